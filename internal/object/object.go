@@ -1,0 +1,81 @@
+// Package object holds the one type that flows through the pipeline, and the
+// identity by which kdeploy knows an object.
+package object
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kdeploy/kdeploy/internal/fieldpath"
+)
+
+// Object is a Kubernetes object, with where it came from and what the
+// transforms said about it.
+type Object struct {
+	*unstructured.Unstructured
+
+	Source string
+	// Origin is the file or URL, with a line where one is known.
+	Origin string
+
+	// Keep objects are never deleted.
+	Keep bool
+	// Yielded fields are set at creation and left to others from then on.
+	Yielded []Mark
+	// Hidden fields are written by admission, and are no difference.
+	Hidden []Mark
+	// Edited fields were changed by a transform.
+	Edited []Mark
+}
+
+// Mark ties a field to the transform that treated it.
+type Mark struct {
+	Path      fieldpath.Path
+	Transform string
+}
+
+// ID returns the object's identity.
+func (o *Object) ID() ID { return IDOf(o.Unstructured) }
+
+// ID leaves out the API version and the source, which can both change while
+// the live object stays the same.
+type ID struct {
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// IDOf returns the identity of a planned or live object.
+func IDOf(u *unstructured.Unstructured) ID {
+	kind := u.GroupVersionKind()
+	return ID{Group: kind.Group, Kind: kind.Kind, Namespace: u.GetNamespace(), Name: u.GetName()}
+}
+
+// GroupKind returns the object's kind with its API group.
+func (id ID) GroupKind() schema.GroupKind { return schema.GroupKind{Group: id.Group, Kind: id.Kind} }
+
+// Is reports whether the object is of the given group and kind.
+func (id ID) Is(group, kind string) bool { return id.Group == group && id.Kind == kind }
+
+// IsCRD reports whether the object is a CustomResourceDefinition.
+func (id ID) IsCRD() bool { return id.Is("apiextensions.k8s.io", "CustomResourceDefinition") }
+
+// IsNamespace reports whether the object is a Namespace.
+func (id ID) IsNamespace() bool { return id.Is("", "Namespace") }
+
+// IsSecret reports whether the object is a Secret.
+func (id ID) IsSecret() bool { return id.Is("", "Secret") }
+
+// IsJob reports whether the object is a Job.
+func (id ID) IsJob() bool { return id.Is("batch", "Job") }
+
+// String is Kind/namespace/name, or Kind/name.
+func (id ID) String() string {
+	if id.Namespace == "" {
+		return fmt.Sprintf("%s/%s", id.Kind, id.Name)
+	}
+	return fmt.Sprintf("%s/%s/%s", id.Kind, id.Namespace, id.Name)
+}
