@@ -1,0 +1,59 @@
+package fieldpath
+
+// Covers reports whether the pattern p matches q or one of q's ancestors.
+func (p Path) Covers(q Path) bool {
+	if len(p) > len(q) {
+		return false
+	}
+	for i, step := range p {
+		if !step.matches(q[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s Step) matches(concrete Step) bool {
+	switch s.Kind {
+	case Every:
+		return true
+	case Index:
+		return (concrete.Kind == Index || concrete.Kind == Named) && concrete.Index == s.Index
+	default:
+		return concrete.Kind == s.Kind && concrete.Key == s.Key
+	}
+}
+
+// Exists reports whether the pattern selects at least one field of obj. A
+// field that holds null exists.
+func (p Path) Exists(obj map[string]any) bool { return p.existsIn(obj) }
+
+func (p Path) existsIn(value any) bool {
+	if len(p) == 0 {
+		return true
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for key, child := range value {
+			if p[0].matches(Step{Kind: Field, Key: key}) && p[1:].existsIn(child) {
+				return true
+			}
+		}
+	case []any:
+		for i, item := range value {
+			if p[0].matches(itemStep(item, i)) && p[1:].existsIn(item) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// itemStep is the step to a list item: Named if the item has a name.
+func itemStep(item any, index int) Step {
+	fields, _ := item.(map[string]any)
+	if name, ok := fields["name"].(string); ok {
+		return Step{Kind: Named, Key: name, Index: index}
+	}
+	return Step{Kind: Index, Index: index}
+}
