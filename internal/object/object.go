@@ -26,6 +26,9 @@ type Object struct {
 	Yielded []Mark
 	// Hidden fields are written by admission, and are no difference.
 	Hidden []Mark
+	// Adjusted fields are those that admission may adjust: while their declared
+	// value is unchanged, the live value stands.
+	Adjusted []Mark
 	// Edited fields were changed by a transform.
 	Edited []Mark
 }
