@@ -2,69 +2,132 @@
 // files are loaded, merged and checked. A Config can also be built in code.
 package config
 
-import "time"
+import (
+	"cmp"
+	"sync/atomic"
+	"time"
+)
 
 // APIVersion is the version of the config format.
 const APIVersion = "kdeploy/v1"
 
-// Config is one deployment.
+const (
+	defaultTimeout = 10 * time.Minute
+	defaultBackend = "kubernetes://kdeploy-system"
+)
+
+// Config is one deployment. In all of its types a zero field means the default.
 type Config struct {
-	APIVersion string
-	Name       string
-	Cluster    Cluster
-	State      State
-	CRDs       CRDs
-	Wait       *bool
-	Timeout    time.Duration
-	Transforms []Transform
-	Sources    []Source
+	APIVersion string         `json:"apiVersion,omitempty" doc:"The version of this format."`
+	Name       string         `json:"name,omitempty" doc:"The deployment's identity; a DNS label. Another name is another deployment."`
+	Cluster    Cluster        `json:"cluster,omitzero" doc:"The cluster to deploy to."`
+	State      State          `json:"state,omitzero" doc:"Where the deployment's state is kept."`
+	CRDs       CRDs           `json:"crds,omitzero" doc:"How CustomResourceDefinitions are applied."`
+	Vars       map[string]any `json:"vars,omitempty" doc:"Values for ${{ vars.NAME }}. --var NAME=VALUE overrides one."`
+	Wait       *bool          `json:"wait,omitempty" doc:"Whether to wait for readiness, for sources that do not say. Default: true."`
+	Timeout    time.Duration  `json:"timeout,omitempty" doc:"The time limit of sources that set none, such as 90s or 15m. Default: 10m."`
+	Transforms []Transform    `json:"transforms,omitempty" doc:"Transforms for every source. They run before a source's own."`
+	Sources    []Source       `json:"sources,omitempty" doc:"What to deploy. Sources that do not need each other run in parallel."`
+
+	// Dir is the folder of the first config file, where cluster.lock lives. In
+	// a Config built in code relative paths start here; empty is the working folder.
+	Dir string `json:"-"`
+
+	lookupEnv   func(string) (string, bool)
+	writtenVars map[string]*node
+	secrets     atomic.Value // of *secretSet; a mutex here would forbid copying a Config
 }
 
-type Cluster struct{ Context, KubeVersion string }
+// Cluster selects the cluster.
+type Cluster struct {
+	Context     string `json:"context,omitempty" doc:"The kubeconfig context. Default: the current one."`
+	KubeVersion string `json:"kubeVersion,omitempty" doc:"The Kubernetes version for commands that run without a cluster, such as 1.34."`
+}
 
-type State struct{ Backend, SecretsProvider string }
+// State says where the state is kept and how its secrets are encrypted.
+type State struct {
+	Backend         string `json:"backend,omitempty" doc:"kubernetes://NAMESPACE, file://, s3://, gs://, azblob:// or postgres://. Default: kubernetes://kdeploy-system."`
+	SecretsProvider string `json:"secretsProvider,omitempty" doc:"Any of Pulumi's secrets providers, such as awskms://alias/deploy. Default: a passphrase."`
+}
 
-type CRDs struct{ Shards int }
+// CRDs tunes how CustomResourceDefinitions are applied.
+type CRDs struct {
+	Shards int `json:"shards,omitempty" doc:"The number of parallel stacks for CRDs. Default: chosen from the number of CRDs."`
+}
 
+// Source is a set of objects that is applied together. It has exactly one of
+// Files, Kustomize and Chart.
 type Source struct {
-	Name, Namespace                 string
-	Files                           []string
-	Kustomize                       string
-	Chart, Repo, Version, Release   string
-	ValuesFiles                     []string
-	Values                          map[string]any
-	Auth                            Auth
-	Substitute                      bool
-	Enabled, CreateNamespace, Hooks *bool
-	Needs                           []string
-	Wait                            *Wait
-	Timeout                         time.Duration
-	Transforms                      []Transform
+	Name      string `json:"name" doc:"The source's name; a DNS label, unique in the deployment."`
+	Namespace string `json:"namespace,omitempty" doc:"The namespace of objects that name none."`
+
+	Files     []string `json:"files,omitempty" doc:"Files, folders, globs and http(s) URLs."`
+	Kustomize string   `json:"kustomize,omitempty" doc:"A kustomization's folder or git URL."`
+
+	Chart       string         `json:"chart,omitempty" doc:"./dir, ./file.tgz, oci://host/path, or a name together with repo."`
+	Repo        string         `json:"repo,omitempty" doc:"The URL of the chart's repository."`
+	Version     string         `json:"version,omitempty" doc:"The chart's version. Always text: 1.10 is not 1.1."`
+	Release     string         `json:"release,omitempty" doc:"The chart's release name. Default: the source's name."`
+	ValuesFiles []string       `json:"valuesFiles,omitempty" doc:"Files of Helm values. Later ones win."`
+	Values      map[string]any `json:"values,omitempty" doc:"Helm values. They win over valuesFiles, and null removes a default."`
+
+	Auth            Auth          `json:"auth,omitzero" doc:"Credentials for a remote source. Helm's and Docker's stored logins work without it."`
+	Substitute      bool          `json:"substitute,omitempty" doc:"Expand ${{ }} expressions in this source's files and values files. Default: false."`
+	Enabled         *bool         `json:"enabled,omitempty" doc:"false is the same as leaving the source out. Default: true."`
+	CreateNamespace *bool         `json:"createNamespace,omitempty" doc:"Create the namespace if it is missing. Default: true."`
+	Hooks           *bool         `json:"hooks,omitempty" doc:"Run the chart's hooks. Default: true."`
+	Needs           []string      `json:"needs,omitempty" doc:"Sources that must be applied, healthy and through their hooks first."`
+	Wait            *Wait         `json:"wait,omitempty" doc:"true, false, or conditions on top of the usual readiness. Default: the top-level wait."`
+	Timeout         time.Duration `json:"timeout,omitempty" doc:"The source's time limit, such as 90s or 15m. Default: the top-level timeout."`
+	Transforms      []Transform   `json:"transforms,omitempty" doc:"Transforms for this source. They run after the top-level ones."`
 }
 
+// Auth gives access to a remote source.
 type Auth struct {
-	Username, Password, CAFile string
-	PlainHTTP                  bool
+	Username  string `json:"username,omitempty" doc:"The user's name."`
+	Password  string `json:"password,omitempty" doc:"A password or token, best given as ${{ secret.NAME }}."`
+	CAFile    string `json:"caFile,omitempty" doc:"A PEM file of certificate authorities to trust."`
+	PlainHTTP bool   `json:"plainHTTP,omitempty" doc:"Talk to an OCI registry without TLS. Default: false."`
 }
 
+// Wait says what a source waits for. The zero value is "wait: true", and Skip
+// is "wait: false".
 type Wait struct {
-	Skip       bool
-	Conditions []Condition
+	Skip       bool        `json:"skip,omitempty"`
+	Conditions []Condition `json:"conditions,omitempty"`
 }
 
-type Condition struct{ Kind, Name, Condition string }
+// Condition is a status condition that objects of a source must reach.
+type Condition struct {
+	Kind      string `json:"kind" doc:"The kind of the objects to wait for."`
+	Name      string `json:"name,omitempty" doc:"The object's name. Default: every object of the kind."`
+	Condition string `json:"condition" doc:"The type of the status condition, such as Ready."`
+}
 
+// Transform is a built-in transform and its options. In a file it is a bare
+// name, or a name with the options below it.
 type Transform struct {
-	Name    string
-	Match   Match
-	Paths   []string
-	Merge   map[string]any
-	JSON    []map[string]any
-	Set     map[string]string
-	Rewrite map[string]string
+	Name    string            `json:"name"`
+	Match   Match             `json:"match,omitzero" doc:"The objects to transform. Default: all."`
+	Paths   []string          `json:"paths,omitempty" doc:"Field paths, such as spec.template.spec.containers[*].image."`
+	Merge   map[string]any    `json:"merge,omitempty" doc:"A strategic or JSON merge patch."`
+	JSON    []map[string]any  `json:"json,omitempty" doc:"The operations of an RFC 6902 patch."`
+	Set     map[string]string `json:"set,omitempty" doc:"The keys and values to add."`
+	Rewrite map[string]string `json:"rewrite,omitempty" doc:"Image prefixes, old: new."`
 }
 
+// Match selects the objects that agree with every field that is set.
 type Match struct {
-	Group, Kind, Name, Namespace string
-	Labels                       map[string]string
+	Group     string            `json:"group,omitempty" doc:"The API group, such as apps."`
+	Kind      string            `json:"kind,omitempty" doc:"The kind, such as Deployment."`
+	Name      string            `json:"name,omitempty" doc:"The name; a glob."`
+	Namespace string            `json:"namespace,omitempty" doc:"The namespace."`
+	Labels    map[string]string `json:"labels,omitempty" doc:"Labels that the object must carry."`
 }
+
+// SourceTimeout is the time limit of s: its own, else the config's, else ten minutes.
+func (c *Config) SourceTimeout(s Source) time.Duration {
+	return cmp.Or(s.Timeout, c.Timeout, defaultTimeout)
+}
+
+func (s Source) disabled() bool { return s.Enabled != nil && !*s.Enabled }

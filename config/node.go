@@ -1,0 +1,3 @@
+package config
+
+type node struct{}
