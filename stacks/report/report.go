@@ -1,0 +1,168 @@
+// Package report holds what a run tells its caller: events while it works,
+// and a Report at the end. No secret appears in either.
+package report
+
+import "time"
+
+// Report is the outcome of a run. Its JSON is what --json prints.
+type Report struct {
+	Deployment string  `json:"deployment"`
+	Summary    Summary `json:"summary"`
+	// Changes leaves out the objects that stay the same.
+	Changes []Change `json:"changes"`
+	// Hooks are the Helm hooks that ran, or would run.
+	Hooks []Hook `json:"hooks"`
+	// Hidden are the differences that a transform keeps out of Changes.
+	Hidden   []Hidden  `json:"hidden"`
+	Sources  []Source  `json:"sources"`
+	Stacks   []Stack   `json:"stacks"`
+	Warnings []string  `json:"warnings"`
+	Errors   []Problem `json:"errors"`
+	// LastRun is set by Status, once the deployment has been run.
+	LastRun *Run `json:"lastRun,omitempty"`
+}
+
+// New returns an empty report whose lists encode as [] and not as null.
+func New(deployment string) *Report {
+	return &Report{
+		Deployment: deployment,
+		Changes:    []Change{}, Hooks: []Hook{}, Hidden: []Hidden{}, Sources: []Source{},
+		Stacks: []Stack{}, Warnings: []string{}, Errors: []Problem{},
+	}
+}
+
+// HasChanges reports whether the run changes the cluster, or would.
+func (r *Report) HasChanges() bool {
+	s := r.Summary
+	return s.Create+s.Update+s.Replace+s.Delete+s.Adopt+len(r.Hooks) > 0
+}
+
+// Summary counts the sources' objects by action. It leaves out hooks, and
+// namespaces made on the user's behalf.
+type Summary struct {
+	Create  int `json:"create"`
+	Update  int `json:"update"`
+	Replace int `json:"replace"`
+	Delete  int `json:"delete"`
+	Adopt   int `json:"adopt"`
+	Keep    int `json:"keep"`
+	Same    int `json:"same"`
+}
+
+// Action is what happens to an object.
+type Action string
+
+// The actions. Keep is for an object that left the config and is not deleted.
+const (
+	Create  Action = "create"
+	Update  Action = "update"
+	Replace Action = "replace"
+	Delete  Action = "delete"
+	Adopt   Action = "adopt"
+	Keep    Action = "keep"
+	Same    Action = "same"
+)
+
+// Status says how far a change, a hook or a source got.
+type Status string
+
+// Changes and hooks are Planned, Done, Failed or Skipped. Sources can also be
+// Ready, NotReady, or Applied where they are not waited for.
+const (
+	Planned  Status = "planned"
+	Done     Status = "done"
+	Failed   Status = "failed"
+	Skipped  Status = "skipped"
+	Ready    Status = "ready"
+	NotReady Status = "not-ready"
+	Applied  Status = "applied"
+)
+
+// Object names a Kubernetes object and its source.
+type Object struct {
+	Source     string `json:"source"`
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+// String is Kind/namespace/name, or Kind/name.
+func (o Object) String() string {
+	if o.Namespace == "" {
+		return o.Kind + "/" + o.Name
+	}
+	return o.Kind + "/" + o.Namespace + "/" + o.Name
+}
+
+// Change is what happens to one object.
+type Change struct {
+	Action Action `json:"action"`
+	Status Status `json:"status"`
+	// Verified says whether the API server checked the change.
+	Verified bool `json:"verified"`
+	Object
+	// Drift is set where the config is as last applied and the cluster is not.
+	Drift bool `json:"drift,omitempty"`
+	// Reason says why an object is replaced, kept or not verified.
+	Reason string  `json:"reason,omitempty"`
+	Fields []Field `json:"fields,omitempty"`
+}
+
+// Field is one difference. Old is nil for an added field, New for a removed one.
+type Field struct {
+	Path string `json:"path"`
+	Old  any    `json:"old"`
+	New  any    `json:"new"`
+	// Transform names the transform that set or hid the field.
+	Transform string `json:"transform,omitempty"`
+}
+
+// Hidden lists the fields of one object that transforms leave as they are in
+// the cluster. Old is the live value and New the declared one.
+type Hidden struct {
+	Object
+	Fields []Field `json:"fields"`
+}
+
+// Hook is one run of a Helm hook.
+type Hook struct {
+	Object
+	// Event is Helm's name for it, such as pre-install.
+	Event  string `json:"event"`
+	Status Status `json:"status"`
+}
+
+// Source is the outcome for one source.
+type Source struct {
+	Name    string `json:"name"`
+	Status  Status `json:"status"`
+	Objects int    `json:"objects"`
+	// Message says what is not ready, or why the source was skipped.
+	Message string `json:"message,omitempty"`
+	// Notes are a chart's NOTES.txt, after an install.
+	Notes string `json:"notes,omitempty"`
+}
+
+// Stack is one Pulumi stack. Its name carries no promise.
+type Stack struct {
+	Name    string  `json:"name"`
+	Objects int     `json:"objects"`
+	Ran     bool    `json:"ran"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Problem is one error. Source is empty where it concerns the whole run.
+type Problem struct {
+	Source  string `json:"source,omitempty"`
+	Message string `json:"message"`
+}
+
+// Run describes the latest run that changed the deployment.
+type Run struct {
+	Started time.Time `json:"started"`
+	// By is user@host.
+	By string `json:"by"`
+	// Status is Done, or Failed for a run that failed or has not finished.
+	Status Status `json:"status"`
+}
