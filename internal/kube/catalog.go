@@ -1,0 +1,136 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+)
+
+// Catalog is what the cluster served at one moment.
+type Catalog struct {
+	kinds map[schema.GroupKind]Kind
+	// silent holds the groups whose server did not answer.
+	silent map[string]bool
+}
+
+// Kind says where a kind's objects live.
+type Kind struct {
+	Plural     string
+	Namespaced bool
+	Listable   bool
+	// Versions starts with the one that the server prefers.
+	Versions []string
+}
+
+// Kind looks a kind up at any version.
+func (c *Catalog) Kind(kind schema.GroupKind) (Kind, bool) {
+	found, ok := c.kinds[kind]
+	return found, ok
+}
+
+// Kinds returns every kind. Callers must not change the map.
+func (c *Catalog) Kinds() map[schema.GroupKind]Kind { return c.kinds }
+
+// Serves reports whether the kind is served at that version.
+func (c *Catalog) Serves(kind schema.GroupVersionKind) bool {
+	return slices.Contains(c.kinds[kind.GroupKind()].Versions, kind.Version)
+}
+
+// Gone reports whether a kind is certainly not served, so that none of its objects exist.
+func (c *Catalog) Gone(kind schema.GroupKind) bool {
+	_, served := c.kinds[kind]
+	return !served && !c.silent[kind.Group]
+}
+
+// APIVersions lists group/version and group/version/Kind, as Helm's capabilities do.
+func (c *Catalog) APIVersions() []string {
+	var all []string
+	for groupKind, kind := range c.kinds {
+		for _, version := range kind.Versions {
+			groupVersion := groupKind.WithVersion(version).GroupVersion().String()
+			all = append(all, groupVersion, groupVersion+"/"+groupKind.Kind)
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Catalog returns the latest catalog, without a request.
+func (c *Client) Catalog() *Catalog { return c.catalog.Load() }
+
+// Refresh reads the catalog again. Concurrent callers share one request.
+func (c *Client) Refresh(ctx context.Context) (*Catalog, error) {
+	result := c.refreshes.DoChan("", func() (any, error) {
+		catalog, err := discover(c.Typed.Discovery())
+		if err == nil {
+			c.catalog.Store(catalog)
+		}
+		return nil, err
+	})
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case outcome := <-result:
+		if outcome.Err != nil {
+			return nil, fmt.Errorf("list the APIs of the cluster at %s: %w", c.Host, outcome.Err)
+		}
+		return c.Catalog(), nil
+	}
+}
+
+func discover(client discovery.DiscoveryInterface) (*Catalog, error) {
+	_, lists, err := discovery.ServerGroupsAndResources(client)
+	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !partial {
+		return nil, err
+	}
+	catalog := &Catalog{kinds: map[schema.GroupKind]Kind{}, silent: map[string]bool{}}
+	for groupVersion := range failed {
+		catalog.silent[groupVersion.Group] = true
+	}
+	for _, list := range lists {
+		groupVersion, err := schema.ParseGroupVersion(list.GroupVersion)
+		if err != nil {
+			return nil, err
+		}
+		for _, resource := range list.APIResources {
+			if strings.Contains(resource.Name, "/") {
+				continue
+			}
+			groupKind := groupVersion.WithKind(resource.Kind).GroupKind()
+			catalog.kinds[groupKind] = Kind{
+				Plural:     resource.Name,
+				Namespaced: resource.Namespaced,
+				Listable:   slices.Contains(resource.Verbs, "list") && slices.Contains(resource.Verbs, "patch"),
+				Versions:   append(catalog.kinds[groupKind].Versions, groupVersion.Version),
+			}
+		}
+	}
+	return catalog, nil
+}
+
+// locate finds a kind's resource, at the preferred version if none is given.
+// It refreshes the catalog once for a kind that it does not know.
+func (c *Client) locate(ctx context.Context, kind schema.GroupVersionKind) (schema.GroupVersionResource, Kind, error) {
+	catalog := c.Catalog()
+	for refreshed := false; ; refreshed = true {
+		found, ok := catalog.Kind(kind.GroupKind())
+		if ok && kind.Version == "" {
+			kind.Version = found.Versions[0]
+		}
+		if catalog.Serves(kind) {
+			return kind.GroupVersion().WithResource(found.Plural), found, nil
+		}
+		if refreshed {
+			return schema.GroupVersionResource{}, Kind{}, UnknownKindError{kind}
+		}
+		var err error
+		if catalog, err = c.Refresh(ctx); err != nil {
+			return schema.GroupVersionResource{}, Kind{}, err
+		}
+	}
+}

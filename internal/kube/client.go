@@ -1,0 +1,167 @@
+// Package kube is kdeploy's one way to the API server: it connects, retries,
+// bounds concurrency, and reads and writes objects of any kind.
+package kube
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for kubeconfigs with an OIDC auth provider
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+const (
+	// Manager is the field manager of everything that kdeploy writes.
+	Manager = "kdeploy"
+	// OwnerLabel holds the name of the deployment that owns an object.
+	OwnerLabel = "kdeploy.io/deployment"
+	// DefaultParallel is the default bound on requests in flight.
+	DefaultParallel = 32
+
+	connectTimeout = 8 * time.Second
+)
+
+// Options choose a cluster. The zero value means what it means to kubectl.
+type Options struct {
+	Kubeconfig, Context string
+	// Parallel bounds the requests in flight.
+	Parallel int
+}
+
+// Client talks to one cluster. It is safe for concurrent use.
+type Client struct {
+	Typed kubernetes.Interface
+	// Urgent passes the queue and the fence, so that a busy run keeps its lock.
+	Urgent   kubernetes.Interface
+	Host     string
+	Version  version.Info
+	Parallel int
+
+	raw       *rest.RESTClient
+	dynamic   dynamic.Interface
+	transport *transport
+	warnings  *warnings
+	catalog   atomic.Pointer[Catalog]
+	refreshes singleflight.Group
+}
+
+// Connect reaches the cluster and reads what it serves.
+func Connect(ctx context.Context, opts Options) (*Client, error) {
+	config, err := loadKubeconfig(opts)
+	if err != nil {
+		return nil, err
+	}
+	client, err := newClient(config, cmp.Or(opts.Parallel, DefaultParallel))
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig for %s: %w", config.Host, err)
+	}
+	if err := client.readVersion(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := client.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+func loadKubeconfig(opts Options) (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = opts.Kubeconfig
+	rules.MigrationRules = nil
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: opts.Context}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured; set KUBECONFIG, or pass --kubeconfig or --context")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w; check --kubeconfig and --context", err)
+	}
+	return config, nil
+}
+
+func newClient(config *rest.Config, parallel int) (*Client, error) {
+	c := &Client{Host: config.Host, Parallel: parallel, warnings: &warnings{}}
+	config.QPS = -1 // the transport bounds concurrency, and the server says when to slow down
+	config.UserAgent = Manager
+	config.WarningHandlerWithContext = c.warnings
+	direct, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	c.transport = &transport{next: direct, slots: make(chan struct{}, parallel)}
+	queued := &http.Client{Transport: c.transport}
+	urgent := &transport{next: direct, slots: make(chan struct{}, parallel)}
+	urgent.reached.Store(true)
+
+	if c.Typed, err = kubernetes.NewForConfigAndClient(config, queued); err != nil {
+		return nil, err
+	}
+	if c.Urgent, err = kubernetes.NewForConfigAndClient(config, &http.Client{Transport: urgent}); err != nil {
+		return nil, err
+	}
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, queued); err != nil {
+		return nil, err
+	}
+	c.raw, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), queued)
+	return c, err
+}
+
+func (c *Client) readVersion(ctx context.Context) error {
+	limited, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	body, err := c.raw.Get().AbsPath("/version").Do(limited).Raw()
+	if err == nil {
+		err = json.Unmarshal(body, &c.Version)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err):
+		return fmt.Errorf("the cluster at %s refuses these credentials: %w; log in again, or check the kubeconfig", c.Host, err)
+	default:
+		return fmt.Errorf("cannot reach the cluster at %s: %w; check the kubeconfig, the context and the network", c.Host, err)
+	}
+}
+
+// Fence makes every later write depend on check, which reports a lost lock.
+func (c *Client) Fence(check func() error) { c.transport.fence.Store(&check) }
+
+// Warnings returns what the server warned about, such as deprecated APIs.
+func (c *Client) Warnings() []string {
+	c.warnings.mu.Lock()
+	defer c.warnings.mu.Unlock()
+	return slices.Compact(slices.Sorted(slices.Values(c.warnings.texts)))
+}
+
+type warnings struct {
+	mu    sync.Mutex
+	texts []string
+}
+
+// subject is the context key for the object that a request writes.
+type subject struct{}
+
+// HandleWarningHeaderWithContext keeps warnings about writes, and drops those about reads.
+func (w *warnings) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, text string) {
+	if about, ok := ctx.Value(subject{}).(fmt.Stringer); ok {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.texts = append(w.texts, about.String()+": "+text)
+	}
+}

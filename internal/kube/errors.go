@@ -1,0 +1,41 @@
+package kube
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// badShape starts the server's answer to an object that does not fit its schema.
+const badShape = "failed to create typed"
+
+// UnknownKindError says that the cluster does not serve a kind at a version.
+type UnknownKindError struct{ schema.GroupVersionKind }
+
+func (e UnknownKindError) Error() string {
+	return fmt.Sprintf("the cluster does not serve %s in %s", e.Kind, e.GroupVersion())
+}
+
+// IsUnknownKind reports whether err is an UnknownKindError.
+func IsUnknownKind(err error) bool { return errors.As(err, &UnknownKindError{}) }
+
+// WebhookDown reports whether an admission or conversion webhook did not answer.
+func WebhookDown(err error) bool {
+	return mentions(err, "failed calling webhook") || mentions(err, "conversion webhook for")
+}
+
+// Rejected reports whether the server found fault with the object itself.
+func Rejected(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) ||
+		mentions(err, badShape) || mentions(err, "denied the request") || mentions(err, "violates PodSecurity")
+}
+
+// NotPermitted reports whether RBAC refused, as opposed to admission.
+func NotPermitted(err error) bool {
+	return apierrors.IsForbidden(err) && (mentions(err, `" cannot `) || mentions(err, "is attempting to grant"))
+}
+
+func mentions(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }

@@ -1,0 +1,187 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+)
+
+// Detail is how much of an object the server sends back.
+type Detail bool
+
+// Metadata spares both sides the body of a large CRD.
+const (
+	Whole    Detail = false
+	Metadata Detail = true
+)
+
+// Resource returns a dynamic client. The namespace is ignored for cluster-wide kinds.
+func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind, namespace string) (dynamic.ResourceInterface, error) {
+	resource, found, err := c.locate(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	if !found.Namespaced {
+		namespace = ""
+	}
+	return c.dynamic.Resource(resource).Namespace(namespace), nil
+}
+
+// Get returns nil for an object that does not exist. An empty version is the preferred one.
+func (c *Client) Get(ctx context.Context, id object.ID, version string, detail Detail) (*unstructured.Unstructured, error) {
+	live, err := c.send(ctx, http.MethodGet, id, version, detail, func(*rest.Request) {})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return live, err
+}
+
+// Query selects objects of one kind. An empty namespace is every namespace.
+type Query struct {
+	Kind      schema.GroupVersionKind
+	Namespace string
+	Labels    string
+	Limit     int
+	Detail    Detail
+}
+
+// List returns the objects that a query selects.
+func (c *Client) List(ctx context.Context, query Query) ([]*unstructured.Unstructured, error) {
+	id := object.ID{Group: query.Kind.Group, Kind: query.Kind.Kind, Namespace: query.Namespace}
+	list, err := c.send(ctx, http.MethodGet, id, query.Kind.Version, Whole, func(r *rest.Request) {
+		if query.Labels != "" {
+			r.Param("labelSelector", query.Labels)
+		}
+		if query.Limit > 0 {
+			r.Param("limit", strconv.Itoa(query.Limit))
+		}
+		if query.Detail == Metadata {
+			r.SetHeader("Accept", acceptAs("PartialObjectMetadataList"))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	items, _ := list.Object["items"].([]any)
+	objects := make([]*unstructured.Unstructured, 0, len(items))
+	for _, item := range items {
+		if fields, ok := item.(map[string]any); ok {
+			live := &unstructured.Unstructured{Object: fields}
+			live.SetGroupVersionKind(list.GroupVersionKind())
+			objects = append(objects, live)
+		}
+	}
+	return objects, nil
+}
+
+// ApplyOptions shape a server-side apply.
+type ApplyOptions struct {
+	DryRun, Force bool
+	Reply         Detail
+}
+
+// Apply applies an object server-side and returns what the server made of it.
+func (c *Client) Apply(ctx context.Context, u *unstructured.Unstructured, opts ApplyOptions) (*unstructured.Unstructured, error) {
+	body, err := json.Marshal(u.Object)
+	if err != nil {
+		return nil, err
+	}
+	id := object.IDOf(u)
+	ctx = context.WithValue(ctx, subject{}, id)
+	return c.send(ctx, http.MethodPatch, id, u.GroupVersionKind().Version, opts.Reply, func(r *rest.Request) {
+		r.SetHeader("Content-Type", string(types.ApplyPatchType)).Body(body).
+			Param("fieldManager", Manager).Param("force", strconv.FormatBool(opts.Force))
+		if opts.DryRun {
+			r.Param("dryRun", metav1.DryRunAll)
+		}
+	})
+}
+
+// CheckCreate says whether the server would accept the object if its name were free.
+func (c *Client) CheckCreate(ctx context.Context, u *unstructured.Unstructured) error {
+	resource, err := c.Resource(ctx, u.GroupVersionKind(), u.GetNamespace())
+	if err != nil {
+		return err
+	}
+	_, err = resource.Create(ctx, u, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: Manager})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+// MergePatch sends a JSON merge patch and returns the object's new metadata.
+func (c *Client) MergePatch(ctx context.Context, id object.ID, version string, patch map[string]any) (*unstructured.Unstructured, error) {
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return nil, err
+	}
+	return c.send(ctx, http.MethodPatch, id, version, Metadata, func(r *rest.Request) {
+		r.SetHeader("Content-Type", string(types.MergePatchType)).Param("fieldManager", Manager).Body(body)
+	})
+}
+
+// Delete starts to delete the object with that UID. One that is gone is no error.
+func (c *Client) Delete(ctx context.Context, id object.ID, uid types.UID) error {
+	background := metav1.DeletePropagationBackground
+	body, err := json.Marshal(metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: &background})
+	if err != nil {
+		return err
+	}
+	_, err = c.send(ctx, http.MethodDelete, id, "", Metadata, func(r *rest.Request) {
+		r.SetHeader("Content-Type", "application/json").Body(body)
+	})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func (c *Client) send(ctx context.Context, method string, id object.ID, version string, detail Detail, shape func(*rest.Request)) (*unstructured.Unstructured, error) {
+	resource, kind, err := c.locate(ctx, id.GroupKind().WithVersion(version))
+	if err != nil {
+		return nil, err
+	}
+	root := "/apis"
+	if resource.Group == "" {
+		root = "/api"
+	}
+	request := c.raw.Verb(method).AbsPath(root, resource.Group, resource.Version).
+		NamespaceIfScoped(id.Namespace, kind.Namespaced && id.Namespace != "").Resource(resource.Resource).
+		SetHeader("Accept", "application/json")
+	if id.Name != "" {
+		request.Name(id.Name)
+	}
+	if detail == Metadata {
+		request.SetHeader("Accept", acceptAs("PartialObjectMetadata"))
+	}
+	shape(request)
+
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	body, _ := result.Raw()
+	reply := &unstructured.Unstructured{}
+	if err := kjson.Unmarshal(body, &reply.Object); err != nil {
+		return nil, err
+	}
+	reply.SetGroupVersionKind(resource.GroupVersion().WithKind(id.Kind))
+	return reply, nil
+}
+
+func acceptAs(kind string) string {
+	return "application/json;as=" + kind + ";g=meta.k8s.io;v=v1,application/json"
+}
