@@ -1,0 +1,65 @@
+# docs/development.md describes these targets.
+
+# Every new version string costs a link, so everyday builds name only a tag that they are exactly at.
+VERSION := $(shell git describe --tags --exact-match --dirty 2>/dev/null || echo dev)
+install dist: VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+BINDIR = $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go env GOPATH)/bin))
+
+# Any other compiler flag would mean another cold build of the dependencies.
+GO_BUILD = go build -buildvcs=false -ldflags "-s -w -X main.version=$(VERSION)"
+CLUSTER_TOOLS = kube-apiserver kube-controller-manager kube-scheduler kubectl etcd kwok
+TEST_TOOLS = $(CLUSTER_TOOLS) helm kustomize weed
+BENCH_TOOLS = $(CLUSTER_TOOLS) helm helmfile
+
+# Nothing that make starts can find the user's own cluster or state.
+unexport $(filter-out KDEPLOY_CORPUS KDEPLOY_TEST_%,$(filter KDEPLOY_% PULUMI_% KUBERNETES_% HELM_KUBE%,$(.VARIABLES)))
+override KUBECONFIG := /dev/null
+override KDEPLOY_TEST_BINARY := $(CURDIR)/bin/kdeploy
+override KDEPLOY_TEST_TOOLS := $(CURDIR)/.tools/bin
+export KUBECONFIG KDEPLOY_TEST_BINARY KDEPLOY_TEST_TOOLS
+ifneq ($(KDEPLOY_CORPUS),)
+override KDEPLOY_CORPUS := $(or $(shell cd "$(KDEPLOY_CORPUS)" && pwd),$(error KDEPLOY_CORPUS is not a folder))
+export KDEPLOY_CORPUS
+endif
+
+.PHONY: build tools test lint demo cluster bench install dist
+
+build:
+	$(GO_BUILD) -o bin/kdeploy ./cmd/kdeploy
+
+tools:
+	sh tools/install.sh $(sort $(TEST_TOOLS) $(BENCH_TOOLS)) golangci-lint
+
+# -count=1, because Go's test cache does not see a change in the binary under test.
+test: build
+	sh tools/install.sh $(TEST_TOOLS)
+	go test -count=1 -timeout 30m $(or $(ARGS),./...)
+
+lint:
+	sh tools/install.sh golangci-lint
+	.tools/bin/golangci-lint run ./...
+
+demo: build
+	sh tools/install.sh $(CLUSTER_TOOLS)
+	PATH="$(CURDIR)/bin:$$PATH" go run ./internal/localcluster/run sh examples/demo/demo.sh
+
+cluster:
+	sh tools/install.sh $(CLUSTER_TOOLS)
+	go run ./internal/localcluster/run $(ARGS)
+
+bench: build
+	sh tools/install.sh $(BENCH_TOOLS)
+	go run ./internal/bench $(ARGS)
+
+install: build
+	mkdir -p "$(DESTDIR)$(BINDIR)"
+	install -m 0755 bin/kdeploy "$(DESTDIR)$(BINDIR)/kdeploy"
+
+ARCHIVE = kdeploy_$(VERSION)_$(or $(GOOS),$(shell go env GOOS))_$(or $(GOARCH),$(shell go env GOARCH))
+dist:
+	mkdir -p dist/$(ARCHIVE)
+	$(GO_BUILD) -o dist/$(ARCHIVE)/ ./cmd/kdeploy
+	cp LICENSE README.md dist/$(ARCHIVE)/
+	tar -czf dist/$(ARCHIVE).tar.gz -C dist $(ARCHIVE)
+	rm -r dist/$(ARCHIVE)
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(ARCHIVE).tar.gz >$(ARCHIVE).tar.gz.sha256

@@ -1,0 +1,105 @@
+package localcluster
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const nodeCount = 3
+
+//go:embed kwok.yaml
+var kwokConfig []byte
+
+func (c *Cluster) startNodes(ctx context.Context) error {
+	if err := errors.Join(c.writeFile("kwok.yaml", kwokConfig), c.writeFile("pod.log", containerLog())); err != nil {
+		return err
+	}
+	for i := range nodeCount {
+		if _, err := c.client.CoreV1().Nodes().Create(ctx, node(i), metav1.CreateOptions{}); err != nil {
+			return err
+		}
+	}
+	if _, err := c.client.StorageV1().StorageClasses().Create(ctx, defaultStorageClass(), metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	err := c.processes.start("kwok",
+		"--kubeconfig="+c.path(controllersConfig),
+		"--config="+c.path("kwok.yaml"),
+		"--manage-all-nodes",
+		"--node-lease-duration-seconds=0",
+		"--cidr=10.244.0.1/16",
+		"--node-ip=127.0.0.1",
+		"--node-port="+strconv.Itoa(c.ports.kubelet),
+		"--server-address="+loopback(c.ports.kubelet),
+		"--tls-cert-file="+certFile,
+		"--tls-private-key-file="+keyFile,
+	)
+	if err != nil {
+		return err
+	}
+	return c.await(ctx, "the nodes and controllers", c.readyForPods)
+}
+
+func (c *Cluster) readyForPods(ctx context.Context) error {
+	nodes, err := c.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes.Items {
+		if node.Status.Phase != corev1.NodeRunning {
+			return fmt.Errorf("%s is not running", node.Name)
+		}
+	}
+	_, err = c.client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+	return err
+}
+
+func node(index int) *corev1.Node {
+	name := fmt.Sprintf("node-%d", index)
+	capacity := corev1.ResourceList{
+		corev1.ResourceCPU:              resource.MustParse("1000"),
+		corev1.ResourceMemory:           resource.MustParse("4Ti"),
+		corev1.ResourceEphemeralStorage: resource.MustParse("4Ti"),
+		corev1.ResourcePods:             resource.MustParse("2000"),
+	}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
+			corev1.LabelHostname:     name,
+			corev1.LabelOSStable:     "linux",
+			corev1.LabelArchStable:   "amd64", // what the Autopilot stand-in tolerates
+			corev1.LabelTopologyZone: fmt.Sprintf("zone-%d", index),
+		}},
+		Status: corev1.NodeStatus{Capacity: capacity, Allocatable: capacity},
+	}
+}
+
+func defaultStorageClass() *storagev1.StorageClass {
+	return &storagev1.StorageClass{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        "standard",
+			Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"},
+		},
+		Provisioner:          "kdeploy.test/simulated",
+		VolumeBindingMode:    new(storagev1.VolumeBindingWaitForFirstConsumer),
+		AllowVolumeExpansion: new(true),
+	}
+}
+
+// containerLog is PodLog as a container runtime stores it.
+func containerLog() []byte {
+	var log []byte
+	for line := range strings.Lines(PodLog) {
+		log = fmt.Appendf(log, "%s stdout F %s", time.Now().UTC().Format(time.RFC3339Nano), line)
+	}
+	return log
+}

@@ -1,0 +1,112 @@
+#!/bin/sh
+# Puts the named programs into .tools/bin, as files or links.
+#
+# kwok, kwokctl and etcd are built from this folder's module. Any other program is taken from PATH, else
+# installed with micromamba; without micromamba, kwokctl downloads the Kubernetes binaries.
+set -eu
+
+kube_minor=34
+kube_version=1.$kube_minor.3
+
+module=$(cd "$(dirname "$0")" && pwd)
+root=$(dirname "$module")/.tools
+bin=$root/bin
+mkdir -p "$bin"
+
+go_package() {
+	case $1 in
+	kwok | kwokctl) echo "sigs.k8s.io/kwok/cmd/$1" ;;
+	etcd) echo go.etcd.io/etcd/server/v3 ;;
+	esac
+}
+
+conda_package() {
+	case $1 in
+	kube-*) echo "kubernetes-server=$kube_version" ;;
+	kubectl) echo "kubernetes-client=$kube_version" ;;
+	helm) echo kubernetes-helm ;;
+	weed) echo seaweedfs ;;
+	*) echo "$1" ;;
+	esac
+}
+
+# suits NAME PATH rejects versions that the cluster or the lint config cannot work with.
+suits() {
+	supported="v1\.($((kube_minor - 1))|$kube_minor|$((kube_minor + 1)))\."
+	case $1 in
+	kube-*) "$2" --version | grep -Eq "$supported" ;;
+	kubectl) KUBECONFIG=/dev/null "$2" version --client | grep -Eq "$supported" ;;
+	# It reads no Go newer than the one that built it, and only version 2 has formatters.
+	golangci-lint) "$2" version | grep -Eq 'built with go1\.(2[6-9]|[3-9][0-9])' && "$2" help formatters >/dev/null 2>&1 ;;
+	esac
+}
+
+build() {
+	if [ -x "$bin/$1" ] && [ -z "$(find "$module/go.mod" -newer "$bin/$1")" ]; then
+		return
+	fi
+	echo "building $1" >&2
+	env -u GOOS -u GOARCH go build -C "$module" -ldflags "-s -w" -o "$bin/$1" "$(go_package "$1")"
+	touch "$bin/$1"
+}
+
+install_with_micromamba() {
+	packages=$(for name; do conda_package "$name"; done | sort -u)
+	verb=create
+	if [ -d "$root/conda/conda-meta" ]; then verb=install; fi
+	echo "installing $* with micromamba" >&2
+	# shellcheck disable=SC2086 # one word a package
+	micromamba "$verb" --yes --quiet --prefix "$root/conda" --override-channels --channel conda-forge $packages ||
+		return
+	for name; do ln -sf "../conda/bin/$name" "$bin/$name"; done
+}
+
+# kwokctl downloads only while it creates a cluster, so this makes one and keeps its binaries.
+download_with_kwokctl() (
+	build kwokctl
+	echo "downloading Kubernetes $kube_version with kwokctl" >&2
+	KWOK_WORKDIR=$(mktemp -d)
+	export KWOK_WORKDIR KUBECONFIG="$KWOK_WORKDIR/kubeconfig"
+	trap '"$bin/kwokctl" delete cluster --kubeconfig "$KUBECONFIG"; rm -rf "$KWOK_WORKDIR"' EXIT
+	trap 'exit 130' INT TERM
+	cat >"$KWOK_WORKDIR/kwok.yaml" <<-EOF
+		apiVersion: config.kwok.x-k8s.io/v1alpha1
+		kind: KwokctlConfiguration
+		options: {runtime: binary, bindAddress: 127.0.0.1, kubeVersion: v$kube_version}
+	EOF
+	"$bin/kwokctl" create cluster --kubeconfig "$KUBECONFIG" \
+		--etcd-binary "$bin/etcd" --kwok-controller-binary "$bin/kwok"
+	# With no kubectl on its PATH, kwokctl fetches that too.
+	PATH=$KWOK_WORKDIR "$bin/kwokctl" kubectl version --client
+	for name; do
+		rm -f "$bin/$name"
+		cp "$KWOK_WORKDIR/clusters/kwok/bin/$name" "$bin/$name"
+	done
+)
+
+missing=
+for name; do
+	if [ -n "$(go_package "$name")" ]; then
+		build "$name"
+	elif [ -x "$bin/$name" ]; then
+		continue
+	elif path=$(command -v "$name") && suits "$name" "$path"; then
+		ln -sf "$path" "$bin/$name"
+	else
+		missing="$missing $name"
+	fi
+done
+# shellcheck disable=SC2086 # one word a program
+set -- $missing
+if [ $# -eq 0 ]; then exit; fi
+if command -v micromamba >/dev/null && install_with_micromamba "$@"; then exit; fi
+
+kubernetes=
+for name; do
+	case $name in
+	kube*) kubernetes="$kubernetes $name" ;;
+	*) echo "$name is not installed, so what needs it cannot run; put it or micromamba on PATH" >&2 ;;
+	esac
+done
+# shellcheck disable=SC2086 # one word a program
+if [ -n "$kubernetes" ]; then download_with_kwokctl $kubernetes; fi
