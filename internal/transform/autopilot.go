@@ -1,0 +1,87 @@
+package transform
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/object"
+)
+
+// autopilot marks where GKE Autopilot writes, and never what: its rules change
+// between versions, and a dry run tells what will be stored.
+type autopilot struct{}
+
+func (autopilot) apply(s *source, o *object.Object) error {
+	id := o.ID()
+	refuse := func(at fieldpath.Path, what string) {
+		s.warn(fmt.Sprintf("%s: %s: GKE Autopilot refuses %s", id, at, what))
+	}
+	if id.Namespace == "kube-system" {
+		refuse(fieldpath.MustParse("metadata.namespace"), "writes to kube-system; use another namespace, or exclude the object")
+	}
+	if isWebhookConfiguration(id) {
+		mark(&o.Adjusted, "autopilot", fieldpath.MustParse("webhooks[*].namespaceSelector"))
+	}
+	keys := podSpecKeys(id)
+	if keys == nil {
+		return nil
+	}
+	at := fieldpath.MustParse(strings.Join(keys, "."))
+	annotations := fieldpath.MustParse("metadata.annotations")
+	mark(&o.Hidden, "autopilot",
+		annotations.Key("autopilot.gke.io/resource-adjustment"),
+		annotations.Key("autopilot.gke.io/warden-version"))
+	for _, list := range []string{"containers", "initContainers"} {
+		each := at.Key(list).With(fieldpath.Step{Kind: fieldpath.Every})
+		mark(&o.Adjusted, "autopilot", each.Key("resources"), each.Key("securityContext"))
+	}
+	mark(&o.Adjusted, "autopilot", at.Key("tolerations"), at.Key("securityContext"))
+	findHostAccess(lookup[map[string]any](o.Object, keys...), at, refuse)
+	return nil
+}
+
+// podSpecKeys leads to a workload's pod spec, and is nil for other kinds.
+func podSpecKeys(id object.ID) []string {
+	switch id.GroupKind().String() {
+	case "Pod":
+		return []string{"spec"}
+	case "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "ReplicationController", "Job.batch":
+		return []string{"spec", "template", "spec"}
+	case "CronJob.batch":
+		return []string{"spec", "jobTemplate", "spec", "template", "spec"}
+	default:
+		return nil
+	}
+}
+
+func findHostAccess(pod map[string]any, at fieldpath.Path, refuse func(at fieldpath.Path, what string)) {
+	const advice = "; remove it with a patch, or exclude the object"
+	for _, key := range []string{"hostIPC", "hostNetwork", "hostPID"} {
+		if lookup[bool](pod, key) {
+			refuse(at.Key(key), "access to the node's namespaces"+advice)
+		}
+	}
+	var written []string
+	for _, list := range []string{"containers", "initContainers"} {
+		for i, container := range lookup[[]any](pod, list) {
+			if lookup[bool](container, "securityContext", "privileged") {
+				refuse(at.Key(list).Item(container, i).Key("securityContext").Key("privileged"), "privileged containers"+advice)
+			}
+			for _, mount := range lookup[[]any](container, "volumeMounts") {
+				if !lookup[bool](mount, "readOnly") {
+					written = append(written, lookup[string](mount, "name"))
+				}
+			}
+		}
+	}
+	for i, volume := range lookup[[]any](pod, "volumes") {
+		hostPath := lookup[string](volume, "hostPath", "path")
+		isLog := strings.HasPrefix(path.Clean(hostPath)+"/", "/var/log/")
+		if hostPath != "" && (!isLog || slices.Contains(written, lookup[string](volume, "name"))) {
+			refuse(at.Key("volumes").Item(volume, i).Key("hostPath"), "hostPath volumes other than a read-only /var/log"+advice)
+		}
+	}
+}

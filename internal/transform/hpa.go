@@ -1,0 +1,54 @@
+package transform
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kdeploy/kdeploy/internal/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/object"
+)
+
+// hpa yields the replicas of autoscaled workloads.
+type hpa struct{ targets map[object.ID]bool }
+
+func (t *hpa) apply(s *source, o *object.Object) error {
+	if t.targets == nil {
+		t.targets = autoscaled(s)
+	}
+	if t.targets[o.ID()] {
+		mark(&o.Yielded, "hpa", fieldpath.MustParse("spec.replicas"))
+	}
+	return nil
+}
+
+func autoscaled(s *source) map[object.ID]bool {
+	targets := map[object.ID]bool{}
+	for _, id := range s.env.Autoscaled {
+		targets[id] = true
+	}
+	for _, o := range s.remaining(s.env.All) {
+		if id, ok := ScaleTarget(o.Unstructured); ok {
+			targets[id] = true
+		}
+	}
+	return targets
+}
+
+// ScaleTarget returns the workload that a HorizontalPodAutoscaler or a KEDA
+// ScaledObject scales. For any other object ok is false.
+func ScaleTarget(autoscaler *unstructured.Unstructured) (target object.ID, ok bool) {
+	id := object.IDOf(autoscaler)
+	if !id.Is("autoscaling", "HorizontalPodAutoscaler") && !id.Is("keda.sh", "ScaledObject") {
+		return object.ID{}, false
+	}
+	ref := lookup[map[string]any](autoscaler.Object, "spec", "scaleTargetRef")
+	// The defaults are KEDA's.
+	kind := schema.FromAPIVersionAndKind(
+		cmp.Or(lookup[string](ref, "apiVersion"), "apps/v1"),
+		cmp.Or(lookup[string](ref, "kind"), "Deployment"),
+	)
+	target = object.ID{Group: kind.Group, Kind: kind.Kind, Namespace: id.Namespace, Name: lookup[string](ref, "name")}
+	return target, target.Name != ""
+}

@@ -1,0 +1,11 @@
+package transform
+
+import "github.com/kdeploy/kdeploy/internal/object"
+
+// keep protects objects from deletion.
+type keep struct{}
+
+func (keep) apply(_ *source, o *object.Object) error {
+	o.Keep = true
+	return nil
+}

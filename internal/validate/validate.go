@@ -1,0 +1,76 @@
+// Package validate checks objects without a cluster: built-in kinds against
+// their Go types, and custom resources against the CRDs that come with them.
+package validate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kdeploy/kdeploy/internal/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/object"
+)
+
+// Problem is one fault of one object. Err reads
+// "origin: Kind/namespace/name: field.path: what".
+type Problem struct {
+	Source string
+	Err    error
+}
+
+// fault is a Problem before it is tied to its object.
+type fault struct{ path, what string }
+
+// Objects returns every problem, object by object, and changes nothing. Of a
+// kind that is neither built in nor defined by a CRD among the objects, only
+// the metadata is checked. If ctx ends, the last problem holds its error.
+func Objects(ctx context.Context, objects []*object.Object) []Problem {
+	var problems []Problem
+	types := newTypeChecker()
+	crds := indexCRDs(objects)
+	builtIn := scheme.Scheme.AllKnownTypes()
+	for _, o := range objects {
+		if ctx.Err() != nil {
+			break
+		}
+		kind := o.GroupVersionKind()
+		faults := checkIdentity(o)
+		if t, ok := builtIn[kind]; ok {
+			faults = append(faults, types.check(o.Object, t, nil)...)
+		} else {
+			faults = append(faults, types.check(o.Object["metadata"], reflect.TypeFor[metav1.ObjectMeta](), fieldpath.Path{}.Key("metadata"))...)
+			if crd := crds[kind.GroupKind()]; crd != nil {
+				problems = append(problems, report(crd.Object, crd.compile(kind.Version))...)
+				faults = append(faults, crd.check(ctx, o)...)
+			}
+		}
+		problems = append(problems, report(o, faults)...)
+	}
+	if err := ctx.Err(); err != nil {
+		problems = append(problems, Problem{Err: fmt.Errorf("validation did not finish: %w", err)})
+	}
+	return problems
+}
+
+func report(o *object.Object, faults []fault) []Problem {
+	slices.SortFunc(faults, func(a, b fault) int {
+		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.what, b.what))
+	})
+	var problems []Problem
+	for _, f := range slices.Compact(faults) {
+		where := o.ID().String()
+		if o.Origin != "" {
+			where = o.Origin + ": " + where
+		}
+		if f.path != "" {
+			where += ": " + f.path
+		}
+		problems = append(problems, Problem{Source: o.Source, Err: fmt.Errorf("%s: %s", where, f.what)})
+	}
+	return problems
+}
