@@ -1,0 +1,111 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Checkpoints lie where Pulumi's self-managed backend looks for them, with the deployment as the project.
+const (
+	pulumiStacksPrefix = ".pulumi/stacks/"
+	pulumiMetaKey      = ".pulumi/meta.yaml"
+	pulumiMeta         = "version: 1\n"
+	checkpointSuffix   = ".json"
+)
+
+// ReadCheckpoint returns a stack's checkpoint.
+func (s *Store) ReadCheckpoint(ctx context.Context, stack string) (data []byte, found bool, err error) {
+	key, err := s.checkpointKey(stack)
+	if err != nil {
+		return nil, false, err
+	}
+	return s.read(ctx, key)
+}
+
+// WriteCheckpoint replaces a stack's checkpoint, all or nothing. It is stored as given.
+func (s *Store) WriteCheckpoint(ctx context.Context, stack string, data []byte) error {
+	key, err := s.checkpointKey(stack)
+	if err != nil {
+		return err
+	}
+	if err := s.ensureKey(ctx); err != nil {
+		return err
+	}
+	if err := s.ensureMeta(ctx); err != nil {
+		return err
+	}
+	return s.write(ctx, key, data)
+}
+
+// RemoveCheckpoint deletes a stack's checkpoint, if there is one.
+func (s *Store) RemoveCheckpoint(ctx context.Context, stack string) error {
+	key, err := s.checkpointKey(stack)
+	if err != nil {
+		return err
+	}
+	return s.remove(ctx, key)
+}
+
+// Stacks returns the sorted names of the stacks that have a checkpoint.
+func (s *Store) Stacks(ctx context.Context) ([]string, error) {
+	keys, err := s.list(ctx, s.checkpointPrefix())
+	if err != nil {
+		return nil, err
+	}
+	var stacks []string
+	for _, key := range keys {
+		if stack, ok := strings.CutSuffix(strings.TrimPrefix(key, s.checkpointPrefix()), checkpointSuffix); ok {
+			stacks = append(stacks, stack)
+		}
+	}
+	slices.Sort(stacks)
+	return stacks, nil
+}
+
+func (s *Store) checkpointPrefix() string { return pulumiStacksPrefix + s.deployment + "/" }
+
+func (s *Store) checkpointKey(stack string) (string, error) {
+	if stack == "" || strings.ContainsAny(stack, `/\`) {
+		return "", fmt.Errorf("%q cannot name a stack", stack)
+	}
+	return s.checkpointPrefix() + stack + checkpointSuffix, nil
+}
+
+// ensureMeta writes the file that tells Pulumi that stacks are grouped by project.
+func (s *Store) ensureMeta(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.hasMeta {
+		return nil
+	}
+	_, found, err := s.read(ctx, pulumiMetaKey)
+	if err == nil && !found {
+		err = s.writeMeta(ctx)
+	}
+	s.hasMeta = err == nil
+	return err
+}
+
+func (s *Store) writeMeta(ctx context.Context) error {
+	keys, err := s.list(ctx, pulumiStacksPrefix)
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		if !strings.Contains(strings.TrimPrefix(key, pulumiStacksPrefix), "/") {
+			return nil // someone's stack in Pulumi's older layout, which the file would hide from them
+		}
+	}
+	return s.write(ctx, pulumiMetaKey, []byte(pulumiMeta))
+}
+
+// removeUnusedMeta lets the last deployment leave the backend empty.
+func (s *Store) removeUnusedMeta(ctx context.Context) error {
+	keys, err := s.list(ctx, pulumiStacksPrefix)
+	if err != nil || len(keys) > 0 {
+		return err
+	}
+	return s.remove(ctx, pulumiMetaKey)
+}

@@ -1,0 +1,173 @@
+// Package state keeps a deployment's records and its Pulumi checkpoints in a backend: the cluster's Secrets, a
+// folder, a cloud bucket or PostgreSQL.
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/kubernetes"
+)
+
+// Options say which state to open.
+type Options struct {
+	Backend         string // a URL; empty means kubernetes://kdeploy-system
+	SecretsProvider string // empty, "passphrase", or the URL of a key service
+	Deployment      string
+	Dir             string               // where a relative file:// path starts
+	Cluster         kubernetes.Interface // for kubernetes://
+	Fence           func() error         // called before every write, which an error stops; may be nil
+}
+
+// Store is one deployment's state. It is safe for concurrent use. Only the holder of the deployment's lock may
+// write, and it should take the lock before Open.
+type Store struct {
+	backend    backend
+	location   string
+	deployment string
+	fence      func() error
+	key        dataKey
+	protection protection // what the stored key should be wrapped with
+
+	mu         sync.Mutex
+	storedKey  []byte // the key's blob as last seen, or nil
+	rewrap     bool   // whether that blob has another protection
+	keyIsReady bool
+	hasMeta    bool
+}
+
+// Open connects to the backend and loads the deployment's data key, or makes one in memory. It writes nothing.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	if len(validation.IsDNS1123Label(options.Deployment)) > 0 {
+		return nil, fmt.Errorf("the deployment's name %q is not a DNS label", options.Deployment)
+	}
+	if options.Fence == nil {
+		options.Fence = func() error { return nil }
+	}
+	b, location, err := openBackend(ctx, options)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the state backend: %w", err)
+	}
+	s := &Store{backend: b, location: location, deployment: options.Deployment, fence: options.Fence}
+	if err := s.loadKey(ctx, options); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Location is the backend's URL without credentials and parameters.
+func (s *Store) Location() string { return s.location }
+
+// Close ends the connection to the backend.
+func (s *Store) Close() error { return s.backend.close() }
+
+// Read returns the record of that name.
+func (s *Store) Read(ctx context.Context, name string) (data []byte, found bool, err error) {
+	key, err := s.recordKey(name)
+	if err != nil {
+		return nil, false, err
+	}
+	return s.read(ctx, key)
+}
+
+// Write replaces the record of that name, all or nothing. It is stored as given; see WriteSealed.
+func (s *Store) Write(ctx context.Context, name string, data []byte) error {
+	key, err := s.recordKey(name)
+	if err != nil {
+		return err
+	}
+	if err := s.ensureKey(ctx); err != nil {
+		return err
+	}
+	return s.write(ctx, key, data)
+}
+
+// Remove deletes the record of that name, if there is one.
+func (s *Store) Remove(ctx context.Context, name string) error {
+	key, err := s.recordKey(name)
+	if err != nil {
+		return err
+	}
+	return s.remove(ctx, key)
+}
+
+// Purge deletes all of the deployment's state. The data key goes last, so that what an interrupted purge leaves
+// can still be read.
+func (s *Store) Purge(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	keys, err := s.ownKeys(ctx)
+	if err != nil {
+		return err
+	}
+	for _, key := range append(keys, s.dataKeyKey()) {
+		if err := s.remove(ctx, key); err != nil {
+			return err
+		}
+	}
+	s.storedKey, s.keyIsReady, s.hasMeta = nil, false, false
+	return s.removeUnusedMeta(ctx)
+}
+
+// ownKeys lists the deployment's checkpoints, then its records, without the data key.
+func (s *Store) ownKeys(ctx context.Context) ([]string, error) {
+	var own []string
+	for _, prefix := range []string{s.checkpointPrefix(), s.recordPrefix()} {
+		keys, err := s.list(ctx, prefix)
+		if err != nil {
+			return nil, err
+		}
+		for _, key := range keys {
+			if key != s.dataKeyKey() {
+				own = append(own, key)
+			}
+		}
+	}
+	return own, nil
+}
+
+func (s *Store) recordPrefix() string { return "kdeploy/" + s.deployment + "/" }
+
+func (s *Store) recordKey(name string) (string, error) {
+	if !fs.ValidPath(name) || name == "." || name == dataKeyName || strings.HasSuffix(name, unfinishedSuffix) {
+		return "", fmt.Errorf("%q cannot name a record of the state", name)
+	}
+	return s.recordPrefix() + name, nil
+}
+
+func (s *Store) read(ctx context.Context, key string) ([]byte, bool, error) {
+	data, found, err := s.backend.read(ctx, key)
+	return data, found, s.failed("read", key, err)
+}
+
+func (s *Store) list(ctx context.Context, prefix string) ([]string, error) {
+	keys, err := s.backend.list(ctx, prefix)
+	return keys, s.failed("list", prefix, err)
+}
+
+func (s *Store) write(ctx context.Context, key string, data []byte) error {
+	if err := s.fence(); err != nil {
+		return err
+	}
+	return s.failed("write", key, s.backend.write(ctx, key, data))
+}
+
+func (s *Store) remove(ctx context.Context, key string) error {
+	if err := s.fence(); err != nil {
+		return err
+	}
+	return s.failed("remove", key, s.backend.remove(ctx, key))
+}
+
+// failed says where err happened. It returns nil for nil.
+func (s *Store) failed(verb, key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("state in %s: cannot %s %s: %w", s.location, verb, key, err)
+}
