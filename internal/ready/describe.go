@@ -1,0 +1,173 @@
+package ready
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+)
+
+const (
+	describeTimeout = 5 * time.Second
+	maxDescribed    = 10
+	maxEvents       = 4
+	maxLineLength   = 500
+)
+
+// After words a time limit for a message: "after 10m", or "in time" if it is not known.
+func After(timeout time.Duration) string {
+	if timeout <= 0 {
+		return "in time"
+	}
+	return "after " + strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(timeout.String())
+}
+
+// Grace returns a short context for the work that follows a failure. It outlives
+// ctx's deadline, but not a cancellation.
+func Grace(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+	stop := context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			cancel()
+		}
+	})
+	return grace, func() { stop(); cancel() }
+}
+
+// describe returns one error for each target, with what the cluster can tell about it.
+func (w *waiter) describe(ctx context.Context, targets []*target, verdict string) error {
+	ctx, cancel := Grace(ctx, describeTimeout)
+	defer cancel()
+
+	errs := make([]error, min(len(targets), maxDescribed))
+	var lookups sync.WaitGroup
+	for i := range errs {
+		lookups.Go(func() { errs[i] = w.describeOne(ctx, targets[i], verdict) })
+	}
+	lookups.Wait()
+	if more := len(targets) - len(errs); more > 0 {
+		errs = append(errs, fmt.Errorf("%d more %s, such as %s", more, verdict, targets[len(errs)].id))
+	}
+	return errors.Join(errs...)
+}
+
+func (w *waiter) describeOne(ctx context.Context, t *target, verdict string) error {
+	headline := fmt.Sprintf("%s %s: %s", t.id, verdict, t.status.Reason)
+	// Logs are read first, because a failed Job may be about to lose its pods.
+	pod := t.lastTrouble
+	if worst := worstPod(ctx, w.client, t.live); worst != nil {
+		if now := reportPod(ctx, w.client, worst); len(now.log) > 0 || len(pod.log) == 0 {
+			pod = now
+		}
+	}
+	events := eventsOf(ctx, w.client, t.id, t.live.GetUID())
+	switch {
+	case isPod(t.id) && pod.reason != "":
+		headline += "; " + pod.reason
+	case pod.reason != "":
+		headline += fmt.Sprintf("; pod %s: %s", pod.id.Name, pod.reason)
+		events = append(events, eventsOf(ctx, w.client, pod.id, pod.uid)...)
+	}
+
+	lines := []string{oneLine(headline)}
+	detail := func(format string, args ...any) { lines = append(lines, "  "+oneLine(fmt.Sprintf(format, args...))) }
+	if t.watchErr != nil {
+		detail("this may be out of date, because watching it failed: %v", t.watchErr)
+	}
+	// A quota or a policy that refuses pods shows only here: there is no pod to look at.
+	if c := findCondition(t.live, "ReplicaFailure"); c.isTrue() {
+		detail("%s", explain(c.reason, c.message))
+	}
+	if pod.message != "" {
+		detail("%s", pod.message)
+	}
+	for _, e := range latest(events) {
+		detail("event: %s/%s: %s", e.InvolvedObject.Kind, e.InvolvedObject.Name, explain(e.Reason, e.Message))
+	}
+	if len(pod.log) > 0 {
+		detail("last log lines of container %s:", pod.container)
+		for _, line := range pod.log {
+			detail("  %s", line)
+		}
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
+
+// eventsOf returns what events it can get. Without a UID they are those of any object of that name.
+func eventsOf(ctx context.Context, client *kube.Client, id object.ID, uid types.UID) []corev1.Event {
+	about := fields.Set{"involvedObject.kind": id.Kind, "involvedObject.name": id.Name}
+	if uid != "" {
+		about["involvedObject.uid"] = string(uid)
+	}
+	list, err := client.Typed.CoreV1().Events(id.Namespace).List(ctx, metav1.ListOptions{FieldSelector: about.AsSelector().String()})
+	if err != nil {
+		return nil
+	}
+	return list.Items
+}
+
+// latest returns the last few warnings or, where there is none, the last few events.
+func latest(events []corev1.Event) []corev1.Event {
+	routine := func(e corev1.Event) bool { return e.Type != corev1.EventTypeWarning }
+	if warnings := slices.DeleteFunc(slices.Clone(events), routine); len(warnings) > 0 {
+		events = warnings
+	}
+	slices.SortStableFunc(events, byTime)
+	return events[max(0, len(events)-maxEvents):]
+}
+
+func byTime(a, b corev1.Event) int {
+	when := func(e corev1.Event) time.Time {
+		switch {
+		case e.Series != nil:
+			return e.Series.LastObservedTime.Time
+		case !e.LastTimestamp.IsZero():
+			return e.LastTimestamp.Time
+		}
+		return e.EventTime.Time
+	}
+	return when(a).Compare(when(b))
+}
+
+// outcomeInEvents reads from the Job controller's events how the latest Job of that name ended.
+func outcomeInEvents(events []corev1.Event) Status {
+	slices.SortStableFunc(events, byTime)
+	for _, e := range slices.Backward(events) {
+		if e.InvolvedObject.UID != events[len(events)-1].InvolvedObject.UID {
+			continue
+		}
+		switch e.Reason {
+		case "Completed":
+			return Status{Ready: true}
+		case "BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "MaxFailedIndexesExceeded", "FailedIndexes":
+			return Status{Failed: true, Reason: explain(e.Reason, e.Message)}
+		}
+	}
+	return Status{}
+}
+
+// oneLine keeps text from the cluster from steering a terminal or flooding a log.
+func oneLine(s string) string {
+	runes := []rune(strings.TrimRightFunc(s, unicode.IsSpace))
+	if len(runes) > maxLineLength {
+		runes = append(runes[:maxLineLength], '…')
+	}
+	for i, r := range runes {
+		if unicode.IsControl(r) {
+			runes[i] = ' '
+		}
+	}
+	return string(runes)
+}
