@@ -100,7 +100,7 @@ type Wait struct {
 // Condition is a status condition that objects of a source must reach.
 type Condition struct {
 	Kind      string `json:"kind" doc:"The kind of the objects to wait for."`
-	Name      string `json:"name,omitempty" doc:"The object's name. Default: every object of the kind."`
+	Name      string `json:"name,omitempty" doc:"The objects' name; a glob. Default: every object of the kind."`
 	Condition string `json:"condition" doc:"The type of the status condition, such as Ready."`
 }
 

@@ -1,0 +1,195 @@
+package config
+
+import (
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// decoder fills a Config from the files' nodes. It carries on after a problem,
+// so that the user hears of all of them at once.
+type decoder struct {
+	config *Config
+	found  *problems
+	vars   variables
+	growth budget
+}
+
+// reject reports a value that cannot be read.
+func (d *decoder) reject(n *node, path keyPath, format string, args ...any) {
+	d.found.unreadable[path] = true
+	if n.kind != brokenNode {
+		d.found.addAt(n.at, path, format, args...)
+	}
+}
+
+func (d *decoder) expect(n *node, kind nodeKind, path keyPath, wanted string) bool {
+	if n.kind != kind {
+		d.reject(n, path, "expected %s, found %s", wanted, n.describe())
+	}
+	return n.kind == kind
+}
+
+// decode reads a resolved node into the variable that target points at.
+func (d *decoder) decode(n *node, path keyPath, target any) {
+	d.found.places[path] = n.at
+	switch target := target.(type) {
+	case *string:
+		if d.expect(n, scalarNode, path, "text") {
+			*target = n.text
+		}
+	case *bool:
+		*target = d.decodeBool(n, path, "true or false")
+	case *int:
+		*target = d.decodeCount(n, path)
+	case *time.Duration:
+		*target = d.decodeDuration(n, path)
+	case *map[string]any:
+		if d.expect(n, mapNode, path, "a map") {
+			*target = d.resolveAll(n, path).plain().(map[string]any)
+		}
+	case *map[string]string:
+		*target = d.decodeTextMap(n, path)
+	case *[]string:
+		// One string is a list of one.
+		if n.kind == scalarNode {
+			n = &node{kind: listNode, at: n.at, items: []*node{n}}
+		}
+		d.decodeList(n, path, reflect.ValueOf(target).Elem())
+	case *Wait:
+		if n.kind == listNode {
+			d.decode(n, path, &target.Conditions)
+		} else {
+			target.Skip = !d.decodeBool(n, path, "true, false or a list of conditions")
+		}
+	case *Transform:
+		d.decodeTransform(n, path, target)
+	default:
+		d.decodeComposite(n, path, reflect.ValueOf(target).Elem())
+	}
+}
+
+func (d *decoder) decodeComposite(n *node, path keyPath, target reflect.Value) {
+	switch target.Kind() {
+	case reflect.Pointer:
+		target.Set(reflect.New(target.Type().Elem()))
+		d.decode(n, path, target.Interface())
+	case reflect.Slice:
+		d.decodeList(n, path, target)
+	default:
+		d.decodeFields(n, path, target, keysOf(target.Type()))
+	}
+}
+
+func (d *decoder) decodeList(n *node, path keyPath, target reflect.Value) {
+	if !d.expect(n, listNode, path, "a list") {
+		return
+	}
+	target.Set(reflect.MakeSlice(target.Type(), len(n.items), len(n.items)))
+	for i, item := range n.items {
+		d.decode(d.resolve(item, path.index(i)), path.index(i), target.Index(i).Addr().Interface())
+	}
+}
+
+// decodeFields reads a map into a struct. Any key but the allowed ones is a problem.
+func (d *decoder) decodeFields(n *node, path keyPath, target reflect.Value, allowed []string) {
+	if !d.expect(n, mapNode, path, "a map with keys such as "+allowed[0]) {
+		return
+	}
+	for _, e := range n.entries {
+		if !slices.Contains(allowed, e.key) {
+			d.unknownField(n, e, path, allowed)
+		} else if value := d.resolve(e.value, path.key(e.key)); value.kind != nullNode {
+			d.decode(value, path.key(e.key), fieldByKey(target, e.key).Addr().Interface())
+		}
+	}
+}
+
+func (d *decoder) unknownField(n *node, e entry, path keyPath, allowed []string) {
+	d.found.addAt(e.at, path, "unknown field %q; %s", e.key, suggest(e.key, allowed))
+	// The field that was meant is not missing as well.
+	if meant := closest(e.key, allowed); meant != "" && n.get(meant).kind == nullNode {
+		d.found.unreadable[path.key(meant)] = true
+	}
+}
+
+// boolean reads true or false, also from an expression, whose result may be text.
+func (n *node) boolean() (value, ok bool) {
+	if n.expanded && (n.text == "true" || n.text == "false") {
+		return n.text == "true", true
+	}
+	value, ok = n.value.(bool)
+	return value, ok
+}
+
+func (d *decoder) decodeBool(n *node, path keyPath, wanted string) bool {
+	value, ok := n.boolean()
+	if !ok {
+		d.reject(n, path, "expected %s, found %s", wanted, n.describe())
+	}
+	return value
+}
+
+func (d *decoder) decodeCount(n *node, path keyPath) int {
+	count, err := strconv.Atoi(n.text)
+	if err != nil || count < 1 {
+		d.reject(n, path, "expected a whole number of at least 1, found %s", n.describe())
+	}
+	return count
+}
+
+func (d *decoder) decodeDuration(n *node, path keyPath) time.Duration {
+	duration, err := time.ParseDuration(n.text)
+	if err != nil || duration <= 0 {
+		d.reject(n, path, "expected a positive duration with a unit, such as 90s or 15m, found %s", n.describe())
+	}
+	return duration
+}
+
+func (d *decoder) decodeTextMap(n *node, path keyPath) map[string]string {
+	if !d.expect(n, mapNode, path, "a map") {
+		return nil
+	}
+	texts := map[string]string{}
+	for _, e := range d.resolveMap(n, path) {
+		at := path.key(e.key)
+		value := d.resolve(e.value, at)
+		d.found.places[at], texts[e.key] = e.at, value.text
+		if _, isBool := value.value.(bool); isBool && !value.expanded {
+			d.reject(value, at, "YAML reads %s as a boolean, but text belongs here; write %q in quotes", value.text, value.text)
+		} else {
+			d.expect(value, scalarNode, at, "text")
+		}
+	}
+	if len(texts) < len(n.entries) {
+		d.found.unreadable[path] = true
+	}
+	return texts
+}
+
+// keysOf lists the keys that a struct has in a file.
+func keysOf(t reflect.Type) []string {
+	var keys []string
+	for field := range t.Fields() {
+		if key := keyOf(field); key != "" && key != "-" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func keyOf(field reflect.StructField) string {
+	key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return key
+}
+
+func fieldByKey(v reflect.Value, key string) reflect.Value {
+	for field, value := range v.Fields() {
+		if keyOf(field) == key {
+			return value
+		}
+	}
+	return reflect.Value{}
+}

@@ -1,0 +1,97 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/kdeploy/kdeploy/internal/expand"
+)
+
+// Expand replaces the ${{ }} expressions in text, as "substitute: true" does.
+// The paths of file expressions start at dir, or at Dir if dir is empty. A list
+// or map is written as JSON. Each error starts with its line in text. Expand is
+// safe for concurrent use.
+func (c *Config) Expand(text, dir string) (string, error) {
+	var growth budget
+	expanded, failures := expand.Text(text, func(ref expand.Ref) (string, error) {
+		return c.refText(ref, cmp.Or(dir, c.Dir), c.varText, &growth)
+	})
+	var errs []error
+	for _, failure := range failures {
+		if !errors.Is(failure, errReported) {
+			errs = append(errs, failure)
+		}
+	}
+	return expanded, errors.Join(errs...)
+}
+
+func (c *Config) varText(name string) (string, error) {
+	value := c.Vars[name]
+	if value == nil {
+		return "", unsetVar(name, slices.Sorted(maps.Keys(c.Vars)))
+	}
+	// 1.10 keeps its spelling, unless the caller has changed it since Load.
+	if written := c.writtenVars[name]; written != nil && written.value == value {
+		return written.text, nil
+	}
+	return valueText(value)
+}
+
+func valueText(value any) (string, error) {
+	if text, ok := value.(string); ok {
+		return text, nil
+	}
+	data, err := json.Marshal(value)
+	return string(data), err
+}
+
+func unsetVar(name string, known []string) error {
+	if match := closest(name, known); match != "" && match != name {
+		return fmt.Errorf("vars.%s is not set; did you mean %q?", name, match)
+	}
+	return fmt.Errorf("vars.%[1]s is not set; add it under vars, or pass --var %[1]s=VALUE", name)
+}
+
+// refText returns the value of one expression, and charges it to growth.
+func (c *Config) refText(ref expand.Ref, dir string, varText func(string) (string, error), growth *budget) (text string, err error) {
+	if growth.exhausted() {
+		return "", errReported
+	}
+	switch ref.Scope {
+	case expand.Vars:
+		text, err = varText(ref.Name)
+	case expand.File:
+		path := absolute(dir, ref.Name)
+		if text, err = readText(path); err != nil {
+			err = fmt.Errorf("%s: cannot read %s: %w", ref, path, err)
+		}
+	default:
+		text, err = c.envText(ref)
+	}
+	if err != nil {
+		return "", err
+	}
+	return text, growth.spend(len(text))
+}
+
+func (c *Config) envText(ref expand.Ref) (string, error) {
+	lookup := c.lookupEnv
+	if lookup == nil {
+		lookup = os.LookupEnv
+	}
+	value, set := lookup(ref.Name)
+	switch {
+	case !set:
+		return "", fmt.Errorf("%s is not set; export the environment variable %s", ref, ref.Name)
+	case ref.Scope == expand.Secret && value == "":
+		return "", fmt.Errorf("%s is empty; give the environment variable %s a value", ref, ref.Name)
+	case ref.Scope == expand.Secret:
+		c.expandedSecrets().add(value)
+	}
+	return value, nil
+}

@@ -1,0 +1,158 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+)
+
+// LoadOptions are the settings that beat the files.
+type LoadOptions struct {
+	// Vars override the files' variables, as --var does.
+	Vars map[string]string
+	// Timeout, if set, replaces the top-level timeout. A source's own stays.
+	Timeout time.Duration
+	// LookupEnv serves env and secret expressions. The default is os.LookupEnv.
+	LookupEnv func(string) (string, bool)
+}
+
+// Load reads the files, merges later ones over earlier ones, expands
+// expressions and validates the result. With no path it reads cluster.yaml.
+//
+// The Config has no disabled source, its local paths are absolute, and its
+// Timeout, its backend and each chart's Release are set. The error joins all
+// problems, each of them one line that starts with its place.
+func Load(ctx context.Context, paths []string, opts LoadOptions) (*Config, error) {
+	return load(ctx, paths, opts, func(d *decoder, root *node) {
+		d.decodeSettings(root, "vars", "sources")
+		d.decodeVars(root)
+		disabled := d.decodeSources(root)
+		d.config.checkIdentity(d.found)
+		d.config.checkContent(d.found, disabled)
+	})
+}
+
+// LoadIdentity is Load for work that renders nothing, such as destroy. It sets
+// only APIVersion, Name, Cluster, State, Timeout, Dir and the sources' names,
+// so that a missing secret or a mistake elsewhere does not stand in the way.
+func LoadIdentity(ctx context.Context, paths []string, opts LoadOptions) (*Config, error) {
+	return load(ctx, paths, opts, func(d *decoder, root *node) {
+		// Unknown keys still count: a misspelt "cluster" would mean another cluster.
+		d.decodeSettings(root, "vars", "sources", "crds", "wait", "transforms")
+		d.decodeSourceNames(root)
+		d.config.checkIdentity(d.found)
+	})
+}
+
+func load(ctx context.Context, paths []string, opts LoadOptions, decode func(*decoder, *node)) (*Config, error) {
+	d := &decoder{config: &Config{lookupEnv: opts.LookupEnv, Timeout: opts.Timeout}, found: newProblems()}
+	root, err := d.readFiles(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	d.found.places[""] = root.at
+	d.declareVars(root, opts.Vars)
+	decode(d, root)
+	if d.config.APIVersion == "" {
+		d.found.add("apiVersion", `missing; start the file with "apiVersion: `+APIVersion+`"`)
+	}
+	if err := d.found.err(d.config.expandedSecrets().list()); err != nil {
+		return nil, err
+	}
+	d.config.makePathsAbsolute(d.found.places)
+	d.config.setDefaults()
+	return d.config, nil
+}
+
+func (d *decoder) readFiles(ctx context.Context, paths []string) (*node, error) {
+	if len(paths) == 0 {
+		paths = []string{"cluster.yaml"}
+	}
+	var roots []*node
+	for order, path := range paths {
+		f, err := newFile(path, order)
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return nil, err
+		}
+		roots = append(roots, readFile(f, d.found))
+	}
+	if slices.Contains(roots, nil) {
+		return nil, d.found.err(nil)
+	}
+	root := roots[0]
+	d.config.Dir = root.at.file.dir
+	for _, later := range roots[1:] {
+		root = mergeByKey(root, later, mergeConfig)
+	}
+	return root, nil
+}
+
+// decodeSettings reads the top level, except for the keys to skip.
+func (d *decoder) decodeSettings(root *node, skip ...string) {
+	if d.config.Timeout != 0 {
+		skip = append(skip, "timeout")
+	}
+	settings := root.only(func(key string) bool {
+		return !slices.Contains(skip, key) && !strings.HasPrefix(key, anchorPrefix)
+	})
+	d.decode(settings, "", d.config)
+}
+
+// anchorPrefix starts top-level keys that are ignored, so that they can hold anchors.
+const anchorPrefix = "x-"
+
+// decodeSources reads the enabled sources, and returns the others' names.
+func (d *decoder) decodeSources(root *node) (disabled []string) {
+	for _, n := range d.sourceNodes(root) {
+		path := keyPath("sources").index(len(d.config.Sources))
+		if n = d.resolve(n, path); d.isDisabled(n) {
+			disabled = append(disabled, d.try(n.get("name")).text)
+			continue
+		}
+		var source Source
+		d.decode(n, path, &source)
+		if d.found.unreadable[path.key("enabled")] {
+			source.Enabled = nil
+		}
+		d.config.Sources = append(d.config.Sources, source)
+		d.checkChartFolder(source, path)
+	}
+	return disabled
+}
+
+func (d *decoder) decodeSourceNames(root *node) {
+	for _, n := range d.sourceNodes(root) {
+		path := keyPath("sources").index(len(d.config.Sources))
+		if n = d.resolve(n, path); !d.isDisabled(n) {
+			var source Source
+			d.decode(n.only(func(key string) bool { return key == "name" }), path, &source)
+			d.config.Sources = append(d.config.Sources, source)
+		}
+	}
+}
+
+func (d *decoder) sourceNodes(root *node) []*node {
+	list := d.resolve(root.get("sources"), "sources")
+	d.found.places["sources"] = list.at
+	if list.kind == nullNode || !d.expect(list, listNode, "sources", `a list, each source starting with "- name:"`) {
+		return nil
+	}
+	return list.items
+}
+
+func (d *decoder) isDisabled(source *node) bool {
+	enabled, known := d.try(source.get("enabled")).boolean()
+	return known && !enabled
+}
+
+func (c *Config) setDefaults() {
+	c.Timeout = cmp.Or(c.Timeout, defaultTimeout)
+	c.State.Backend = cmp.Or(c.State.Backend, defaultBackend)
+	for i, source := range c.Sources {
+		if source.Chart != "" {
+			c.Sources[i].Release = cmp.Or(source.Release, source.Name)
+		}
+	}
+}

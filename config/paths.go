@@ -1,0 +1,78 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+const fileScheme = "file://"
+
+var (
+	urlScheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*)://`)
+	// What kustomize takes for a repository besides URLs.
+	gitAddress = regexp.MustCompile(`^(git::|(?i:github\.com)[/:]|[a-zA-Z][a-zA-Z0-9-]*@[^/]+:)`)
+)
+
+// schemeOf returns a URL's scheme in lower case, and "" for a path.
+func schemeOf(address string) string {
+	if match := urlScheme.FindStringSubmatch(address); match != nil {
+		return strings.ToLower(match[1])
+	}
+	return ""
+}
+
+func absolute(dir, path string) string {
+	if path == "" || filepath.IsAbs(path) || schemeOf(path) != "" {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// makePathsAbsolute starts each local path at the file that holds it.
+func (c *Config) makePathsAbsolute(places map[keyPath]position) {
+	from := func(path keyPath, target *string) {
+		if *target != "" {
+			*target = absolute(places[path].file.dir, *target)
+		}
+	}
+	for i := range c.Sources {
+		source, path := &c.Sources[i], keyPath("sources").index(i)
+		for j := range source.Files {
+			from(path.key("files").index(j), &source.Files[j])
+		}
+		for j := range source.ValuesFiles {
+			from(path.key("valuesFiles").index(j), &source.ValuesFiles[j])
+		}
+		if !gitAddress.MatchString(source.Kustomize) {
+			from(path.key("kustomize"), &source.Kustomize)
+		}
+		if source.Repo == "" {
+			from(path.key("chart"), &source.Chart)
+		}
+		from(path.key("auth.caFile"), &source.Auth.CAFile)
+	}
+	// Pulumi reads the path as it stands, with no percent-decoding, and knows ~.
+	if rest, local := strings.CutPrefix(c.State.Backend, fileScheme); local && !strings.HasPrefix(rest, "~") {
+		folder, _, _ := strings.Cut(rest, "?")
+		query := rest[len(folder):]
+		from("state.backend", &folder)
+		c.State.Backend = fileScheme + folder + query
+	}
+}
+
+// checkChartFolder catches "chart: bitnami/redis" without a repo, while it can
+// still be told from a path.
+func (d *decoder) checkChartFolder(s Source, path keyPath) {
+	bare := s.Chart != "" && !strings.HasPrefix(s.Chart, ".") && !filepath.IsAbs(s.Chart) && schemeOf(s.Chart) == ""
+	if !bare || s.Repo != "" || d.found.unreadable[path.key("repo")] {
+		return
+	}
+	dir := d.found.places[path.key("chart")].file.dir
+	if _, err := os.Stat(filepath.Join(dir, s.Chart)); errors.Is(err, fs.ErrNotExist) {
+		d.found.add(path.key("chart"), "there is no folder or file %q in %s; for a chart from a repository, give its name and set repo to the repository's URL", s.Chart, dir)
+	}
+}

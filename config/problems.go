@@ -1,0 +1,143 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agext/levenshtein"
+)
+
+// problem is formatted only when all secrets are known.
+type problem struct {
+	at     position
+	path   keyPath
+	format string
+	args   []any
+}
+
+// problems collects what is wrong with one config.
+type problems struct {
+	list        []problem
+	places      map[keyPath]position // where each value was read
+	unreadable  map[keyPath]bool     // values whose rules cannot be checked
+	sourceNames map[keyPath]string
+}
+
+func newProblems() *problems {
+	return &problems{places: map[keyPath]position{}, unreadable: map[keyPath]bool{}, sourceNames: map[keyPath]string{}}
+}
+
+func (p *problems) addAt(at position, path keyPath, format string, args ...any) {
+	p.list = append(p.list, problem{at, path, format, args})
+}
+
+// add reports a broken rule at the value's place or, if the value is absent,
+// at its parent's. It says nothing more about a value that could not be read.
+func (p *problems) add(path keyPath, format string, args ...any) {
+	var at position
+	for outer := path; ; outer = outer.parent() {
+		if p.unreadable[outer] {
+			return
+		}
+		at = cmp.Or(at, p.places[outer])
+		if outer == "" {
+			break
+		}
+	}
+	p.addAt(at, path, format, args...)
+}
+
+// err joins the problems in the order of the files, one a line.
+func (p *problems) err(secrets []string) error {
+	slices.SortStableFunc(p.list, func(a, b problem) int {
+		if a.at.file == nil || b.at.file == nil {
+			return 0
+		}
+		return cmp.Or(a.at.file.order-b.at.file.order, a.at.line-b.at.line, a.at.column-b.at.column)
+	})
+	hide := newMask(secrets)
+	var errs []error
+	seen := map[string]bool{}
+	for _, found := range p.list {
+		args := []any{""}
+		if found.at.file != nil {
+			args[0] = found.at.String() + ": "
+		}
+		args = append(args, p.subject(found.path, hide))
+		for _, arg := range found.args {
+			args = append(args, hide.argument(arg))
+		}
+		err := fmt.Errorf("%s%s"+found.format, args...)
+		if !seen[err.Error()] {
+			seen[err.Error()] = true
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// subject turns sources[2].auth.caFile into `source "argocd": auth.caFile: `.
+func (p *problems) subject(path keyPath, hide mask) string {
+	var subject string
+	first, rest, _ := strings.Cut(string(path), ".")
+	if name := p.sourceNames[keyPath(first)]; name != "" {
+		subject, path = fmt.Sprintf("source %q: ", hide.Replace(name)), keyPath(rest)
+	}
+	if path != "" {
+		subject += hide.Replace(string(path)) + ": "
+	}
+	return subject
+}
+
+// mask hides secrets in the parts of a message, and keeps it to one line.
+type mask struct{ *strings.Replacer }
+
+func newMask(secrets []string) mask {
+	var pairs []string
+	for _, secret := range secrets {
+		quoted := strconv.Quote(secret)
+		pairs = append(pairs, secret, "[secret]", quoted[1:len(quoted)-1], "[secret]")
+	}
+	return mask{strings.NewReplacer(append(pairs, "\n", "↵")...)}
+}
+
+func (m mask) argument(arg any) any {
+	switch v := arg.(type) {
+	case string:
+		return m.Replace(v)
+	case error:
+		if hidden := m.Replace(v.Error()); hidden != v.Error() {
+			return errors.New(hidden)
+		}
+	}
+	return arg
+}
+
+// closest returns the candidate that word is probably a slip for, or "".
+func closest(word string, candidates []string) string {
+	best, bestDistance := "", max(len(word)/3, min(len(word)/2, 2))+1
+	for _, candidate := range candidates {
+		if gap := len(word) - len(candidate); max(gap, -gap) >= bestDistance || len(word) > 100 {
+			continue
+		}
+		if distance := levenshtein.Distance(strings.ToLower(word), strings.ToLower(candidate), nil); distance < bestDistance {
+			best, bestDistance = candidate, distance
+		}
+	}
+	return best
+}
+
+// suggest ends a message about an unknown word.
+func suggest(word string, candidates []string) string {
+	if match := closest(word, candidates); match != "" {
+		return fmt.Sprintf("did you mean %q?", match)
+	}
+	if len(candidates) > 25 {
+		return "check its spelling"
+	}
+	return "expected one of " + strings.Join(candidates, ", ")
+}

@@ -1,0 +1,109 @@
+package config
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// maxReleaseLength is Helm's limit.
+const maxReleaseLength = 53
+
+func (s Source) check(found *problems, path keyPath) {
+	if s.Namespace != "" {
+		checkName(found, path.key("namespace"), s.Namespace)
+	}
+	s.checkKind(found, path)
+	for i, file := range s.Files {
+		checkLocation(found, path.key("files").index(i), file)
+	}
+	for i, file := range s.ValuesFiles {
+		checkLocation(found, path.key("valuesFiles").index(i), file)
+	}
+	if s.Chart != "" {
+		s.checkChart(found, path)
+	}
+	if s.Wait != nil {
+		s.Wait.check(found, path.key("wait"))
+	}
+	checkTimeout(found, path.key("timeout"), s.Timeout)
+	checkTransforms(found, path.key("transforms"), s.Transforms)
+}
+
+// given returns those of keys that the user has set in a struct, readably or not.
+func given(found *problems, path keyPath, fields any, keys ...string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		return fieldByKey(reflect.ValueOf(fields), key).Len() == 0 && !found.unreadable[path.key(key)]
+	})
+}
+
+func (s Source) checkKind(found *problems, path keyPath) {
+	switch kinds := given(found, path, s, "files", "kustomize", "chart"); {
+	case len(kinds) == 0:
+		found.add(path, "nothing to deploy; set one of files, kustomize and chart")
+	case len(kinds) > 1:
+		found.add(path.key(kinds[1]), "a source has exactly one of files, kustomize and chart, but this one has %s; split it, or unset one with null", strings.Join(kinds, " and "))
+	case kinds[0] != "chart":
+		for _, key := range given(found, path, s, "repo", "version", "release", "valuesFiles", "values") {
+			found.add(path.key(key), "only a chart takes this, and the source has %s; remove it", kinds[0])
+		}
+	}
+}
+
+func checkLocation(found *problems, path keyPath, location string) {
+	if strings.TrimSpace(location) == "" {
+		found.add(path, "empty; give a path or a URL")
+	} else if !slices.Contains([]string{"", "http", "https"}, schemeOf(location)) {
+		found.add(path, "only http and https URLs work here; give a local file as a plain path")
+	}
+}
+
+func (s Source) checkChart(found *problems, path keyPath) {
+	switch {
+	case !slices.Contains([]string{"", "oci", "http", "https"}, schemeOf(s.Chart)):
+		found.add(path.key("chart"), "unknown kind of URL; write ./dir, ./file.tgz, oci://host/path, or a name together with repo")
+	case s.Repo == "":
+	case !slices.Contains([]string{"oci", "http", "https"}, schemeOf(s.Repo)):
+		found.add(path.key("repo"), "expected the repository's URL, starting with https://, http:// or oci://")
+	case schemeOf(s.Chart) != "" || strings.HasPrefix(s.Chart, ".") || strings.HasPrefix(s.Chart, "/"):
+		found.add(path.key("repo"), "repo goes with a chart's name, but chart is a path or URL; remove repo, or give only the name")
+	}
+	if s.Release == "" && len(s.Name) > maxReleaseLength {
+		found.add(path.key("name"), "longer than the %d characters that Helm allows a release's name; shorten it, or set release", maxReleaseLength)
+	} else if s.Release != "" && (len(s.Release) > maxReleaseLength || len(validation.IsDNS1123Subdomain(s.Release)) > 0) {
+		found.add(path.key("release"), `%q is not a release name; use up to %d lower-case letters, digits, "-" and "."`, s.Release, maxReleaseLength)
+	}
+}
+
+func (w Wait) check(found *problems, path keyPath) {
+	if w.Skip && len(w.Conditions) > 0 {
+		found.add(path, "Skip and Conditions contradict each other; set only one")
+	}
+	for i, condition := range w.Conditions {
+		if condition.Kind == "" {
+			found.add(path.index(i).key("kind"), "missing; name the kind of the objects to wait for")
+		}
+		checkGlob(found, path.index(i).key("name"), condition.Name)
+		if condition.Condition == "" {
+			found.add(path.index(i).key("condition"), "missing; name a status condition such as Ready")
+		}
+	}
+}
+
+func (c *Config) checkReleases(found *problems) {
+	type release struct{ name, namespace string }
+	owners := map[release]string{}
+	for path, source := range c.enabledSources {
+		if source.Chart == "" || found.unreadable[path.key("namespace")] || found.unreadable[path.key("release")] {
+			continue
+		}
+		key := release{cmp.Or(source.Release, source.Name), source.Namespace}
+		if owner, taken := owners[key]; taken && owner != source.Name {
+			found.add(path.key("release"), "source %q also installs the release %q in this namespace; change the release or the namespace of one of them", owner, key.name)
+		}
+		owners[key] = source.Name
+	}
+}

@@ -1,0 +1,124 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/expand"
+)
+
+// variables are expanded on first use, so that they can use each other in any
+// order, and LoadIdentity needs only those that it reads.
+type variables struct {
+	written  map[string]entry
+	resolved map[string]*node
+	pending  []string // being expanded, the outermost first
+}
+
+func (d *decoder) declareVars(root *node, overrides map[string]string) {
+	d.vars = variables{written: map[string]entry{}, resolved: map[string]*node{}}
+	for _, e := range d.resolve(root.get("vars"), "vars").entries {
+		d.vars.written[e.key] = e
+	}
+	for name, text := range overrides {
+		var declared any
+		if e, ok := d.vars.written[name]; ok {
+			declared = latest(e.value).value
+		}
+		value := &node{kind: scalarNode, at: root.at, text: text, value: overrideValue(text, declared), expanded: true}
+		d.vars.written[name] = entry{name, position{file: &file{name: "--var"}}, value}
+	}
+}
+
+// overrideValue gives the text of --var a type. It never changes the
+// spelling, and what the file declares as text stays text.
+func overrideValue(text string, declared any) any {
+	if _, isText := declared.(string); isText {
+		return text
+	}
+	if text == "true" || text == "false" {
+		return text == "true"
+	}
+	if whole, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(whole, 10) == text {
+		return whole
+	}
+	switch declared.(type) {
+	case int64, float64:
+		if number, err := strconv.ParseFloat(text, 64); err == nil {
+			if spelling, _ := valueText(number); spelling == text {
+				return number
+			}
+		}
+	}
+	return text
+}
+
+// variable returns a variable's expanded value.
+func (d *decoder) variable(name string) (*node, error) {
+	value, done := d.vars.resolved[name]
+	if written, declared := d.vars.written[name]; declared && !done {
+		if i := slices.Index(d.vars.pending, name); i >= 0 {
+			return nil, fmt.Errorf("variables use each other in a cycle: %s -> %s; give one of them a value", strings.Join(d.vars.pending[i:], " -> "), name)
+		}
+		if len(d.vars.pending) >= maxDepth {
+			return nil, fmt.Errorf("variables use each other more than %d levels deep; flatten them", maxDepth)
+		}
+		d.vars.pending = append(d.vars.pending, name)
+		value = d.resolveAll(written.value, keyPath("vars").key(name))
+		d.vars.pending = d.vars.pending[:len(d.vars.pending)-1]
+		d.vars.resolved[name] = value
+	}
+	switch {
+	case value == nil || value.kind == nullNode:
+		return nil, unsetVar(name, slices.Sorted(maps.Keys(d.vars.written)))
+	case value.kind == brokenNode:
+		return nil, errReported
+	default:
+		return value, nil
+	}
+}
+
+func (d *decoder) varText(name string) (string, error) {
+	value, err := d.variable(name)
+	if err != nil {
+		return "", err
+	}
+	if value.kind == scalarNode {
+		return value.text, nil
+	}
+	return valueText(value.plain())
+}
+
+// decodeVars expands every variable, because substituted files may use any.
+func (d *decoder) decodeVars(root *node) {
+	if vars := d.resolve(root.get("vars"), "vars"); vars.kind != nullNode {
+		d.expect(vars, mapNode, "vars", "a map of names and values")
+	}
+	d.config.Vars, d.config.writtenVars = map[string]any{}, map[string]*node{}
+	for _, name := range slices.Sorted(maps.Keys(d.vars.written)) {
+		if !expand.IsName(name) {
+			d.found.addAt(d.vars.written[name].at, "vars", `%q cannot name a variable; use letters, digits, "_", "-" and "."`, name)
+			continue
+		}
+		// An error is a null, which unsets, or has been reported.
+		if value, err := d.variable(name); err == nil {
+			d.config.Vars[name] = value.plain()
+			if value.kind == scalarNode {
+				d.config.writtenVars[name] = value
+			}
+		}
+	}
+}
+
+// try resolves n if it can, and reports nothing.
+func (d *decoder) try(n *node) *node {
+	reported, growth, resolved := len(d.found.list), d.growth, maps.Clone(d.vars.resolved)
+	n = d.resolve(n, "")
+	if len(d.found.list) > reported {
+		d.found.list, d.growth, d.vars.resolved = d.found.list[:reported], growth, resolved
+	}
+	return n
+}
