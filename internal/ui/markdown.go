@@ -1,0 +1,108 @@
+package ui
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+const (
+	// A comment on GitHub holds 65,536 characters. Counting bytes is on the
+	// safe side of that, and the rest is room for a script's own words.
+	maxCommentBytes = 64_000
+	maxMessageBytes = 12_000
+	maxCommentRunes = 1000 // of one line
+)
+
+// Markdown prints a plan as a pull-request comment. All of users' text is in
+// code, where Markdown, HTML and @mentions mean nothing.
+func (o *Output) Markdown(r *report.Report) error {
+	text := "### kdeploy preview"
+	if r.Deployment != "" {
+		name := shorten(textLine(0, plain, r.Deployment).format(false), maxValueRunes)
+		ticks := backticks(name, 1)
+		text += " of " + ticks + " " + name + " " + ticks
+	}
+	text += "\n"
+	if summary := describePlan(r); summary != "" {
+		text += "\n**" + summary + "**\n"
+	}
+	if len(r.Errors) > 0 {
+		text += "\n**The preview failed.**\n" + codeBlock("text", problemLines(r.Errors), maxMessageBytes)
+	}
+	var warnings []line
+	for _, warning := range r.Warnings {
+		warnings = append(warnings, warningLines(warning)...)
+	}
+	text += codeBlock("text", warnings, maxMessageBytes)
+
+	changes := slices.Concat(changeLines(r, false, o.verbose), hiddenLines(r.Hidden, o.verbose))
+	for i := range changes {
+		changes[i] = forDiffBlock(changes[i])
+	}
+	text += codeBlock("diff", changes, maxCommentBytes-len(text))
+	_, err := io.WriteString(o.w, text)
+	return err
+}
+
+// forDiffBlock moves a line's mark to the first column, where it colours the line.
+func forDiffBlock(l line) line {
+	if l.mark.text == "" {
+		return l
+	}
+	mark := l.mark.text
+	if mark == "~" {
+		mark = "!"
+	}
+	spans := append([]span{{plain, mark + strings.Repeat(" ", l.indent+1)}}, l.spans...)
+	return line{spans: spans, rank: l.rank}
+}
+
+// codeBlock fences as many lines as fit in limit bytes, rank by rank.
+func codeBlock(language string, lines []line, limit int) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	texts := make([]string, len(lines))
+	for i, l := range lines {
+		texts[i] = shorten(l.format(false), maxCommentRunes) + "\n"
+	}
+	fence := backticks(strings.Join(texts, ""), 3)
+	const frame = 150 // the language, and the note on what is left out
+	room := limit - 2*len(fence) - frame
+
+	cut := 0
+	for _, r := range []rank{essential, ordinary, detail} {
+		for i, l := range lines {
+			if l.rank != r {
+				continue
+			}
+			if room -= len(texts[i]); room < 0 {
+				texts[i] = ""
+				cut++
+			}
+		}
+	}
+	block := fmt.Sprintf("\n%s%s\n%s\n%s\n", fence, language, strings.TrimRight(strings.Join(texts, ""), "\n"), fence)
+	if cut > 0 {
+		block += fmt.Sprintf("\n_%s left out to fit a comment. Run `kdeploy preview` to see all._\n", Count(cut, "line"))
+	}
+	return block
+}
+
+// backticks returns a delimiter that is longer than any run of backticks in text.
+func backticks(text string, atLeast int) string {
+	run := 0
+	for _, r := range text {
+		if r != '`' {
+			run = 0
+			continue
+		}
+		run++
+		atLeast = max(atLeast, run+1)
+	}
+	return strings.Repeat("`", atLeast)
+}

@@ -1,0 +1,82 @@
+// Package ui turns a run's events and report into text for terminals, CI logs,
+// pull requests and scripts. Users' text stays text in all of them.
+package ui
+
+import (
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// Output is a stream that people read.
+type Output struct {
+	w       io.Writer
+	verbose bool
+	colored bool
+	// size is nil unless the stream is a terminal that can redraw lines.
+	size func() (columns, rows int)
+}
+
+// NewOutput uses colours and live progress where w is a terminal.
+// With verbose, nothing is collapsed or shortened.
+func NewOutput(w io.Writer, verbose bool) *Output {
+	o := &Output{w: w, verbose: verbose}
+	if file, ok := w.(*os.File); ok && IsTerminal(file) && os.Getenv("TERM") != "dumb" {
+		o.colored = os.Getenv("NO_COLOR") == ""
+		o.size = func() (int, int) {
+			columns, rows, err := term.GetSize(int(file.Fd()))
+			if err != nil || columns == 0 || rows == 0 {
+				return 80, 24
+			}
+			return columns, rows
+		}
+	}
+	return o
+}
+
+// IsTerminal reports whether file is a terminal.
+func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// Say prints a message, which may have several lines.
+func (o *Output) Say(message string) error { return o.print(paragraph(0, span{}, message)) }
+
+// Problems prints errors.
+func (o *Output) Problems(problems []report.Problem) error { return o.print(problemLines(problems)) }
+
+func (o *Output) print(lines []line) error {
+	if len(lines) == 0 {
+		return nil
+	}
+	_, err := io.WriteString(o.w, o.format(lines))
+	return err
+}
+
+func (o *Output) format(lines []line) string {
+	var text strings.Builder
+	for _, l := range lines {
+		text.WriteString(l.format(o.colored))
+		text.WriteByte('\n')
+	}
+	return text.String()
+}
+
+func problemLines(problems []report.Problem) []line {
+	var lines []line
+	for _, p := range problems {
+		lines = append(lines, paragraph(0, span{red, "error: "}, withSource(p.Source, p.Message))...)
+	}
+	return lines
+}
+
+func warningLines(warning string) []line { return paragraph(0, span{yellow, "warning: "}, warning) }
+
+func withSource(source, message string) string {
+	if source == "" || strings.HasPrefix(message, source+": ") {
+		return message
+	}
+	return source + ": " + message
+}

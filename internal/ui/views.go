@@ -1,0 +1,177 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// The views leave out a report's warnings and errors, which belong on standard error.
+
+// Plan prints what a run would do.
+func (o *Output) Plan(r *report.Report) error {
+	return o.print(slices.Concat(changeLines(r, false, o.verbose), hiddenLines(r.Hidden, o.verbose), planSummary(r)))
+}
+
+// Result prints what a run did, and then its Outcome.
+func (o *Output) Result(r *report.Report, took time.Duration) error {
+	return o.print(slices.Concat(changeLines(r, true, o.verbose), hiddenLines(r.Hidden, o.verbose), outcomeLines(r, took)))
+}
+
+// Outcome prints the charts' notes and the closing summary, for a reader who has seen the plan.
+func (o *Output) Outcome(r *report.Report, took time.Duration) error {
+	return o.print(outcomeLines(r, took))
+}
+
+// Status prints the last run, the sources' readiness, and what differs from the config.
+func (o *Output) Status(r *report.Report) error {
+	if len(r.Errors) > 0 && len(r.Sources) == 0 {
+		return nil
+	}
+	lastRun := "never"
+	if run := r.LastRun; run != nil {
+		outcome := "succeeded"
+		if run.Status != report.Done {
+			outcome = "failed or has not finished"
+		}
+		lastRun = fmt.Sprintf("%s by %s, %s", run.Started.UTC().Format("2006-01-02 15:04:05 UTC"), run.By, outcome)
+	}
+	heading := []line{
+		{spans: []span{{plain, "Deployment: "}, {bold, r.Deployment}}},
+		textLine(0, plain, "Last run:   "+lastRun),
+		{},
+	}
+	return o.print(slices.Concat(heading, sourceTable(r), changeLines(r, false, o.verbose),
+		hiddenLines(r.Hidden, o.verbose), planSummary(r)))
+}
+
+func sourceTable(r *report.Report) []line {
+	if len(r.Sources) == 0 {
+		return nil
+	}
+	changes, drifted := map[string]int{}, map[string]int{}
+	for _, change := range r.Changes {
+		if change.Action != report.Keep {
+			changes[change.Source]++
+		}
+		if change.Drift {
+			drifted[change.Source]++
+		}
+	}
+	width := len("SOURCE")
+	for _, source := range r.Sources {
+		width = max(width, len(source.Name))
+	}
+	lines := []line{textLine(0, faint, fmt.Sprintf("%-*s  %-9s  OBJECTS  CHANGES  DRIFTED", width, "SOURCE", "STATUS"))}
+	for _, source := range r.Sources {
+		c := yellow
+		switch source.Status {
+		case report.Ready, report.Applied, report.Done:
+			c = green
+		case report.NotReady, report.Failed:
+			c = red
+		}
+		lines = append(lines, line{spans: []span{
+			{plain, fmt.Sprintf("%-*s  ", width, source.Name)},
+			{c, fmt.Sprintf("%-9s", source.Status)},
+			{plain, fmt.Sprintf("  %7d  %7d  %7d", source.Objects, changes[source.Name], drifted[source.Name])},
+		}})
+		if source.Message != "" {
+			lines = append(lines, paragraph(2, span{}, source.Message)...)
+		}
+	}
+	return append(lines, line{})
+}
+
+func planSummary(r *report.Report) []line {
+	if text := describePlan(r); text != "" {
+		return []line{textLine(0, bold, text)}
+	}
+	return nil
+}
+
+// describePlan is empty for a plan that failed before it found a change:
+// "No changes" would be a claim that nobody checked.
+func describePlan(r *report.Report) string {
+	s := r.Summary
+	if !r.HasChanges() {
+		if len(r.Errors) > 0 {
+			return ""
+		}
+		return noChanges(s)
+	}
+	counts := listTallies(
+		tally{s.Create, "to create"}, tally{s.Update, "to update"}, tally{s.Replace, "to replace"},
+		tally{s.Delete, "to delete"}, tally{s.Adopt, "to adopt"}, hookTally(r, "to run"),
+		tally{s.Keep, "to keep"}, tally{s.Same, "unchanged"})
+	if len(r.Errors) > 0 {
+		return "Plan, with errors: " + counts + "."
+	}
+	return "Plan: " + counts + "."
+}
+
+func noChanges(s report.Summary) string {
+	if counts := listTallies(tally{s.Same, "unchanged"}, tally{s.Keep, "kept"}); counts != "" {
+		return "No changes: " + counts + "."
+	}
+	return "No changes."
+}
+
+func hookTally(r *report.Report, words string) tally {
+	if len(r.Hooks) == 1 {
+		return tally{1, "hook " + words}
+	}
+	return tally{len(r.Hooks), "hooks " + words}
+}
+
+func outcomeLines(r *report.Report, took time.Duration) []line {
+	var lines []line
+	for _, source := range r.Sources {
+		if notes := strings.TrimSpace(source.Notes); notes != "" {
+			lines = append(lines, textLine(0, bold, "Notes from "+source.Name))
+			lines = append(lines, paragraph(2, span{}, notes)...)
+			lines = append(lines, line{})
+		}
+	}
+	s := r.Summary
+	switch {
+	case len(r.Errors) > 0:
+		return append(lines, failureSummary(r, took)...)
+	case !r.HasChanges():
+		return append(lines, textLine(0, bold, noChanges(s)))
+	}
+	counts := listTallies(
+		tally{s.Create, "created"}, tally{s.Update, "updated"}, tally{s.Replace, "replaced"},
+		tally{s.Delete, "deleted"}, tally{s.Adopt, "adopted"}, hookTally(r, "run"),
+		tally{s.Keep, "kept"}, tally{s.Same, "unchanged"})
+	return append(lines, textLine(0, bold, fmt.Sprintf("Done in %s: %s.", elapsed(took), counts)))
+}
+
+// failureSummary counts what became of the changes, as the report's Summary counts what was planned.
+func failureSummary(r *report.Report, took time.Duration) []line {
+	total, counts := 0, map[report.Status]int{}
+	for _, change := range r.Changes {
+		if change.Action != report.Keep {
+			total++
+			counts[change.Status]++
+		}
+	}
+	if total == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("Failed after %s: %d of %s made", elapsed(took), counts[report.Done], Count(total, "change"))
+	if failed := counts[report.Failed]; failed > 0 {
+		text += fmt.Sprintf(", %d failed", failed)
+	}
+	return []line{textLine(0, red, text+".")}
+}
+
+func elapsed(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	}
+	return d.Truncate(time.Second).String()
+}
