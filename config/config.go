@@ -118,7 +118,7 @@ type Transform struct {
 
 // Match selects the objects that agree with every field that is set.
 type Match struct {
-	Group     string            `json:"group,omitempty" doc:"The API group, such as apps."`
+	Group     string            `json:"group,omitempty" doc:"The API group, such as apps, or core."`
 	Kind      string            `json:"kind,omitempty" doc:"The kind, such as Deployment."`
 	Name      string            `json:"name,omitempty" doc:"The name; a glob."`
 	Namespace string            `json:"namespace,omitempty" doc:"The namespace."`

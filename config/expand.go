@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/kdeploy/kdeploy/internal/expand"
 )
@@ -46,8 +47,11 @@ func valueText(value any) (string, error) {
 	if text, ok := value.(string); ok {
 		return text, nil
 	}
-	data, err := json.Marshal(value)
-	return string(data), err
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // a secret that is spelt another way is not masked
+	err := encoder.Encode(value)
+	return strings.TrimSuffix(text.String(), "\n"), err
 }
 
 func unsetVar(name string, known []string) error {

@@ -73,6 +73,9 @@ func mergeByKey(earlier, later *node, rule mergeRule) *node {
 }
 
 func mergeByName(earlier, later *node) *node {
+	if earlier.kind != listNode && earlier.kind != nullNode {
+		return earlier // to be reported: dropping its sources would prune them
+	}
 	merged := &node{kind: listNode, at: later.at, items: slices.Clone(earlier.items)}
 	unmatched := map[string][]int{}
 	for i, source := range earlier.items {

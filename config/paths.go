@@ -32,7 +32,8 @@ func absolute(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// makePathsAbsolute starts each local path at the file that holds it.
+// makePathsAbsolute starts each local path at the file that holds it. It escapes
+// no glob characters: whoever reads a glob takes folders that exist literally.
 func (c *Config) makePathsAbsolute(places map[keyPath]position) {
 	from := func(path keyPath, target *string) {
 		if *target != "" {

@@ -99,8 +99,12 @@ type mask struct{ *strings.Replacer }
 func newMask(secrets []string) mask {
 	var pairs []string
 	for _, secret := range secrets {
-		quoted := strconv.Quote(secret)
-		pairs = append(pairs, secret, "[secret]", quoted[1:len(quoted)-1], "[secret]")
+		// A map that is used as text is JSON, and a message may quote either form.
+		inJSON, _ := valueText([]string{secret})
+		for _, form := range []string{secret, inJSON[2 : len(inJSON)-2]} {
+			quoted := strconv.Quote(form)
+			pairs = append(pairs, form, "[secret]", quoted[1:len(quoted)-1], "[secret]")
+		}
 	}
 	return mask{strings.NewReplacer(append(pairs, "\n", "↵")...)}
 }

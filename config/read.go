@@ -7,8 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -59,6 +57,7 @@ func readFile(f *file, found *problems) *node {
 }
 
 func parse(f *file, text string, found *problems) *node {
+	text = withoutJSONEscapes(text)
 	root := &node{kind: mapNode, at: position{f, 1, 1}}
 	builder := treeBuilder{file: f, found: found}
 	documents := yaml.NewDecoder(strings.NewReader(text))
@@ -85,44 +84,4 @@ func parse(f *file, text string, found *problems) *node {
 			root, seen = n, true
 		}
 	}
-}
-
-// The parser tells places only in its message: first that of the construct
-// which it was reading, if any, then that of the fault.
-var syntaxMessage = regexp.MustCompile(`^yaml: (?:(while .*?) at line (\d+)(?:, column (\d+))?: )?(?:line (\d+)(?:, column (\d+))?: )?(.*)`)
-
-func explainSyntax(f *file, text string, err error) (position, string) {
-	parts := syntaxMessage.FindStringSubmatch(err.Error())
-	if parts == nil {
-		return position{file: f}, err.Error()
-	}
-	doing, cause := parts[1], parts[6]
-	start, at := mark(f, parts[2], parts[3]), mark(f, parts[4], parts[5])
-	if at.line == 0 || strings.Contains(doing, "simple key") {
-		at = start
-	}
-	var line string
-	if lines := strings.Split(text, "\n"); at.line > 0 && at.line <= len(lines) {
-		line = lines[at.line-1]
-	}
-	indentation := line[:len(line)-len(strings.TrimLeft(line, " \t-"))]
-	switch {
-	case strings.Contains(indentation, "\t"):
-		return at, "a tab indents this line; YAML allows only spaces there"
-	case strings.Contains(doing, "flow") && strings.Contains(line, "${{"):
-		return at, `invalid YAML: inside [ ] or { } an expression needs quotes, as in ["${{ vars.NAME }}"]`
-	case start.line != 0 && start.line != at.line:
-		return at, fmt.Sprintf("invalid YAML: %s, %s that starts on line %d", cause, doing, start.line)
-	default:
-		return at, "invalid YAML: " + cause
-	}
-}
-
-func mark(f *file, line, column string) position {
-	at := position{file: f}
-	// What the message leaves out is zero.
-	at.line, _ = strconv.Atoi(line)
-	at.column, _ = strconv.Atoi(column)
-	at.column = max(at.column, 1)
-	return at
 }

@@ -98,6 +98,9 @@ func (t Transform) check(found *problems, at keyPath) {
 }
 
 func (m Match) check(found *problems, at keyPath) {
+	if _, written := found.places[at.key("group")]; written && m.Group == "" {
+		found.add(at.key("group"), `empty; write "core" for the core group, or leave it out for any group`)
+	}
 	checkNotBlank(found, at.key("kind"), m.Kind)
 	checkNotBlank(found, at.key("name"), m.Name)
 	checkNotBlank(found, at.key("namespace"), m.Namespace)

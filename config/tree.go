@@ -12,7 +12,7 @@ type treeBuilder struct {
 	file    *file
 	found   *problems
 	budget  budget
-	refused bool // a limit was passed
+	refused bool // the rest of the file would only add noise
 }
 
 func (b *treeBuilder) position(y *yaml.Node) position { return position{b.file, y.Line, y.Column} }
@@ -25,6 +25,10 @@ func (b *treeBuilder) build(y *yaml.Node, depth int) *node {
 	if y.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(y.ShortTag(), "!!") {
 		b.found.addAt(n.at, "", "the YAML tag %q means nothing here; remove it, or put the value in quotes", y.Tag)
 		return n.broken()
+	}
+	if y.Style == 0 && (strings.HasPrefix(y.Value, noBreakSpace) || gluedKey.MatchString(y.Value)) {
+		b.found.addAt(n.at, "", noBreakSpaceCause)
+		b.refused = true
 	}
 	switch y.Kind {
 	case yaml.AliasNode:

@@ -1,0 +1,81 @@
+package config_test
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/kdeploy/kdeploy/config"
+)
+
+func anyEnv() config.LoadOptions {
+	return config.LoadOptions{LookupEnv: func(string) (string, bool) { return "dummy", true }}
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func TestExampleConfigsLoad(t *testing.T) {
+	check := schemaCheck(t)
+	err := filepath.WalkDir("../examples", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Name() != "cluster.yaml" {
+			return err
+		}
+		if _, err := config.Load(t.Context(), []string{path}, anyEnv()); err != nil {
+			t.Error(err)
+		}
+		if err := check(readFile(t, path)); err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestConfigsInTheDocsLoad(t *testing.T) {
+	check := schemaCheck(t)
+	fenced := regexp.MustCompile("(?ms)^ *```ya?ml[^\n]*\n(.*?)^ *```")
+	fileExpression := regexp.MustCompile(`\$\{\{ *file\.(\S+) *\}\}`)
+	pages, _ := filepath.Glob("../docs/*.md")
+	topPages, _ := filepath.Glob("../*.md")
+	checked := 0
+	for _, page := range append(pages, topPages...) {
+		for i, block := range fenced.FindAllStringSubmatch(readFile(t, page), -1) {
+			text := block[1]
+			if !strings.Contains(text, "apiVersion: "+config.APIVersion) {
+				continue
+			}
+			checked++
+			t.Run(fmt.Sprintf("%s block %d", filepath.Base(page), i+1), func(t *testing.T) {
+				files := map[string]string{"cluster.yaml": text}
+				for _, expression := range fileExpression.FindAllStringSubmatch(text, -1) {
+					if filepath.IsLocal(expression[1]) {
+						files[expression[1]] = "dummy"
+					}
+				}
+				inFolder(t, files)
+				if _, err := config.Load(t.Context(), nil, anyEnv()); err != nil {
+					t.Error(err)
+				}
+				if err := check(text); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+	}
+	if checked == 0 {
+		t.Error("found no config in the docs")
+	}
+}
