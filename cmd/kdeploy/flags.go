@@ -1,0 +1,33 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kdeploy/kdeploy/stacks"
+)
+
+// The flags here are local to their commands and unknown to Viper, so that no
+// exported variable is a standing consent.
+
+func (c *cli) onlyFlag(cmd *cobra.Command, only *[]string) {
+	cmd.Flags().StringArrayVar(only, "only", nil, "limit the command to this `SOURCE`; repeats")
+	// This fails only for a flag that is missing or has a function already.
+	_ = cmd.RegisterFlagCompletionFunc("only", c.completeSources)
+}
+
+func consentFlags(cmd *cobra.Command, opts *stacks.Options) {
+	flags := cmd.Flags()
+	flags.BoolVar(&opts.Adopt, "adopt", false, "take over objects that exist and are not this deployment's")
+	flags.BoolVar(&opts.ForceConflicts, "force-conflicts", false, "take over fields that a controller owns")
+	flags.BoolVar(&opts.AllowReplace, "allow-replace", false, "delete and recreate objects whose immutable fields change")
+	deleteDataFlag(cmd, opts)
+}
+
+func deleteDataFlag(cmd *cobra.Command, opts *stacks.Options) {
+	cmd.Flags().BoolVar(&opts.DeleteData, "delete-data", false, "also delete Namespaces, PVCs, PVs, and CRDs that still have instances")
+}
+
+// idleYesFlag lets a script pass the same flags to commands that never ask.
+func idleYesFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolP("yes", "y", false, "has no effect: "+cmd.Name()+" never asks")
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/desired"
+	"github.com/kdeploy/kdeploy/internal/ui"
+	"github.com/kdeploy/kdeploy/stacks"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// operation is one of the verbs of package stacks.
+type operation func(context.Context, *config.Config, stacks.Options) (*report.Report, error)
+
+// showProgress runs work under the progress display, which is gone when it returns.
+func (c *cli) showProgress(ctx context.Context, work func(*ui.Progress)) {
+	progress := c.log().Progress()
+	defer progress.Close()
+	stop := context.AfterFunc(ctx, func() { progress.Say("Stopping. Interrupt again to quit at once.") })
+	defer stop()
+	work(progress)
+}
+
+// perform runs an operation with the settings. Its failure is in the report's Errors.
+// Where opts.Confirm is set, the display pauses for it.
+func (c *cli) perform(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options) (r *report.Report) {
+	opts.Kubeconfig, opts.Offline, opts.Parallel = c.kubeconfig, c.offline, c.parallel
+	c.showProgress(ctx, func(progress *ui.Progress) {
+		opts.OnEvent = progress.Event
+		if confirm := opts.Confirm; confirm != nil {
+			opts.Confirm = func(plan *report.Report) (agreed bool) {
+				progress.Warn(plan.Warnings...)
+				progress.Pause(func() { agreed = confirm(plan) })
+				return agreed
+			}
+		}
+		var err error
+		r, err = op(ctx, cfg, opts)
+		if err != nil && len(r.Errors) == 0 {
+			r.Errors = problems(err)
+		}
+		progress.Warn(r.Warnings...)
+	})
+	return r
+}
+
+// change performs an operation that writes, and prints what it did. On a
+// terminal, unless yes is set, it asks question before anything is deleted or replaced.
+func (c *cli) change(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options, yes bool, question string) error {
+	started := time.Now()
+	var asked, agreed bool
+	if !yes && c.canAsk() {
+		opts.Confirm = func(plan *report.Report) bool {
+			since := time.Now()
+			asked, agreed = true, c.log().Confirm(ctx, c.stdin, plan, question)
+			started = started.Add(time.Since(since)) // the time to answer is not the run's
+			return agreed
+		}
+	}
+	r := c.perform(ctx, op, cfg, opts)
+	if asked && !agreed {
+		r.Errors = problems(errors.New("not confirmed; nothing was changed"))
+		return c.conclude(r, nil)
+	}
+	return c.conclude(r, func(r *report.Report) error {
+		if asked && ui.IsTerminal(c.stdout) {
+			return c.out().Outcome(r, time.Since(started))
+		}
+		return c.out().Result(r, time.Since(started))
+	})
+}
+
+// renderOffline loads the config and renders it without a cluster.
+func (c *cli) renderOffline(ctx context.Context, opts desired.Options) (set *desired.Set, err error) {
+	cfg, err := c.load(ctx, config.Load)
+	if err != nil {
+		return nil, err
+	}
+	opts.Offline = c.offline
+	c.showProgress(ctx, func(progress *ui.Progress) {
+		progress.Event(report.Event{Stage: report.StageRendering})
+		if set, err = desired.Offline(ctx, cfg, opts); set != nil {
+			progress.Warn(set.Warnings...)
+		}
+	})
+	return set, err
+}

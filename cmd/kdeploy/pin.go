@@ -1,0 +1,42 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kdeploy/kdeploy/internal/desired"
+	"github.com/kdeploy/kdeploy/internal/ui"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+func newPin(c *cli) *cobra.Command {
+	opts := desired.Options{Pin: true}
+	cmd := &cobra.Command{
+		Use:   "pin",
+		Short: "Pin remote sources in cluster.lock, and cache them",
+		Long: `Fetch every remote source, record what was fetched in cluster.lock beside the
+first config file, and keep a copy in the cache. Commit cluster.lock, so that
+every run deploys the same content. With the cache, --offline fetches nothing.`,
+		Example: `  kdeploy pin
+  kdeploy pin && kdeploy up --offline`,
+		Args:              noArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			set, err := c.renderOffline(cmd.Context(), opts)
+			if err != nil {
+				return err
+			}
+			r := report.New(c.deployment)
+			r.Warnings = append(r.Warnings, set.Warnings...)
+			document := struct {
+				*report.Report
+				Pins int `json:"pins"`
+			}{r, set.Pins}
+			if set.Pins == 0 {
+				return c.answer(document, "Nothing to pin: no source is remote.")
+			}
+			return c.answer(document, "cluster.lock has "+ui.Count(set.Pins, "pin")+".")
+		},
+	}
+	c.onlyFlag(cmd, &opts.Only)
+	return cmd
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/passthrough"
+)
+
+func newPulumi(c *cli) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pulumi [flags] -- ARGS",
+		Short: "Run the embedded Pulumi CLI on this deployment's state",
+		Long: `Run the embedded Pulumi CLI on this deployment's state, to inspect or repair it.
+Everything after -- goes to Pulumi, and its output and exit code come back as
+they are.`,
+		Example: `  kdeploy pulumi -- stack ls
+  kdeploy pulumi -c prod.yaml -- stack export --stack STACK`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return usageError(cmd, errors.New("no command for Pulumi after --"))
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cfg, err := c.load(cmd.Context(), config.LoadIdentity)
+			if err != nil {
+				return err
+			}
+			code, err := passthrough.Run(cmd.Context(), cfg, passthrough.Options{
+				Kubeconfig: c.kubeconfig, Args: args, Stdin: c.stdin, Stdout: c.stdout, Stderr: c.stderr,
+			})
+			if err != nil {
+				return err
+			}
+			return exitCode(code)
+		},
+	}
+	// Pulumi's flags are Pulumi's, also where the -- was left out.
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}

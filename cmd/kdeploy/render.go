@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kdeploy/kdeploy/internal/desired"
+)
+
+func newRender(c *cli) *cobra.Command {
+	var opts desired.Options
+	var showSecrets bool
+	cmd := &cobra.Command{
+		Use:   "render",
+		Short: "Print the final objects as YAML",
+		Long: `Print the objects of every source after the transforms, hooks included. With
+--json they are one List. Secret data is masked unless you pass --show-secrets.
+Render needs no cluster; cluster.kubeVersion sets the version that charts see.`,
+		Example: `  kdeploy render --only argocd
+  kdeploy render --json | jq -r '.items[].kind' | sort | uniq -c`,
+		Args:              noArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			set, err := c.renderOffline(cmd.Context(), opts)
+			if err != nil {
+				return err
+			}
+			objects := set.Manifests(showSecrets)
+			if c.json {
+				return written(c.document(asList(objects)))
+			}
+			return written(writeYAML(cmd.Context(), c.stdout, objects))
+		},
+	}
+	c.onlyFlag(cmd, &opts.Only)
+	cmd.Flags().BoolVar(&showSecrets, "show-secrets", false, "print secrets in the clear")
+	return cmd
+}
+
+func asList(objects []*unstructured.Unstructured) map[string]any {
+	items := make([]map[string]any, len(objects))
+	for i, object := range objects {
+		items[i] = object.Object
+	}
+	return map[string]any{"apiVersion": "v1", "kind": "List", "items": items}
+}
+
+func writeYAML(ctx context.Context, w io.Writer, objects []*unstructured.Unstructured) error {
+	for _, object := range objects {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		text, err := yaml.Marshal(object.Object)
+		if err != nil {
+			return fmt.Errorf("%s/%s: %w", object.GetKind(), object.GetName(), err)
+		}
+		if _, err := fmt.Fprintf(w, "---\n%s", text); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+func newRoot(c *cli) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kdeploy",
+		Short: "Deploy YAML files, Kustomize directories and Helm charts to Kubernetes",
+		Long: `kdeploy deploys YAML files, Kustomize directories and Helm charts to Kubernetes
+from one cluster.yaml.
+
+Every setting is also an environment variable, such as KDEPLOY_CONTEXT for
+--context. A flag beats the environment, which beats the file. A command's own
+flags, such as --yes and --only, are never read from the environment.
+
+Exit codes: 0 success, 1 failure, 2 preview --detailed-exitcode found changes,
+130 interrupted.`,
+		Example: `  kdeploy init       # write a starter config
+  kdeploy preview    # see what would change
+  kdeploy up         # make it so`,
+		Version:       buildVersions().Kdeploy,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			return c.read(cmd.Root().PersistentFlags())
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if c.json {
+				return errors.New("no command given; see kdeploy --help")
+			}
+			return cmd.Help()
+		},
+	}
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
+	root.SetFlagErrorFunc(usageError)
+	defineSettings(root.PersistentFlags())
+
+	addGroup(root, "cluster", "With a cluster:", newUp(c), newPreview(c), newStatus(c), newDestroy(c), newForget(c), newPulumi(c))
+	addGroup(root, "local", "Without a cluster:", newInit(c), newValidate(c), newRender(c), newPin(c), newSchema(c))
+	root.AddCommand(newVersion(c), newCompletion(c), newDocs(c))
+
+	root.InitDefaultHelpCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == "help" {
+			cmd.Example = "  kdeploy help up"
+		}
+	}
+	return root
+}
+
+func addGroup(root *cobra.Command, id, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: id, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = id
+		root.AddCommand(cmd)
+	}
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+}
+
+// noArgs is for the commands that take flags only. Its hint is for the two
+// things that people put there: a file and a source.
+func noArgs(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	hint := "name a config file with -c"
+	if cmd.Flags().Lookup("only") != nil {
+		hint += ", and a source with --only"
+	}
+	return usageError(cmd, fmt.Errorf("unexpected argument %q: %s", args[0], hint))
+}
+
+func oneArg(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return usageError(cmd, fmt.Errorf("%s takes one argument, %s", cmd.Name(), what))
+		}
+		return nil
+	}
+}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/stacks"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+func newValidate(c *cli) *cobra.Command {
+	var opts stacks.Options
+	cmd := &cobra.Command{
+		Use:   "validate",
+		Short: "Check the config, the sources and their custom resources",
+		Long: `Check the config, render every source, and check custom resources against the
+CRDs in the config. Validate needs no cluster. Up and preview run the same
+checks first.`,
+		Example: `  kdeploy validate
+  kdeploy validate -c cluster.yaml -c prod.yaml --offline`,
+		Args:              noArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := c.load(cmd.Context(), config.Load)
+			if err != nil {
+				return err
+			}
+			return c.conclude(c.perform(cmd.Context(), stacks.Validate, cfg, opts), func(r *report.Report) error {
+				if len(r.Errors) > 0 {
+					return nil
+				}
+				return c.out().Say(cfg.Name + " is valid.")
+			})
+		},
+	}
+	c.onlyFlag(cmd, &opts.Only)
+	return cmd
+}
