@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/ui"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -69,20 +70,8 @@ func (c *cli) execute(ctx context.Context, args []string) (err error) {
 // fail reports an error that came without a report, in the format that was asked for.
 func (c *cli) fail(err error) {
 	r := report.New(c.deployment)
-	r.Errors = problems(err)
+	r.Errors = fault.List(err)
 	_ = c.conclude(r, nil) // the run has failed either way
-}
-
-// problems splits what errors.Join joined, but not an error that wraps several in words of its own.
-func problems(err error) []report.Problem {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && errors.Join(joined.Unwrap()...).Error() == err.Error() {
-		var all []report.Problem
-		for _, part := range joined.Unwrap() {
-			all = append(all, problems(part)...)
-		}
-		return all
-	}
-	return []report.Problem{{Message: err.Error()}}
 }
 
 // conclude prints a report as JSON, as Markdown or through text, and its errors on standard error.

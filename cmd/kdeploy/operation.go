@@ -2,11 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/desired"
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/ui"
 	"github.com/kdeploy/kdeploy/stacks"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -40,7 +40,7 @@ func (c *cli) perform(ctx context.Context, op operation, cfg *config.Config, opt
 		var err error
 		r, err = op(ctx, cfg, opts)
 		if err != nil && len(r.Errors) == 0 {
-			r.Errors = problems(err)
+			r.Errors = fault.List(err)
 		}
 		progress.Warn(r.Warnings...)
 	})
@@ -62,7 +62,7 @@ func (c *cli) change(ctx context.Context, op operation, cfg *config.Config, opts
 	}
 	r := c.perform(ctx, op, cfg, opts)
 	if asked && !agreed {
-		r.Errors = problems(errors.New("not confirmed; nothing was changed"))
+		r.Errors = []report.Problem{{Message: "not confirmed; nothing was changed"}}
 		return c.conclude(r, nil)
 	}
 	return c.conclude(r, func(r *report.Report) error {
