@@ -41,7 +41,7 @@ lint:
 
 demo: build
 	sh tools/install.sh $(CLUSTER_TOOLS)
-	PATH="$(CURDIR)/bin:$$PATH" go run ./internal/localcluster/run sh examples/demo/demo.sh
+	PATH="$(CURDIR)/bin:$(KDEPLOY_TEST_TOOLS):$$PATH" go run ./internal/localcluster/run sh -c 'sh tools/demo.sh "$$KUBECONFIG"'
 
 cluster:
 	sh tools/install.sh $(CLUSTER_TOOLS)

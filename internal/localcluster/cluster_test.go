@@ -39,6 +39,7 @@ func TestCluster(t *testing.T) {
 		{"a ServiceAccount is known by its token and has no rights", testServiceAccount},
 		{"the proxy streams a watch over HTTP2", testProxy},
 		{"a webhook edits or denies what it selects", testWebhook},
+		{"a call to a webhook behind a Service goes nowhere", testServiceWebhook},
 		{"Autopilot adjusts workloads in labelled namespaces", testAutopilot},
 		{"Autopilot refuses what GKE refuses", testAutopilotRefusals},
 		{"pods still start after a restart of the API server", testRestart},

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/blang/semver"
+	kustomize "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/kustomize/v2"
+	yaml "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/yaml/v2"
+	"github.com/pulumi/pulumi/sdk/v3"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+)
+
+// plainPulumi is one inline program with one component and a file backend. The kdeploy binary plays the stock
+// CLI and the stock provider, so nothing is downloaded.
+func plainPulumi(ctx context.Context, l *lab, t trial) (func(step) error, error) {
+	plugins, state := filepath.Join(l.dir, "plugins"), filepath.Join(l.dir, "state")
+	err := errors.Join(os.Mkdir(plugins, 0o700), os.Mkdir(state, 0o700),
+		os.Symlink(l.binary, filepath.Join(plugins, "pulumi-resource-kubernetes")))
+	if err != nil {
+		return nil, err
+	}
+	stack, err := auto.NewStackInlineSource(ctx, "bench", "bench", component(l.dir, t.work),
+		auto.WorkDir(l.dir),
+		auto.Pulumi(stockCLI{l}),
+		auto.Project(workspace.Project{
+			Name:    "bench",
+			Runtime: workspace.NewProjectRuntimeInfo("go", nil),
+			Backend: &workspace.ProjectBackend{URL: "file://" + state},
+			Plugins: &workspace.Plugins{Providers: []workspace.PluginOptions{{Name: "kubernetes", Path: plugins}}},
+		}))
+	return func(step) error {
+		_, err := stack.Up(ctx)
+		return err
+	}, err
+}
+
+func component(dir string, work workload) pulumi.RunFunc {
+	return func(ctx *pulumi.Context) (err error) {
+		if work.kustomization == "" {
+			_, err = yaml.NewConfigGroup(ctx, "bench", &yaml.ConfigGroupArgs{
+				Files: pulumi.ToStringArray([]string{filepath.Join(dir, manifests, "*.yaml")}),
+			})
+			return err
+		}
+		_, err = kustomize.NewDirectory(ctx, "bench", &kustomize.DirectoryArgs{
+			Directory: pulumi.String(work.kustomization),
+			Namespace: pulumi.String(work.namespace),
+			SkipAwait: pulumi.Bool(true), // no other tool in the benchmark waits for pods
+		})
+		return err
+	}
+}
+
+// stockCLI is an auto.PulumiCommand that runs every command as a process, as the default one does.
+type stockCLI struct{ lab *lab }
+
+func (stockCLI) Version() semver.Version { return sdk.Version }
+
+func (c stockCLI) Run(ctx context.Context, dir string, stdin io.Reader, _, _ []io.Writer, env []string, args ...string,
+) (string, string, int, error) {
+	cmd := c.lab.command(ctx, c.lab.binary, append(args, "--non-interactive")...)
+	var stdout, stderr bytes.Buffer
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, stdin, &stdout, &stderr
+	cmd.Env = append(append(cmd.Env, env...),
+		"KDEPLOY_CHILD=pulumi",
+		"PULUMI_AUTOMATION_API=true",
+		"PULUMI_CONFIG_PASSPHRASE=bench",
+		"PULUMI_SKIP_UPDATE_CHECK=true",
+		"PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true",
+	)
+	err := cmd.Run()
+	return stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), err
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// scenario is one table: the trials to run, and what to compare.
+type scenario struct {
+	name, title string
+	trials      []trial
+	rows        []row
+}
+
+func (s scenario) needsCorpus() bool {
+	return slices.ContainsFunc(s.trials, func(t trial) bool { return t.work.needsCorpus })
+}
+
+// goal is a step with its target; 0 is none.
+type goal struct {
+	step   step
+	target float64
+}
+
+func scenarios(corpus string) []scenario {
+	allCRDs, fewCRDs, objects := crds(corpus, corpusCRDs), crds(corpus, 100), smallObjects(1, 2000)
+	argo, charts := argoCD(corpus), platform(corpus)
+	const platformTitle = "Argo CD, Redis and cert-manager with its CRDs"
+	untargeted := []goal{{firstRun, 0}, {unchanged, 0}, {oneChange, 0}}
+
+	return []scenario{
+		versus("crds", "817 CRDs, until all are established; peak memory should stay under 1500 MB", allCRDs, "kubectl", peer,
+			goal{firstRun, 1}, goal{unchanged, 0.1}, goal{emptyCache, 0}, goal{oneChange, 0.25}),
+		versus("platform", platformTitle, charts, "helmfile and kubectl", peer,
+			goal{firstRun, 1.25}, goal{unchanged, 0.25}, goal{emptyCache, 0}, goal{oneChange, 0.6}),
+		versus("preview", "Argo CD", argo, "kubectl", peer, goal{firstRun, 0}, goal{preview, 0.5}),
+		versus("objects", "2,000 small objects in one source", objects, "kubectl", peer, goal{firstRun, 2}, goal{unchanged, 0}),
+		versus("pulumi-argocd", "Argo CD", argo, "plain Pulumi", plainPulumi, untargeted[:2]...),
+		versus("pulumi-crds", "100 CRDs", fewCRDs, "plain Pulumi", plainPulumi, untargeted[:2]...),
+		shards(allCRDs, 1, 4, 16),
+		delayed(versus("latency-crds", "817 CRDs", allCRDs, "kubectl", peer, untargeted...)),
+		delayed(versus("latency-platform", platformTitle, charts, "helmfile and kubectl", peer, untargeted...)),
+		delayed(versus("latency-objects", "2,000 small objects", objects, "kubectl", peer, untargeted[:2]...)),
+		growth("objects", 200, func(n int) workload { return smallObjects(1, n) }),
+		growth("crds", 150, func(n int) workload { return crds("", n) }), // the corpus has too few
+		growth("sources", 5, func(n int) workload { return smallObjects(n, 10) }),
+		crowded(smallObjects(1, 70), allCRDs),
+	}
+}
+
+// versus runs the same steps with kdeploy and with another tool.
+func versus(name, title string, work workload, otherName string, other tool, goals ...goal) scenario {
+	ours := trial{name: "kdeploy", tool: kdeploy, work: work}
+	theirs := trial{name: otherName, tool: other, work: work}
+	var rows []row
+	for _, g := range goals {
+		ours.steps = append(ours.steps, g.step)
+		against := g.step
+		if against == emptyCache {
+			against = unchanged // the other tool keeps its cache
+		} else {
+			theirs.steps = append(theirs.steps, g.step)
+		}
+		rows = append(rows, row{series{ours.name, g.step}, series{theirs.name, against}, g.target})
+	}
+	return scenario{name, title, []trial{ours, theirs}, rows}
+}
+
+func delayed(s scenario) scenario {
+	const delay = 30 * time.Millisecond
+	s.title += fmt.Sprintf(", with %s added to each request", delay)
+	for i := range s.trials {
+		s.trials[i].delay = delay
+	}
+	return s
+}
+
+func shards(work workload, counts ...int) scenario {
+	base := trial{name: "default shards", tool: kdeploy, work: work, steps: []step{firstRun, oneChange}}
+	s := scenario{name: "shards", title: "817 CRDs by the number of shards", trials: []trial{base}}
+	for _, count := range counts {
+		t := base
+		t.name, t.shards = fmt.Sprintf("shards: %d", count), count
+		s.trials = append(s.trials, t)
+		s.rows = append(s.rows, stepByStep(t, base, 0)...)
+	}
+	return s
+}
+
+func growth(unit string, count int, work func(int) workload) scenario {
+	of := func(n int) trial {
+		return trial{name: fmt.Sprintf("%d %s", n, unit), tool: kdeploy, work: work(n), steps: []step{firstRun, unchanged}}
+	}
+	small, large := of(count), of(10*count)
+	return scenario{"growth-" + unit, "kdeploy on ten times as many", []trial{large, small}, stepByStep(large, small, 12)}
+}
+
+func crowded(work, crowd workload) scenario {
+	empty := trial{name: "on an empty cluster", tool: kdeploy, work: work, steps: []step{firstRun, unchanged, emptyCache}}
+	full := empty
+	full.name, full.crowd = "among 817 CRDs", &crowd
+	return scenario{"crowded", "kdeploy on 70 ordinary objects", []trial{full, empty}, stepByStep(full, empty, 1)}
+}
+
+func stepByStep(subject, against trial, target float64) []row {
+	var rows []row
+	for _, step := range subject.steps {
+		rows = append(rows, row{series{subject.name, step}, series{against.name, step}, target})
+	}
+	return rows
+}
