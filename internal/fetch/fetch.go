@@ -1,0 +1,141 @@
+// Package fetch downloads remote inputs (files, charts and git repositories),
+// caches them, and holds them to cluster.lock.
+package fetch
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+)
+
+// Options says how a run treats remote inputs.
+type Options struct {
+	// CacheDir is kdeploy in the user's cache folder if it is empty.
+	CacheDir string
+	// LockFile need not exist. If it does, every input must be in it, unchanged.
+	LockFile string
+	// Offline takes everything from the cache.
+	Offline bool
+	// Pin fetches whatever is current, for WriteLock.
+	Pin bool
+}
+
+// Fetcher serves one run, and is safe for concurrent use.
+type Fetcher struct {
+	options Options
+	cache   cache
+	locked  map[input]pin // nil without a lock file
+
+	downloads memo[[]byte]
+	indexes   memo[repoIndex]
+	checkouts memo[string]
+
+	mu       sync.Mutex
+	fetched  map[input]pin
+	tempDirs []string
+}
+
+// New reads the lock file. It writes nothing.
+func New(options Options) (*Fetcher, error) {
+	if options.Pin && options.Offline {
+		return nil, errors.New("pin has to reach the sources; run it without --offline")
+	}
+	locked, err := readLock(options.LockFile)
+	if err != nil {
+		return nil, err
+	}
+	return &Fetcher{options: options, cache: newCache(options.CacheDir), locked: locked, fetched: map[input]pin{}}, nil
+}
+
+// Close removes the checkouts that Git made.
+func (f *Fetcher) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var errs []error
+	for _, dir := range f.tempDirs {
+		errs = append(errs, os.RemoveAll(dir))
+	}
+	f.tempDirs = nil
+	return errors.Join(errs...)
+}
+
+func (f *Fetcher) tempDir() (string, error) {
+	dir, err := os.MkdirTemp("", "kdeploy-git-")
+	if err != nil {
+		return "", err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.tempDirs = append(f.tempDirs, dir)
+	return dir, nil
+}
+
+// download gets an input from its server. The pin that it is given is the locked
+// one, or holds only the input; it returns that of what it found.
+type download func(ctx context.Context, locked pin) (pin, []byte, error)
+
+// get applies the rules that all kinds of input share. Callers must not change the result.
+func (f *Fetcher) get(ctx context.Context, in input, fetch download) ([]byte, error) {
+	if f == nil {
+		return nil, fmt.Errorf("%s: remote inputs are not available here", in)
+	}
+	return f.downloads.do(in, func() ([]byte, error) {
+		data, err := f.load(ctx, in, fetch)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", in, err)
+		}
+		return data, nil
+	})
+}
+
+func (f *Fetcher) load(ctx context.Context, in input, fetch download) ([]byte, error) {
+	want, enforced := pin{input: in}, f.locked != nil && !f.options.Pin
+	if enforced {
+		var ok bool
+		if want, ok = f.locked[in]; !ok {
+			return nil, fmt.Errorf("not in %s; run `kdeploy pin` to add it", f.lockName())
+		}
+	}
+	if f.options.Offline {
+		if !enforced {
+			want = f.cache.latest(in)
+		}
+		if data, ok := f.cache.read(want); ok {
+			return data, nil
+		}
+		return nil, errors.New("not in the cache; run `kdeploy pin`, or this command without --offline, where it can be reached")
+	}
+	var got pin
+	var data []byte
+	err := retry(ctx, func(ctx context.Context) (err error) {
+		got, data, err = fetch(ctx, want)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if enforced && got.id() != want.id() {
+		return nil, fmt.Errorf("changed since it was pinned: %s has %s, and it is now %s; if you expect that, run `kdeploy pin`", f.lockName(), want.id(), got.id())
+	}
+	// Only pin promises a cache: other runs must work with a read-only home.
+	if err := f.cache.write(got, data); err != nil && f.options.Pin {
+		return nil, fmt.Errorf("cannot cache it: %w; set XDG_CACHE_HOME to a writable folder", err)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.fetched[in] = got
+	return data, nil
+}
+
+func digest(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
+
+// memo runs one function for each key; later callers wait for it and share its result.
+type memo[T any] struct{ calls sync.Map }
+
+func (m *memo[T]) do(key any, run func() (T, error)) (T, error) {
+	call, _ := m.calls.LoadOrStore(key, sync.OnceValues(run))
+	return call.(func() (T, error))()
+}

@@ -1,0 +1,146 @@
+// Package manifest reads YAML and JSON the way Kubernetes does, and says where
+// and why when it cannot.
+package manifest
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+)
+
+const (
+	// MaxSize is the most bytes that one input may have.
+	MaxSize = 256 << 20
+	// maxDepth is several times the nesting of the deepest known CRDs.
+	maxDepth = 200
+	// maxAliasGrowth is how many bytes aliases may add to one document.
+	maxAliasGrowth = 16 << 20
+)
+
+// Decode returns the objects in a stream of YAML or JSON documents, with Lists
+// flattened. The origin names the input in errors and in each object's Origin.
+func Decode(ctx context.Context, origin string, data []byte) ([]*object.Object, error) {
+	docs, err := read(ctx, origin, data)
+	if err != nil {
+		return nil, err
+	}
+	return objectsOf(origin, docs, nil)
+}
+
+// DecodeTemplate is Decode for what a chart's template printed, by Helm's looser
+// rules: text may follow a separator directly, and the last duplicate key wins.
+// Objects for which skip is true are left out unchecked.
+func DecodeTemplate(ctx context.Context, name, output string, skip func(*unstructured.Unstructured) bool) ([]*object.Object, error) {
+	origin := name + " (as rendered)"
+	text, err := Text(origin, []byte(output))
+	if err != nil {
+		return nil, err
+	}
+	docs, err := parseAll(ctx, origin, splitLikeHelm(text), true)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := objectsOf(origin, docs, skip)
+	for _, o := range objects {
+		o.Origin = name // a line of the output is no line of the template
+	}
+	return objects, err
+}
+
+// Documents returns the value of each document that is not empty, whether or
+// not it is a Kubernetes object.
+func Documents(ctx context.Context, origin string, data []byte) ([]any, error) {
+	docs, err := read(ctx, origin, data)
+	var values []any
+	for _, doc := range docs {
+		if doc.value != nil {
+			values = append(values, doc.value)
+		}
+	}
+	return values, err
+}
+
+// Object checks a value that is already decoded, and returns it as objects:
+// one, or a List's items.
+func Object(origin string, value any) ([]*object.Object, error) {
+	value, err := normalize(value, 0)
+	if err != nil {
+		return nil, &placeError{origin: origin, cause: err.Error()}
+	}
+	return objectsOf(origin, []document{{value: value}}, nil)
+}
+
+func read(ctx context.Context, origin string, data []byte) ([]document, error) {
+	text, err := Text(origin, data)
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasPrefix(strings.TrimSpace(text), "<") && !strings.HasPrefix(strings.TrimSpace(text), "<<") {
+		return nil, &placeError{origin, 1, "this is an HTML or XML page, not YAML; use the address of the raw file, and check that it needs no login"}
+	}
+	return parseAll(ctx, origin, split(text), false)
+}
+
+// parseAll parses documents in parallel, and reports the first one that is wrong.
+func parseAll(ctx context.Context, origin string, chunks []document, lastKeyWins bool) ([]document, error) {
+	parsed := make([][]document, len(chunks))
+	problems := make([]*placeError, len(chunks))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, chunk := range chunks {
+		group.Go(func() error {
+			if ctx.Err() == nil {
+				parsed[i], problems[i] = parse(chunk, lastKeyWins)
+			}
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var docs []document
+	for i, problem := range problems {
+		if problem != nil {
+			problem.origin = origin
+			return nil, problem
+		}
+		docs = append(docs, parsed[i]...)
+	}
+	return docs, nil
+}
+
+// parse returns several documents only for JSON values that follow each other.
+func parse(doc document, lastKeyWins bool) ([]document, *placeError) {
+	if docs, problem := parseJSON(doc, lastKeyWins); docs != nil || problem != nil {
+		return docs, problem
+	}
+	var ok bool
+	if doc.value, ok = parseBlock(doc.text); ok {
+		return []document{doc}, nil
+	}
+	var problem *placeError
+	doc.value, problem = parseYAML(doc, lastKeyWins)
+	return []document{doc}, problem
+}
+
+// placeError never quotes a value, which may be a secret.
+type placeError struct {
+	origin string
+	line   int
+	cause  string
+}
+
+func (e *placeError) Error() string { return place(e.origin, e.line) + ": " + e.cause }
+
+func place(origin string, line int) string {
+	if line == 0 {
+		return origin
+	}
+	return fmt.Sprintf("%s:%d", origin, line)
+}

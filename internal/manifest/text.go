@@ -1,0 +1,108 @@
+package manifest
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Text returns a file as UTF-8 without a byte-order mark, with every line ended by \n.
+func Text(origin string, data []byte) (string, error) {
+	if len(data) > MaxSize {
+		return "", fmt.Errorf("%s: larger than the limit of %d MiB; split it into several files", origin, MaxSize>>20)
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w; save the file as UTF-8", origin, err)
+	}
+	text := strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n")
+	if !isText(text) {
+		line := 0
+		for content := range strings.Lines(text) {
+			if line++; !isText(content) {
+				break
+			}
+		}
+		return "", &placeError{origin, line, "this is not UTF-8 text; save the file as UTF-8"}
+	}
+	if !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text, nil
+}
+
+func isText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
+
+// document is one part of a stream.
+type document struct {
+	text  string
+	line  int // where text starts in the stream; 0 if there is no text
+	value any
+}
+
+// start returns the line of the first thing in the document that is not a comment.
+func (d document) start() int {
+	line := d.line
+	for content := range strings.Lines(d.text) {
+		if !isBlank(content) {
+			break
+		}
+		line++
+	}
+	return line
+}
+
+func isBlank(line string) bool {
+	line = strings.TrimSpace(line)
+	return line == "" || line[0] == '#'
+}
+
+// split cuts a stream at its markers, which YAML allows nowhere else at the start of a line.
+func split(text string) []document {
+	var docs []document
+	start, startLine, offset, line, empty := 0, 1, 0, 1, true
+	for content := range strings.Lines(text) {
+		// Files that were joined with cat keep their byte-order marks.
+		bare := strings.TrimPrefix(content, "\uFEFF")
+		switch {
+		case isMarker(bare):
+			if !empty {
+				docs = append(docs, document{text: text[start:offset], line: startLine})
+			}
+			if empty = isBlank(bare[3:]); empty {
+				start, startLine = offset+len(content), line+1
+			} else {
+				start, startLine = offset, line
+			}
+		case empty:
+			empty = isBlank(bare) || strings.HasPrefix(bare, "%YAML ")
+		}
+		offset += len(content)
+		line++
+	}
+	if !empty {
+		docs = append(docs, document{text: text[start:], line: startLine})
+	}
+	return docs
+}
+
+func isMarker(line string) bool {
+	return len(line) > 3 && (line[:3] == "---" || line[:3] == "...") && strings.Contains(" \t\n", line[3:4])
+}
+
+// splitLikeHelm cuts at any line that starts with three dashes, and trims each part.
+func splitLikeHelm(text string) []document {
+	var docs []document
+	line := 0
+	for part := range strings.SplitSeq("\n"+text, "\n---") {
+		if body := strings.TrimSpace(part); body != "" {
+			lead := strings.Count(part[:strings.Index(part, body[:1])], "\n")
+			docs = append(docs, document{text: strings.TrimPrefix(body, "---") + "\n", line: line + lead})
+		}
+		line += strings.Count(part, "\n") + 1
+	}
+	return docs
+}
