@@ -117,12 +117,12 @@ func (d *differ) record(path Path, old, new any) {
 // is unique and the same on both sides. So [name=x] still covers it when other
 // items repeat a name, as env entries and volume mounts do.
 func sharedStep(old, new []any, i int) Step {
-	step := itemStep(new[i], i)
-	if step.Kind != Named || step != itemStep(old[i], i) {
+	step := ItemStep(new[i], i)
+	if step.Kind != Named || step != ItemStep(old[i], i) {
 		return Step{Kind: Index, Index: i}
 	}
 	for j, other := range new {
-		if j != i && step.matches(itemStep(other, j)) {
+		if j != i && step.matches(ItemStep(other, j)) {
 			return Step{Kind: Index, Index: i}
 		}
 	}
@@ -132,7 +132,7 @@ func sharedStep(old, new []any, i int) Step {
 // positionsByName fails unless every item is a map with a name of its own.
 func positionsByName(list []any) (positions map[string]int, ok bool) {
 	for i, item := range list {
-		step := itemStep(item, i)
+		step := ItemStep(item, i)
 		if _, repeated := positions[step.Key]; step.Kind != Named || repeated {
 			return nil, false
 		}
@@ -148,7 +148,7 @@ func positionsByName(list []any) (positions map[string]int, ok bool) {
 func reordered(old []any, newPositions map[string]int) bool {
 	previous := -1
 	for i, item := range old {
-		if position, ok := newPositions[itemStep(item, i).Key]; ok {
+		if position, ok := newPositions[ItemStep(item, i).Key]; ok {
 			if position < previous {
 				return true
 			}

@@ -41,7 +41,7 @@ func (p Path) existsIn(value any) bool {
 		}
 	case []any:
 		for i, item := range value {
-			if p[0].matches(itemStep(item, i)) && p[1:].existsIn(item) {
+			if p[0].matches(ItemStep(item, i)) && p[1:].existsIn(item) {
 				return true
 			}
 		}
@@ -49,8 +49,8 @@ func (p Path) existsIn(value any) bool {
 	return false
 }
 
-// itemStep is the step to a list item: Named if the item has a name.
-func itemStep(item any, index int) Step {
+// ItemStep is the step to a list item: Named if the item has a name.
+func ItemStep(item any, index int) Step {
 	fields, _ := item.(map[string]any)
 	if name, ok := fields["name"].(string); ok {
 		return Step{Kind: Named, Key: name, Index: index}

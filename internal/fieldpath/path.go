@@ -36,7 +36,7 @@ func (p Path) Key(k string) Path { return p.With(Step{Kind: Field, Key: k}) }
 
 // Item returns a copy of the path that goes on to a list's item, by its name
 // if it has one.
-func (p Path) Item(item any, index int) Path { return p.With(itemStep(item, index)) }
+func (p Path) Item(item any, index int) Path { return p.With(ItemStep(item, index)) }
 
 // With returns a copy of the path with one more step.
 func (p Path) With(step Step) Path { return append(slices.Clip(p), step) }

@@ -30,12 +30,15 @@ func WebhookDown(err error) bool {
 // Rejected reports whether the server found fault with the object itself.
 func Rejected(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) ||
-		mentions(err, badShape) || mentions(err, "denied the request") || mentions(err, "violates PodSecurity")
+		mentions(err, badShape) || Denied(err)
+}
+
+// Denied reports whether an admission webhook or policy refused.
+func Denied(err error) bool {
+	return mentions(err, "denied the request") || mentions(err, "denied request") || mentions(err, "violates PodSecurity")
 }
 
 // NotPermitted reports whether RBAC refused, as opposed to admission.
-func NotPermitted(err error) bool {
-	return apierrors.IsForbidden(err) && (mentions(err, `" cannot `) || mentions(err, "is attempting to grant"))
-}
+func NotPermitted(err error) bool { return apierrors.IsForbidden(err) && mentions(err, `" cannot `) }
 
 func mentions(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }

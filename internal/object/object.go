@@ -64,7 +64,12 @@ func (id ID) GroupKind() schema.GroupKind { return schema.GroupKind{Group: id.Gr
 func (id ID) Is(group, kind string) bool { return id.Group == group && id.Kind == kind }
 
 // IsCRD reports whether the object is a CustomResourceDefinition.
-func (id ID) IsCRD() bool { return id.Is("apiextensions.k8s.io", "CustomResourceDefinition") }
+func (id ID) IsCRD() bool { return id.GroupKind() == CRDKind() }
+
+// CRDKind is the kind of CustomResourceDefinitions.
+func CRDKind() schema.GroupKind {
+	return schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+}
 
 // IsNamespace reports whether the object is a Namespace.
 func (id ID) IsNamespace() bool { return id.Is("", "Namespace") }

@@ -1,0 +1,91 @@
+package desired
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+)
+
+// order adds the dependencies that nobody wrote down. One that would close a
+// cycle is left out: CRDs and Namespaces are applied on demand in any case.
+func (b *builder) order(context.Context) error {
+	for _, source := range b.Sources {
+		source.After = slices.Clone(source.Config.Needs)
+		for _, name := range source.After {
+			needed := b.Source(name)
+			needed.Wait = needed.Wait || source.Selected
+		}
+	}
+	namespaceOwners := map[string]string{}
+	for _, o := range b.Objects() {
+		if o.ID().IsNamespace() {
+			namespaceOwners[o.GetName()] = o.Source
+		}
+	}
+
+	for _, source := range b.Sources {
+		for _, o := range slices.Concat(source.Objects, hookObjects(source)) {
+			definition, custom := b.Kinds[o.ID().GroupKind()]
+			if custom && !slices.Contains(source.CRDs, definition.CRD.ID()) {
+				source.CRDs = append(source.CRDs, definition.CRD.ID())
+				source.After = b.withEdge(source, source.After, definition.CRD.Source)
+			}
+		}
+	}
+	// A namespace's owner is not waited for, because its pods may need what others put there.
+	for _, source := range b.Sources {
+		for _, namespace := range source.namespaces() {
+			if owner, declared := namespaceOwners[namespace]; declared {
+				source.AfterApply = b.withEdge(source, source.AfterApply, owner)
+			}
+		}
+	}
+
+	for changed := true; changed; {
+		changed = false
+		for _, source := range b.Sources {
+			for _, name := range slices.Concat(source.After, source.AfterApply) {
+				if depth := b.Source(name).Depth + 1; depth > source.Depth {
+					source.Depth, changed = depth, true
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) withEdge(from *Source, edges []string, to string) []string {
+	if slices.Contains(edges, to) || b.reaches(to, from.Name, map[string]bool{}) {
+		return edges
+	}
+	return append(edges, to)
+}
+
+func (b *builder) reaches(from, to string, visited map[string]bool) bool {
+	if from == to || visited[from] {
+		return from == to
+	}
+	visited[from] = true
+	source := b.Source(from)
+	return slices.ContainsFunc(slices.Concat(source.After, source.AfterApply), func(next string) bool { return b.reaches(next, to, visited) })
+}
+
+// Namespaces identifies the namespaces that the source's objects and hooks live in.
+func (s *Source) Namespaces() []object.ID {
+	var ids []object.ID
+	for _, name := range s.namespaces() {
+		ids = append(ids, object.ID{Kind: "Namespace", Name: name})
+	}
+	return ids
+}
+
+func (s *Source) namespaces() []string {
+	names := []string{s.Config.Namespace}
+	for _, o := range slices.Concat(s.Objects, hookObjects(s)) {
+		if name := o.GetNamespace(); name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

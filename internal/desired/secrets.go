@@ -1,0 +1,95 @@
+package desired
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/secret"
+)
+
+// shortestSecretData keeps a Secret's "true" or "5432" from being masked wherever else it stands.
+const shortestSecretData = 6
+
+// collectSecrets adds SOPS values and the data of Secrets to the mask.
+func (b *builder) collectSecrets() {
+	var names strings.Builder
+	for _, o := range b.Objects() {
+		names.WriteString(o.ID().String() + "\n")
+	}
+	for _, source := range b.Sources {
+		for _, o := range slices.Concat(source.Objects, hookObjects(source)) {
+			for _, value := range secretData(o) {
+				// A user or host name that is also an object's name is public.
+				if len(value) >= shortestSecretData && !strings.Contains(names.String(), value) {
+					source.Secrets = append(source.Secrets, value)
+				}
+			}
+		}
+		slices.Sort(source.Secrets)
+		source.Secrets = slices.Compact(source.Secrets)
+		b.mask.Add(source.Secrets...)
+	}
+}
+
+func secretData(o *object.Object) []string {
+	if !o.ID().IsSecret() {
+		return nil
+	}
+	var values []string
+	for _, field := range []string{"data", "stringData"} {
+		entries, _ := o.Object[field].(map[string]any)
+		for _, value := range entries {
+			text, _ := value.(string)
+			if decoded, err := base64.StdEncoding.DecodeString(text); field == "data" && err == nil {
+				text = string(decoded)
+			}
+			values = append(values, text)
+		}
+	}
+	return values
+}
+
+// Manifests returns the selected sources' objects and hooks.
+func (s *Set) Manifests(showSecrets bool) []*unstructured.Unstructured {
+	var all []*unstructured.Unstructured
+	for _, source := range s.Sources {
+		for _, o := range slices.Concat(source.Objects, hookObjects(source)) {
+			switch {
+			case !source.Selected:
+			case showSecrets:
+				all = append(all, o.Unstructured)
+			default:
+				all = append(all, s.masked(o))
+			}
+		}
+	}
+	return all
+}
+
+func (s *Set) masked(o *object.Object) *unstructured.Unstructured {
+	fields, _ := s.mask.Value(o.Object).(map[string]any)
+	if o.ID().IsSecret() {
+		for _, field := range []string{"data", "stringData"} {
+			entries, _ := fields[field].(map[string]any)
+			for key := range entries {
+				entries[key] = secret.Placeholder
+			}
+		}
+	}
+	return &unstructured.Unstructured{Object: fields}
+}
+
+// CRDs returns the selected sources' CRDs.
+func (s *Set) CRDs() []*unstructured.Unstructured {
+	var crds []*unstructured.Unstructured
+	for _, o := range s.Objects() {
+		if o.ID().IsCRD() && s.Selects(o.Source) {
+			crds = append(crds, s.masked(o))
+		}
+	}
+	return crds
+}

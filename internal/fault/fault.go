@@ -1,0 +1,76 @@
+// Package fault ties errors to the sources that they concern.
+package fault
+
+import (
+	"errors"
+
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+type sourceError struct {
+	source string
+	err    error
+}
+
+func (e sourceError) Error() string { return e.source + ": " + e.err.Error() }
+func (e sourceError) Unwrap() error { return e.err }
+
+// In attributes err, or each of the errors joined in it, to a source.
+func In(source string, err error) error {
+	if source == "" {
+		return err
+	}
+	var all []error
+	for _, one := range split(err) {
+		all = append(all, sourceError{source, one})
+	}
+	return errors.Join(all...)
+}
+
+// List gives one problem for each of the errors joined in err.
+func List(err error) []report.Problem {
+	problems := []report.Problem{}
+	for _, one := range split(err) {
+		var attributed sourceError
+		if errors.As(one, &attributed) {
+			one = attributed.err
+		}
+		problems = append(problems, report.Problem{Source: attributed.source, Message: one.Error()})
+	}
+	return problems
+}
+
+// split undoes errors.Join. An error that only wraps several others stays whole.
+func split(err error) []error {
+	if err == nil {
+		return nil
+	}
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok || errors.Join(joined.Unwrap()...).Error() != err.Error() {
+		return []error{err}
+	}
+	var all []error
+	for _, one := range joined.Unwrap() {
+		all = append(all, split(one)...)
+	}
+	return all
+}
+
+type maskedError struct {
+	text  string
+	cause error
+}
+
+func (e maskedError) Error() string { return e.text }
+
+// Is lets callers recognise a cause without a way to its unmasked text.
+func (e maskedError) Is(target error) bool { return errors.Is(e.cause, target) }
+
+// Masked passes the text of each of the errors joined in err through mask.
+func Masked(err error, mask func(string) string) error {
+	var all []error
+	for _, problem := range List(err) {
+		all = append(all, In(problem.Source, maskedError{mask(problem.Message), err}))
+	}
+	return errors.Join(all...)
+}

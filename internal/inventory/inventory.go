@@ -1,0 +1,136 @@
+// Package inventory is the stored record of what a deployment owns.
+package inventory
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// formatVersion changes, with a migration in Decode, when an older kdeploy
+// would misread the format.
+const formatVersion = 1
+
+// Inventory lists everything that a deployment made, or set out to make.
+type Inventory struct {
+	Version int `json:"version"`
+	// Cluster is the UID of kube-system, where that can be read.
+	Cluster types.UID   `json:"cluster,omitempty"`
+	LastRun *report.Run `json:"lastRun,omitempty"`
+	// Stacks holds a digest of the members in each stored checkpoint.
+	Stacks map[string]string `json:"stacks"`
+	// Releases are keyed by namespace and release name, which outlive a source's name.
+	Releases map[string]Release  `json:"releases"`
+	Objects  map[object.ID]Entry `json:"-"`
+}
+
+// Entry is one owned object.
+type Entry struct {
+	object.ID
+	Version string `json:"version"`
+	Source  string `json:"source"`
+	// Depth is the length of the longest chain of sources that come before it.
+	Depth int `json:"depth,omitempty"`
+	// UID is empty until the object is known to exist.
+	UID types.UID `json:"uid,omitempty"`
+
+	// Declared and Seen are digests of the manifest and of the live object, from
+	// when they last agreed. While both hold, no dry run is needed.
+	Declared string `json:"declared,omitempty"`
+	Seen     string `json:"seen,omitempty"`
+	// Adjusted holds, by path, a digest of a declared value with what admission made of it.
+	Adjusted map[string]string `json:"adjusted,omitempty"`
+	// Items holds digests of the declared items of lists that others add to.
+	Items []string `json:"items,omitempty"`
+	// SecretPaths held a secret, so their old values are never shown.
+	SecretPaths []string `json:"secretPaths,omitempty"`
+
+	Keep bool `json:"keep,omitempty"`
+	// Implicit marks a namespace made on the user's behalf.
+	Implicit bool `json:"implicit,omitempty"`
+	// Adopting stays set until the previous tool's field ownership is gone.
+	Adopting bool `json:"adopting,omitempty"`
+	// Unfinished marks a Job that was waited for and not seen to succeed.
+	Unfinished bool `json:"unfinished,omitempty"`
+}
+
+// Release is a chart's release. Its rendered text is stored apart, encrypted.
+type Release struct {
+	Source string `json:"source"`
+	Depth  int    `json:"depth,omitempty"`
+	// Installed is set once the install hooks are through.
+	Installed bool `json:"installed,omitempty"`
+	// Settled is a digest of the objects and hooks that last got through all hooks.
+	Settled string `json:"settled,omitempty"`
+}
+
+// New returns an empty inventory.
+func New() *Inventory {
+	return &Inventory{
+		Version: formatVersion,
+		Stacks:  map[string]string{}, Releases: map[string]Release{}, Objects: map[object.ID]Entry{},
+	}
+}
+
+// Empty reports whether nothing is left to remember.
+func (inv *Inventory) Empty() bool { return len(inv.Objects)+len(inv.Releases) == 0 }
+
+// Entries returns the objects in a stable order.
+func (inv *Inventory) Entries() []Entry {
+	return slices.SortedFunc(maps.Values(inv.Objects), func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind),
+			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// Sources returns the names of the sources that own something, sorted.
+func (inv *Inventory) Sources() []string {
+	names := map[string]bool{}
+	for _, entry := range inv.Objects {
+		names[entry.Source] = true
+	}
+	for _, release := range inv.Releases {
+		names[release.Source] = true
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names))
+}
+
+type document struct {
+	*Inventory
+	Objects *[]Entry `json:"objects"`
+}
+
+// Encode gives the same bytes for the same inventory.
+func (inv *Inventory) Encode() ([]byte, error) {
+	entries := append([]Entry{}, inv.Entries()...)
+	return json.Marshal(document{inv, &entries})
+}
+
+// Decode reads a stored inventory. Anything but a whole one is an error.
+func Decode(data []byte) (*Inventory, error) {
+	stored := document{Inventory: New()}
+	stored.Version = 0
+	err := json.Unmarshal(data, &stored)
+	switch {
+	case stored.Version > formatVersion:
+		return nil, fmt.Errorf("the inventory has format %d, and this kdeploy reads up to %d; upgrade kdeploy", stored.Version, formatVersion)
+	case err != nil:
+		return nil, fmt.Errorf("the inventory is damaged: %w; %s", err, repair)
+	case stored.Version < 1 || stored.Objects == nil || stored.Stacks == nil || stored.Releases == nil:
+		return nil, fmt.Errorf("the inventory is incomplete; %s", repair)
+	}
+	for _, entry := range *stored.Objects {
+		stored.Inventory.Objects[entry.ID] = entry
+	}
+	return stored.Inventory, nil
+}
+
+const repair = "restore it from a backup, or delete the state so that `kdeploy up` rebuilds it"

@@ -1,0 +1,292 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/desired"
+	"github.com/kdeploy/kdeploy/internal/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/render"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// rereads bounds how often an object is read again because a controller wrote to it during its dry run.
+const rereads = 5
+
+func (p *Planner) decide(ctx context.Context, step *Step) error {
+	live := step.Live
+	switch {
+	case step.Entry.Implicit && step.unreadable != nil:
+		// Credentials for one namespace often cannot read the namespace itself.
+		step.Decision = Decision{Action: report.Same, Borrowed: step.Entry.UID == ""}
+	case step.unreadable != nil:
+		return p.planUnreadable(step)
+	case live == nil:
+		return p.planCreate(ctx, step)
+	case live.GetDeletionTimestamp() != nil:
+		step.Decision = Decision{Action: report.Create, Deferred: true, Reason: "it is being deleted, and is made again afterwards"}
+	case step.Entry.Implicit:
+		step.Decision = Decision{Action: report.Same, Borrowed: !p.owns(step)}
+	case p.labelled(live) && !step.Entry.Adopting && step.Entry.Declared == step.digest && step.Entry.Seen == p.seen(step, live):
+		step.Decision = Decision{Action: report.Same, Verified: true}
+		if !step.Entry.IsCRD() {
+			_, step.Hidden = p.update(step, live)
+		}
+	default:
+		return p.planExisting(ctx, step)
+	}
+	return nil
+}
+
+func (p *Planner) planCreate(ctx context.Context, step *Step) error {
+	_, expires, _ := unstructured.NestedFieldNoCopy(step.manifest.Object, "spec", "ttlSecondsAfterFinished")
+	unchanged := step.Entry.Declared == step.digest
+	if step.Entry.IsJob() && expires && unchanged && !step.Entry.Unfinished {
+		step.Decision = Decision{Action: report.Same, Verified: true}
+		return nil
+	}
+	step.Decision = Decision{Action: report.Create, Send: step.manifest, Drift: unchanged}
+	step.Entry.SecretPaths = p.secretPaths(step)
+	if step.Entry.IsCRD() && p.Writing {
+		// A dry run would double the server's work. CRDs go first, so a bad one stops what depends on it.
+		return nil
+	}
+	_, err := p.dryRun(ctx, step, nil)
+	step.Verified = err == nil
+	return p.inconclusive(step, err)
+}
+
+// inconclusive lets a step go on unverified, unless the server found fault with it.
+func (p *Planner) inconclusive(step *Step, err error) error {
+	var conflict conflictError
+	switch {
+	case err == nil:
+		return nil
+	case kube.Rejected(err) || errors.As(err, &conflict):
+		return err
+	case kube.NotPermitted(err) && p.Writing:
+		return fmt.Errorf("%w; see docs/ci.md for the Role that up needs", err)
+	}
+	reason := err.Error()
+	if kube.NotPermitted(err) {
+		reason = "these credentials may not do a dry run"
+	}
+	if step.Action == "" {
+		p.planLocally(step, reason)
+	}
+	step.Deferred, step.Reason = step.Writes(), reason
+	return nil
+}
+
+func (p *Planner) planExisting(ctx context.Context, step *Step) error {
+	id, foreign := step.Entry.ID, !p.owns(step)
+	// Several deployments, or a cluster's own add-ons, commonly declare the same Namespace or CRD.
+	shareable := (id.IsNamespace() || id.IsCRD()) && (!p.Adopt || ownerOf(step.Live) != "")
+	if foreign && !shareable && !p.Adopt {
+		step.Action = report.Adopt
+		return foreignError(step.Live)
+	}
+
+	live := step.Live
+	var changes []fieldpath.Change
+	var err error
+	for attempt := 0; attempt < rereads; attempt++ {
+		if id.IsCRD() || attempt > 0 {
+			if live, err = p.Client.Get(ctx, id, step.Entry.Version, kube.Whole); err != nil {
+				return err
+			}
+			if step.Live = live; live == nil {
+				return p.planCreate(ctx, step)
+			}
+		}
+		var raced bool
+		if changes, raced, err = p.compare(ctx, step, foreign); !raced {
+			break
+		}
+	}
+	if id.IsCRD() {
+		defer func() { step.Live = metadataOf(live) }()
+	}
+	if foreign && shareable {
+		if err != nil {
+			changes = p.localChanges(step)
+		}
+		if p.borrow(step, changes) {
+			return nil
+		}
+		if !p.Adopt {
+			step.Action = report.Adopt
+			return fmt.Errorf("a different version of it is installed: %w", foreignError(live))
+		}
+	}
+	if foreign {
+		step.Entry.Adopting, step.Warning = true, adoptionWarning(live)
+	}
+	return p.conclude(ctx, step, changes, err)
+}
+
+// compare dry-runs an update. Raced says that the differences may be somebody else's write.
+func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (changes []fieldpath.Change, raced bool, err error) {
+	live := step.Live
+	if step.Entry.IsCRD() {
+		if err := checkCRDChange(step.Object, live); err != nil {
+			return nil, false, err
+		}
+	}
+	step.Send, step.Hidden = p.update(step, live)
+	step.Force = false
+	result, err := p.dryRun(ctx, step, func(c conflict) bool { return (foreign || step.Entry.Adopting) && !c.subresource })
+	if errors.Is(err, errStale) {
+		return nil, true, err
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	changes = fieldpath.Diff(project(step, live), project(step, result))
+	return changes, len(changes) > 0 && result.GetResourceVersion() != live.GetResourceVersion(), nil
+}
+
+// borrow uses a Namespace, or a CRD with the same spec, as it is.
+func (p *Planner) borrow(step *Step, changes []fieldpath.Change) bool {
+	inSpec := func(c fieldpath.Change) bool { return c.Path[0].Key == "spec" }
+	if step.Entry.IsCRD() && slices.ContainsFunc(changes, inSpec) {
+		return false
+	}
+	step.Decision = Decision{Action: report.Same, Verified: true, Borrowed: true}
+	declared, live := step.Object.GetLabels(), step.Live.GetLabels()
+	for key, value := range declared {
+		if step.Entry.IsNamespace() && live[key] != value {
+			step.Warning = fmt.Sprintf("%s exists and is not this deployment's, so the labels declared for it are not applied", step.Entry.ID)
+			if ownerOf(step.Live) == "" {
+				step.Warning += "; pass --adopt to take it over"
+			}
+		}
+	}
+	return true
+}
+
+func (p *Planner) conclude(ctx context.Context, step *Step, changes []fieldpath.Change, err error) error {
+	var refusal crdError
+	switch {
+	case errors.As(err, &refusal):
+		return err
+	case apierrors.IsInvalid(err) && !step.Entry.IsCRD() && !kube.Denied(err):
+		return p.planReplace(ctx, step, err)
+	case err != nil:
+		return p.inconclusive(step, err)
+	}
+	step.Verified = true
+	p.classify(step, changes)
+	if step.Action == report.Same {
+		p.Settle(step, step.Live)
+	}
+	return nil
+}
+
+func (p *Planner) classify(step *Step, changes []fieldpath.Change) {
+	step.Entry.SecretPaths = p.secretPaths(step)
+	step.Fields = p.fields(step, changes)
+	switch {
+	case step.Entry.Adopting:
+		step.Action = report.Adopt
+	case len(changes) > 0:
+		step.Action, step.Drift = report.Update, step.Entry.Declared == step.digest
+	default:
+		step.Action = report.Same
+	}
+}
+
+// planReplace tells an immutable field from a bad value: the server accepts the first in a new object.
+func (p *Planner) planReplace(ctx context.Context, step *Step, invalid error) error {
+	err := p.Client.CheckCreate(ctx, step.manifest)
+	if apierrors.IsInvalid(err) && !strings.Contains(err.Error(), "already allocated") {
+		return err
+	}
+	p.planLocally(step, "cannot be changed in place: "+refusedFields(invalid))
+	step.Action, step.Send, step.Force, step.Verified = report.Replace, step.manifest, false, true
+
+	id := step.Entry.ID
+	switch {
+	case step.Entry.Keep:
+		return fmt.Errorf("%s, and it is marked to be kept; undo the change, or delete the object yourself", step.Reason)
+	case holdsData(id) && !(p.AllowReplace && p.DeleteData):
+		return fmt.Errorf("%s; undo the change, or pass --allow-replace and --delete-data to delete it with its data", step.Reason)
+	case !p.AllowReplace && !id.IsJob() && !id.IsSecret() && !id.Is("", "ConfigMap"):
+		return fmt.Errorf("%s; undo the change, or pass --allow-replace to delete the object and make it again", step.Reason)
+	}
+	return nil
+}
+
+// refusedFields leaves out the values, which the server prints whole.
+func refusedFields(invalid error) string {
+	var fields []string
+	for _, cause := range causesOf(invalid) {
+		detail := cause.Message
+		if strings.HasPrefix(detail, "Invalid value") {
+			detail = detail[strings.LastIndex(detail, ": ")+len(": "):]
+		}
+		detail, _, _ = strings.Cut(strings.TrimPrefix(detail, "Forbidden: "), "\n")
+		fields = append(fields, fmt.Sprintf("%s (%s)", cause.Field, detail))
+	}
+	return strings.Join(fields, ", ")
+}
+
+func (p *Planner) planUnreadable(step *Step) error {
+	if apierrors.IsForbidden(step.unreadable) && p.Writing {
+		return fmt.Errorf("%w; see docs/ci.md for the Role that up needs", step.unreadable)
+	}
+	step.Decision = Decision{Action: report.Update, Deferred: true, Reason: step.unreadable.Error()}
+	switch {
+	case step.Entry.UID == "":
+		step.Action = report.Create
+	case step.Entry.Declared == step.digest && !p.Writing:
+		step.Action = report.Same
+		step.Warning = fmt.Sprintf("%s objects cannot be read, so they are not checked for drift", step.Entry.Kind)
+	}
+	return nil
+}
+
+// planUnserved plans an object whose kind the cluster does not serve at that version.
+func (p *Planner) planUnserved(set *desired.Set, step *Step) error {
+	kind, source := step.Object.GroupVersionKind(), set.Source(step.Entry.Source)
+	definition, defined := set.Kinds[kind.GroupKind()]
+	_, servedOtherwise := p.Client.Catalog().Kind(kind.GroupKind())
+	addsAPI := func(o *object.Object) bool {
+		return o.ID().Is("apiregistration.k8s.io", "APIService") && o.GetName() == kind.Version+"."+kind.Group
+	}
+	var reason string
+	switch {
+	case defined && !set.Selects(definition.CRD.Source):
+		return fmt.Errorf("its CRD is not installed at %s; add --only %s", kind.Version, definition.CRD.Source)
+	case defined:
+		reason = "its CRD is not installed yet"
+	case len(source.Config.Needs) > 0 || slices.ContainsFunc(set.Objects(), addsAPI) ||
+		slices.ContainsFunc(source.Hooks, func(hook render.Hook) bool { return hook.Object.ID().IsCRD() }):
+		reason = "its kind is not served yet, and will be waited for"
+	case !servedOtherwise && !p.Client.Catalog().Gone(kind.GroupKind()):
+		reason = "the server of its API group does not answer"
+	default:
+		return fmt.Errorf("%w; check its apiVersion and kind, add its CRD to the config, or name the source that installs it in needs",
+			kube.UnknownKindError{GroupVersionKind: kind})
+	}
+	if step.Live != nil && !p.owns(step) {
+		if !p.Adopt {
+			return foreignError(step.Live)
+		}
+		step.Entry.Adopting = true
+	}
+	p.planLocally(step, reason)
+	if step.Action == report.Same {
+		step.Action = report.Update
+	}
+	step.Deferred = !defined || servedOtherwise
+	return nil
+}

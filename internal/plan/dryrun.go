@@ -1,0 +1,175 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+)
+
+// errStale says that the object was written to since it was read.
+var errStale = errors.New("it keeps changing while it is compared")
+
+// conflict is a field that another manager owns, with another value.
+type conflict struct {
+	path        fieldpath.Path
+	value       any
+	manager     string
+	subresource bool
+}
+
+// dryRun settles what to send and whether to force it, and returns what the
+// server would store. Takeover names conflicts that may be forced besides the usual ones.
+func (p *Planner) dryRun(ctx context.Context, step *Step, takeover func(conflict) bool) (*unstructured.Unstructured, error) {
+	for {
+		options := kube.ApplyOptions{DryRun: true, Force: step.Force}
+		if step.Live == nil {
+			options.Reply = kube.Metadata
+		}
+		result, err := p.Client.Apply(ctx, step.Send, options)
+		conflicts, nulls := readCauses(step.Send.Object, causesOf(err))
+		switch {
+		case len(conflicts) > 0 && !step.Force:
+			if err := p.resolve(step, conflicts, takeover); err != nil {
+				return nil, err
+			}
+		case len(nulls) > 0:
+			for _, path := range nulls {
+				step.Send = &unstructured.Unstructured{Object: without(step.Send.Object, path)}
+			}
+		case apierrors.IsConflict(err):
+			return nil, errStale
+		default:
+			return result, err
+		}
+	}
+}
+
+func (p *Planner) resolve(step *Step, conflicts []conflict, takeover func(conflict) bool) error {
+	// Of a list that is owned whole, the parts that others set are already in what is sent.
+	carried := sharedLists(step.Entry.ID)
+	for _, mark := range step.Object.Yielded {
+		carried = append(carried, mark.Path)
+	}
+	var refused []conflict
+	for _, c := range conflicts {
+		holdsCarried := func(pattern fieldpath.Path) bool {
+			return len(pattern) >= len(c.path) && pattern[:len(c.path)].Covers(c.path)
+		}
+		switch {
+		case isManual(c.manager), slices.ContainsFunc(carried, holdsCarried):
+		case isEmpty(c.value):
+			// A placeholder for a controller to fill, such as an aggregated role's rules.
+			step.Send = &unstructured.Unstructured{Object: without(step.Send.Object, c.path)}
+		case !p.ForceConflicts && (takeover == nil || !takeover(c)):
+			refused = append(refused, c)
+		}
+	}
+	if len(refused) > 0 {
+		return conflictError{step.Entry.ID, refused}
+	}
+	step.Force = true
+	return nil
+}
+
+func isManual(manager string) bool {
+	return strings.HasPrefix(manager, "kubectl") || slices.Contains([]string{"k9s", "oc", "before-first-apply", kube.Manager}, manager)
+}
+
+type conflictError struct {
+	id        object.ID
+	conflicts []conflict
+}
+
+func (e conflictError) Error() string {
+	var owned, paths []string
+	for _, c := range e.conflicts {
+		owned = append(owned, fmt.Sprintf("%s is managed by %q", c.path, c.manager))
+		paths = append(paths, strconv.Quote(c.path.String()))
+	}
+	return fmt.Sprintf("%s; pass --force-conflicts to take it back, or leave it to them with this transform:\n"+
+		"  - ignore:\n      match: {kind: %s, name: %q}\n      paths: [%s]",
+		strings.Join(owned, ", "), e.id.Kind, e.id.Name, strings.Join(slices.Compact(paths), ", "))
+}
+
+func causesOf(err error) []metav1.StatusCause {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) || status.Status().Details == nil {
+		return nil
+	}
+	return status.Status().Details.Causes
+}
+
+// readCauses picks out field conflicts, and the nulls that a custom resource's schema does not allow.
+func readCauses(sent map[string]any, causes []metav1.StatusCause) (conflicts []conflict, nulls []fieldpath.Path) {
+	for _, cause := range causes {
+		path, value, whole := locate(sent, cause.Field)
+		switch {
+		case cause.Type == metav1.CauseTypeFieldManagerConflict:
+			quoted, _ := strconv.QuotedPrefix(strings.TrimPrefix(cause.Message, "conflict with "))
+			manager, _ := strconv.Unquote(quoted)
+			conflicts = append(conflicts, conflict{path, value, manager, strings.Contains(cause.Message, "with subresource")})
+		case whole && value == nil && path[len(path)-1].Kind == fieldpath.Field:
+			nulls = append(nulls, path)
+		}
+	}
+	return conflicts, nulls
+}
+
+// locate follows a path as the server writes it, such as
+// .spec.containers[name="app"].image. The server does not quote keys that hold
+// dots, so only the object can tell where one ends. Whole is false if the path leaves the object.
+func locate(fields map[string]any, text string) (path fieldpath.Path, value any, whole bool) {
+	value, text = fields, "."+strings.TrimPrefix(text, ".")
+	for text != "" {
+		var step fieldpath.Step
+		var next any
+		length := 0
+		switch current := value.(type) {
+		case map[string]any:
+			for key, child := range current {
+				rest, ok := strings.CutPrefix(text, "."+key)
+				if ok && len(key) >= length && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+					step, next, length = fieldpath.Step{Key: key}, child, len(key)+1
+				}
+			}
+		case []any:
+			selector, _, _ := strings.Cut(strings.TrimPrefix(text, "["), "]")
+			for i, item := range slices.Backward(current) {
+				if selector == strconv.Itoa(i) || hasKeys(item, selector) {
+					step, next, length = fieldpath.ItemStep(item, i), item, min(len(selector)+2, len(text))
+				}
+			}
+		}
+		if length == 0 {
+			return path, value, false
+		}
+		path, value, text = path.With(step), next, text[length:]
+	}
+	return path, value, true
+}
+
+// hasKeys matches a selector such as port=80,protocol="TCP". A key that the server defaulted may be missing.
+func hasKeys(item any, selector string) bool {
+	fields, _ := item.(map[string]any)
+	matches := false
+	for term := range strings.SplitSeq(selector, ",") {
+		key, text, _ := strings.Cut(term, "=")
+		if value, present := fields[key]; present {
+			if matches = fmt.Sprint(value) == strings.Trim(text, `"`); !matches {
+				return false
+			}
+		}
+	}
+	return matches
+}

@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/kdeploy/kdeploy/internal/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/secret"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+func (p *Planner) fields(step *Step, changes []fieldpath.Change) []report.Field {
+	var fields []report.Field
+	for _, change := range changes {
+		fields = append(fields, p.field(step, change))
+	}
+	return fields
+}
+
+// field makes a change fit to be shown.
+func (p *Planner) field(step *Step, change fieldpath.Change) report.Field {
+	overlaps := func(path fieldpath.Path) bool {
+		shorter := min(len(path), len(change.Path))
+		return path[:shorter].Covers(change.Path)
+	}
+	field := report.Field{Path: p.Mask.Text(change.Path.String()), Old: p.Mask.Value(change.Old), New: p.Mask.Value(change.New)}
+	if step.Entry.IsSecret() && change.Path[0].Key == "data" {
+		field.Old, field.New = hide(change.Old), hide(change.New)
+	}
+	// The mask knows today's secrets, and not the one that a rotation replaces.
+	for _, text := range step.Entry.SecretPaths {
+		if path, err := fieldpath.Parse(text); err != nil || overlaps(path) {
+			field.Old = hide(change.Old)
+		}
+	}
+	for _, mark := range step.Object.Edited {
+		if overlaps(mark.Path) {
+			field.Transform = mark.Transform
+		}
+	}
+	return field
+}
+
+// hide keeps a map's keys, and nothing else.
+func hide(value any) any {
+	fields, isMap := value.(map[string]any)
+	if value == nil {
+		return nil
+	}
+	if !isMap {
+		return secret.Placeholder
+	}
+	hidden := make(map[string]any, len(fields))
+	for key, child := range fields {
+		hidden[key] = hide(child)
+	}
+	return hidden
+}
+
+// secretPaths adds the places where the manifest holds a secret to those recorded.
+func (p *Planner) secretPaths(step *Step) []string {
+	paths := slices.Clone(step.Entry.SecretPaths)
+	var walk func(value any, at fieldpath.Path)
+	walk = func(value any, at fieldpath.Path) {
+		switch value := value.(type) {
+		case map[string]any:
+			for key, child := range value {
+				if p.Mask.Contains(key) {
+					walk(key, at)
+				} else {
+					walk(child, append(at, fieldpath.Step{Key: key}))
+				}
+			}
+		case []any:
+			for i, item := range value {
+				// An item without a name can move, so it stands for its whole list.
+				step := fieldpath.ItemStep(item, i)
+				if step.Kind != fieldpath.Named || p.Mask.Contains(step.Key) {
+					step = fieldpath.Step{Kind: fieldpath.Every}
+				}
+				walk(item, append(at, step))
+			}
+		default:
+			if p.Mask.Value(value) != value {
+				paths = append(paths, at.String())
+			}
+		}
+	}
+	for key, value := range step.manifest.Object {
+		if !step.Entry.IsCRD() && (!step.Entry.IsSecret() || key != "data") {
+			walk(value, fieldpath.Path{}.Key(key))
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kdeploy/kdeploy/internal/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+)
+
+// prepare makes the object as it is sent at creation, and its digest.
+func (p *Planner) prepare(step *Step) error {
+	fields := maps.Clone(step.Object.Object)
+	if scheme.Scheme.Recognizes(step.Object.GroupVersionKind()) {
+		// In a custom resource a null can mean something; dryRun drops those that the server refuses.
+		fields, _ = withoutNulls(fields).(map[string]any)
+		delete(fields, "status")
+	}
+	if step.Entry.IsCRD() {
+		delete(fields, "status")
+	}
+	fields["metadata"] = withoutNulls(withoutServerFields(fields["metadata"]))
+	if step.Entry.IsSecret() {
+		foldStringData(fields)
+	}
+	manifest := &unstructured.Unstructured{Object: fields}
+	manifest.SetLabels(with(manifest.GetLabels(), kube.OwnerLabel, p.Deployment))
+	if step.Object.Keep {
+		// On the object itself, the wish outlives a lost state.
+		manifest.SetAnnotations(with(manifest.GetAnnotations(), keepAnnotation, keepPolicy))
+	}
+
+	data, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	for _, marks := range [][]object.Mark{step.Object.Yielded, step.Object.Hidden, step.Object.Adjusted} {
+		data = fmt.Append(data, marks)
+	}
+	step.manifest, step.digest = manifest, p.Store.Digest(data)
+	return nil
+}
+
+func with(m map[string]string, key, value string) map[string]string {
+	if m == nil {
+		m = map[string]string{}
+	}
+	m[key] = value
+	return m
+}
+
+// withoutServerFields copies metadata, without what an export from a cluster carries along.
+func withoutServerFields(metadata any) map[string]any {
+	original, _ := metadata.(map[string]any)
+	fields := maps.Clone(original)
+	for _, key := range []string{"resourceVersion", "uid", "generation", "creationTimestamp", "managedFields", "selfLink"} {
+		delete(fields, key)
+	}
+	if annotations, ok := fields["annotations"].(map[string]any); ok {
+		annotations = maps.Clone(annotations)
+		delete(annotations, corev1.LastAppliedConfigAnnotation)
+		delete(annotations, "deployment.kubernetes.io/revision")
+		delete(annotations, "deprecated.daemonset.template.generation")
+		fields["annotations"] = annotations
+	}
+	return fields
+}
+
+func withoutNulls(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		fields := make(map[string]any, len(value))
+		for key, child := range value {
+			if child != nil {
+				fields[key] = withoutNulls(child)
+			}
+		}
+		return fields
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = withoutNulls(item)
+		}
+		return items
+	default:
+		return value
+	}
+}
+
+// foldStringData makes us the owner of the keys in data. A key that was
+// applied as stringData would stay when it leaves the manifest.
+func foldStringData(secret map[string]any) {
+	plain, _ := secret["stringData"].(map[string]any)
+	data, _ := secret["data"].(map[string]any)
+	delete(secret, "stringData")
+	for key, value := range plain {
+		if data == nil {
+			data = map[string]any{}
+			secret["data"] = data
+		}
+		data[key] = base64.StdEncoding.EncodeToString(fmt.Append(nil, value))
+	}
+}
+
+// project is the part of a live object in which a difference counts.
+func project(step *Step, live *unstructured.Unstructured) map[string]any {
+	fields := maps.Clone(live.Object)
+	if isEmpty(step.manifest.Object["status"]) {
+		delete(fields, "status")
+	}
+	for _, mark := range slices.Concat(step.Object.Yielded, step.Object.Hidden) {
+		fields = without(fields, mark.Path)
+	}
+	metadata := withoutServerFields(fields["metadata"])
+	for _, key := range []string{"labels", "annotations"} {
+		// Always there, so that the first key is a change of its own.
+		if metadata[key] == nil {
+			metadata[key] = map[string]any{}
+		}
+	}
+	fields["metadata"] = metadata
+	return fields
+}
+
+// seen is the digest of a live object. A CRD's generation stands for its spec.
+func (p *Planner) seen(step *Step, live *unstructured.Unstructured) string {
+	if step.Entry.IsCRD() {
+		return p.digestOf(live.GetUID(), live.GetGeneration(), project(step, metadataOf(live)))
+	}
+	return p.digestOf(live.GetUID(), project(step, live))
+}
+
+func (p *Planner) digestOf(values ...any) string {
+	data, _ := json.Marshal(values) // all of it was decoded from JSON, or has been encoded before
+	return p.Store.Digest(data)
+}
+
+// Settle notes that live is what the step's manifest makes.
+func (p *Planner) Settle(step *Step, live *unstructured.Unstructured) {
+	entry := &step.Entry
+	entry.SecretPaths, entry.Adjusted, entry.Items = nil, nil, nil
+	entry.SecretPaths = p.secretPaths(step)
+	entry.UID, entry.Declared, entry.Seen = live.GetUID(), step.digest, p.seen(step, live)
+	for _, mark := range step.Object.Adjusted {
+		rewrite(step.manifest.Object, live.Object, mark.Path, func(at fieldpath.Path, want, got any) any {
+			if !equal(want, got) {
+				entry.Adjusted = with(entry.Adjusted, at.String(), p.digestOf(want, got))
+			}
+			return want
+		})
+	}
+	for _, path := range sharedLists(entry.ID) {
+		rewrite(step.manifest.Object, step.manifest.Object, path, func(at fieldpath.Path, want, _ any) any {
+			items, _ := want.([]any)
+			for _, item := range items {
+				entry.Items = append(entry.Items, p.digestOf(at.String(), item))
+			}
+			return want
+		})
+	}
+	step.Live = live
+}

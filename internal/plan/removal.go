@@ -1,0 +1,235 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kdeploy/kdeploy/internal/desired"
+	"github.com/kdeploy/kdeploy/internal/inventory"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// Removal is an object that left the config. Its action is Delete or Keep.
+type Removal struct {
+	inventory.Entry
+	Live   *unstructured.Unstructured
+	Action report.Action
+	Reason string
+	// Disowned objects are somebody else's by now, and leave the inventory.
+	Disowned bool
+}
+
+func holdsData(id object.ID) bool {
+	return id.IsNamespace() || id.Is("", "PersistentVolumeClaim") || id.Is("", "PersistentVolume")
+}
+
+// planRemovals looks at what the inventory has and the whole config lacks.
+func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan, rebuilt bool) error {
+	wanted := map[object.ID]bool{}
+	for _, o := range slices.Concat(set.Objects(), set.Namespaces) {
+		wanted[o.ID()] = true
+	}
+	if err := p.readRemovals(ctx, set, plan, wanted); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.Inventory.Releases)) {
+		current := func(s *desired.Source) bool { return s.Release != nil && s.ReleaseKey() == key }
+		if set.Selects(p.Inventory.Releases[key].Source) && !slices.ContainsFunc(set.Sources, current) {
+			plan.Retired = append(plan.Retired, key)
+		}
+	}
+
+	// One object can be served under two API groups.
+	wantedUIDs := map[types.UID]bool{}
+	for _, step := range plan.Steps {
+		if step.Live != nil {
+			wantedUIDs[step.Live.GetUID()] = true
+		}
+	}
+	remaining := maps.Clone(wanted)
+	for id := range p.Inventory.Objects {
+		remaining[id] = true
+	}
+	for _, id := range plan.Gone {
+		delete(remaining, id)
+	}
+	for _, removal := range plan.Removals {
+		switch {
+		case removal.Action == report.Keep:
+		case rebuilt:
+			removal.keep("the state was rebuilt, so it is left for the next run")
+		case wantedUIDs[removal.Live.GetUID()]:
+			removal.keep("the config has it under another API group")
+			removal.Disowned = true
+		default:
+			p.Judge(removal)
+		}
+		if removal.Action == report.Delete {
+			delete(remaining, removal.ID)
+		}
+	}
+
+	p.each(len(plan.Removals), func(i int) { p.JudgeContents(ctx, plan.Removals[i], remaining, plan.Removals) })
+	for _, removal := range plan.Removals {
+		if removal.Implicit && removal.Action == report.Delete {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s is deleted with everything in it", removal.ID))
+		}
+		if claims := p.claimsLeftBehind(ctx, removal); len(claims) > 0 {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf(
+				"DATA IS LEFT BEHIND: %s leaves the config, and the claims %s stay in the namespace %s; "+
+					"a release under another name or namespace starts with empty volumes",
+				removal.ID, strings.Join(claims, ", "), removal.Namespace))
+		}
+	}
+	return ctx.Err()
+}
+
+func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan, wanted map[object.ID]bool) error {
+	var reads []*read
+	for _, entry := range p.Inventory.Entries() {
+		switch {
+		case wanted[entry.ID] || !set.Selects(entry.Source):
+		case p.Client.Catalog().Gone(entry.GroupKind()) && !p.defines(ctx, entry.GroupKind()):
+			plan.Gone = append(plan.Gone, entry.ID)
+		default:
+			reads = append(reads, &read{id: entry.ID, detail: kube.Detail(!entry.Is("apps", "StatefulSet"))})
+		}
+	}
+	p.readAll(ctx, reads)
+	for _, r := range reads {
+		removal := &Removal{Entry: p.Inventory.Objects[r.id], Live: r.live}
+		switch {
+		case kube.IsUnknownKind(r.err) || kube.WebhookDown(r.err) || kube.NotPermitted(r.err) && !p.Writing:
+			removal.keep("it cannot be read: " + r.err.Error())
+		case r.err != nil:
+			return fmt.Errorf("read %s, which left the config: %w", r.id, r.err)
+		case r.live == nil:
+			plan.Gone = append(plan.Gone, r.id)
+			continue
+		}
+		plan.Removals = append(plan.Removals, removal)
+	}
+	return nil
+}
+
+// defines reports whether a CRD may still define a kind that discovery lacks,
+// as it does for a moment after the API server starts.
+func (p *Planner) defines(ctx context.Context, kind schema.GroupKind) bool {
+	crds, _ := p.Client.List(ctx, kube.Query{Kind: object.CRDKind().WithVersion("v1"), Detail: kube.Metadata})
+	return slices.ContainsFunc(crds, func(crd *unstructured.Unstructured) bool {
+		plural, group, _ := strings.Cut(crd.GetName(), ".")
+		return group == kind.Group && strings.HasPrefix(plural, strings.TrimSuffix(strings.ToLower(kind.Kind), "y"))
+	})
+}
+
+func (r *Removal) keep(reason string) { r.Action, r.Reason = report.Keep, reason }
+
+// Judge decides from the live object whether it may be deleted.
+func (p *Planner) Judge(removal *Removal) {
+	switch {
+	case !p.labelled(removal.Live):
+		removal.keep("it no longer carries this deployment's label")
+		removal.Disowned = true
+	case removal.Keep || hasKeepPolicy(removal.Live):
+		removal.keep("it is marked to be kept")
+	case holdsData(removal.ID) && !p.DeleteData:
+		removal.keep("it can hold data; pass --delete-data to delete it")
+	case removal.IsNamespace() && removal.Name == p.Namespace:
+		removal.keep("it holds kdeploy's lock or state")
+	default:
+		removal.Action = report.Delete
+	}
+}
+
+// JudgeContents keeps a Namespace or a CRD whose deletion would take along
+// what must stay. Remaining is what this deployment goes on having.
+func (p *Planner) JudgeContents(ctx context.Context, removal *Removal, remaining map[object.ID]bool, all []*Removal) {
+	if removal.Action != report.Delete || !removal.IsNamespace() && !removal.IsCRD() {
+		return
+	}
+	inside, contents, err := p.contents(ctx, removal)
+	if err != nil {
+		removal.keep("what depends on it cannot be read: " + err.Error())
+		return
+	}
+	for id := range remaining {
+		if inside(id) {
+			removal.keep(fmt.Sprintf("deleting it would delete %s", id))
+			return
+		}
+	}
+	for _, live := range contents {
+		id, owner := object.IDOf(live), ownerOf(live)
+		switch {
+		case owner != "" && owner != p.Deployment:
+			removal.keep(fmt.Sprintf("deleting it would delete %s of the deployment %q", id, owner))
+		case !p.DeleteData && !slices.ContainsFunc(all, func(other *Removal) bool { return other.ID == id }):
+			removal.keep(fmt.Sprintf("it still has instances, such as %s; pass --delete-data to delete them too", id))
+		default:
+			continue
+		}
+		return
+	}
+}
+
+// contents lists a CRD's instances, or the deployments' objects in a namespace.
+func (p *Planner) contents(ctx context.Context, removal *Removal) (inside func(object.ID) bool, contents []*unstructured.Unstructured, err error) {
+	if removal.IsNamespace() {
+		contents, err = p.scan(ctx, removal.Name, kube.OwnerLabel)
+		return func(id object.ID) bool { return id.Namespace == removal.Name }, contents, err
+	}
+	for groupKind, kind := range p.Client.Catalog().Kinds() {
+		if kind.Plural+"."+groupKind.Group == removal.Name {
+			contents, err = p.Client.List(ctx, kube.Query{Kind: groupKind.WithVersion(""), Detail: kube.Metadata})
+			return func(id object.ID) bool { return id.GroupKind() == groupKind }, contents, err
+		}
+	}
+	// A CRD that serves no version can still have stored instances.
+	crd, err := p.Client.Get(ctx, removal.ID, "", kube.Whole)
+	if err == nil && crd != nil && wasEstablished(crd) && !p.DeleteData {
+		err = fmt.Errorf("%s serves no version; pass --delete-data to delete it regardless", removal.Name)
+	}
+	return func(object.ID) bool { return false }, nil, err
+}
+
+func wasEstablished(crd *unstructured.Unstructured) bool {
+	conditions, _, _ := unstructured.NestedSlice(crd.Object, "status", "conditions")
+	return slices.ContainsFunc(conditions, func(item any) bool {
+		condition, _ := item.(map[string]any)
+		return condition["type"] == "Established" && condition["status"] == "True"
+	})
+}
+
+// claimsLeftBehind names the claims that outlive a removal. It is advice, so a failed read gives none.
+func (p *Planner) claimsLeftBehind(ctx context.Context, removal *Removal) []string {
+	if removal.Is("", "PersistentVolumeClaim") && removal.Action == report.Keep && !removal.Disowned {
+		return []string{removal.Name}
+	}
+	if !removal.Is("apps", "StatefulSet") || removal.Action != report.Delete {
+		return nil
+	}
+	templates, _, _ := unstructured.NestedSlice(removal.Live.Object, "spec", "volumeClaimTemplates")
+	query := kube.Query{Kind: schema.GroupVersionKind{Version: "v1", Kind: "PersistentVolumeClaim"}, Namespace: removal.Namespace, Detail: kube.Metadata}
+	claims, _ := p.Client.List(ctx, query)
+	var names []string
+	for _, item := range templates {
+		template, _ := item.(map[string]any)
+		name, _, _ := unstructured.NestedString(template, "metadata", "name")
+		for _, claim := range claims {
+			ordinal, ours := strings.CutPrefix(claim.GetName(), name+"-"+removal.Name+"-")
+			if ours && strings.Trim(ordinal, "0123456789") == "" && len(claim.GetOwnerReferences()) == 0 {
+				names = append(names, claim.GetName())
+			}
+		}
+	}
+	return names
+}
