@@ -66,7 +66,7 @@ download_with_kwokctl() (
 	build kwokctl
 	echo "downloading Kubernetes $kube_version with kwokctl" >&2
 	KWOK_WORKDIR=$(mktemp -d)
-	export KWOK_WORKDIR KUBECONFIG="$KWOK_WORKDIR/kubeconfig"
+	export KWOK_WORKDIR KUBECONFIG="$KWOK_WORKDIR/kubeconfig" KUBECACHEDIR="$KWOK_WORKDIR/cache"
 	trap '"$bin/kwokctl" delete cluster --kubeconfig "$KUBECONFIG"; rm -rf "$KWOK_WORKDIR"' EXIT
 	trap 'exit 130' INT TERM
 	cat >"$KWOK_WORKDIR/kwok.yaml" <<-EOF

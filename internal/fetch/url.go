@@ -18,11 +18,14 @@ func IsHTTP(location string) bool {
 func IsOCI(location string) bool { return strings.HasPrefix(location, "oci://") }
 
 // urlParts also takes apart what net/url rejects, such as a password with a slash or a space.
-var urlParts = regexp.MustCompile(`^([a-z]+://)?([^/?#]*@|[^/?#:\[]*:[^/?#]*[^/?#\d][^@]*@)?([^/?#]*)([^?#]*)(\?[^#]*)?`)
+var urlParts = regexp.MustCompile(`^([a-z]+://)?([^/?#]+@|[^/?#:\[]*:(?:\d*[^/?#\d@]|[/?#])[^@]*@)?([^/?#]*)([^?#]*)(\?[^#]*)?`)
 
 // Redact returns a URL without its credentials. A query may hold a token, so a
 // digest stands in for it.
 func Redact(address string) string {
+	if !strings.Contains(address, "://") {
+		return address // git@host:path and @name hold no password
+	}
 	parts := urlParts.FindStringSubmatch(address)
 	scheme, user, host, path, query := parts[1], parts[2], parts[3], parts[4], parts[5]
 	if user != "git@" {

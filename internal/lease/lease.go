@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	"k8s.io/client-go/util/retry"
 )
 
 // requestTimeout keeps one hung request from using up the holder's patience.
@@ -72,7 +71,7 @@ func (l *Lease) Release(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
 	object := l.object
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+	err := retryConflicts(func() (err error) {
 		if object == nil {
 			if object, err = l.leases.Get(ctx, l.name, metav1.GetOptions{}); err != nil || !l.owns(object) {
 				return err
@@ -140,7 +139,7 @@ func (l *Lease) keep(ctx context.Context) {
 func (l *Lease) renew(ctx context.Context, now time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, min(requestTimeout, l.timing.patience-now.Sub(l.renewed)))
 	defer cancel()
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	return retryConflicts(func() error {
 		// The UID in the object keeps this update from creating a deleted Lease anew.
 		wanted := l.object.DeepCopy()
 		wanted.Spec.RenewTime = new(metav1.NewMicroTime(now))
@@ -179,4 +178,14 @@ func (l *Lease) watch(ctx context.Context, version string, disturbed chan<- stru
 			return
 		}
 	}
+}
+
+// retryConflicts is here because client-go's RetryOnConflict reports a request that timed out as a success.
+func retryConflicts(attempt func() error) (err error) {
+	for range 5 {
+		if err = attempt(); !apierrors.IsConflict(err) {
+			break
+		}
+	}
+	return err
 }

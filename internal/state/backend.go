@@ -72,7 +72,7 @@ func parseURL(backend string) (*url.URL, error) {
 		_, err = url.ParseQuery(u.RawQuery)
 	}
 	// An unescaped / ? or # in a password ends the host early, and leaves the @ in what follows.
-	if err != nil || u.Fragment != "" || (u.User == nil && strings.Contains(backend, "@") && strings.Contains(u.Host, ":")) {
+	if err != nil || u.Fragment != "" || (u.Scheme == "postgres" && strings.Contains(u.EscapedPath()+u.RawQuery, "@")) {
 		return nil, errors.New("it is not a valid URL; percent-encode characters such as / ? # @ and % in a password or a parameter")
 	}
 	return u, nil

@@ -75,7 +75,8 @@ func (t patch) apply(_ *source, o *object.Object) error {
 
 func (t patch) applyMerge(o *object.Object, document []byte) (patched []byte, err error) {
 	builtIn, err := scheme.Scheme.New(o.GroupVersionKind())
-	if err != nil {
+	// Helm adds CRDs to the shared scheme, which must not change how they merge.
+	if err != nil || o.ID().IsCRD() {
 		return jsonpatch.MergePatch(document, t.merge)
 	}
 	// Strategic merge panics on a null list item, and on a merge key that is a

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kdeploy/kdeploy/internal/fieldpath"
@@ -33,14 +34,18 @@ func Objects(ctx context.Context, objects []*object.Object) []Problem {
 	var problems []Problem
 	types := newTypeChecker()
 	crds := indexCRDs(objects)
-	builtIn := scheme.Scheme.AllKnownTypes()
+	// Helm adds CRDs to client-go's shared scheme, and walking them is slow.
+	builtIn := runtime.NewScheme()
+	if err := scheme.AddToScheme(builtIn); err != nil {
+		return []Problem{{Err: fmt.Errorf("load the built-in kinds: %w", err)}}
+	}
 	for _, o := range objects {
 		if ctx.Err() != nil {
 			break
 		}
 		kind := o.GroupVersionKind()
 		faults := checkIdentity(o)
-		if t, ok := builtIn[kind]; ok {
+		if t, ok := builtIn.AllKnownTypes()[kind]; ok {
 			faults = append(faults, types.check(o.Object, t, nil)...)
 		} else {
 			faults = append(faults, types.check(o.Object["metadata"], reflect.TypeFor[metav1.ObjectMeta](), fieldpath.Path{}.Key("metadata"))...)
