@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"syscall"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -55,16 +54,10 @@ func (c *cli) run(ctx context.Context, args []string) exitCode {
 	return code
 }
 
-func (c *cli) execute(ctx context.Context, args []string) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			text := strings.Join(strings.Fields(fmt.Sprint(cause)), " ")
-			err = fmt.Errorf("internal error: %s; this is a bug in kdeploy, please report it", text)
-		}
-	}()
+func (c *cli) execute(ctx context.Context, args []string) error {
 	root := newRoot(c)
 	root.SetArgs(args)
-	return root.ExecuteContext(ctx)
+	return fault.Guard(func() error { return root.ExecuteContext(ctx) })
 }
 
 // fail reports an error that came without a report, in the format that was asked for.

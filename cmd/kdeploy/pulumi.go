@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/engine"
 	"github.com/kdeploy/kdeploy/internal/passthrough"
 )
 
@@ -13,9 +14,10 @@ func newPulumi(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pulumi [flags] -- ARGS",
 		Short: "Run the embedded Pulumi CLI on this deployment's state",
-		Long: `Run the embedded Pulumi CLI on this deployment's state, to inspect or repair it.
+		Long: `Run the embedded Pulumi CLI on this deployment's state, to inspect or edit it.
 Everything after -- goes to Pulumi, and its output and exit code come back as
-they are.`,
+they are. It has the commands stack, state and version. Those that change the
+cluster are kdeploy's own: up, preview and destroy.`,
 		Example: `  kdeploy pulumi -- stack ls
   kdeploy pulumi -c prod.yaml -- stack export --stack STACK`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -30,9 +32,7 @@ they are.`,
 			if err != nil {
 				return err
 			}
-			code, err := passthrough.Run(cmd.Context(), cfg, passthrough.Options{
-				Kubeconfig: c.kubeconfig, Args: args, Stdin: c.stdin, Stdout: c.stdout, Stderr: c.stderr,
-			})
+			code, err := passthrough.Run(cmd.Context(), cfg, c.kubeconfig, args, engine.Streams{Stdin: c.stdin, Stdout: c.stdout, Stderr: c.stderr})
 			if err != nil {
 				return err
 			}

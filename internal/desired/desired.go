@@ -78,6 +78,8 @@ type Source struct {
 	// Release is nil except for charts.
 	Release *render.Release
 	Upgrade bool
+	// Rerendered says that Release is not the stored one.
+	Rerendered bool
 
 	chart *render.Chart
 }
@@ -118,6 +120,12 @@ func Offline(ctx context.Context, cfg *config.Config, opts Options) (*Set, error
 		set.Warnings[i] = mask.Text(warning)
 	}
 	return set, nil
+}
+
+// Nothing is the Set that destroy asks for.
+func Nothing(live *session.Session, only []string) (*Set, error) {
+	set := &Set{only: only}
+	return set, set.checkOnly(live)
 }
 
 // Build builds a Set, for the cluster of live unless that is nil. It adds the

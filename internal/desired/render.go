@@ -60,7 +60,7 @@ func (b *builder) eachSource(work func(*Source) error) error {
 	errs := make([]error, len(b.Sources))
 	for i, source := range b.Sources {
 		group.Go(func() error {
-			errs[i] = fault.In(source.Name, work(source))
+			errs[i] = fault.In(source.Name, fault.Guard(func() error { return work(source) }))
 			return nil
 		})
 	}
@@ -107,7 +107,7 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 		return err
 	}
 	source.Objects, source.Hooks, source.Notes = output.Objects, output.Hooks, output.Notes
-	source.Secrets, source.Release = output.Secrets, output.Release
+	source.Secrets, source.Release, source.Rerendered = output.Secrets, output.Release, output.Release != previous
 
 	if b.live != nil && !recorded && !source.Upgrade && b.installedByOthers(ctx, source) {
 		source.Upgrade = true

@@ -3,6 +3,9 @@ package fault
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -15,16 +18,42 @@ type sourceError struct {
 func (e sourceError) Error() string { return e.source + ": " + e.err.Error() }
 func (e sourceError) Unwrap() error { return e.err }
 
-// In attributes err, or each of the errors joined in it, to a source.
+// In attributes err, or each of the errors joined in it, to a source, unless it has one.
 func In(source string, err error) error {
 	if source == "" {
 		return err
 	}
 	var all []error
 	for _, one := range split(err) {
-		all = append(all, sourceError{source, one})
+		if !errors.As(one, &sourceError{}) {
+			one = sourceError{source, one}
+		}
+		all = append(all, one)
 	}
 	return errors.Join(all...)
+}
+
+// Prefix puts text before each of the errors joined in err.
+func Prefix(text string, err error) error {
+	var all []error
+	for _, one := range split(err) {
+		all = append(all, fmt.Errorf("%s%w", text, one))
+	}
+	return errors.Join(all...)
+}
+
+// Without leaves out those of the errors joined in err that are target.
+func Without(err, target error) error {
+	return errors.Join(slices.DeleteFunc(split(err), func(one error) bool { return errors.Is(one, target) })...)
+}
+
+// Distinct leaves out those of the errors joined in err that repeat an earlier one.
+func Distinct(err error) error {
+	seen := map[string]bool{}
+	return errors.Join(slices.DeleteFunc(split(err), func(one error) bool {
+		defer func() { seen[one.Error()] = true }()
+		return seen[one.Error()]
+	})...)
 }
 
 // List gives one problem for each of the errors joined in err.
@@ -54,6 +83,16 @@ func split(err error) []error {
 		all = append(all, split(one)...)
 	}
 	return all
+}
+
+// Guard turns a panic in work into an error, so that the run can still save its state and release its lock.
+func Guard(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %s; this is a bug in kdeploy, please report it", strings.Join(strings.Fields(fmt.Sprint(cause)), " "))
+		}
+	}()
+	return work()
 }
 
 type maskedError struct {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -25,6 +26,11 @@ func IsUnknownKind(err error) bool { return errors.As(err, &UnknownKindError{}) 
 // WebhookDown reports whether an admission or conversion webhook did not answer.
 func WebhookDown(err error) bool {
 	return mentions(err, "failed calling webhook") || mentions(err, "conversion webhook for")
+}
+
+// NamespaceNotReady reports whether a namespace is on its way out, or so new that it lacks its ServiceAccount.
+func NamespaceNotReady(err error) bool {
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || mentions(err, `serviceaccount "default" not found`)
 }
 
 // Rejected reports whether the server found fault with the object itself.

@@ -3,8 +3,11 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -147,6 +150,26 @@ func (c *Client) Delete(ctx context.Context, id object.ID, uid types.UID) error 
 		return nil
 	}
 	return err
+}
+
+// AwaitGone waits until the object with that UID no longer exists. If ctx
+// ends first, the error names the finalizers that hold it.
+func (c *Client) AwaitGone(ctx context.Context, id object.ID, uid types.UID, waiting func(error)) error {
+	return Persist(ctx, waiting, func() (again bool, err error) {
+		live, err := c.Get(ctx, id, "", Metadata)
+		switch {
+		case IsUnknownKind(err):
+			return false, nil
+		case err != nil || live == nil || live.GetUID() != uid:
+			return WebhookDown(err), err
+		case len(live.GetFinalizers()) > 0:
+			return true, fmt.Errorf("it waits for the finalizer %s; see to the controller that should remove it", strings.Join(live.GetFinalizers(), ", "))
+		case id.IsNamespace():
+			return true, fmt.Errorf("it waits for its contents to go; kubectl describe namespace %s names the finalizers that remain", id.Name)
+		default:
+			return true, errors.New("it is still being deleted")
+		}
+	})
 }
 
 func (c *Client) send(ctx context.Context, method string, id object.ID, version string, detail Detail, shape func(*rest.Request)) (*unstructured.Unstructured, error) {

@@ -62,10 +62,11 @@ func (p *Planner) readSteps(ctx context.Context, steps []*Step) error {
 	return nil
 }
 
+// missingNamespaces counts one that is being deleted, because all that is in it goes too.
 func missingNamespaces(steps []*Step) map[string]bool {
 	missing := map[string]bool{}
 	for _, step := range steps {
-		if step.Entry.IsNamespace() && step.Live == nil && step.unreadable == nil {
+		if step.Entry.IsNamespace() && step.unreadable == nil && (step.Live == nil || step.Live.GetDeletionTimestamp() != nil) {
 			missing[step.Entry.Name] = true
 		}
 	}

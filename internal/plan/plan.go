@@ -42,10 +42,12 @@ type Plan struct {
 	Steps    []*Step
 	Removals []*Removal
 	// Gone are inventory entries with nothing left in the cluster.
-	Gone []object.ID
-	// Retired are the keys of the releases that left the config.
-	Retired  []string
+	Gone     []object.ID
+	Retired  []Retirement
 	Warnings []string
+
+	// remaining is what the deployment goes on having.
+	remaining map[object.ID]bool
 }
 
 // Step is one wanted object.
@@ -56,6 +58,8 @@ type Step struct {
 	// Live is nil for an object that does not exist. Of a CRD it is the metadata.
 	Live *unstructured.Unstructured
 	Decision
+	// Status is empty until the step has been carried out, or has failed.
+	Status report.Status
 
 	// manifest is the object as it is sent at creation, and digest is its digest.
 	manifest *unstructured.Unstructured
@@ -84,6 +88,9 @@ type Decision struct {
 
 // Writes reports whether the step changes the cluster.
 func (s *Step) Writes() bool { return s.Action != report.Same }
+
+// Digest stands for the declared object.
+func (s *Step) Digest() string { return s.digest }
 
 // Plan compares a set with the cluster. It lists all objections at once, and
 // returns what it could plan beside them. Entries that it recovers from owner
@@ -117,11 +124,18 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 	return plan, objections
 }
 
-// PlanDestroy plans the removal of everything in the inventory.
-func (p *Planner) PlanDestroy(ctx context.Context) (*Plan, error) {
+// PlanDestroy plans the removal of what the inventory has for those sources, or for all.
+func (p *Planner) PlanDestroy(ctx context.Context, only []string) (*Plan, error) {
+	nothing, err := desired.Nothing(p.Session, only)
+	if err != nil {
+		return nil, err
+	}
 	p.correctScopes()
 	plan := &Plan{}
-	return plan, p.planRemovals(ctx, &desired.Set{}, plan, false)
+	if err := p.planRemovals(ctx, nothing, plan, false); err != nil {
+		return nil, err
+	}
+	return plan, nil
 }
 
 func (p *Planner) steps(set *desired.Set) []*Step {
@@ -176,6 +190,7 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 			step.Deferred, step.Reason, errs[i] = true, reason, nil
 			continue
 		}
+		step.Status = report.Failed
 		errs[i] = fault.In(step.Entry.Source, fmt.Errorf("%s: %w", step.Entry.ID, err))
 	}
 	return errors.Join(errs...)

@@ -26,6 +26,8 @@ type Removal struct {
 	Reason string
 	// Disowned objects are somebody else's by now, and leave the inventory.
 	Disowned bool
+	// Status is empty until the removal has been carried out, or has failed.
+	Status report.Status
 }
 
 func holdsData(id object.ID) bool {
@@ -40,12 +42,6 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 	}
 	if err := p.readRemovals(ctx, set, plan, wanted); err != nil {
 		return err
-	}
-	for _, key := range slices.Sorted(maps.Keys(p.Inventory.Releases)) {
-		current := func(s *desired.Source) bool { return s.Release != nil && s.ReleaseKey() == key }
-		if set.Selects(p.Inventory.Releases[key].Source) && !slices.ContainsFunc(set.Sources, current) {
-			plan.Retired = append(plan.Retired, key)
-		}
 	}
 
 	// One object can be served under two API groups.
@@ -71,14 +67,18 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 			removal.keep("the config has it under another API group")
 			removal.Disowned = true
 		default:
-			p.Judge(removal)
+			p.judge(removal)
 		}
 		if removal.Action == report.Delete {
 			delete(remaining, removal.ID)
 		}
 	}
 
-	p.each(len(plan.Removals), func(i int) { p.JudgeContents(ctx, plan.Removals[i], remaining, plan.Removals) })
+	plan.remaining = remaining
+	p.each(len(plan.Removals), func(i int) { p.judgeContents(ctx, plan, plan.Removals[i]) })
+	if err := p.planRetirements(ctx, set, plan, wanted); err != nil {
+		return err
+	}
 	for _, removal := range plan.Removals {
 		if removal.Implicit && removal.Action == report.Delete {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s is deleted with everything in it", removal.ID))
@@ -133,8 +133,21 @@ func (p *Planner) defines(ctx context.Context, kind schema.GroupKind) bool {
 
 func (r *Removal) keep(reason string) { r.Action, r.Reason = report.Keep, reason }
 
-// Judge decides from the live object whether it may be deleted.
-func (p *Planner) Judge(removal *Removal) {
+// Rejudge reads an object again, right before its deletion. Live is nil afterwards if it is gone.
+func (p *Planner) Rejudge(ctx context.Context, plan *Plan, removal *Removal) error {
+	live, err := p.Client.Get(ctx, removal.ID, "", kube.Metadata)
+	if err != nil {
+		return err
+	}
+	if removal.Live = live; live != nil {
+		p.judge(removal)
+		p.judgeContents(ctx, plan, removal)
+	}
+	return nil
+}
+
+// judge decides from the live object whether it may be deleted.
+func (p *Planner) judge(removal *Removal) {
 	switch {
 	case !p.labelled(removal.Live):
 		removal.keep("it no longer carries this deployment's label")
@@ -150,9 +163,8 @@ func (p *Planner) Judge(removal *Removal) {
 	}
 }
 
-// JudgeContents keeps a Namespace or a CRD whose deletion would take along
-// what must stay. Remaining is what this deployment goes on having.
-func (p *Planner) JudgeContents(ctx context.Context, removal *Removal, remaining map[object.ID]bool, all []*Removal) {
+// judgeContents keeps a Namespace or a CRD whose deletion would take along what must stay.
+func (p *Planner) judgeContents(ctx context.Context, plan *Plan, removal *Removal) {
 	if removal.Action != report.Delete || !removal.IsNamespace() && !removal.IsCRD() {
 		return
 	}
@@ -161,7 +173,7 @@ func (p *Planner) JudgeContents(ctx context.Context, removal *Removal, remaining
 		removal.keep("what depends on it cannot be read: " + err.Error())
 		return
 	}
-	for id := range remaining {
+	for id := range plan.remaining {
 		if inside(id) {
 			removal.keep(fmt.Sprintf("deleting it would delete %s", id))
 			return
@@ -172,7 +184,9 @@ func (p *Planner) JudgeContents(ctx context.Context, removal *Removal, remaining
 		switch {
 		case owner != "" && owner != p.Deployment:
 			removal.keep(fmt.Sprintf("deleting it would delete %s of the deployment %q", id, owner))
-		case !p.DeleteData && !slices.ContainsFunc(all, func(other *Removal) bool { return other.ID == id }):
+		case slices.ContainsFunc(plan.Removals, func(other *Removal) bool { return other.ID == id && other.Action == report.Keep && !other.Disowned }):
+			removal.keep(fmt.Sprintf("deleting it would delete %s", id))
+		case !p.DeleteData && !slices.ContainsFunc(plan.Removals, func(other *Removal) bool { return other.ID == id && !other.Disowned }):
 			removal.keep(fmt.Sprintf("it still has instances, such as %s; pass --delete-data to delete them too", id))
 		default:
 			continue

@@ -45,6 +45,18 @@ func Wait(ctx context.Context, client *kube.Client, objects []*unstructured.Unst
 	return notes, err
 }
 
+// Pending says what is not ready at this moment, and is empty if all is.
+func Pending(ctx context.Context, client *kube.Client, objects []*unstructured.Unstructured, conditions []config.Condition) string {
+	w := &waiter{client: client, check: func(live *unstructured.Unstructured) Status { return Check(live, conditions) }}
+	for _, live := range objects {
+		t := &target{id: object.IDOf(live), live: live}
+		if w.judge(ctx, t); !t.status.Ready {
+			return oneLine(fmt.Sprintf("%s: %s", t.id, t.status.Reason))
+		}
+	}
+	return ""
+}
+
 // Finish waits until a Job or a Pod has run to its end, which is more than being
 // ready. It returns at once for other kinds. The timeout is only for the message.
 func Finish(ctx context.Context, client *kube.Client, live *unstructured.Unstructured, timeout time.Duration) error {

@@ -60,7 +60,7 @@ func (s *Session) Found() bool { return s.stored != nil }
 func (s *Session) read(ctx context.Context) error {
 	store, err := state.Open(ctx, state.Options{
 		Backend: s.config.State.Backend, SecretsProvider: s.config.State.SecretsProvider,
-		Deployment: s.config.Name, Dir: s.config.Dir, Cluster: s.Client.Typed, Fence: s.checkLock,
+		Deployment: s.config.Name, Dir: s.config.Dir, Cluster: s.Client.Typed, Fence: s.CheckLock,
 	})
 	if err != nil {
 		return err
@@ -127,7 +127,8 @@ func (s *Session) Lock(ctx context.Context, waiting func(holder string)) (locked
 	return locked, true, errors.Join(s.Store.Close(), s.read(locked))
 }
 
-func (s *Session) checkLock() error {
+// CheckLock fails unless the lock is held.
+func (s *Session) CheckLock() error {
 	if s.lease == nil {
 		return errors.New("the state cannot be written without the lock")
 	}

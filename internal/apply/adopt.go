@@ -1,0 +1,66 @@
+package apply
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/plan"
+)
+
+// dropFormerManagers ends the previous tool's share in an adopted object. While
+// it has one, a field that leaves the manifest stays in the cluster.
+func (w *Writer) dropFormerManagers(ctx context.Context, live *unstructured.Unstructured) error {
+	id, version := object.IDOf(live), live.GroupVersionKind().Version
+	err := kube.Persist(ctx, nil, func() (again bool, err error) {
+		_, err = w.Client.MergePatch(ctx, id, version, map[string]any{"metadata": map[string]any{
+			"resourceVersion": live.GetResourceVersion(),
+			"managedFields":   remainingManagers(live.GetManagedFields()),
+			"annotations":     map[string]any{corev1.LastAppliedConfigAnnotation: nil},
+		}})
+		if !apierrors.IsConflict(err) {
+			return false, err
+		}
+		current, readErr := w.Client.Get(ctx, id, version, kube.Metadata)
+		if current == nil {
+			return false, readErr
+		}
+		live = current
+		return true, err
+	})
+	if err != nil {
+		return fmt.Errorf("take over its fields: %w", err)
+	}
+	return nil
+}
+
+// remainingManagers spares those who write a subresource, and those who apply other fields than ours.
+func remainingManagers(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
+	ours := &fieldpath.Set{}
+	if i := slices.IndexFunc(entries, plan.IsOurApply); i >= 0 {
+		ours = leavesOf(entries[i])
+	}
+	return slices.DeleteFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+		if plan.IsOurApply(entry) || entry.Subresource != "" {
+			return false
+		}
+		return entry.Operation != metav1.ManagedFieldsOperationApply || !leavesOf(entry).Intersection(ours).Empty()
+	})
+}
+
+func leavesOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	set := &fieldpath.Set{}
+	if entry.FieldsV1 != nil {
+		_ = set.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)) // the server wrote it
+	}
+	return set.Leaves()
+}

@@ -1,0 +1,79 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/desired"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/ready"
+)
+
+// suspicion is how long discovery may stand still before a CRD is asked why.
+const suspicion = 2 * time.Second
+
+// Establish waits until the CRDs are served, and returns the errors of those that
+// are not. Discovery lists a CRD once it is established, and costs one request for all of them.
+func Establish(ctx context.Context, client *kube.Client, crds []desired.Definition, opts Options) map[object.ID]error {
+	failures := map[object.ID]error{}
+	pending, moved := slices.Clone(crds), time.Now()
+	sift := func(catalog *kube.Catalog) {
+		before := len(pending)
+		if pending = slices.DeleteFunc(pending, func(d desired.Definition) bool { return serves(catalog, d) }); len(pending) < before {
+			moved = time.Now()
+		}
+	}
+	if sift(client.Catalog()); len(pending) == 0 {
+		return failures
+	}
+	err := kube.Persist(ctx, nil, func() (again bool, err error) {
+		catalog, err := client.Refresh(ctx)
+		if err != nil {
+			return false, err
+		}
+		sift(catalog)
+		if len(pending) > 0 && time.Since(moved) > suspicion {
+			if refusal := nameConflict(ctx, client, pending[0].CRD.ID()); refusal != nil {
+				failures[pending[0].CRD.ID()], pending = refusal, pending[1:]
+			} else {
+				pending, moved = append(pending[1:], pending[0]), time.Now()
+			}
+		}
+		if len(pending) == 0 {
+			return false, nil
+		}
+		opts.Progress(len(crds)-len(pending), len(crds), fmt.Sprintf("%s: not established yet", pending[0].CRD.ID()))
+		return true, errors.New("the API server does not serve it yet")
+	})
+	for _, definition := range pending {
+		failures[definition.CRD.ID()] = fmt.Errorf("%s not established %s: %w", definition.CRD.ID(), ready.After(opts.Timeout), err)
+	}
+	return failures
+}
+
+func serves(catalog *kube.Catalog, definition desired.Definition) bool {
+	kind, _ := catalog.Kind(definition.Kind)
+	return !slices.ContainsFunc(definition.Served, func(version string) bool {
+		return kind.Plural != definition.Plural || !slices.Contains(kind.Versions, version)
+	})
+}
+
+func nameConflict(ctx context.Context, client *kube.Client, id object.ID) error {
+	live, _ := client.Get(ctx, id, "", kube.Whole) // the wait goes on without it
+	if live == nil {
+		return nil
+	}
+	conditions, _, _ := unstructured.NestedSlice(live.Object, "status", "conditions")
+	for _, item := range conditions {
+		if condition, _ := item.(map[string]any); condition["type"] == "NamesAccepted" && condition["status"] == "False" {
+			return fmt.Errorf("%s cannot be established: %v; give it names that no other CRD of its group has", id, condition["message"])
+		}
+	}
+	return nil
+}

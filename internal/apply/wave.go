@@ -1,0 +1,44 @@
+package apply
+
+import (
+	"slices"
+
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+)
+
+// Wave orders the objects of one source: each finds what it refers to in an earlier wave.
+type Wave int
+
+// The waves, in the order of up.
+const (
+	Definitions Wave = iota
+	Settings
+	// Bindings follow their roles, or only users who may bind any role could make them.
+	Bindings
+	Workloads
+	// Interceptors follow the workloads that answer for them, and so cannot block them.
+	Interceptors
+	CustomResources
+	waveCount
+)
+
+// WaveOf returns an object's wave.
+func WaveOf(id object.ID) Wave {
+	switch {
+	case id.IsNamespace() || id.IsCRD():
+		return Definitions
+	case id.Group == "admissionregistration.k8s.io" || id.Group == "apiregistration.k8s.io":
+		return Interceptors
+	case !scheme.Scheme.IsGroupRegistered(id.Group):
+		return CustomResources
+	case id.Kind == "RoleBinding" || id.Kind == "ClusterRoleBinding":
+		return Bindings
+	case slices.Contains([]string{"apps", "batch", "autoscaling"}, id.Group),
+		slices.Contains([]string{"Pod", "ReplicationController", "Ingress"}, id.Kind):
+		return Workloads
+	default:
+		return Settings
+	}
+}

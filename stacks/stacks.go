@@ -1,0 +1,88 @@
+// Package stacks brings a config to a cluster. It plans with the API server,
+// and runs a Pulumi stack for each source and for each shard of CRDs.
+//
+// A program that uses it must call Reexec first. Each operation returns a
+// report, also when it fails; the report's Errors then list what the error holds.
+package stacks
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/engine"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// Options tune an operation. The zero value is the command without flags.
+type Options struct {
+	// Kubeconfig is a file. Empty means $KUBECONFIG, ~/.kube/config, or the pod's own credentials.
+	Kubeconfig string
+	// Only limits the operation to these sources.
+	Only []string
+
+	// Adopt takes over objects that exist and are not this deployment's.
+	Adopt bool
+	// ForceConflicts takes over fields that a controller owns.
+	ForceConflicts bool
+	// AllowReplace deletes and recreates objects whose immutable fields change.
+	AllowReplace bool
+	// DeleteData also deletes Namespaces, PVCs, PVs, and CRDs that still have instances.
+	DeleteData bool
+
+	// Offline takes remote sources from the cache only.
+	Offline bool
+	// Parallel bounds the requests and the stacks that are under way at once.
+	Parallel int
+	// Transforms run after the config's.
+	Transforms []Transform
+
+	// OnEvent follows the progress. It holds up the run until it returns.
+	OnEvent func(report.Event)
+	// Confirm is shown the plan before anything is deleted or replaced, and can stop the run. Nil agrees.
+	Confirm func(plan *report.Report) bool
+}
+
+// Transform is a transform written in Go.
+type Transform struct {
+	// Name appears in diffs and errors.
+	Name string
+	// Edit changes an object or a hook in place.
+	Edit func(ctx context.Context, source string, object *unstructured.Unstructured) error
+}
+
+// Reexec must be the first call in main, or in TestMain. A run starts its own
+// binary as Pulumi's engine, and in that process Reexec does not return.
+func Reexec() { engine.Reexec() }
+
+// Up makes the cluster match the config.
+func Up(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
+	return perform(ctx, cfg, opts, (*run).up)
+}
+
+// Preview reports what Up would do. It takes no lock and writes nothing.
+func Preview(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
+	return perform(ctx, cfg, opts, (*run).preview)
+}
+
+// Status is Preview with each source's readiness and the last run. It needs no consent to show a change.
+func Status(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
+	opts.Adopt, opts.ForceConflicts, opts.AllowReplace = true, true, true
+	return perform(ctx, cfg, opts, (*run).status)
+}
+
+// Validate checks the config and its sources without a cluster.
+func Validate(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
+	return perform(ctx, cfg, opts, (*run).validate)
+}
+
+// Destroy removes the deployment. It works from the state, and renders no source.
+func Destroy(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
+	return perform(ctx, cfg, opts, (*run).destroy)
+}
+
+// Forget stops managing a source, and deletes nothing.
+func Forget(ctx context.Context, cfg *config.Config, source string, opts Options) (*report.Report, error) {
+	return perform(ctx, cfg, opts, func(r *run, ctx context.Context) error { return r.forget(ctx, source) })
+}
