@@ -75,6 +75,9 @@ func decodeFile(ctx context.Context, env Env, src config.Source, location string
 	if err != nil {
 		return Output{}, err
 	}
+	for _, o := range objects {
+		o.Object = file.held.restore(o.Object)
+	}
 	// A failed download or generator leaves nothing, which must not prune what it stood for.
 	named := slices.ContainsFunc(src.Files, func(entry string) bool { return len(objects) == 0 && env.abs(entry) == location })
 	if len(objects) == 0 && (fetch.IsHTTP(location) || named && len(bytes.TrimSpace(file.data)) == 0) {
@@ -88,6 +91,7 @@ type input struct {
 	name    string
 	data    []byte
 	secrets []string
+	held    substitution
 }
 
 func readInput(ctx context.Context, env Env, src config.Source, location string) (input, error) {
@@ -112,7 +116,7 @@ func readInput(ctx context.Context, env Env, src config.Source, location string)
 		}
 	}
 	if src.Substitute && env.Expand != nil {
-		if text, err = env.Expand(text, dir); err != nil {
+		if text, file.held, err = substitute(env, text, dir); err != nil {
 			return file, fmt.Errorf("%s: %w", file.name, err)
 		}
 	}

@@ -63,6 +63,26 @@ func TestNothingIsNeverTakenForAnEmptySource(t *testing.T) {
 	fails(t, err, "comments.yaml: no objects")
 }
 
+func TestSubstitutedValuesStayText(t *testing.T) {
+	const awkward = "a: \"b\" # c\n- d\\"
+	t.Setenv("AWKWARD", awkward)
+	t.Setenv("DIGITS", "0123")
+	env := newEnv(t, tree{"a.yaml": configMap("a") + `spec:
+  plain: ${{ secret.AWKWARD }}
+  quoted: "<${{ env.AWKWARD }}>"
+  digits: ${{ secret.DIGITS }}
+  number: ${{ vars.n }}
+  list: ${{ vars.list }} # stays one
+  json: '${{ vars.list }}'
+`})
+	env.Expand = (&config.Config{Vars: map[string]any{"n": 3, "list": []any{"x"}}}).Expand
+	out, err := Files(t.Context(), env, config.Source{Files: []string{"a.yaml"}, Substitute: true})
+	ok(t, err)
+	equal[any](t, at(out.Objects[0], "spec"), map[string]any{
+		"plain": awkward, "quoted": "<" + awkward + ">", "digits": "0123", "number": int64(3), "list": []any{"x"}, "json": `["x"]`,
+	})
+}
+
 func TestOnlySubstituteExpandsFiles(t *testing.T) {
 	env := newEnv(t, tree{"a.yaml": "\uFEFF" + configMap("${{ vars.name }}")})
 	for substitute, want := range map[bool]string{true: "expanded", false: "${{ vars.name }}"} {

@@ -108,6 +108,7 @@ func resourceObjects(name string, res *resource.Resource) ([]*object.Object, err
 // except in fields that hold only text: generators and patches lose the quotes.
 func expandNode(node *kyaml.Node, expand func(string) (string, error), textOnly bool) error {
 	if node.Kind == kyaml.ScalarNode && strings.Contains(node.Value, "${{") {
+		textOnly = textOnly || strings.Contains(node.Value, "secret.") || strings.Contains(node.Value, "file.")
 		value, err := expand(node.Value)
 		if node.Value = value; node.Style == 0 && !textOnly {
 			node.Tag = ""

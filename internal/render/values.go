@@ -28,7 +28,7 @@ func loadValues(ctx context.Context, env Env, src config.Source) (values map[str
 			if !ok {
 				return nil, nil, fmt.Errorf("%s: a values file must be a map of keys and values", file.name)
 			}
-			mergeValues(values, layer)
+			mergeValues(values, file.held.restore(layer))
 		}
 		secrets = append(secrets, file.secrets...)
 	}

@@ -1,0 +1,32 @@
+// Package e2e runs the kdeploy binary against a real cluster, which all its tests share.
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/kdeploy/kdeploy/internal/localcluster"
+)
+
+var (
+	cluster *localcluster.Cluster
+	binary  = os.Getenv("KDEPLOY_TEST_BINARY")
+)
+
+func TestMain(m *testing.M) {
+	if binary == "" {
+		fmt.Println("skipping the end-to-end tests: KDEPLOY_TEST_BINARY is not set; run make test")
+		return
+	}
+	var err error
+	if cluster, err = localcluster.Start(context.Background()); err == nil {
+		defer func() { _ = cluster.Stop() }()
+		err = cluster.InstallAutopilot(context.Background())
+	}
+	if err != nil {
+		panic(err)
+	}
+	m.Run()
+}

@@ -1,0 +1,202 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/kdeploy/kdeploy/internal/localcluster"
+	"github.com/kdeploy/kdeploy/internal/testserver"
+	"github.com/kdeploy/kdeploy/internal/teststore"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// patience is generous, because the machine may be busy with other tests.
+const patience = 90 * time.Second
+
+// rawOutput matches what no user should see.
+var rawOutput = regexp.MustCompile(`goroutine \d+ \[|urn:pulumi|internal error|Updating \(`)
+
+// project is a user's folder, with an empty home and nothing on PATH. Its id
+// names the deployment and its namespace, and stands for ${ID} in its files.
+type project struct {
+	t          *testing.T
+	id, dir    string
+	cluster    *localcluster.Cluster
+	kubeconfig string
+	env        []string
+}
+
+func newProject(t *testing.T, files map[string]string) *project {
+	p := &project{t: t, id: teststore.NewName(), dir: t.TempDir(), cluster: cluster, kubeconfig: cluster.Kubeconfig()}
+	p.newMachine()
+	p.write(files)
+	return p
+}
+
+// ownCluster is for a test that fills the cluster, or disturbs it.
+func (p *project) ownCluster() {
+	own, err := localcluster.Start(p.t.Context())
+	must(p.t, err)
+	p.t.Cleanup(func() { must(p.t, own.Stop()) })
+	p.cluster, p.kubeconfig = own, own.Kubeconfig()
+}
+
+// newMachine leaves nothing of earlier runs but the project's folder.
+func (p *project) newMachine() {
+	p.env = append(p.env, "HOME="+p.t.TempDir(), "TMPDIR="+p.t.TempDir(), "PATH="+p.t.TempDir())
+}
+
+func (p *project) write(files map[string]string) {
+	for name, content := range files {
+		testserver.WriteFiles(p.t, p.dir, map[string]string{name: strings.ReplaceAll(content, "${ID}", p.id)})
+	}
+}
+
+func (p *project) sources(sources ...string) { p.write(map[string]string{"cluster.yaml": configOf(sources...)}) }
+
+// configOf takes sources as YAML flow maps, and other top-level lines as they are.
+func configOf(lines ...string) string {
+	top, sources := "apiVersion: kdeploy/v1\nname: ${ID}\n", "sources:\n"
+	for _, line := range lines {
+		switch {
+		case !strings.HasPrefix(line, "{"):
+			top += line + "\n"
+		case strings.Contains(line, "namespace:"):
+			sources += "  - " + line + "\n"
+		default:
+			sources += "  - {namespace: '${ID}', " + line[1:] + "\n"
+		}
+	}
+	if !strings.Contains(top, "timeout:") {
+		top += "timeout: " + patience.String() + "\n"
+	}
+	return top + sources
+}
+
+func configMaps(prefix string, count int) string {
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: %s-%d, labels: {app: test}}}\n", prefix, i)
+	}
+	return text.String()
+}
+
+// process is a kdeploy that has been started.
+type process struct {
+	*exec.Cmd
+	t              *testing.T
+	stdout, stderr buffer
+}
+
+type buffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *buffer) Write(data []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(data)
+}
+
+func (b *buffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
+
+func (p *project) start(args ...string) *process {
+	p.t.Helper()
+	run := &process{Cmd: exec.CommandContext(p.t.Context(), binary, args...), t: p.t}
+	run.Dir, run.Stdout, run.Stderr = p.dir, &run.stdout, &run.stderr
+	run.Env = append([]string{"KUBECONFIG=" + p.kubeconfig}, p.env...)
+	must(p.t, run.Start())
+	return run
+}
+
+// exits waits for the process, and checks its exit code.
+func (run *process) exits(code int) *process {
+	run.t.Helper()
+	_ = run.Wait() // the code says it
+	if got := run.ProcessState.ExitCode(); got != code || code >= 0 && run.Args[1] != "pulumi" && rawOutput.MatchString(run.output()) {
+		run.t.Fatalf("%v exited with %d, want %d and no raw output:\n%s", run.Args[1:], got, code, run.output())
+	}
+	return run
+}
+
+func (run *process) output() string { return run.stdout.String() + run.stderr.String() }
+
+func (run *process) says(pattern string) *process {
+	run.t.Helper()
+	if !regexp.MustCompile(pattern).MatchString(run.output()) {
+		run.t.Fatalf("%v does not say %q:\n%s", run.Args[1:], pattern, run.output())
+	}
+	return run
+}
+
+// expect runs a command with --json, and checks that it succeeds with that summary.
+func (p *project) expect(want report.Summary, args ...string) *report.Report {
+	p.t.Helper()
+	run := p.start(append(args, "--json")...).exits(0)
+	var result report.Report
+	must(p.t, json.Unmarshal([]byte(run.stdout.String()), &result))
+	if result.Summary != want {
+		p.t.Fatalf("%v: got %+v, want %+v:\n%s", args, result.Summary, want, run.output())
+	}
+	return &result
+}
+
+func (p *project) kubectl(args ...string) string {
+	p.t.Helper()
+	tool, err := localcluster.Tool("kubectl")
+	must(p.t, err)
+	cmd := exec.CommandContext(p.t.Context(), tool, append([]string{"--namespace", p.id}, args...)...)
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.Env, cmd.Stderr = p.dir, append([]string{"KUBECONFIG=" + p.cluster.Kubeconfig()}, p.env...), &stderr
+	output, err := cmd.Output()
+	if err != nil {
+		p.t.Fatalf("kubectl %v: %v\n%s", args, err, &stderr)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until " + what)
+		}
+	}
+}
+
+func corpus(t *testing.T, path string) string {
+	t.Helper()
+	dir := os.Getenv("KDEPLOY_CORPUS")
+	if dir == "" {
+		t.Skip("KDEPLOY_CORPUS is not set")
+	}
+	return filepath.Join(dir, path)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s: got %v, want %v", what, got, want)
+	}
+}

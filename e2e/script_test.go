@@ -1,0 +1,184 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/kdeploy/kdeploy/internal/localcluster"
+	"github.com/kdeploy/kdeploy/internal/teststore"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// TestScripts runs testdata/*.txtar. $ID, and ${ID} in files, is the script's own name for its
+// deployment, its namespace and its API group. Each script also gets the files of testdata/common.files.
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: setUpScript, Cmds: map[string]func(*testscript.TestScript, bool, []string){
+		"kdeploy": runKdeploy, "exits": exits, "converge": converge, "summary": summary, "config": writeConfig, "edit": edit,
+		"kubectl": tool("kubectl"), "helm": tool("helm"), "await": await, "login": login,
+	}})
+}
+
+func setUpScript(env *testscript.Env) error {
+	id, home := teststore.NewName(), filepath.Join(env.WorkDir, "home")
+	examples, err := filepath.Abs("../examples")
+	if err != nil {
+		return err
+	}
+	env.Vars = append(env.Vars, "ID="+id, "KUBECONFIG="+cluster.Kubeconfig(), "HOME="+home, "PATH="+home, "EXAMPLES="+examples)
+	common, err := txtar.ParseFile("testdata/common.files")
+	if err == nil {
+		err = txtar.Write(common, env.WorkDir)
+	}
+	if err != nil {
+		return err
+	}
+	return filepath.WalkDir(env.WorkDir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		return errors.Join(err, os.WriteFile(path, []byte(strings.ReplaceAll(string(text), "${ID}", id)), 0o600))
+	})
+}
+
+// kdeploy ARGS must exit with 0, or after "!" with 1.
+func runKdeploy(ts *testscript.TestScript, neg bool, args []string) {
+	code := "0"
+	if neg {
+		code = "1"
+	}
+	exits(ts, false, append([]string{code}, args...))
+}
+
+// exits CODE ARGS runs kdeploy, and checks its exit code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	code := 0
+	var exit *exec.ExitError
+	if err := ts.Exec(binary, args[1:]...); errors.As(err, &exit) {
+		code = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("kdeploy exited with %d, want %s", code, args[0])
+	}
+	if !slices.Contains(args, "pulumi") && !slices.Contains(args, "-v") && rawOutput.MatchString(ts.ReadFile("stdout")+ts.ReadFile("stderr")) {
+		ts.Fatalf("kdeploy showed raw output")
+	}
+}
+
+// converge [FLAGS] ACTION=N... checks that preview plans that summary, that up does
+// what was planned, and that nothing is left to do. It leaves up's JSON in up.json.
+func converge(ts *testscript.TestScript, _ bool, args []string) {
+	flags := slices.DeleteFunc(slices.Clone(args), isCount)
+	counts := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !isCount(arg) })
+	do := func(verb ...string) (done []string) {
+		runKdeploy(ts, false, slices.Concat(verb, flags, []string{"--json"}))
+		result := reportOf(ts)
+		for _, change := range result.Changes {
+			done = append(done, fmt.Sprint(change.Action, " ", change.Object))
+		}
+		for _, hook := range result.Hooks {
+			done = append(done, fmt.Sprint(hook.Event, " ", hook.Object))
+		}
+		return done
+	}
+	planned := do("preview")
+	summary(ts, false, counts)
+	if done := do("up"); !slices.Equal(planned, done) {
+		ts.Fatalf("preview planned %q, and up did %q", planned, done)
+	}
+	ts.Check(os.WriteFile(ts.MkAbs("up.json"), []byte(ts.ReadFile("stdout")), 0o600))
+	if regexp.MustCompile(`"status": "(planned|failed|skipped)"`).MatchString(ts.ReadFile("stdout")) {
+		ts.Fatalf("up left something undone")
+	}
+	do("preview", "--detailed-exitcode")
+}
+
+func isCount(arg string) bool {
+	return regexp.MustCompile(`^(create|update|replace|delete|adopt|keep|same)=\d+$`).MatchString(arg)
+}
+
+func reportOf(ts *testscript.TestScript) (result report.Report) {
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &result))
+	return result
+}
+
+// summary ACTION=N... checks the JSON on standard output. Actions that are left out must be 0.
+func summary(ts *testscript.TestScript, _ bool, args []string) {
+	var want report.Summary
+	for _, arg := range args {
+		action, text, _ := strings.Cut(arg, "=")
+		count, err := strconv.Atoi(text)
+		ts.Check(err)
+		reflect.ValueOf(&want).Elem().FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, action) }).SetInt(int64(count))
+	}
+	if got := reportOf(ts).Summary; got != want {
+		ts.Fatalf("got %+v, want %+v", got, want)
+	}
+}
+
+// config LINE... writes cluster.yaml; see configOf.
+func writeConfig(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.WriteFile(ts.MkAbs("cluster.yaml"), []byte(strings.ReplaceAll(configOf(args...), "${ID}", ts.Getenv("ID"))), 0o600))
+}
+
+// edit FILE PATTERN NEW replaces every match, of which there must be one at least.
+func edit(ts *testscript.TestScript, _ bool, args []string) {
+	text, pattern := ts.ReadFile(args[0]), regexp.MustCompile(args[1])
+	if !pattern.MatchString(text) {
+		ts.Fatalf("%s has no %q", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(pattern.ReplaceAllLiteralString(text, args[2])), 0o600))
+}
+
+// tool runs a program in the script's namespace.
+func tool(name string) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, neg bool, args []string) {
+		if err := runTool(ts, name, args); (err != nil) != neg {
+			ts.Fatalf("%s: unexpected outcome: %v", name, err)
+		}
+	}
+}
+
+func runTool(ts *testscript.TestScript, name string, args []string) error {
+	path, err := localcluster.Tool(name)
+	if err != nil {
+		ts.Fatalf("%v", err)
+	}
+	return ts.Exec(path, append([]string{"--namespace", ts.Getenv("ID")}, args...)...)
+}
+
+// await PATTERN ARGS repeats kubectl until its output matches.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		_ = runTool(ts, "kubectl", args[1:]) // a failure can be what is waited for
+		if regexp.MustCompile(args[0]).MatchString(ts.ReadFile("stdout") + ts.ReadFile("stderr")) {
+			return
+		}
+	}
+	ts.Fatalf("kubectl never said %q", args[0])
+}
+
+// login ACCOUNT writes ACCOUNT.kubeconfig for a ServiceAccount.
+func login(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(runTool(ts, "kubectl", []string{"create", "token", args[0]}))
+	text := strings.Replace(ts.ReadFile(cluster.Kubeconfig()), cluster.RESTConfig().BearerToken, strings.TrimSpace(ts.ReadFile("stdout")), 1)
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]+".kubeconfig"), []byte(text), 0o600))
+}
