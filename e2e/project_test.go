@@ -61,7 +61,9 @@ func (p *project) write(files map[string]string) {
 	}
 }
 
-func (p *project) sources(sources ...string) { p.write(map[string]string{"cluster.yaml": configOf(sources...)}) }
+func (p *project) sources(sources ...string) {
+	p.write(map[string]string{"cluster.yaml": configOf(sources...)})
+}
 
 // configOf takes sources as YAML flow maps, and other top-level lines as they are.
 func configOf(lines ...string) string {
@@ -114,11 +116,16 @@ func (b *buffer) String() string {
 	return b.text.String()
 }
 
+func (p *project) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(p.t.Context(), program, args...)
+	cmd.Dir, cmd.Env = p.dir, append([]string{"KUBECONFIG=" + p.kubeconfig}, p.env...)
+	return cmd
+}
+
 func (p *project) start(args ...string) *process {
 	p.t.Helper()
-	run := &process{Cmd: exec.CommandContext(p.t.Context(), binary, args...), t: p.t}
-	run.Dir, run.Stdout, run.Stderr = p.dir, &run.stdout, &run.stderr
-	run.Env = append([]string{"KUBECONFIG=" + p.kubeconfig}, p.env...)
+	run := &process{Cmd: p.command(binary, args...), t: p.t}
+	run.Stdout, run.Stderr = &run.stdout, &run.stderr
 	must(p.t, run.Start())
 	return run
 }
@@ -159,9 +166,9 @@ func (p *project) kubectl(args ...string) string {
 	p.t.Helper()
 	tool, err := localcluster.Tool("kubectl")
 	must(p.t, err)
-	cmd := exec.CommandContext(p.t.Context(), tool, append([]string{"--namespace", p.id}, args...)...)
+	cmd := p.command(tool, append([]string{"--kubeconfig", p.cluster.Kubeconfig(), "--namespace", p.id}, args...)...)
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stderr = p.dir, append([]string{"KUBECONFIG=" + p.cluster.Kubeconfig()}, p.env...), &stderr
+	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if err != nil {
 		p.t.Fatalf("kubectl %v: %v\n%s", args, err, &stderr)

@@ -28,7 +28,7 @@ func kdeploy(ctx context.Context, l *lab, t trial) (func(step) error, error) {
 		if err := json.Unmarshal(output, &report); err != nil {
 			return fmt.Errorf("read kdeploy's report: %w", err)
 		}
-		if want := expected(step, t.work.objects); report.Summary != want {
+		if want := expected(step, t.work); report.Summary != want {
 			return fmt.Errorf("kdeploy did %+v, but this step is %+v", report.Summary, want)
 		}
 		return nil
@@ -36,12 +36,13 @@ func kdeploy(ctx context.Context, l *lab, t trial) (func(step) error, error) {
 	return run, writeFile(l.dir, "cluster.yaml", config+"sources:\n"+t.work.sources)
 }
 
-func expected(step step, objects int) summary {
+func expected(step step, work workload) summary {
+	objects := work.objects
 	switch step {
 	case firstRun:
 		return summary{Create: objects}
 	case oneChange:
-		return summary{Update: 1, Same: objects - 1}
+		return summary{Update: 1 + work.alsoChanged, Same: objects - 1 - work.alsoChanged}
 	default:
 		return summary{Same: objects}
 	}

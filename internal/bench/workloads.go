@@ -31,7 +31,9 @@ type workload struct {
 	helmfile      bool
 
 	write  func(dir string) error
-	change func(dir string) error // changes exactly one object
+	change func(dir string) error // changes one CRD or one value
+	// alsoChanged counts the objects that change along with the one that was meant.
+	alsoChanged int
 }
 
 // crds takes the first of the corpus's CRDs or, without a corpus, generates their like.
@@ -141,6 +143,7 @@ func platform(corpus string) workload {
 		return errors.Join(writeFile(dir, "helmfile.yaml", helmfile),
 			writeFile(dir, "cert-manager.yaml", "crds: {enabled: true}\n"), redisValues(dir, "first"))
 	}
+	work.alsoChanged = 1 // the replicas' checksum of the password, as under Helm
 	work.change = func(dir string) error { return redisValues(dir, "second") }
 	return work
 }

@@ -32,6 +32,18 @@ func (c *Cluster) startNodes(ctx context.Context) error {
 	if _, err := c.client.StorageV1().StorageClasses().Create(ctx, defaultStorageClass(), metav1.CreateOptions{}); err != nil {
 		return err
 	}
+	// KWOK 0.8 now and then crashes on its first node.
+	var err error
+	for range 3 {
+		if err = c.startKubelets(ctx); err == nil || c.processes.failure() == nil {
+			break
+		}
+		c.processes.kill("kwok")
+	}
+	return err
+}
+
+func (c *Cluster) startKubelets(ctx context.Context) error {
 	err := c.processes.start("kwok",
 		"--kubeconfig="+c.path(controllersConfig),
 		"--config="+c.path("kwok.yaml"),

@@ -5,53 +5,30 @@ import (
 	"strings"
 	"testing"
 
-	"filippo.io/age"
-	"github.com/getsops/sops/v3"
-	"github.com/getsops/sops/v3/aes"
-	sopsage "github.com/getsops/sops/v3/age"
-	"github.com/getsops/sops/v3/cmd/sops/common"
-	"github.com/getsops/sops/v3/cmd/sops/formats"
-	sopsconfig "github.com/getsops/sops/v3/config"
-
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/testserver"
 )
 
 const secretManifest = "# note\napiVersion: v1\nkind: Secret\nmetadata:\n  name: db\nstringData:\n  password: hunter2\n"
 
 // useAgeKey makes a new key the only one that SOPS finds, and returns its public half.
 func useAgeKey(t *testing.T) string {
-	identity, err := age.GenerateX25519Identity()
-	ok(t, err)
+	identity, recipient := testserver.NewAgeKey(t)
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	t.Setenv("XDG_CONFIG_HOME", filepath.Join(home, "config"))
-	t.Setenv("SOPS_AGE_KEY", identity.String())
-	return identity.Recipient().String()
-}
-
-func encrypt(t *testing.T, recipient string, format formats.Format, onlyKeys, text string) string {
-	store := common.StoreForFormat(format, sopsconfig.NewStoresConfig())
-	branches, err := store.LoadPlainFile([]byte(text))
-	ok(t, err)
-	key, err := sopsage.MasterKeyFromRecipient(recipient)
-	ok(t, err)
-	file := sops.Tree{Branches: branches, Metadata: sops.Metadata{KeyGroups: []sops.KeyGroup{{key}}, EncryptedRegex: onlyKeys, Version: "3.12.2"}}
-	dataKey, errs := file.GenerateDataKey()
-	equal(t, len(errs), 0)
-	ok(t, common.EncryptTree(common.EncryptTreeOpts{Tree: &file, Cipher: aes.NewCipher(), DataKey: dataKey}))
-	sealed, err := store.EmitEncryptedFile(file)
-	ok(t, err)
-	return string(sealed)
+	t.Setenv("SOPS_AGE_KEY", identity)
+	return recipient
 }
 
 func TestSOPSFilesAreDecryptedAndTheirSecretsNamed(t *testing.T) {
 	key := useAgeKey(t)
-	partial := encrypt(t, key, formats.Yaml, "^stringData$", secretManifest+"---\n"+configMap("plain", "color: blue"))
+	partial := testserver.Encrypt(t, key, "yaml", "^stringData$", secretManifest+"---\n"+configMap("plain", "color: blue"))
 	env := newEnv(t, tree{
 		"partial.yaml": partial,
 		"windows.yaml": "\uFEFF" + strings.ReplaceAll(partial, "\n", "\r\n"),
-		"whole.yaml":   encrypt(t, key, formats.Yaml, "", secretManifest),
-		"whole.json":   encrypt(t, key, formats.Json, "", `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"password": "hunter2"}}`),
+		"whole.yaml":   testserver.Encrypt(t, key, "yaml", "", secretManifest),
+		"whole.json":   testserver.Encrypt(t, key, "json", "", `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"password": "hunter2"}}`),
 		"edited.yaml":  strings.Replace(partial, "blue", "red", 1),
 	})
 	for _, file := range []string{"partial.yaml", "windows.yaml", "whole.yaml", "whole.json"} {
@@ -69,7 +46,7 @@ func TestSOPSFilesAreDecryptedAndTheirSecretsNamed(t *testing.T) {
 }
 
 func TestSOPSValuesReachTheChart(t *testing.T) {
-	values := encrypt(t, useAgeKey(t), formats.Yaml, "", "enabled: true\npin: 4711\ntokens:\n# first\n- alpha\n# second\n- beta\n")
+	values := testserver.Encrypt(t, useAgeKey(t), "yaml", "", "enabled: true\npin: 4711\ntokens:\n# first\n- alpha\n# second\n- beta\n")
 	env := newEnv(t, webChart(tree{"../secret.yaml": values, "templates/a.yaml": configMap("a", "token: {{ last .Values.tokens }}")}))
 	out := renderWeb(t, env, config.Source{ValuesFiles: []string{"secret.yaml"}}, nil)
 	equal(t, at(out.Objects[0], "data", "token"), "beta")
@@ -77,7 +54,7 @@ func TestSOPSValuesReachTheChart(t *testing.T) {
 }
 
 func TestKustomizeRefusesASOPSFile(t *testing.T) {
-	env := newEnv(t, tree{"kustomization.yaml": "resources: [s.yaml]", "s.yaml": encrypt(t, useAgeKey(t), formats.Yaml, "^stringData$", secretManifest)})
+	env := newEnv(t, tree{"kustomization.yaml": "resources: [s.yaml]", "s.yaml": testserver.Encrypt(t, useAgeKey(t), "yaml", "^stringData$", secretManifest)})
 	_, err := Kustomize(t.Context(), env, config.Source{Kustomize: "."})
 	fails(t, err, "Secret/db is encrypted with SOPS")
 }
