@@ -22,7 +22,7 @@ const suspicion = 2 * time.Second
 // are not. Discovery lists a CRD once it is established, and costs one request for all of them.
 func Establish(ctx context.Context, client *kube.Client, crds []desired.Definition, opts Options) map[object.ID]error {
 	failures := map[object.ID]error{}
-	pending, moved := slices.Clone(crds), time.Now()
+	pending, started, moved := slices.Clone(crds), time.Now(), time.Now()
 	sift := func(catalog *kube.Catalog) {
 		before := len(pending)
 		if pending = slices.DeleteFunc(pending, func(d desired.Definition) bool { return serves(catalog, d) }); len(pending) < before {
@@ -33,11 +33,13 @@ func Establish(ctx context.Context, client *kube.Client, crds []desired.Definiti
 		return failures
 	}
 	err := kube.Persist(ctx, nil, func() (again bool, err error) {
-		catalog, err := client.Refresh(ctx)
-		if err != nil {
-			return false, err
+		// In a long wait the shards share their looks, which cost the server time too.
+		if client.Catalog().Age() > min(time.Since(started)/10, time.Second) {
+			if _, err := client.Refresh(ctx); err != nil {
+				return false, err
+			}
 		}
-		sift(catalog)
+		sift(client.Catalog())
 		if len(pending) > 0 && time.Since(moved) > suspicion {
 			if refusal := nameConflict(ctx, client, pending[0].CRD.ID()); refusal != nil {
 				failures[pending[0].CRD.ID()], pending = refusal, pending[1:]

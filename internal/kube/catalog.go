@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
@@ -15,7 +16,11 @@ type Catalog struct {
 	kinds map[schema.GroupKind]Kind
 	// silent holds the groups whose server did not answer.
 	silent map[string]bool
+	read   time.Time
 }
+
+// Age is the time since the catalog was read.
+func (c *Catalog) Age() time.Duration { return time.Since(c.read) }
 
 // Kind says where a kind's objects live.
 type Kind struct {
@@ -88,7 +93,7 @@ func discover(client discovery.DiscoveryInterface) (*Catalog, error) {
 	if err != nil && !partial {
 		return nil, err
 	}
-	catalog := &Catalog{kinds: map[schema.GroupKind]Kind{}, silent: map[string]bool{}}
+	catalog := &Catalog{kinds: map[schema.GroupKind]Kind{}, silent: map[string]bool{}, read: time.Now()}
 	for groupVersion := range failed {
 		catalog.silent[groupVersion.Group] = true
 	}
