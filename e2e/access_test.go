@@ -119,6 +119,9 @@ func TestStateInS3AndPostgreSQL(t *testing.T) {
 			p.sources("{name: app, files: a.yaml}")
 			p.expect(report.Summary{Create: 2}, "up")
 			p.newMachine()
+			if run := p.start("preview").exits(0); strings.Contains(run.output(), "WARN") {
+				t.Fatalf("a library wrote to the log:\n%s", run.output())
+			}
 			p.start("pulumi", "--", "stack", "ls").exits(0).says("src-app")
 			p.write(map[string]string{"a.yaml": configMaps("a", 1)})
 			p.expect(report.Summary{Same: 1, Delete: 1}, "up")

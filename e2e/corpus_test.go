@@ -116,7 +116,8 @@ sources:
 	p.env = append(p.env, "KDEPLOY_CONFIG="+base+":"+production+":twin.yaml")
 	p.start("up").exits(0).says(`ingress-nginx: running hooks .*pre-upgrade`)
 	equal(t, "the controller's replicas", p.kubectl("get", "-n", "ingress-nginx", "deployment/ingress-nginx-controller", "-o", "jsonpath={.status.readyReplicas}"), "3")
-	total := p.expect(report.Summary{Same: objects + 1}, "preview", "--detailed-exitcode").Summary.Same
-	p.expect(report.Summary{Delete: total}, "destroy", "--yes", "--delete-data")
-	equal(t, "what is left", p.kubectl("get", "namespaces,crds,clusterroles", "-l", "kdeploy.io/deployment", "-o", "name"), "")
+	p.expect(report.Summary{Same: objects + 1}, "preview", "--detailed-exitcode")
+	const keptCRDs = 6 // cert-manager marks them to be kept
+	p.expect(report.Summary{Delete: objects + 1 - keptCRDs, Keep: keptCRDs}, "destroy", "--yes", "--delete-data")
+	equal(t, "what is left", p.kubectl("get", "namespaces,clusterroles", "-l", "kdeploy.io/deployment", "-o", "name"), "")
 }

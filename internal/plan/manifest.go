@@ -19,7 +19,7 @@ import (
 // prepare makes the object as it is sent at creation, and its digest.
 func (p *Planner) prepare(step *Step) error {
 	fields := maps.Clone(step.Object.Object)
-	if scheme.Scheme.Recognizes(step.Object.GroupVersionKind()) {
+	if !step.Entry.IsCRD() && scheme.Scheme.Recognizes(step.Object.GroupVersionKind()) {
 		// In a custom resource a null can mean something; dryRun drops those that the server refuses.
 		fields, _ = withoutNulls(fields).(map[string]any)
 		delete(fields, "status")

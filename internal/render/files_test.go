@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -78,9 +79,9 @@ func TestSubstitutedValuesStayText(t *testing.T) {
 	env.Expand = (&config.Config{Vars: map[string]any{"n": 3, "list": []any{"x"}}}).Expand
 	out, err := Files(t.Context(), env, config.Source{Files: []string{"a.yaml"}, Substitute: true})
 	ok(t, err)
-	equal[any](t, at(out.Objects[0], "spec"), map[string]any{
+	equal(t, fmt.Sprintf("%#v", at(out.Objects[0], "spec")), fmt.Sprintf("%#v", map[string]any{
 		"plain": awkward, "quoted": "<" + awkward + ">", "digits": "0123", "number": int64(3), "list": []any{"x"}, "json": `["x"]`,
-	})
+	}))
 }
 
 func TestOnlySubstituteExpandsFiles(t *testing.T) {

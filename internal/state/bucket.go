@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -107,6 +108,8 @@ func modernS3Query(query url.Values) (string, error) {
 		query.Set("disable_https", query.Get("disableSSL"))
 		query.Del("disableSSL")
 	}
+	// Or the SDK warns on standard error about every reply of a server that sends no checksum.
+	query.Set("response_checksum_validation", cmp.Or(query.Get("response_checksum_validation"), "when_required"))
 	scheme := "https://"
 	if query.Has("disable_https") {
 		plain, err := strconv.ParseBool(query.Get("disable_https"))
@@ -160,14 +163,13 @@ func (b bucket) list(ctx context.Context, prefix string) ([]string, error) {
 
 func (b bucket) close() error { return b.blobs.Close() }
 
-// explain swaps gocloud's wrapper, which repeats the key and adds a code, for advice.
+// explain adds advice.
 func (b bucket) explain(err error) error {
-	cause := errors.Unwrap(err)
-	if cause == nil {
-		return err
+	if err == nil {
+		return nil
 	}
 	if advice := b.advise(err); advice != "" && !errors.Is(err, context.Canceled) {
-		return fmt.Errorf("%w; %s", cause, advice)
+		return fmt.Errorf("%w; %s", err, advice)
 	}
-	return cause
+	return err
 }

@@ -133,7 +133,11 @@ func TestEveryFieldOfEveryBuiltInKindIsKnown(t *testing.T) {
 		func(*runtime.RawExtension, randfill.Continue) {},
 	).SkipFieldsWithPattern(regexp.MustCompile("^FieldsV1$"))
 	checked := 0
-	for kind, goType := range scheme.Scheme.AllKnownTypes() {
+	builtIn := runtime.NewScheme() // the shared one may hold CRDs, whose schemas nest without end
+	if err := scheme.AddToScheme(builtIn); err != nil {
+		t.Fatal(err)
+	}
+	for kind, goType := range builtIn.AllKnownTypes() {
 		if _, isObject := goType.FieldByName("ObjectMeta"); !isObject {
 			continue
 		}
