@@ -52,7 +52,8 @@ func (r *run) report(over bool) *report.Report {
 	}
 	for _, removal := range r.plan.Removals {
 		if !removal.Implicit {
-			add(report.Change{Action: removal.Action, Status: removal.Status, Verified: true, Object: nameOf(removal.Entry), Reason: removal.Reason})
+			verified := removal.Live != nil || removal.Status == report.Done
+			add(report.Change{Action: removal.Action, Status: removal.Status, Verified: verified, Object: nameOf(removal.Entry), Reason: removal.Reason})
 		}
 	}
 	for _, hook := range r.hooks {

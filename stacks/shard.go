@@ -19,7 +19,7 @@ import (
 
 const (
 	shardPrefix = "crds-"
-	// The API server is the limit, and every shard costs a process; docs/performance.md has the measurements.
+	// The API server is the limit, so more shards gain next to nothing; docs/performance.md has the measurements.
 	crdsPerShard = 250
 	mostShards   = 4
 )

@@ -12,6 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/desired"
 	"github.com/kdeploy/kdeploy/internal/engine"
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/ready"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -190,19 +191,18 @@ func (o *rollout) awaitReadiness(ctx context.Context, s *source) error {
 	if !s.Wait {
 		return nil
 	}
+	seen := map[object.ID]bool{}
 	notes, err := ready.Wait(ctx, o.session.Client, s.liveObjects(), ready.Options{
 		Conditions: s.Conditions, Timeout: s.Timeout, Progress: o.progress(s.Name, report.StageWaiting),
+		Seen: func(id object.ID) { seen[id] = true },
 	})
-	if err != nil {
-		return err
-	}
 	for _, note := range notes {
 		o.warn(s.Name + ": " + note)
 	}
 	for _, step := range s.steps {
-		if step.Entry.IsJob() {
+		if step.Entry.Unfinished && seen[step.Entry.ID] {
 			step.Entry.Unfinished = false
 		}
 	}
-	return nil
+	return err
 }

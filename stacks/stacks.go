@@ -66,9 +66,9 @@ func Preview(ctx context.Context, cfg *config.Config, opts Options) (*report.Rep
 	return perform(ctx, cfg, opts, (*run).preview)
 }
 
-// Status is Preview with each source's readiness and the last run. It needs no consent to show a change.
+// Status is Preview with each source's readiness and the last run. What would stop Up is among its warnings.
 func Status(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
-	opts.Adopt, opts.ForceConflicts, opts.AllowReplace = true, true, true
+	opts.ForceConflicts, opts.AllowReplace = true, true
 	return perform(ctx, cfg, opts, (*run).status)
 }
 

@@ -51,6 +51,9 @@ func (w *Writer) attempt(ctx context.Context, step *plan.Step, replan bool, stal
 		if step.Live != nil && step.Live.GetDeletionTimestamp() != nil {
 			return errTerminating
 		}
+		if step.Obstacle != nil {
+			return step.Obstacle
+		}
 		if !step.Writes() {
 			if step.Verified && !step.Borrowed && planned.Action == report.Create {
 				step.Decision = planned // an earlier attempt got through, and its reply did not

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -160,6 +161,10 @@ type builder struct {
 	live    *session.Session
 	fetcher *fetch.Fetcher
 	edits   []Edit
+
+	lookedUpMu sync.Mutex
+	// lookedUp holds the data of the Secrets that charts have read from the cluster.
+	lookedUp []string
 }
 
 func newSet(cfg *config.Config, mask *secret.Mask, only []string) *Set {

@@ -41,7 +41,7 @@ func (b *builder) merge(context.Context) error {
 			case !repeated:
 				seen[id] = o
 			case identical(first, o):
-				first.Keep = first.Keep || o.Keep
+				first.Keep = first.Keep || o.Keep || object.HasKeepPolicy(o.Unstructured) && !object.HasKeepPolicy(first.Unstructured)
 			default:
 				errs = append(errs, fault.In(source.Name, fmt.Errorf(
 					"%s is declared twice: in source %q (%s) and in source %q (%s); remove one, or drop it with the exclude transform",

@@ -126,7 +126,7 @@ func (b *builder) installedByOthers(ctx context.Context, source *Source) bool {
 	for _, o := range source.Objects {
 		id := o.ID()
 		id.Namespace = b.namespaceFor(source, id)
-		_, inventoried := b.live.Inventory.Objects[id]
+		inventoried := b.live.Inventory.Objects[id].Source != "" // an entry that was rebuilt from its label has none
 		if id.IsCRD() || id.IsNamespace() || inventoried || !b.live.Client.Catalog().Serves(o.GroupVersionKind()) {
 			continue
 		}
@@ -153,6 +153,7 @@ func (b *builder) lookup(ctx context.Context, apiVersion, kind, namespace, name 
 		list, listErr := client.List(ctx, kube.Query{Kind: wanted, Namespace: namespace})
 		for _, item := range list {
 			items = append(items, item.Object)
+			b.noteLookedUp(item)
 		}
 		found, err = map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "items": items}, listErr
 	} else if served, _ := client.Catalog().Kind(wanted.GroupKind()); namespace != "" || !served.Namespaced {
@@ -160,6 +161,7 @@ func (b *builder) lookup(ctx context.Context, apiVersion, kind, namespace, name 
 		live, getErr := client.Get(ctx, id, wanted.Version, kube.Whole)
 		if err = getErr; live != nil {
 			found = live.Object
+			b.noteLookedUp(live)
 		}
 	}
 	if apierrors.IsForbidden(err) {

@@ -20,19 +20,26 @@ func (b *builder) collectSecrets() {
 	for _, o := range b.Objects() {
 		names.WriteString(o.ID().String() + "\n")
 	}
+	// A user or host name that is also an object's name is public.
+	public := func(value string) bool {
+		return len(value) < shortestSecretData || strings.Contains(names.String(), value)
+	}
+	b.mask.Add(slices.DeleteFunc(b.lookedUp, public)...)
+	b.lookedUp = nil
 	for _, source := range b.Sources {
 		for _, o := range slices.Concat(source.Objects, hookObjects(source)) {
-			for _, value := range secretData(o) {
-				// A user or host name that is also an object's name is public.
-				if len(value) >= shortestSecretData && !strings.Contains(names.String(), value) {
-					source.Secrets = append(source.Secrets, value)
-				}
-			}
+			source.Secrets = append(source.Secrets, slices.DeleteFunc(secretData(o), public)...)
 		}
 		slices.Sort(source.Secrets)
 		source.Secrets = slices.Compact(source.Secrets)
 		b.mask.Add(source.Secrets...)
 	}
+}
+
+func (b *builder) noteLookedUp(live *unstructured.Unstructured) {
+	b.lookedUpMu.Lock()
+	defer b.lookedUpMu.Unlock()
+	b.lookedUp = append(b.lookedUp, secretData(&object.Object{Unstructured: live})...)
 }
 
 func secretData(o *object.Object) []string {

@@ -14,6 +14,8 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/inventory"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/render"
 	"github.com/kdeploy/kdeploy/internal/transform"
@@ -36,14 +38,14 @@ func (b *builder) transform(ctx context.Context) error {
 		if err == nil {
 			err = b.edit(ctx, result.Objects)
 		}
-		if err == nil && len(result.Objects) == 0 {
+		source.retain(result.Objects)
+		if err == nil && len(source.Objects) == 0 && (len(source.Hooks) == 0 || b.hadObjects(source)) {
 			err = errors.New("it has no objects; to remove its objects, take the source out of the config")
 		}
 		if err != nil {
 			errs = append(errs, fault.In(source.Name, err))
 			continue
 		}
-		source.retain(result.Objects)
 		b.placeInNamespace(source)
 		b.warn(source, result.Warnings...)
 		for i, t := range all {
@@ -60,6 +62,11 @@ func (b *builder) transform(ctx context.Context) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// hadObjects tells a chart that is left with only its hooks from one that never had more.
+func (b *builder) hadObjects(source *Source) bool {
+	return b.live != nil && slices.ContainsFunc(b.live.Inventory.Entries(), func(e inventory.Entry) bool { return e.Source == source.Name && !e.Implicit })
 }
 
 func (b *builder) warn(source *Source, warnings ...string) {
@@ -134,6 +141,9 @@ func (b *builder) autoscaled(ctx context.Context) ([]object.ID, error) {
 			return nil, fmt.Errorf("list HorizontalPodAutoscalers in %s: %w", namespace, err)
 		}
 		for _, hpa := range list.Items {
+			if hpa.Labels[kube.OwnerLabel] == b.config.Name {
+				continue // it is in the config, or about to be pruned
+			}
 			target := hpa.Spec.ScaleTargetRef
 			group := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).Group
 			targets = append(targets, object.ID{Group: group, Kind: target.Kind, Namespace: namespace, Name: target.Name})

@@ -44,6 +44,11 @@ func Denied(err error) bool {
 	return mentions(err, "denied the request") || mentions(err, "denied request") || mentions(err, "violates PodSecurity")
 }
 
+// Restricted reports whether the server's own admission refused, as over a quota or a LimitRange.
+func Restricted(err error) bool {
+	return apierrors.IsForbidden(err) && !NotPermitted(err) && !NamespaceNotReady(err) && !Denied(err) && !mentions(err, "attempting to grant RBAC")
+}
+
 // NotPermitted reports whether RBAC refused, as opposed to admission.
 func NotPermitted(err error) bool { return apierrors.IsForbidden(err) && mentions(err, `" cannot `) }
 

@@ -33,6 +33,17 @@ type Object struct {
 	Edited []Mark
 }
 
+// Helm's annotation for objects that are never deleted.
+const (
+	KeepAnnotation = "helm.sh/resource-policy"
+	KeepPolicy     = "keep"
+)
+
+// HasKeepPolicy reports whether an object carries that annotation.
+func HasKeepPolicy(u *unstructured.Unstructured) bool {
+	return u.GetAnnotations()[KeepAnnotation] == KeepPolicy
+}
+
 // Mark ties a field to the transform that treated it.
 type Mark struct {
 	Path      fieldpath.Path

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -31,6 +30,8 @@ func (p *Planner) decide(ctx context.Context, step *Step) error {
 		return p.planUnreadable(step)
 	case live == nil:
 		return p.planCreate(ctx, step)
+	case live.GetDeletionTimestamp() != nil && step.expired():
+		step.Live, step.Decision = nil, Decision{Action: report.Same, Verified: true}
 	case live.GetDeletionTimestamp() != nil:
 		step.Decision = Decision{Action: report.Create, Deferred: true, Reason: "it is being deleted, and is made again afterwards"}
 	case step.Entry.Implicit:
@@ -46,14 +47,18 @@ func (p *Planner) decide(ctx context.Context, step *Step) error {
 	return nil
 }
 
+// expired reports whether a missing object is a Job that has run as it is declared, and has removed itself.
+func (s *Step) expired() bool {
+	_, expires, _ := unstructured.NestedFieldNoCopy(s.manifest.Object, "spec", "ttlSecondsAfterFinished")
+	return s.Entry.IsJob() && expires && s.Entry.Declared == s.digest && !s.Entry.Unfinished
+}
+
 func (p *Planner) planCreate(ctx context.Context, step *Step) error {
-	_, expires, _ := unstructured.NestedFieldNoCopy(step.manifest.Object, "spec", "ttlSecondsAfterFinished")
-	unchanged := step.Entry.Declared == step.digest
-	if step.Entry.IsJob() && expires && unchanged && !step.Entry.Unfinished {
+	if step.expired() {
 		step.Decision = Decision{Action: report.Same, Verified: true}
 		return nil
 	}
-	step.Decision = Decision{Action: report.Create, Send: step.manifest, Drift: unchanged}
+	step.Decision = Decision{Action: report.Create, Send: step.manifest, Drift: step.Entry.Declared == step.digest}
 	step.Entry.SecretPaths = p.secretPaths(step)
 	if step.Entry.IsCRD() && p.Writing {
 		// A dry run would double the server's work. CRDs go first, so a bad one stops what depends on it.
@@ -70,7 +75,7 @@ func (p *Planner) inconclusive(step *Step, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case kube.Rejected(err) || errors.As(err, &conflict):
+	case kube.Rejected(err) || kube.Restricted(err) || errors.As(err, &conflict):
 		return err
 	case kube.NotPermitted(err) && p.Writing:
 		return fmt.Errorf("%w; see docs/ci.md for the Role that up needs", err)
@@ -83,6 +88,9 @@ func (p *Planner) inconclusive(step *Step, err error) error {
 		p.planLocally(step, reason)
 	}
 	step.Deferred, step.Reason = step.Writes(), reason
+	if kube.WebhookDown(err) {
+		step.Obstacle = err
+	}
 	return nil
 }
 
@@ -202,41 +210,6 @@ func (p *Planner) classify(step *Step, changes []fieldpath.Change) {
 	default:
 		step.Action = report.Same
 	}
-}
-
-// planReplace tells an immutable field from a bad value: the server accepts the first in a new object.
-func (p *Planner) planReplace(ctx context.Context, step *Step, invalid error) error {
-	err := p.Client.CheckCreate(ctx, step.manifest)
-	if apierrors.IsInvalid(err) && !strings.Contains(err.Error(), "already allocated") {
-		return err
-	}
-	p.planLocally(step, "cannot be changed in place: "+refusedFields(invalid))
-	step.Action, step.Send, step.Force, step.Verified = report.Replace, step.manifest, false, true
-
-	id := step.Entry.ID
-	switch {
-	case step.Entry.Keep:
-		return fmt.Errorf("%s, and it is marked to be kept; undo the change, or delete the object yourself", step.Reason)
-	case holdsData(id) && !(p.AllowReplace && p.DeleteData):
-		return fmt.Errorf("%s; undo the change, or pass --allow-replace and --delete-data to delete it with its data", step.Reason)
-	case !p.AllowReplace && !id.IsJob() && !id.IsSecret() && !id.Is("", "ConfigMap"):
-		return fmt.Errorf("%s; undo the change, or pass --allow-replace to delete the object and make it again", step.Reason)
-	}
-	return nil
-}
-
-// refusedFields leaves out the values, which the server prints whole.
-func refusedFields(invalid error) string {
-	var fields []string
-	for _, cause := range causesOf(invalid) {
-		detail := cause.Message
-		if strings.HasPrefix(detail, "Invalid value") {
-			detail = detail[strings.LastIndex(detail, ": ")+len(": "):]
-		}
-		detail, _, _ = strings.Cut(strings.TrimPrefix(detail, "Forbidden: "), "\n")
-		fields = append(fields, fmt.Sprintf("%s (%s)", cause.Field, detail))
-	}
-	return strings.Join(fields, ", ")
 }
 
 func (p *Planner) planUnreadable(step *Step) error {

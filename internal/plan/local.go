@@ -22,8 +22,9 @@ func (p *Planner) planLocally(step *Step, reason string) {
 	}
 	step.Send, step.Hidden = p.update(step, step.Live)
 	p.classify(step, p.localChanges(step))
-	if step.Action == report.Same && p.Writing {
-		step.Action = report.Update // a guess is no ground for skipping a write
+	// A guess is no ground for skipping a write, or for passing over a changed manifest.
+	if step.Action == report.Same && (p.Writing || step.Entry.Declared != "" && step.Entry.Declared != step.digest) {
+		step.Action = report.Update
 	}
 }
 

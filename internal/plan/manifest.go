@@ -30,12 +30,17 @@ func (p *Planner) prepare(step *Step) error {
 	fields["metadata"] = withoutNulls(withoutServerFields(fields["metadata"]))
 	if step.Entry.IsSecret() {
 		foldStringData(fields)
+		for i, mark := range step.Object.Yielded {
+			if mark.Path[0].Key == "stringData" {
+				step.Object.Yielded[i].Path = slices.Concat(fieldpath.Path{}.Key("data"), mark.Path[1:])
+			}
+		}
 	}
 	manifest := &unstructured.Unstructured{Object: fields}
 	manifest.SetLabels(with(manifest.GetLabels(), kube.OwnerLabel, p.Deployment))
 	if step.Object.Keep {
 		// On the object itself, the wish outlives a lost state.
-		manifest.SetAnnotations(with(manifest.GetAnnotations(), keepAnnotation, keepPolicy))
+		manifest.SetAnnotations(with(manifest.GetAnnotations(), object.KeepAnnotation, object.KeepPolicy))
 	}
 
 	data, err := json.Marshal(fields)

@@ -13,15 +13,6 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
-const (
-	keepAnnotation = "helm.sh/resource-policy"
-	keepPolicy     = "keep"
-)
-
-func hasKeepPolicy(u *unstructured.Unstructured) bool {
-	return u.GetAnnotations()[keepAnnotation] == keepPolicy
-}
-
 func ownerOf(live *unstructured.Unstructured) string { return live.GetLabels()[kube.OwnerLabel] }
 
 func (p *Planner) labelled(live *unstructured.Unstructured) bool {

@@ -81,6 +81,8 @@ type Decision struct {
 	Borrowed bool
 	// Deferred steps are planned again when their turn comes.
 	Deferred bool
+	// Obstacle is the webhook that kept the server from checking the step.
+	Obstacle error
 
 	Send  *unstructured.Unstructured
 	Force bool
@@ -111,7 +113,8 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 		if err := p.recoverInventory(ctx, plan.Steps); err != nil {
 			return nil, err
 		}
-		plan.Warnings = append(plan.Warnings, "the state is missing, so it is rebuilt from owner labels; nothing is pruned on this run")
+		plan.Warnings = append(plan.Warnings, "the state is missing, so it is rebuilt from owner labels; nothing is pruned on this run. "+
+			"The next run prunes whatever else has the label, so no other deployment on this cluster may have this name")
 	}
 	if err := p.planRemovals(ctx, set, plan, rebuilt); err != nil {
 		return nil, errors.Join(objections, err)
@@ -149,7 +152,7 @@ func (p *Planner) steps(set *desired.Set) []*Step {
 		entry.ID, entry.Version, entry.Source, entry.Depth = o.ID(), o.GroupVersionKind().Version, o.Source, source.Depth
 		entry.Implicit = implicit
 		// A namespace that was once declared stays as protected as it was.
-		entry.Keep = o.Keep || hasKeepPolicy(o.Unstructured) || known && implicit && entry.Keep
+		entry.Keep = o.Keep || object.HasKeepPolicy(o.Unstructured) || known && implicit && entry.Keep
 		steps = append(steps, &Step{Object: o, Entry: entry})
 	}
 	for _, namespace := range set.Namespaces {
@@ -198,8 +201,12 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 
 // mayPassLater says why the server's refusal is not final, if this run changes what the server checks.
 func mayPassLater(err error, step *Step, set *desired.Set, plan *Plan) string {
-	if !kube.Rejected(err) {
+	if !kube.Rejected(err) && !kube.Restricted(err) {
 		return ""
+	}
+	source := set.Source(step.Entry.Source)
+	if kube.Restricted(err) && len(source.Hooks) > 0 {
+		return "a hook may provide what it lacks so far: " + err.Error()
 	}
 	definition, custom := set.Kinds[step.Entry.GroupKind()]
 	for _, other := range plan.Steps {
@@ -209,11 +216,19 @@ func mayPassLater(err error, step *Step, set *desired.Set, plan *Plan) string {
 			return "its CRD changes in this run"
 		case kube.Denied(err) && other.Entry.Group == "admissionregistration.k8s.io":
 			return "admission changes in this run, and refuses it so far: " + err.Error()
-		case kube.Denied(err) && slices.Contains(set.Source(step.Entry.Source).After, other.Entry.Source):
+		case kube.Restricted(err) && setsRules(other.Entry.ID):
+			return "accounts, quotas or classes change in this run, and the server refuses it so far: " + err.Error()
+		case (kube.Denied(err) || kube.Restricted(err)) && slices.Contains(source.After, other.Entry.Source):
 			return "a source before it changes in this run, and admission refuses it so far: " + err.Error()
 		}
 	}
 	return ""
+}
+
+// setsRules reports whether the server's own admission looks at such an object.
+func setsRules(id object.ID) bool {
+	return id.Group == "rbac.authorization.k8s.io" ||
+		slices.Contains([]string{"Namespace", "ServiceAccount", "ResourceQuota", "LimitRange", "StorageClass", "PriorityClass", "RuntimeClass"}, id.Kind)
 }
 
 // Replan reads one object again and decides afresh.

@@ -30,15 +30,25 @@ type Removal struct {
 	Status report.Status
 }
 
-func holdsData(id object.ID) bool {
-	return id.IsNamespace() || id.Is("", "PersistentVolumeClaim") || id.Is("", "PersistentVolume")
+// holdsData also counts a StatefulSet that takes its claims along.
+func holdsData(live *unstructured.Unstructured) bool {
+	id := object.IDOf(live)
+	policy, _, _ := unstructured.NestedString(live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+	templates, _, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "volumeClaimTemplates")
+	return id.IsNamespace() || id.Is("", "PersistentVolumeClaim") || id.Is("", "PersistentVolume") ||
+		id.Is("apps", "StatefulSet") && policy == "Delete" && !isEmpty(templates)
 }
+
+func detailToRemove(id object.ID) kube.Detail { return kube.Detail(!id.Is("apps", "StatefulSet")) }
 
 // planRemovals looks at what the inventory has and the whole config lacks.
 func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan, rebuilt bool) error {
 	wanted := map[object.ID]bool{}
 	for _, o := range slices.Concat(set.Objects(), set.Namespaces) {
-		wanted[o.ID()] = true
+		// A kind that discovery lacked for a moment was taken for a namespaced one.
+		unscoped := o.ID()
+		unscoped.Namespace = ""
+		wanted[o.ID()], wanted[unscoped] = true, true
 	}
 	if err := p.readRemovals(ctx, set, plan, wanted); err != nil {
 		return err
@@ -63,6 +73,10 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		case removal.Action == report.Keep:
 		case rebuilt:
 			removal.keep("the state was rebuilt, so it is left for the next run")
+		case removal.Live == nil && removal.Keep:
+			removal.keep("it is marked to be kept")
+		case removal.Live == nil:
+			removal.Action = report.Delete // judged when its turn comes
 		case wantedUIDs[removal.Live.GetUID()]:
 			removal.keep("the config has it under another API group")
 			removal.Disowned = true
@@ -101,14 +115,16 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		case p.Client.Catalog().Gone(entry.GroupKind()) && !p.defines(ctx, entry.GroupKind()):
 			plan.Gone = append(plan.Gone, entry.ID)
 		default:
-			reads = append(reads, &read{id: entry.ID, detail: kube.Detail(!entry.Is("apps", "StatefulSet"))})
+			reads = append(reads, &read{id: entry.ID, detail: detailToRemove(entry.ID)})
 		}
 	}
 	p.readAll(ctx, reads)
 	for _, r := range reads {
 		removal := &Removal{Entry: p.Inventory.Objects[r.id], Live: r.live}
 		switch {
-		case kube.IsUnknownKind(r.err) || kube.WebhookDown(r.err) || kube.NotPermitted(r.err) && !p.Writing:
+		case kube.WebhookDown(r.err):
+			removal.Reason = "it cannot be read so far: " + r.err.Error()
+		case kube.IsUnknownKind(r.err) || kube.NotPermitted(r.err) && !p.Writing:
 			removal.keep("it cannot be read: " + r.err.Error())
 		case r.err != nil:
 			return fmt.Errorf("read %s, which left the config: %w", r.id, r.err)
@@ -135,7 +151,7 @@ func (r *Removal) keep(reason string) { r.Action, r.Reason = report.Keep, reason
 
 // Rejudge reads an object again, right before its deletion. Live is nil afterwards if it is gone.
 func (p *Planner) Rejudge(ctx context.Context, plan *Plan, removal *Removal) error {
-	live, err := p.Client.Get(ctx, removal.ID, "", kube.Metadata)
+	live, err := p.Client.Get(ctx, removal.ID, "", detailToRemove(removal.ID))
 	if err != nil {
 		return err
 	}
@@ -152,14 +168,14 @@ func (p *Planner) judge(removal *Removal) {
 	case !p.labelled(removal.Live):
 		removal.keep("it no longer carries this deployment's label")
 		removal.Disowned = true
-	case removal.Keep || hasKeepPolicy(removal.Live):
+	case removal.Keep || object.HasKeepPolicy(removal.Live):
 		removal.keep("it is marked to be kept")
-	case holdsData(removal.ID) && !p.DeleteData:
+	case holdsData(removal.Live) && !p.DeleteData:
 		removal.keep("it can hold data; pass --delete-data to delete it")
 	case removal.IsNamespace() && removal.Name == p.Namespace:
 		removal.keep("it holds kdeploy's lock or state")
 	default:
-		removal.Action = report.Delete
+		removal.Action, removal.Reason = report.Delete, ""
 	}
 }
 

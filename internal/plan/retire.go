@@ -25,13 +25,13 @@ func (p *Planner) planRetirements(ctx context.Context, set *desired.Set, plan *P
 	for _, key := range slices.Sorted(maps.Keys(p.Inventory.Releases)) {
 		retired := Retirement{Key: key, Release: p.Inventory.Releases[key]}
 		current := func(s *desired.Source) bool { return s.Release != nil && s.ReleaseKey() == key }
-		if !set.Selects(retired.Source) || slices.ContainsFunc(set.Sources, current) {
+		if slices.ContainsFunc(set.Sources, current) {
 			continue
 		}
-		// A delete hook may clean up what the release's objects still need under another source.
-		livesOn := slices.ContainsFunc(p.Inventory.Entries(), func(e inventory.Entry) bool {
-			return e.Source == retired.Source && wanted[e.ID] && !e.IsCRD() && !e.IsNamespace()
-		})
+		livesOn := p.livesOn(retired.Source, plan, wanted)
+		if !livesOn && !set.Selects(retired.Source) {
+			continue
+		}
 		if !livesOn {
 			stored, err := p.ReadRelease(ctx, key)
 			if err != nil {
@@ -47,6 +47,30 @@ func (p *Planner) planRetirements(ctx context.Context, set *desired.Set, plan *P
 		plan.Retired = append(plan.Retired, retired)
 	}
 	return nil
+}
+
+// livesOn reports whether a release's objects stay: under another source, with
+// another owner, or all kept. A delete hook could clean up what they still need.
+func (p *Planner) livesOn(source string, plan *Plan, wanted map[object.ID]bool) bool {
+	counts := func(e inventory.Entry) bool { return e.Source == source && !e.IsCRD() && !e.IsNamespace() }
+	for _, entry := range p.Inventory.Objects {
+		if counts(entry) && wanted[entry.ID] {
+			return true
+		}
+	}
+	kept, deleted := false, false
+	for _, removal := range plan.Removals {
+		switch {
+		case !counts(removal.Entry):
+		case removal.Disowned:
+			return true
+		case removal.Action == report.Delete:
+			deleted = true
+		case removal.Keep:
+			kept = true
+		}
+	}
+	return kept && !deleted
 }
 
 func (p *Planner) namespaceGone(ctx context.Context, name string) bool {

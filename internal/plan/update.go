@@ -96,9 +96,18 @@ func (p *Planner) withOthersItems(step *Step, at fieldpath.Path, want, got any) 
 	has := func(list []any, item any) bool {
 		return slices.ContainsFunc(list, func(other any) bool { return equal(item, other) })
 	}
+	wasOurs := func(item any) bool { return slices.Contains(step.Entry.Items, p.digestOf(at.String(), item)) }
+	// An expression that stands in place of ours, on the same key, is an edit and no addition.
+	edited := func(item any) bool {
+		fields, _ := item.(map[string]any)
+		return slices.ContainsFunc(declared, func(ours any) bool {
+			own, _ := ours.(map[string]any)
+			return own["key"] != nil && own["key"] == fields["key"] && wasOurs(ours) && !has(live, ours)
+		})
+	}
 	var merged []any
 	for _, item := range live {
-		if has(declared, item) || !slices.Contains(step.Entry.Items, p.digestOf(at.String(), item)) {
+		if has(declared, item) || !wasOurs(item) && !edited(item) {
 			merged = append(merged, item)
 		}
 	}

@@ -27,6 +27,8 @@ type Options struct {
 	Timeout time.Duration
 	// Progress is called on Wait's own goroutine, whenever one of its values changes.
 	Progress func(done, total int, waitingFor string)
+	// Seen is called at the end for each object that has been ready, also if others have not.
+	Seen func(object.ID)
 }
 
 // Wait returns once every object has been ready, one has failed, or ctx ends.
@@ -38,6 +40,9 @@ func Wait(ctx context.Context, client *kube.Client, objects []*unstructured.Unst
 	}}
 	err = w.run(ctx, objects)
 	for _, t := range w.targets {
+		if t.status.Ready && opts.Seen != nil {
+			opts.Seen(t.id)
+		}
 		if t.status.Ready && t.status.Note != "" {
 			notes = append(notes, fmt.Sprintf("%s %s", t.id, t.status.Note))
 		}

@@ -65,8 +65,9 @@ func (c content) mentions(word string) bool { return bytes.Contains(c.text, []by
 // that an unrelated CRD does not give it new passwords.
 func (c *Chart) inputs(caps *chartutil.Capabilities) string {
 	parts := []string{c.content.digest, c.releaseName(), c.namespace()}
-	if c.content.mentions("Capabilities") {
-		parts = append(parts, caps.KubeVersion.Version)
+	if c.content.mentions("KubeVersion") {
+		// Managed clusters take patches by themselves.
+		parts = append(parts, caps.KubeVersion.Major, caps.KubeVersion.Minor)
 	}
 	if c.content.mentions("APIVersions") {
 		parts = append(parts, c.content.relevant(caps.APIVersions)...)
