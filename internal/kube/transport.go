@@ -52,6 +52,9 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		replayable := request.Body == nil || request.GetBody != nil
 		if hopeless || !replayable || ctx.Err() != nil || time.Now().After(giveUp) {
+			if err == nil {
+				response.Header.Del("Retry-After") // or client-go starts all this over, ten times
+			}
 			return response, err
 		}
 
@@ -78,10 +81,10 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 // mayPass reports whether the same request could succeed a moment later.
 func mayPass(response *http.Response) bool {
 	switch response.StatusCode {
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return true
-	case http.StatusInternalServerError:
-		// The server also answers 500 to a bad object and for a dead webhook,
+	case http.StatusInternalServerError, http.StatusTooManyRequests:
+		// The server also answers so to a bad object and for a dead webhook,
 		// and callers have their own patience for those.
 		body, err := io.ReadAll(response.Body)
 		_ = response.Body.Close()

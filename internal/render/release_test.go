@@ -22,6 +22,7 @@ func stored(t *testing.T, release *Release) *Release {
 func TestRandomOutputStaysWhileTheInputsDo(t *testing.T) {
 	env := newEnv(t, webChart(tree{"templates/a.yaml": configMap("a",
 		"password: x{{ randAlphaNum 20 }}", `run: "{{ .Release.Revision }} {{ .Release.IsUpgrade }}"`,
+		`minor: "{{ .Capabilities.KubeVersion.Minor }}"`,
 		`monitored: "{{ .Capabilities.APIVersions.Has "monitoring.coreos.com/v1" }}"`,
 	)}))
 	first := renderWeb(t, env, config.Source{}, nil)
@@ -30,6 +31,7 @@ func TestRandomOutputStaysWhileTheInputsDo(t *testing.T) {
 
 	unrelated := env
 	unrelated.APIVersions = []string{"example.com/v1", "example.com/v1/Widget"}
+	unrelated.KubeVersion = "v1.35.7-gke.200"
 	same := renderWeb(t, unrelated, config.Source{}, previous)
 	equal(t, same.Release, previous)
 	equal(t, at(same.Objects[0], "data", "password"), at(first.Objects[0], "data", "password"))
