@@ -90,6 +90,8 @@ func TestMistakesGetPlaceAndCause(t *testing.T) {
 	second := func(from, to string) string { return clean + "---\n" + strings.Replace(clean, from, to, 1) }
 	for _, c := range []struct{ text, want string }{
 		{second("  labels", "\tlabels"), "a.yaml:16: a tab is used"},
+		{second("name: a", "name:\u00a0a"), "a.yaml:15: a no-break space"},
+		{"```yaml\n" + clean + "```\n", "a.yaml:1: this line is a Markdown code fence"},
 		{second("  labels", "  name: b\n  labels"), `a.yaml:16: duplicate key "name", first set on line 15`},
 		{second("café", "yes"), `a.yaml:17: ConfigMap/a: metadata.labels["team"] must be a string, not a boolean`},
 		{second("labels:\n    team: café", "annotations:\n    port: 80"), `a.yaml:17: ConfigMap/a: metadata.annotations["port"] must be a string, not a number`},

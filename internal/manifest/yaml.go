@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -126,6 +127,7 @@ func (c *treeChecker) at(node *yamlv3.Node, format string, args ...any) *placeEr
 var (
 	libraryError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 	quotedValue  = regexp.MustCompile("(?s) `.*`")
+	gluedKey     = regexp.MustCompile(`^[ -]*[\w./-]+:\x{a0}`)
 	tabIndent    = regexp.MustCompile(`^[ -]*\t`)
 )
 
@@ -145,7 +147,13 @@ func explain(doc document, err error) *placeError {
 		cause = "an alias has no anchor; put a value that starts with * in quotes"
 	}
 	line = failingLine(lines, max(line, 1), err)
+	// The library notices a key with no real space after it only at the next key.
+	glued := slices.IndexFunc(lines[:line], gluedKey.MatchString)
 	switch content := lines[line-1]; {
+	case glued >= 0:
+		line, cause = glued+1, "a no-break space follows this key, which YAML does not take for a space; type an ordinary one"
+	case strings.HasPrefix(content, "```"):
+		cause = "this line is a Markdown code fence; remove it"
 	case tabIndent.MatchString(content):
 		cause = "a tab is used for indentation; YAML allows only spaces"
 	case strings.HasPrefix(content, "<<<<<<<"):
