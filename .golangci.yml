@@ -11,6 +11,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Users' kustomizations still have the deprecated fields.
+      - {path: internal/render/kustomize_fields.go, linters: [staticcheck], text: SA1019}
 
 formatters:
   enable:

@@ -12,6 +12,8 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 )
 
+var fenced = regexp.MustCompile("(?ms)^ *```ya?ml[^\n]*\n(.*?)^ *```")
+
 func anyEnv() config.LoadOptions {
 	return config.LoadOptions{LookupEnv: func(string) (string, bool) { return "dummy", true }}
 }
@@ -44,9 +46,36 @@ func TestExampleConfigsLoad(t *testing.T) {
 	}
 }
 
+// The schema is what can judge a part of a config on its own.
+func TestFragmentsInTheDocsFitTheSchema(t *testing.T) {
+	check := schemaCheck(t)
+	pages, _ := filepath.Glob("../docs/*.md")
+	checked := 0
+	for _, page := range pages {
+		for _, block := range fenced.FindAllStringSubmatch(readFile(t, page), -1) {
+			text := block[1]
+			switch first, _, _ := strings.Cut(text, ":"); {
+			case strings.Contains(text, "apiVersion:") || strings.HasPrefix(text, "# yaml-language-server"):
+				continue
+			case first == "- name":
+				text = "sources:\n" + text
+			case strings.HasPrefix(first, "- "):
+				text = "transforms:\n" + text
+			case first == "wait" || first == "auth":
+				text = "sources:\n- name: app\n  " + strings.ReplaceAll(text, "\n", "\n  ")
+			}
+			if checked++; check(text) != nil {
+				t.Errorf("%s: %v in:\n%s", page, check(text), text)
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("found no fragment in the docs")
+	}
+}
+
 func TestConfigsInTheDocsLoad(t *testing.T) {
 	check := schemaCheck(t)
-	fenced := regexp.MustCompile("(?ms)^ *```ya?ml[^\n]*\n(.*?)^ *```")
 	fileExpression := regexp.MustCompile(`\$\{\{ *file\.(\S+) *\}\}`)
 	pages, _ := filepath.Glob("../docs/*.md")
 	topPages, _ := filepath.Glob("../*.md")

@@ -137,7 +137,7 @@ func (f *Fetcher) locateChart(ctx context.Context, repo repository, name, wanted
 		return index, err
 	})
 	if err != nil {
-		return "", "", fmt.Errorf("cannot read the repository's index: %v", err) // not wrapped, so not retried again
+		return "", "", fmt.Errorf("cannot read the repository's index: %s", err.Error()) // not wrapped, so not retried again
 	}
 	if len(index[name]) == 0 {
 		return "", "", fmt.Errorf("the repository has no chart named %q", name)

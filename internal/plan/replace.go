@@ -28,7 +28,7 @@ func (p *Planner) planReplace(ctx context.Context, step *Step, invalid error) er
 	switch {
 	case step.Entry.Keep || object.HasKeepPolicy(step.Live):
 		return fmt.Errorf("%s, and it is marked to be kept; undo the change, or delete the object yourself", step.Reason)
-	case holdsData(step.Live) && !(p.AllowReplace && p.DeleteData):
+	case holdsData(step.Live) && (!p.AllowReplace || !p.DeleteData):
 		return fmt.Errorf("%s; undo the change, or pass --allow-replace and --delete-data to delete it with its data", step.Reason)
 	case !p.AllowReplace && !id.IsJob() && !id.IsSecret() && !id.Is("", "ConfigMap"):
 		return fmt.Errorf("%s; undo the change, or pass --allow-replace to delete the object and make it again", step.Reason)

@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -60,11 +61,11 @@ func open(t *testing.T, options Options) *Store {
 	return s
 }
 
-func wantOpenError(t *testing.T, options Options, want string) error {
+func wantOpenError(t *testing.T, options Options, want string) (message string) {
 	t.Helper()
 	_, err := Open(t.Context(), options)
 	wantError(t, err, want)
-	return err
+	return fmt.Sprint(err)
 }
 
 // holds returns a check for the results of a read. An empty want means that nothing is found.

@@ -2,7 +2,6 @@ package state
 
 import (
 	"database/sql"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -76,9 +75,9 @@ func TestPostgres(t *testing.T) {
 			strings.Replace(backend, "@", "%27%20x@", 1):      "password authentication failed",
 			strings.Replace(backend, "/postgres?", "/no?", 1): "does not exist",
 		} {
-			err := wantOpenError(t, Options{Backend: wrong, Deployment: "app"}, want)
-			if strings.Contains(fmt.Sprint(err), teststore.PostgresPassword) {
-				t.Errorf("the password is in: %v", err)
+			message := wantOpenError(t, Options{Backend: wrong, Deployment: "app"}, want)
+			if strings.Contains(message, teststore.PostgresPassword) {
+				t.Errorf("the password is in: %s", message)
 			}
 		}
 	})

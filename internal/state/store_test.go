@@ -183,8 +183,8 @@ func TestABadURLIsExplainedWithoutItsPassword(t *testing.T) {
 		"s3://bucket?secret_key=hunter22":  `unknown query parameter "secret_key"`,
 		"s3://bucket?disableSSL=sometimes": "true or false",
 	} {
-		if err := wantOpenError(t, Options{Backend: backend, Deployment: "app"}, want); strings.Contains(fmt.Sprint(err), "hunter22") {
-			t.Errorf("the password is in: %v", err)
+		if message := wantOpenError(t, Options{Backend: backend, Deployment: "app"}, want); strings.Contains(message, "hunter22") {
+			t.Errorf("the password is in: %s", message)
 		}
 	}
 }
