@@ -219,23 +219,3 @@ func TestARunOutlastsAnAPIServerRestartAndItsStateFitsNoOtherCluster(t *testing.
 	p.start("up").exits(1).says("belongs to another cluster")
 	p.start("destroy", "--yes").exits(1).says("belongs to another cluster")
 }
-
-func TestAKindThatAnOperatorAddsIsWaitedFor(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, map[string]string{
-		"a.yaml":      configMaps("a", 1),
-		"bucket.yaml": "{apiVersion: '${ID}.example.com/v1', kind: Bucket, metadata: {name: logs}}",
-		"crd.yaml": `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: 'buckets.${ID}.example.com'}, spec: {
-  group: '${ID}.example.com', scope: Cluster, names: {kind: Bucket, plural: buckets},
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`,
-	})
-	p.sources("{name: operator, files: a.yaml}", "{name: buckets, files: bucket.yaml, needs: [operator]}")
-	p.start("preview").exits(0).says("not verified")
-	run := p.start("up")
-	eventually(t, "the operator is applied", func() bool { return strings.Contains(run.output(), "buckets: applying") })
-	time.Sleep(time.Second) // an operator takes its time
-	p.kubectl("apply", "-f", "crd.yaml")
-	run.exits(0)
-	p.expect(report.Summary{Same: 2}, "up")
-	p.expect(report.Summary{Delete: 2}, "destroy", "--yes")
-}

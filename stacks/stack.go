@@ -60,7 +60,7 @@ func (o *rollout) runStack(ctx context.Context, s *stack, timeout time.Duration)
 	if err != nil || listed {
 		return err
 	}
-	if err := o.session.Store.WriteCheckpoint(ctx, s.name, checkpoint); err != nil {
+	if err := o.session.WriteCheckpoint(ctx, s.name, checkpoint); err != nil {
 		return err
 	}
 	o.inventoryMu.Lock()

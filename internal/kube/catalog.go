@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 )
@@ -88,7 +89,7 @@ func (c *Client) Refresh(ctx context.Context) (*Catalog, error) {
 }
 
 func discover(client discovery.DiscoveryInterface) (*Catalog, error) {
-	_, lists, err := discovery.ServerGroupsAndResources(client)
+	groups, lists, err := discovery.ServerGroupsAndResources(client)
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !partial {
 		return nil, err
@@ -97,6 +98,14 @@ func discover(client discovery.DiscoveryInterface) (*Catalog, error) {
 	for groupVersion := range failed {
 		catalog.silent[groupVersion.Group] = true
 	}
+	// The lists come in no order, and each group's versions in that of preference.
+	rank := map[string]int{}
+	for _, group := range groups {
+		for i, version := range group.Versions {
+			rank[version.GroupVersion] = i
+		}
+	}
+	slices.SortFunc(lists, func(a, b *metav1.APIResourceList) int { return rank[a.GroupVersion] - rank[b.GroupVersion] })
 	for _, list := range lists {
 		groupVersion, err := schema.ParseGroupVersion(list.GroupVersion)
 		if err != nil {

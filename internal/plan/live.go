@@ -144,7 +144,7 @@ func (p *Planner) scan(ctx context.Context, namespace, labels string) ([]*unstru
 	errs := make([]error, len(queries))
 	p.each(len(queries), func(i int) {
 		var err error
-		if found[i], err = p.Client.List(ctx, queries[i]); err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+		if found[i], err = p.Client.List(ctx, queries[i]); err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && !kube.IsUnknownKind(err) {
 			errs[i] = fmt.Errorf("list %s: %w", queries[i].Kind.GroupKind(), err)
 		}
 	})

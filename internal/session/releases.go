@@ -79,7 +79,7 @@ func (s *Session) WriteRelease(ctx context.Context, key string, rendered *render
 	if err != nil {
 		return err
 	}
-	return s.Store.WriteSealed(ctx, releaseName(key), data)
+	return s.patiently(ctx, func() error { return s.Store.WriteSealed(ctx, releaseName(key), data) })
 }
 
 // RemoveRelease drops a release from the store and from the inventory in memory.

@@ -141,11 +141,26 @@ func (s *Session) Save(ctx context.Context) error {
 	if err != nil || bytes.Equal(data, s.stored) {
 		return err
 	}
-	if err := s.Store.Write(ctx, inventoryName, data); err != nil {
+	if err := s.patiently(ctx, func() error { return s.Store.Write(ctx, inventoryName, data) }); err != nil {
 		return err
 	}
 	s.stored = data
 	return nil
+}
+
+// WriteCheckpoint stores a stack's checkpoint.
+func (s *Session) WriteCheckpoint(ctx context.Context, stack string, data []byte) error {
+	return s.patiently(ctx, func() error { return s.Store.WriteCheckpoint(ctx, stack, data) })
+}
+
+// patiently waits for a webhook on Secrets, such as one that this run has just installed.
+func (s *Session) patiently(ctx context.Context, write func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, s.config.SourceTimeout(config.Source{}))
+	defer cancel()
+	return kube.Persist(ctx, nil, func() (again bool, err error) {
+		err = write()
+		return kube.WebhookDown(err), err
+	})
 }
 
 // Close releases the lock, also after an interrupt.
