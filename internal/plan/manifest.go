@@ -21,13 +21,13 @@ func (p *Planner) prepare(step *Step) error {
 	fields := maps.Clone(step.Object.Object)
 	if !step.Entry.IsCRD() && scheme.Scheme.Recognizes(step.Object.GroupVersionKind()) {
 		// In a custom resource a null can mean something; dryRun drops those that the server refuses.
-		fields, _ = withoutNulls(fields).(map[string]any)
+		fields, _ = object.WithoutNulls(fields).(map[string]any)
 		delete(fields, "status")
 	}
 	if step.Entry.IsCRD() {
 		delete(fields, "status")
 	}
-	fields["metadata"] = withoutNulls(withoutServerFields(fields["metadata"]))
+	fields["metadata"] = object.WithoutNulls(withoutServerFields(fields["metadata"]))
 	if step.Entry.IsSecret() {
 		foldStringData(fields)
 		for i, mark := range step.Object.Yielded {
@@ -77,27 +77,6 @@ func withoutServerFields(metadata any) map[string]any {
 		fields["annotations"] = annotations
 	}
 	return fields
-}
-
-func withoutNulls(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		fields := make(map[string]any, len(value))
-		for key, child := range value {
-			if child != nil {
-				fields[key] = withoutNulls(child)
-			}
-		}
-		return fields
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = withoutNulls(item)
-		}
-		return items
-	default:
-		return value
-	}
 }
 
 // foldStringData makes us the owner of the keys in data. A key that was

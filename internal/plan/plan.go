@@ -124,6 +124,7 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 			plan.Warnings = append(plan.Warnings, step.Warning)
 		}
 	}
+	plan.Warnings = append(plan.Warnings, unusedIgnores(set, plan.Steps)...)
 	return plan, objections
 }
 

@@ -73,31 +73,10 @@ func (s *versionSchema) check(ctx context.Context, o *object.Object) []fault {
 func (s *versionSchema) unknownFields(content map[string]any) []fault {
 	var faults []fault
 	options := structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
-	for _, path := range pruning.PruneWithOptions(withoutNulls(content), s.structural, true, options) {
+	for _, path := range pruning.PruneWithOptions(object.WithoutNulls(content), s.structural, true, options) {
 		faults = append(faults, fault{path, "unknown field: the CRD does not declare it; correct or remove it"})
 	}
 	return faults
-}
-
-func withoutNulls(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		fields := make(map[string]any, len(value))
-		for key, child := range value {
-			if child != nil {
-				fields[key] = withoutNulls(child)
-			}
-		}
-		return fields
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = withoutNulls(item)
-		}
-		return items
-	default:
-		return value
-	}
 }
 
 // blocksRules is true of the errors after which the server runs no CEL rule,
