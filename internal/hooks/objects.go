@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"helm.sh/helm/v3/pkg/release"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -128,31 +127,18 @@ func terminating(live *unstructured.Unstructured) error {
 // retry repeats attempt while it fails for a reason that time can mend, and
 // names that reason at the deadline.
 func (r runner) retry(ctx context.Context, attempt func() error) error {
-	var obstacle error
-	for delay := 25 * time.Millisecond; ; delay = min(2*delay, time.Second) {
-		err := attempt()
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil && obstacle != nil:
-			// The deadline cut this attempt short; the one before knows more.
-		case ctx.Err() != nil, passes(err):
-			obstacle = err
-		default:
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("no success %s: %w", ready.After(r.opts.Timeout), obstacle)
-		case <-time.After(delay):
-		}
+	err := kube.Persist(ctx, nil, func() (again bool, err error) {
+		err = attempt()
+		return passes(err), err
+	})
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("no success %s: %w", ready.After(r.opts.Timeout), err)
 	}
+	return err
 }
 
 func passes(err error) bool {
 	return errors.Is(err, errTerminating) || kube.WebhookDown(err) || kube.IsUnknownKind(err) ||
 		// Someone was faster; the next attempt sees who.
-		apierrors.IsAlreadyExists(err) ||
-		// A new namespace gets its default ServiceAccount a moment later.
-		apierrors.IsForbidden(err) && strings.Contains(err.Error(), `serviceaccount "default" not found`)
+		apierrors.IsAlreadyExists(err) || kube.NamespaceNotReady(err)
 }
