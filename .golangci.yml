@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [kustomize_disable_go_plugin_support]
+
 linters:
   default: standard
   enable:
@@ -13,7 +16,7 @@ linters:
       - std-error-handling
     rules:
       # Users' kustomizations still have the deprecated fields.
-      - {path: internal/render/kustomize_fields.go, linters: [staticcheck], text: SA1019}
+      - {path: internal/source/render/kustomize_fields.go, linters: [staticcheck], text: SA1019}
 
 formatters:
   enable:

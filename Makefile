@@ -5,7 +5,10 @@ VERSION := $(shell git describe --tags --exact-match --dirty 2>/dev/null || echo
 install dist: VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BINDIR = $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go env GOPATH)/bin))
 
-# Any other compiler flag would mean another cold build of the dependencies.
+# Without the tag, kustomize imports Go's plugin package, which stops the linker from removing dead code.
+# Without cgo the binary is static. Any other compiler flag would mean another cold build of the dependencies.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_support
+export CGO_ENABLED := 0
 GO_BUILD = go build -buildvcs=false -ldflags "-s -w -X main.version=$(VERSION)"
 CLUSTER_TOOLS = kube-apiserver kube-controller-manager kube-scheduler kubectl etcd kwok
 TEST_TOOLS = $(CLUSTER_TOOLS) helm kustomize weed
@@ -41,15 +44,15 @@ lint:
 
 demo: build
 	sh tools/install.sh $(CLUSTER_TOOLS)
-	PATH="$(CURDIR)/bin:$(KDEPLOY_TEST_TOOLS):$$PATH" go run ./internal/localcluster/run sh -c 'sh tools/demo.sh "$$KUBECONFIG"'
+	PATH="$(CURDIR)/bin:$(KDEPLOY_TEST_TOOLS):$$PATH" go run ./tools/cluster sh -c 'sh tools/demo.sh "$$KUBECONFIG"'
 
 cluster:
 	sh tools/install.sh $(CLUSTER_TOOLS)
-	go run ./internal/localcluster/run $(ARGS)
+	go run ./tools/cluster $(ARGS)
 
 bench: build
 	sh tools/install.sh $(BENCH_TOOLS)
-	go run ./internal/bench $(ARGS)
+	go run ./tools/bench $(ARGS)
 
 install: build
 	mkdir -p "$(DESTDIR)$(BINDIR)"

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdeploy/kdeploy/internal/expand"
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 // Expand replaces the ${{ }} expressions in text, as "substitute: true" does.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/kdeploy/kdeploy/internal/expand"
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 // resolve merges and expands the top level of n. The result is never layered.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kdeploy/kdeploy/internal/expand"
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 // variables are expanded on first use, so that they can use each other in any

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdeploy/kdeploy/internal/localcluster"
-	"github.com/kdeploy/kdeploy/internal/testserver"
+	"github.com/kdeploy/kdeploy/internal/testing/localcluster"
+	"github.com/kdeploy/kdeploy/internal/testing/testserver"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

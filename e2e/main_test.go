@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/kdeploy/kdeploy/internal/localcluster"
+	"github.com/kdeploy/kdeploy/internal/testing/localcluster"
 )
 
 var (

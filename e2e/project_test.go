@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kdeploy/kdeploy/internal/localcluster"
-	"github.com/kdeploy/kdeploy/internal/testserver"
-	"github.com/kdeploy/kdeploy/internal/teststore"
+	"github.com/kdeploy/kdeploy/internal/testing/localcluster"
+	"github.com/kdeploy/kdeploy/internal/testing/testserver"
+	"github.com/kdeploy/kdeploy/internal/testing/teststore"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/kdeploy/kdeploy/internal/testserver"
+	"github.com/kdeploy/kdeploy/internal/testing/testserver"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

@@ -19,8 +19,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/kdeploy/kdeploy/internal/localcluster"
-	"github.com/kdeploy/kdeploy/internal/teststore"
+	"github.com/kdeploy/kdeploy/internal/testing/localcluster"
+	"github.com/kdeploy/kdeploy/internal/testing/teststore"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdeploy/kdeploy/internal/testserver"
+	"github.com/kdeploy/kdeploy/internal/testing/testserver"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/apply/prune"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/plan"
-	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kdeploy/kdeploy/internal/inventory"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 )
 
 func (r *run) forget(ctx context.Context, source string) error {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/kdeploy/kdeploy/internal/inventory"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

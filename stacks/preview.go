@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/ready"
+	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

@@ -18,8 +18,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/session"
-	"github.com/kdeploy/kdeploy/internal/teststore"
+	"github.com/kdeploy/kdeploy/internal/state/session"
+	"github.com/kdeploy/kdeploy/internal/testing/teststore"
 	"github.com/kdeploy/kdeploy/stacks"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )

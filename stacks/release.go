@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/hooks"
-	"github.com/kdeploy/kdeploy/internal/inventory"
-	"github.com/kdeploy/kdeploy/internal/render"
+	"github.com/kdeploy/kdeploy/internal/release/hooks"
+	"github.com/kdeploy/kdeploy/internal/source/render"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

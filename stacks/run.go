@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/desired"
-	"github.com/kdeploy/kdeploy/internal/engine"
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/lease"
 	"github.com/kdeploy/kdeploy/internal/plan"
-	"github.com/kdeploy/kdeploy/internal/secret"
-	"github.com/kdeploy/kdeploy/internal/session"
+	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/state/lease"
+	"github.com/kdeploy/kdeploy/internal/state/session"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -26,7 +26,7 @@ type run struct {
 	config  *config.Config
 	opts    Options
 	started time.Time
-	mask    *secret.Mask
+	mask    *redact.Mask
 	// writing says that the plan is to be carried out.
 	writing bool
 
@@ -46,7 +46,7 @@ type run struct {
 }
 
 func perform(ctx context.Context, cfg *config.Config, opts Options, operation func(*run, context.Context) error) (*report.Report, error) {
-	r := &run{config: cfg, opts: opts, started: time.Now(), mask: &secret.Mask{}}
+	r := &run{config: cfg, opts: opts, started: time.Now(), mask: &redact.Mask{}}
 	r.mask.Add(cfg.Secrets()...)
 	err := engine.CheckRole()
 	if err == nil && opts.Parallel < 0 {

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/apply"
-	"github.com/kdeploy/kdeploy/internal/desired"
-	"github.com/kdeploy/kdeploy/internal/engine"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

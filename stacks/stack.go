@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/apply"
-	"github.com/kdeploy/kdeploy/internal/engine"
+	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/ready"
+	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

@@ -1,15 +1,16 @@
 #!/bin/sh
 # Puts the named programs into .tools/bin, as files or links.
 #
-# kwok, kwokctl and etcd are built from this folder's module. Any other program is taken from PATH, else
+# kwok, kwokctl and etcd are built from the module in pinned/. Any other program is taken from PATH, else
 # installed with micromamba; without micromamba, kwokctl downloads the Kubernetes binaries.
 set -eu
 
 kube_minor=34
 kube_version=1.$kube_minor.3
 
-module=$(cd "$(dirname "$0")" && pwd)
-root=$(dirname "$module")/.tools
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+module=$checkout/tools/pinned
+root=$checkout/.tools
 bin=$root/bin
 mkdir -p "$bin"
 

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/engine"
-	"github.com/kdeploy/kdeploy/internal/passthrough"
+	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/pulumi/passthrough"
 )
 
 func newPulumi(c *cli) *cobra.Command {

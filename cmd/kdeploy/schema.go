@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/crdschema"
-	"github.com/kdeploy/kdeploy/internal/desired"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/ui"
+	"github.com/kdeploy/kdeploy/internal/validate/crdschema"
 )
 
 // writtenFiles is the JSON document of the commands that write files.

@@ -21,7 +21,7 @@ import (
 // it has one, a field that leaves the manifest stays in the cluster.
 func (w *Writer) dropFormerManagers(ctx context.Context, live *unstructured.Unstructured) error {
 	id, version := object.IDOf(live), live.GroupVersionKind().Version
-	err := kube.Persist(ctx, nil, func() (again bool, err error) {
+	err := kube.Retry(ctx, nil, func() (again bool, err error) {
 		_, err = w.Client.MergePatch(ctx, id, version, map[string]any{"metadata": map[string]any{
 			"resourceVersion": live.GetResourceVersion(),
 			"managedFields":   remainingManagers(live.GetManagedFields()),

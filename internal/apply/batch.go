@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
-	"github.com/kdeploy/kdeploy/internal/ready"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

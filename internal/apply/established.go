@@ -9,10 +9,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kdeploy/kdeploy/internal/desired"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/ready"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
 )
 
 // suspicion is how long discovery may stand still before a CRD is asked why.
@@ -32,7 +32,7 @@ func Establish(ctx context.Context, client *kube.Client, crds []desired.Definiti
 	if sift(client.Catalog()); len(pending) == 0 {
 		return failures
 	}
-	err := kube.Persist(ctx, nil, func() (again bool, err error) {
+	err := kube.Retry(ctx, nil, func() (again bool, err error) {
 		// In a long wait the shards share their looks, which cost the server time too.
 		if client.Catalog().Age() > min(time.Since(started)/10, time.Second) {
 			if _, err := client.Refresh(ctx); err != nil {

@@ -24,17 +24,17 @@ var errTerminating = errors.New("it is still being deleted; see to its finalizer
 func (w *Writer) write(ctx context.Context, step *plan.Step, stalled func(error)) error {
 	unverified, replan := !step.Verified, step.Deferred
 	var patience time.Time
-	return kube.Persist(ctx, nil, func() (again bool, err error) {
+	return kube.Retry(ctx, nil, func() (again bool, err error) {
 		err = w.attempt(ctx, step, replan, stalled)
 		replan = true
 		if patience.IsZero() {
 			patience = time.Now().Add(catchUp)
 		}
 		switch {
-		case kube.WebhookDown(err), kube.IsUnknownKind(err), kube.NamespaceNotReady(err), errors.Is(err, errTerminating):
+		case kube.IsWebhookDown(err), kube.IsUnknownKind(err), kube.IsNamespaceNotReady(err), errors.Is(err, errTerminating):
 			stalled(err)
 			return true, err
-		case apierrors.IsConflict(err), unverified && (kube.Rejected(err) || apierrors.IsNotFound(err)):
+		case apierrors.IsConflict(err), unverified && (kube.IsInvalid(err) || apierrors.IsNotFound(err)):
 			return time.Now().Before(patience), err
 		default:
 			return false, err

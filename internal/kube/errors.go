@@ -23,33 +23,33 @@ func (e UnknownKindError) Error() string {
 // IsUnknownKind reports whether err is an UnknownKindError.
 func IsUnknownKind(err error) bool { return errors.As(err, &UnknownKindError{}) }
 
-// WebhookDown reports whether an admission or conversion webhook did not answer.
-func WebhookDown(err error) bool {
+// IsWebhookDown reports whether an admission or conversion webhook did not answer.
+func IsWebhookDown(err error) bool {
 	return mentions(err, "failed calling webhook") || mentions(err, "conversion webhook for")
 }
 
-// NamespaceNotReady reports whether a namespace is on its way out, or so new that it lacks its ServiceAccount.
-func NamespaceNotReady(err error) bool {
+// IsNamespaceNotReady reports whether a namespace is on its way out, or so new that it lacks its ServiceAccount.
+func IsNamespaceNotReady(err error) bool {
 	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || mentions(err, `serviceaccount "default" not found`)
 }
 
-// Rejected reports whether the server found fault with the object itself.
-func Rejected(err error) bool {
+// IsInvalid reports whether the server found fault with the object itself.
+func IsInvalid(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) ||
-		mentions(err, badShape) || Denied(err)
+		mentions(err, badShape) || IsAdmissionDenied(err)
 }
 
-// Denied reports whether an admission webhook or policy refused.
-func Denied(err error) bool {
+// IsAdmissionDenied reports whether an admission webhook or policy refused.
+func IsAdmissionDenied(err error) bool {
 	return mentions(err, "denied the request") || mentions(err, "denied request") || mentions(err, "violates PodSecurity")
 }
 
-// Restricted reports whether the server's own admission refused, as over a quota or a LimitRange.
-func Restricted(err error) bool {
-	return apierrors.IsForbidden(err) && !NotPermitted(err) && !NamespaceNotReady(err) && !Denied(err) && !mentions(err, "attempting to grant RBAC")
+// IsBuiltInAdmissionDenied reports whether the server's own admission refused, as over a quota or a LimitRange.
+func IsBuiltInAdmissionDenied(err error) bool {
+	return apierrors.IsForbidden(err) && !IsRBACForbidden(err) && !IsNamespaceNotReady(err) && !IsAdmissionDenied(err) && !mentions(err, "attempting to grant RBAC")
 }
 
-// NotPermitted reports whether RBAC refused, as opposed to admission.
-func NotPermitted(err error) bool { return apierrors.IsForbidden(err) && mentions(err, `" cannot `) }
+// IsRBACForbidden reports whether RBAC refused, as opposed to admission.
+func IsRBACForbidden(err error) bool { return apierrors.IsForbidden(err) && mentions(err, `" cannot `) }
 
 func mentions(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }

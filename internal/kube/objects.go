@@ -155,13 +155,13 @@ func (c *Client) Delete(ctx context.Context, id object.ID, uid types.UID) error 
 // AwaitGone waits until the object with that UID no longer exists. If ctx
 // ends first, the error names the finalizers that hold it.
 func (c *Client) AwaitGone(ctx context.Context, id object.ID, uid types.UID, waiting func(error)) error {
-	return Persist(ctx, waiting, func() (again bool, err error) {
+	return Retry(ctx, waiting, func() (again bool, err error) {
 		live, err := c.Get(ctx, id, "", Metadata)
 		switch {
 		case IsUnknownKind(err):
 			return false, nil
 		case err != nil || live == nil || live.GetUID() != uid:
-			return WebhookDown(err), err
+			return IsWebhookDown(err), err
 		case len(live.GetFinalizers()) > 0:
 			return true, fmt.Errorf("it waits for the finalizer %s; see to the controller that should remove it", strings.Join(live.GetFinalizers(), ", "))
 		case id.IsNamespace():

@@ -48,7 +48,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		hopeless := err != nil && !t.reached.Load() && pause > 4*firstPause
 		if err == nil {
 			t.reached.Store(true)
-			hopeless = !mayPass(response)
+			hopeless = !isTransient(response)
 		}
 		replayable := request.Body == nil || request.GetBody != nil
 		if hopeless || !replayable || ctx.Err() != nil || time.Now().After(giveUp) {
@@ -78,8 +78,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
-// mayPass reports whether the same request could succeed a moment later.
-func mayPass(response *http.Response) bool {
+// isTransient reports whether the same request could succeed a moment later.
+func isTransient(response *http.Response) bool {
 	switch response.StatusCode {
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return true

@@ -27,7 +27,7 @@ func TestThrottlingOverADeadWebhookIsLeftToTheCaller(t *testing.T) {
 		t.Fatal(err)
 	}
 	err = client.raw.Get().AbsPath("/apis/example.com/v2/widgets").Do(t.Context()).Error()
-	if !WebhookDown(err) || requests.Load() != 1 {
+	if !IsWebhookDown(err) || requests.Load() != 1 {
 		t.Errorf("got %v after %d requests", err, requests.Load())
 	}
 }

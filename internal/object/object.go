@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
 // Object is a Kubernetes object, with where it came from and what the
@@ -22,8 +22,8 @@ type Object struct {
 
 	// Keep objects are never deleted.
 	Keep bool
-	// Yielded fields are set at creation and left to others from then on.
-	Yielded []Mark
+	// Ignored fields are set at creation and left to others from then on.
+	Ignored []Mark
 	// Hidden fields are written by admission, and are no difference.
 	Hidden []Mark
 	// Adjusted fields are those that admission may adjust: while their declared

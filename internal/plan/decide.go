@@ -9,11 +9,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kdeploy/kdeploy/internal/desired"
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/render"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -75,20 +75,20 @@ func (p *Planner) inconclusive(step *Step, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case kube.Rejected(err) || kube.Restricted(err) || errors.As(err, &conflict):
+	case kube.IsInvalid(err) || kube.IsBuiltInAdmissionDenied(err) || errors.As(err, &conflict):
 		return err
-	case kube.NotPermitted(err) && p.Writing:
+	case kube.IsRBACForbidden(err) && p.Writing:
 		return fmt.Errorf("%w; see docs/ci.md for the Role that up needs", err)
 	}
 	reason := err.Error()
-	if kube.NotPermitted(err) {
+	if kube.IsRBACForbidden(err) {
 		reason = "these credentials may not do a dry run"
 	}
 	if step.Action == "" {
 		p.planLocally(step, reason)
 	}
 	step.Deferred, step.Reason = step.Writes(), reason
-	if kube.WebhookDown(err) {
+	if kube.IsWebhookDown(err) {
 		step.Obstacle = err
 	}
 	return nil
@@ -186,7 +186,7 @@ func (p *Planner) conclude(ctx context.Context, step *Step, changes []fieldpath.
 	switch {
 	case errors.As(err, &refusal):
 		return err
-	case apierrors.IsInvalid(err) && !step.Entry.IsCRD() && !kube.Denied(err):
+	case apierrors.IsInvalid(err) && !step.Entry.IsCRD() && !kube.IsAdmissionDenied(err):
 		return p.planReplace(ctx, step, err)
 	case err != nil:
 		return p.inconclusive(step, err)

@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
 // errStale says that the object was written to since it was read.
@@ -58,7 +58,7 @@ func (p *Planner) dryRun(ctx context.Context, step *Step, takeover func(conflict
 func (p *Planner) resolve(step *Step, conflicts []conflict, takeover func(conflict) bool) error {
 	// Of a list that is owned whole, the parts that others set are already in what is sent.
 	carried := sharedLists(step.Entry.ID)
-	for _, mark := range step.Object.Yielded {
+	for _, mark := range step.Object.Ignored {
 		carried = append(carried, mark.Path)
 	}
 	var refused []conflict

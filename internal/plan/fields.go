@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
-	"github.com/kdeploy/kdeploy/internal/secret"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -47,7 +47,7 @@ func hide(value any) any {
 		return nil
 	}
 	if !isMap {
-		return secret.Placeholder
+		return redact.Placeholder
 	}
 	hidden := make(map[string]any, len(fields))
 	for key, child := range fields {

@@ -52,7 +52,7 @@ func (p *Planner) readSteps(ctx context.Context, steps []*Step) error {
 		}
 		p.readAll(ctx, reads)
 		for i, r := range reads {
-			if r.err != nil && !apierrors.IsForbidden(r.err) && !kube.WebhookDown(r.err) {
+			if r.err != nil && !apierrors.IsForbidden(r.err) && !kube.IsWebhookDown(r.err) {
 				return fmt.Errorf("read %s: %w", r.id, r.err)
 			}
 			readFor[i].Live, readFor[i].unreadable = r.live, r.err

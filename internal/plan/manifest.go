@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
 // prepare makes the object as it is sent at creation, and its digest.
@@ -30,9 +30,9 @@ func (p *Planner) prepare(step *Step) error {
 	fields["metadata"] = object.WithoutNulls(withoutServerFields(fields["metadata"]))
 	if step.Entry.IsSecret() {
 		foldStringData(fields)
-		for i, mark := range step.Object.Yielded {
+		for i, mark := range step.Object.Ignored {
 			if mark.Path[0].Key == "stringData" {
-				step.Object.Yielded[i].Path = slices.Concat(fieldpath.Path{}.Key("data"), mark.Path[1:])
+				step.Object.Ignored[i].Path = slices.Concat(fieldpath.Path{}.Key("data"), mark.Path[1:])
 			}
 		}
 	}
@@ -47,7 +47,7 @@ func (p *Planner) prepare(step *Step) error {
 	if err != nil {
 		return err
 	}
-	for _, marks := range [][]object.Mark{step.Object.Yielded, step.Object.Hidden, step.Object.Adjusted} {
+	for _, marks := range [][]object.Mark{step.Object.Ignored, step.Object.Hidden, step.Object.Adjusted} {
 		data = fmt.Append(data, marks)
 	}
 	step.manifest, step.digest = manifest, p.Store.Digest(data)
@@ -100,7 +100,7 @@ func project(step *Step, live *unstructured.Unstructured) map[string]any {
 	if isEmpty(step.manifest.Object["status"]) {
 		delete(fields, "status")
 	}
-	for _, mark := range slices.Concat(step.Object.Yielded, step.Object.Hidden) {
+	for _, mark := range slices.Concat(step.Object.Ignored, step.Object.Hidden) {
 		fields = without(fields, mark.Path)
 	}
 	metadata := withoutServerFields(fields["metadata"])

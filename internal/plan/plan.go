@@ -11,13 +11,13 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kdeploy/kdeploy/internal/desired"
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/inventory"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/secret"
-	"github.com/kdeploy/kdeploy/internal/session"
+	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/internal/state/session"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -31,7 +31,7 @@ type Planner struct {
 	*session.Session
 	Consent
 	Deployment string
-	Mask       *secret.Mask
+	Mask       *redact.Mask
 	// Writing says that the plan will be carried out, so read-only credentials are an error.
 	Writing bool
 }
@@ -202,11 +202,11 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 
 // mayPassLater says why the server's refusal is not final, if this run changes what the server checks.
 func mayPassLater(err error, step *Step, set *desired.Set, plan *Plan) string {
-	if !kube.Rejected(err) && !kube.Restricted(err) {
+	if !kube.IsInvalid(err) && !kube.IsBuiltInAdmissionDenied(err) {
 		return ""
 	}
 	source := set.Source(step.Entry.Source)
-	if kube.Restricted(err) && len(source.Hooks) > 0 {
+	if kube.IsBuiltInAdmissionDenied(err) && len(source.Hooks) > 0 {
 		return "a hook may provide what it lacks so far: " + err.Error()
 	}
 	definition, custom := set.Kinds[step.Entry.GroupKind()]
@@ -215,11 +215,11 @@ func mayPassLater(err error, step *Step, set *desired.Set, plan *Plan) string {
 		case other == step || !other.Writes():
 		case custom && other.Object == definition.CRD:
 			return "its CRD changes in this run"
-		case kube.Denied(err) && other.Entry.Group == "admissionregistration.k8s.io":
+		case kube.IsAdmissionDenied(err) && other.Entry.Group == "admissionregistration.k8s.io":
 			return "admission changes in this run, and refuses it so far: " + err.Error()
-		case kube.Restricted(err) && setsRules(other.Entry.ID):
+		case kube.IsBuiltInAdmissionDenied(err) && setsRules(other.Entry.ID):
 			return "accounts, quotas or classes change in this run, and the server refuses it so far: " + err.Error()
-		case (kube.Denied(err) || kube.Restricted(err)) && slices.Contains(source.After, other.Entry.Source):
+		case (kube.IsAdmissionDenied(err) || kube.IsBuiltInAdmissionDenied(err)) && slices.Contains(source.After, other.Entry.Source):
 			return "a source before it changes in this run, and admission refuses it so far: " + err.Error()
 		}
 	}

@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kdeploy/kdeploy/internal/desired"
-	"github.com/kdeploy/kdeploy/internal/inventory"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -122,9 +122,9 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 	for _, r := range reads {
 		removal := &Removal{Entry: p.Inventory.Objects[r.id], Live: r.live}
 		switch {
-		case kube.WebhookDown(r.err):
+		case kube.IsWebhookDown(r.err):
 			removal.Reason = "it cannot be read so far: " + r.err.Error()
-		case kube.IsUnknownKind(r.err) || kube.NotPermitted(r.err) && !p.Writing:
+		case kube.IsUnknownKind(r.err) || kube.IsRBACForbidden(r.err) && !p.Writing:
 			removal.keep("it cannot be read: " + r.err.Error())
 		case r.err != nil:
 			return fmt.Errorf("read %s, which left the config: %w", r.id, r.err)

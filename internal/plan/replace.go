@@ -14,13 +14,13 @@ import (
 func (p *Planner) planReplace(ctx context.Context, step *Step, invalid error) error {
 	err := p.Client.CheckCreate(ctx, step.manifest)
 	// The old object's address and its share of a quota are free once it is deleted.
-	if kube.Rejected(err) && !strings.Contains(err.Error(), "already allocated") || kube.NotPermitted(err) ||
-		kube.Restricted(err) && !strings.Contains(err.Error(), "exceeded quota") {
+	if kube.IsInvalid(err) && !strings.Contains(err.Error(), "already allocated") || kube.IsRBACForbidden(err) ||
+		kube.IsBuiltInAdmissionDenied(err) && !strings.Contains(err.Error(), "exceeded quota") {
 		return err
 	}
 	p.planLocally(step, "cannot be changed in place: "+refusedFields(invalid))
 	step.Action, step.Send, step.Force, step.Verified = report.Replace, step.manifest, false, true
-	if kube.WebhookDown(err) {
+	if kube.IsWebhookDown(err) {
 		step.Verified, step.Deferred, step.Obstacle = false, true, err
 	}
 

@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kdeploy/kdeploy/internal/desired"
-	"github.com/kdeploy/kdeploy/internal/hooks"
-	"github.com/kdeploy/kdeploy/internal/inventory"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/render"
+	"github.com/kdeploy/kdeploy/internal/release/hooks"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/source/render"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
 // chooser gives the value for one field from the wanted and the live one. Nil is absent.

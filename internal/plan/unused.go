@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kdeploy/kdeploy/internal/desired"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
 )
 
 // unusedIgnores warns of paths that select nothing. Only the plan can tell,
@@ -16,7 +16,7 @@ func unusedIgnores(set *desired.Set, steps []*Step) []string {
 	}
 	used := map[string]bool{}
 	for _, step := range steps {
-		for _, mark := range step.Object.Yielded {
+		for _, mark := range step.Object.Ignored {
 			if path := mark.Path.String(); mark.Transform == "ignore" && step.manifest != nil {
 				// Of a live CRD only the metadata is at hand.
 				live := step.Live != nil && (step.Entry.IsCRD() || mark.Path.Exists(step.Live.Object))

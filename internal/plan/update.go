@@ -6,9 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -43,7 +43,7 @@ func (p *Planner) update(step *Step, live *unstructured.Unstructured) (send *uns
 			return merged
 		})
 	}
-	for _, mark := range step.Object.Yielded {
+	for _, mark := range step.Object.Ignored {
 		fields = rewrite(fields, live.Object, mark.Path, func(at fieldpath.Path, want, got any) any {
 			carry(mark, at, want, got)
 			// A field that only we own must be sent on, or the server resets it: replicas to 1.

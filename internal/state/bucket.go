@@ -21,7 +21,7 @@ import (
 	"gocloud.dev/gcerrors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kdeploy/kdeploy/internal/secretblob"
+	"github.com/kdeploy/kdeploy/internal/state/secretblob"
 )
 
 // bucket is a backend on a gocloud driver.

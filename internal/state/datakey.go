@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdeploy/kdeploy/internal/secretblob"
+	"github.com/kdeploy/kdeploy/internal/state/secretblob"
 )
 
 const (

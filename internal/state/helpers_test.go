@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdeploy/kdeploy/internal/teststore"
+	"github.com/kdeploy/kdeploy/internal/testing/teststore"
 )
 
 var cluster teststore.Cluster

@@ -11,7 +11,7 @@ import (
 
 	"github.com/pulumi/pulumi/pkg/v3/backend/diy/postgres"
 
-	"github.com/kdeploy/kdeploy/internal/teststore"
+	"github.com/kdeploy/kdeploy/internal/testing/teststore"
 )
 
 func TestS3(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kdeploy/kdeploy/internal/teststore"
+	"github.com/kdeploy/kdeploy/internal/testing/teststore"
 )
 
 // testLifeCycle is what every backend must do. It starts and ends with an empty one.

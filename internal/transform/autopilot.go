@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
 // autopilot marks where GKE Autopilot writes, and never what: its rules change

@@ -1,15 +1,15 @@
 package transform
 
 import (
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
 // caBundle yields the fields that certificate injectors write.
 type caBundle struct{}
 
 func (caBundle) apply(_ *source, o *object.Object) error {
-	yield := func(path string) { mark(&o.Yielded, "ca-bundle", fieldpath.MustParse(path)) }
+	yield := func(path string) { mark(&o.Ignored, "ca-bundle", fieldpath.MustParse(path)) }
 	switch id := o.ID(); {
 	case isWebhookConfiguration(id):
 		yield("webhooks[*].clientConfig.caBundle")

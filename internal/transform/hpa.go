@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
 // hpa yields the replicas of autoscaled workloads.
@@ -18,7 +18,7 @@ func (t *hpa) apply(s *source, o *object.Object) error {
 		t.targets = autoscaled(s)
 	}
 	if t.targets[o.ID()] {
-		mark(&o.Yielded, "hpa", fieldpath.MustParse("spec.replicas"))
+		mark(&o.Ignored, "hpa", fieldpath.MustParse("spec.replicas"))
 	}
 	return nil
 }

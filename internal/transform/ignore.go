@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
 // ignore yields the fields that the user names.
@@ -32,6 +32,6 @@ func newIgnore(texts []string) (transformer, error) {
 }
 
 func (t ignore) apply(_ *source, o *object.Object) error {
-	mark(&o.Yielded, "ignore", t.paths...)
+	mark(&o.Ignored, "ignore", t.paths...)
 	return nil
 }

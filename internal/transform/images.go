@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
 // images replaces the start of image references.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
 func autoscaler(apiVersion, kind, namespace, ref string) string {
@@ -21,7 +21,7 @@ func TestIgnoreYieldsPathsWithoutEditingEvenIfUndeclared(t *testing.T) {
 	result := run(t, "["+ignore+","+ignore+"]", all)
 	equal(t, result.Matched, []bool{true, true})
 	equal(t, all[0].Object, objects(t, web)[0].Object)
-	marked(t, all[0].Yielded, "ignore spec.template.spec.containers[*].resources.limits.ephemeral-storage", `ignore metadata.annotations["a.b/c"]`)
+	marked(t, all[0].Ignored, "ignore spec.template.spec.containers[*].resources.limits.ephemeral-storage", `ignore metadata.annotations["a.b/c"]`)
 }
 
 func TestHPAYieldsReplicasOnlyOfTargets(t *testing.T) {
@@ -38,8 +38,8 @@ func TestHPAYieldsReplicasOnlyOfTargets(t *testing.T) {
 		if _, err := Apply([]config.Transform{{Name: "hpa"}}, own, Env{All: objects(t, document)}); err != nil {
 			t.Fatal(err)
 		}
-		if got := len(own[0].Yielded) > 0; got != want {
-			t.Errorf("%s: yielded %v", document, own[0].Yielded)
+		if got := len(own[0].Ignored) > 0; got != want {
+			t.Errorf("%s: yielded %v", document, own[0].Ignored)
 		}
 	}
 }
@@ -49,14 +49,14 @@ func TestHPAYieldsToALiveAutoscaler(t *testing.T) {
 	if _, err := Apply([]config.Transform{{Name: "hpa"}}, all, Env{Autoscaled: []object.ID{all[0].ID()}}); err != nil {
 		t.Fatal(err)
 	}
-	marked(t, all[0].Yielded, "hpa spec.replicas")
+	marked(t, all[0].Ignored, "hpa spec.replicas")
 	equal(t, all[0].Object, objects(t, web)[0].Object)
 }
 
 func TestHPADoesNotYieldToAnExcludedAutoscaler(t *testing.T) {
 	all := objects(t, web, autoscaler("keda.sh/v1alpha1", "ScaledObject", "shop", "{name: web}"))
 	run(t, `[{name: hpa}, {name: exclude, match: {kind: ScaledObject}}]`, all)
-	marked(t, all[0].Yielded)
+	marked(t, all[0].Ignored)
 }
 
 func TestCABundleYieldsWhatInjectorsWrite(t *testing.T) {
@@ -72,7 +72,7 @@ func TestCABundleYieldsWhatInjectorsWrite(t *testing.T) {
 	} {
 		all := objects(t, fmt.Sprintf("{%s, metadata: {name: a}}", fields))
 		run(t, `[{name: ca-bundle}]`, all)
-		marked(t, all[0].Yielded, want...)
+		marked(t, all[0].Ignored, want...)
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
 // Env is what transforms know beyond the source that they work on.

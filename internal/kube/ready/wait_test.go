@@ -1,0 +1,259 @@
+package ready
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/testing/kubetest"
+	"github.com/kdeploy/kdeploy/internal/testing/localcluster"
+)
+
+type (
+	space   = kubetest.Space
+	objects = []*unstructured.Unstructured
+)
+
+const (
+	widget   = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: %s}}"
+	synced   = "status: {conditions: [{type: Synced, status: 'True'}]}"
+	expiring = "backoffLimit: 0, ttlSecondsAfterFinished: 0"
+)
+
+func TestWait(t *testing.T) {
+	s := kubetest.Start(t)
+	s.Create(kubetest.CRD("Widget"))
+	s.Case("ready objects cost no request", readyObjectsAreFree)
+	s.Case("one watch serves a resource in a namespace", oneWatchEach)
+	s.Case("a Job that has come and gone counts by how it ended", goneJobs)
+	s.Case("a failed Job fails at once with its log", failedJob)
+	s.Case("a Job's log outlives its pods", logOutlivesPods)
+	s.Case("a timeout says why", timeoutSaysWhy)
+	s.Case("a timeout names a few of many", timeoutIsCapped)
+	s.Case("only a new progress deadline fails", progressDeadline)
+	s.Case("an object's past does not count", pastDoesNotCount)
+	s.Case("a deleted object fails", deletedObject)
+	s.Case("a claim is fine only if its class waits for a consumer", claims)
+	s.Case("a namespace's Role is enough", namespaceRole)
+	s.Case("cancellation is returned as it is", cancellation)
+	s.Case("a restart of the API server is survived", restart)
+}
+
+func waitFor(s *space, client *kube.Client, all ...*unstructured.Unstructured) error {
+	_, err := Wait(s.Within(kubetest.Timeout), client, all, Options{Conditions: []config.Condition{{Kind: "Widget", Condition: "Synced"}}})
+	return err
+}
+
+// timeOut lets a wait for the objects as they are now run out.
+func timeOut(s *space, all ...*unstructured.Unstructured) error {
+	for i := range all {
+		all[i] = s.Get(all[i])
+	}
+	_, err := Wait(s.Within(300*time.Millisecond), s.Client, all, Options{Timeout: 10 * time.Minute, Conditions: []config.Condition{{Kind: "Widget", Condition: "Synced"}}})
+	return err
+}
+
+func awaitReason(s *space, live *unstructured.Unstructured, reason string) {
+	s.Eventually(func() bool {
+		pod := worstPod(s.Context(), s.Client, live)
+		return pod != nil && strings.HasPrefix(troubleOf(pod).reason, reason) && observed(s.Get(live))
+	})
+}
+
+func logLines() string {
+	return "  last log lines of container main:\n    " + strings.ReplaceAll(strings.TrimSpace(localcluster.PodLog), "\n", "\n    ")
+}
+
+func readyObjectsAreFree(s *space) {
+	client := s.Spy(func(_ http.ResponseWriter, r *http.Request) bool { s.Errorf("requested %s", r.URL); return false })
+	notes, err := Wait(s.Context(), client, objects{
+		s.Create("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"),
+		s.Create("{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: LoadBalancer, ports: [{port: 80}]}}"),
+	}, Options{})
+	s.Must(err)
+	if want := "Service/" + s.Namespace + "/a has no load balancer address yet"; !slices.Equal(notes, []string{want}) {
+		s.Errorf("notes: %q", notes)
+	}
+}
+
+func oneWatchEach(s *space) {
+	var requests atomic.Int32
+	client := s.Spy(func(http.ResponseWriter, *http.Request) bool { requests.Add(1); return false })
+	all := objects{s.Create(kubetest.Deployment("a", "", "")), s.Create(kubetest.Deployment("b", "", "")), s.Create(kubetest.Job("c", "", ""))}
+	var shown []string
+	_, err := Wait(s.Within(kubetest.Timeout), client, all, Options{Progress: func(done, total int, waitingFor string) {
+		name, _, _ := strings.Cut(waitingFor, ":")
+		shown = append(shown, fmt.Sprintf("%d/%d %s", done, total, name))
+	}})
+	s.Must(err)
+	if requests.Load() != 2 || shown[0] != "0/3 Deployment/"+s.Namespace+"/a" || shown[len(shown)-1] != "3/3 " {
+		s.Errorf("%d requests, progress %q", requests.Load(), shown)
+	}
+	for _, live := range all {
+		if got := Check(s.Get(live), nil); !got.Ready {
+			s.Errorf("%s: %+v", live.GetName(), got)
+		}
+	}
+}
+
+func goneJobs(s *space) {
+	goodManifest, badManifest := kubetest.Job("good", "", expiring), kubetest.Job("bad", "fail", expiring)
+	good, bad := s.Create(goodManifest), s.Create(badManifest)
+	s.Eventually(func() bool { return s.Get(good) == nil && s.Get(bad) == nil })
+
+	forgetful := s.Spy(func(w http.ResponseWriter, r *http.Request) bool {
+		version := r.URL.Query().Get("resourceVersion")
+		expired := version == good.GetResourceVersion() || version == bad.GetResourceVersion()
+		if expired {
+			w.WriteHeader(http.StatusGone)
+		}
+		return expired
+	})
+	for _, client := range []*kube.Client{s.Client, forgetful} {
+		s.Must(waitFor(s, client, good))
+		s.Says(waitFor(s, client, bad), "/bad failed: BackoffLimitExceeded")
+	}
+	s.Must(waitFor(s, s.Client, s.Parse(goodManifest)))
+	s.Says(waitFor(s, s.Client, s.Parse(badManifest)), "/bad failed: BackoffLimitExceeded")
+	s.Says(waitFor(s, s.Client, s.Parse(kubetest.Job("never", "", ""))), "no event says how it ended")
+}
+
+func failedJob(s *space) {
+	err := waitFor(s, s.Client, s.Create(kubetest.Deployment("slow", "hang", "")), s.Create(kubetest.Job("bad", "fail", "backoffLimit: 0")))
+	s.Says(err, "Job/"+s.Namespace+"/bad failed: BackoffLimitExceeded", "; pod bad-", "Error, exit code 1", logLines())
+	if strings.Contains(err.Error(), "slow") {
+		s.Errorf("blames a bystander: %v", err)
+	}
+}
+
+func logOutlivesPods(s *space) {
+	job := s.Create(kubetest.Job("bad", "fail", "ttlSecondsAfterFinished: 0"))
+	w := &waiter{client: s.Client}
+	t := &target{live: job}
+	t.id.Group, t.id.Kind, t.id.Name = "batch", "Job", "bad"
+	s.Eventually(func() bool { w.review(s.Context(), []*target{t}); return len(t.lastTrouble.log) > 0 })
+	s.Patch(job, "spec: {activeDeadlineSeconds: 1}")
+	s.Eventually(func() bool { return s.Get(job) == nil })
+	s.Says(w.describe(s.Context(), []*target{t}, "failed"), logLines())
+}
+
+func timeoutSaysWhy(s *space) {
+	pull, crash := s.Create(kubetest.Deployment("pull", "image-pull", "")), s.Create(kubetest.Deployment("crash", "fail", ""))
+	huge := s.Create(strings.Replace(kubetest.Deployment("huge", "", ""), "image: app", "image: app, resources: {requests: {cpu: 9999}}", 1))
+	refused := s.Create(strings.Replace(kubetest.Deployment("refused", "", ""), "containers:", "serviceAccountName: absent, containers:", 1))
+	awaitReason(s, pull, "ImagePullBackOff")
+	awaitReason(s, crash, "CrashLoopBackOff")
+	awaitReason(s, huge, "Unschedulable")
+	s.Eventually(func() bool { return findCondition(s.Get(refused), "ReplicaFailure").isTrue() })
+
+	err := timeOut(s, pull, crash, huge, refused)
+	s.Log(err)
+	s.Says(err, "Deployment/"+s.Namespace+"/pull not ready after 10m: 0/2 replicas; pod pull-", ": ImagePullBackOff\n  Back-off pulling image",
+		"CrashLoopBackOff (Error, exit code 1)", logLines(), "\n  event: Deployment/pull: ScalingReplicaSet",
+		"Insufficient cpu", `serviceaccount "absent" not found`)
+}
+
+func timeoutIsCapped(s *space) {
+	var all objects
+	for i := range maxDescribed + 3 {
+		all = append(all, s.Create(fmt.Sprintf(widget, fmt.Sprint("w", i))))
+	}
+	s.Says(timeOut(s, all...), "/w9 not ready after 10m: condition Synced is not reported\n3 more not ready after 10m, such as Widget/")
+}
+
+func progressDeadline(s *space) {
+	live := s.Create(kubetest.Deployment("app", "image-pull", "progressDeadlineSeconds: 1"))
+	s.Says(waitFor(s, s.Client, live), "/app failed: 0/2 replicas, progress deadline exceeded; pod app-")
+	s.Says(timeOut(s, live), "/app not ready after 10m")
+	s.Must(waitFor(s, s.Client, s.Patch(live, "spec: {progressDeadlineSeconds: 600, template: {metadata: {labels: {kdeploy.test/fate: null}}}}")))
+}
+
+func pastDoesNotCount(s *space) {
+	older, flipped := s.Create(fmt.Sprintf(widget, "older")), s.Create(fmt.Sprintf(widget, "flipped"))
+	s.Patch(flipped, synced, "status")
+	flipped = s.Patch(flipped, "status: {conditions: []}", "status")
+	s.Patch(older, synced, "status")
+	s.Must(s.Resource(flipped).Delete(s.Context(), "flipped", metav1.DeleteOptions{}))
+	s.Says(waitFor(s, s.Client, older, flipped), "/flipped failed")
+}
+
+func deletedObject(s *space) {
+	live := s.Create(kubetest.Job("hangs", "hang", ""))
+	s.Must(s.Resource(live).Delete(s.Context(), "hangs", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+	s.Says(waitFor(s, s.Client, live), "/hangs failed: it was deleted before it was ready")
+}
+
+func claims(s *space) {
+	const class = "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: %s}, provisioner: example.com/absent, volumeBindingMode: %s}"
+	claim := func(name string) *unstructured.Unstructured {
+		return s.Create(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %s},
+			spec: {storageClassName: %[1]s, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, name))
+	}
+	s.Create(fmt.Sprintf(class, "lazy", "WaitForFirstConsumer"))
+	s.Create(fmt.Sprintf(class, "eager", "Immediate"))
+	s.Must(waitFor(s, s.Client, claim("lazy")))
+	_, err := Wait(s.Within(time.Second), s.Client, objects{claim("eager")}, Options{})
+	s.Says(err, "/eager not ready in time: not bound")
+	s.Says(timeOut(s, claim("typo")), "/typo not ready after 10m: not bound", `"typo"`)
+}
+
+func namespaceRole(s *space) {
+	client := s.Spy(func(_ http.ResponseWriter, r *http.Request) bool {
+		r.Header.Set("Impersonate-User", "ci")
+		return false
+	})
+	s.Create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: ci}, rules: [{apiGroups: [apps], resources: [deployments], verbs: [get, list, watch]}]}`)
+	s.Create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: ci}, roleRef: {kind: Role, name: ci}, subjects: [{kind: User, name: ci}]}`)
+	s.Eventually(func() bool {
+		_, err := client.Typed.AppsV1().Deployments(s.Namespace).List(s.Context(), metav1.ListOptions{})
+		return err == nil
+	})
+	s.Must(waitFor(s, client, s.Create(kubetest.Deployment("app", "", ""))))
+	s.Says(waitFor(s, client, s.Create(kubetest.Job("job", "", ""))), "cannot wait for Job/", "grant get, list and watch")
+}
+
+func cancellation(s *space) {
+	ctx, cancel := context.WithCancel(s.Context())
+	defer cancel()
+	client := s.Spy(func(http.ResponseWriter, *http.Request) bool { cancel(); return false })
+	if _, err := Wait(ctx, client, objects{s.Create(kubetest.Job("hangs", "hang", ""))}, Options{}); !errors.Is(err, context.Canceled) {
+		s.Errorf("got %v", err)
+	}
+}
+
+func restart(s *space) {
+	probe, live := s.Create(fmt.Sprintf(widget, "probe")), s.Create(fmt.Sprintf(widget, "a"))
+	s.Patch(probe, synced, "status")
+	watching, ended := make(chan struct{}), make(chan error, 1)
+	ctx := s.Within(kubetest.Timeout)
+	go func() {
+		_, err := Wait(ctx, s.Client, objects{probe, live}, Options{
+			Conditions: []config.Condition{{Kind: "Widget", Condition: "Synced"}},
+			Progress: func(done, _ int, _ string) {
+				if done == 1 {
+					close(watching)
+				}
+			},
+		})
+		ended <- err
+	}()
+	select {
+	case <-watching:
+	case err := <-ended:
+		s.Fatalf("ended early: %v", err)
+	}
+	s.Must(s.Cluster.RestartAPIServer(ctx))
+	s.Patch(live, synced, "status")
+	s.Must(<-ended)
+}

@@ -1,0 +1,92 @@
+// Package passthrough runs the embedded Pulumi CLI on a deployment's state.
+package passthrough
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/state/session"
+)
+
+// Run gives the CLI a copy of the checkpoints, and stores what it changed under
+// the lock. So a command that only reads needs no right to write. It returns the CLI's exit code.
+func Run(ctx context.Context, cfg *config.Config, kubeconfig string, args []string, streams engine.Streams) (code int, err error) {
+	if slices.Contains([]string{"up", "update", "preview", "destroy", "down", "refresh", "import"}, args[0]) {
+		return 0, fmt.Errorf("pulumi %s would go around kdeploy's plan and inventory; use kdeploy up, preview or destroy", args[0])
+	}
+	s, err := session.Open(ctx, cfg, kubeconfig, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, s.Close(ctx)) }()
+	before, err := checkpoints(ctx, s)
+	if err != nil {
+		return 0, err
+	}
+	folder, err := engine.NewFolder(cfg.Name)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, folder.Remove()) }()
+	for stack, checkpoint := range before {
+		if err := folder.PutCheckpoint(stack, checkpoint); err != nil {
+			return 0, err
+		}
+	}
+
+	if code, err = folder.Pulumi(ctx, args, streams); err != nil || code != 0 {
+		return code, err
+	}
+	after, err := folder.Checkpoints()
+	if err != nil || maps.EqualFunc(before, after, bytes.Equal) {
+		return 0, err
+	}
+	return 0, store(ctx, s, before, after)
+}
+
+func checkpoints(ctx context.Context, s *session.Session) (map[string][]byte, error) {
+	stacks, err := s.Store.Stacks(ctx)
+	all := map[string][]byte{}
+	for _, stack := range stacks {
+		if all[stack], _, err = s.Store.ReadCheckpoint(ctx, stack); err != nil {
+			break
+		}
+	}
+	return all, err
+}
+
+// store also marks the changed stacks, so that the next up brings them back in line with the inventory.
+func store(ctx context.Context, s *session.Session, before, after map[string][]byte) error {
+	ctx, stale, err := s.Lock(ctx, func(string) {})
+	if err != nil {
+		return err
+	}
+	if stale || !s.Found() {
+		return errors.New("the state is missing or has changed meanwhile, so Pulumi's changes were not stored; run the command again after kdeploy up")
+	}
+	for _, stack := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
+		if !bytes.Equal(before[stack], after[stack]) {
+			s.Inventory.Stacks[stack] = ""
+		}
+	}
+	if err := s.Save(ctx); err != nil {
+		return err
+	}
+	for stack, checkpoint := range after {
+		if !bytes.Equal(checkpoint, before[stack]) {
+			err = errors.Join(err, s.Store.WriteCheckpoint(ctx, stack, checkpoint))
+		}
+	}
+	for stack := range before {
+		if after[stack] == nil {
+			err = errors.Join(err, s.Store.RemoveCheckpoint(ctx, stack))
+		}
+	}
+	return err
+}

@@ -1,0 +1,58 @@
+package redact
+
+import (
+	"slices"
+	"strings"
+)
+
+// span is the bytes from start up to end.
+type span struct{ start, end int }
+
+// index holds sorted patterns by their first minLength bytes, so that a search takes about as long for
+// thousands of patterns as for one.
+type index map[string][]string
+
+func (x index) add(pattern string) {
+	if len(pattern) < minLength {
+		return
+	}
+	start := pattern[:minLength]
+	if i, found := slices.BinarySearch(x[start], pattern); !found {
+		x[start] = slices.Insert(x[start], i, pattern)
+	}
+}
+
+// find returns where patterns occur in text. Spans may overlap.
+func (x index) find(text string) []span {
+	var spans []span
+	for i := 0; i+minLength <= len(text); i++ {
+		if n := longestPrefix(x[text[i:i+minLength]], text[i:]); n > 0 {
+			spans = append(spans, span{i, i + n})
+		}
+	}
+	return spans
+}
+
+// longestPrefix returns the length of the longest of the sorted patterns that text starts with, or 0.
+func longestPrefix(patterns []string, text string) int {
+	for len(patterns) > 0 {
+		i, found := slices.BinarySearch(patterns, text)
+		if found {
+			return len(text)
+		}
+		if i == 0 {
+			break
+		}
+		nearest := patterns[i-1]
+		if strings.HasPrefix(text, nearest) {
+			return len(nearest)
+		}
+		// An earlier pattern can match only within what text shares with the nearest one.
+		shared := 0
+		for nearest[shared] == text[shared] {
+			shared++
+		}
+		patterns, text = patterns[:i-1], text[:shared]
+	}
+	return 0
+}

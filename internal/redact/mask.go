@@ -1,0 +1,106 @@
+// Package redact hides known secret values in text and in JSON-like values.
+package redact
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+// Placeholder stands in for a secret.
+const Placeholder = "[secret]"
+
+// minLength is the length from which a value is hidden inside longer text. Shorter ones turn up by chance.
+const minLength = 6
+
+// Mask hides the values that were added to it. The zero value is ready to use, and safe for concurrent use.
+type Mask struct {
+	mu    sync.RWMutex
+	whole map[string]bool // strings that are hidden when they stand alone
+	parts index           // strings that are hidden wherever they occur
+}
+
+// Add makes values secret. Blank ones are ignored.
+func (m *Mask) Add(values ...string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.whole == nil {
+		m.whole, m.parts = map[string]bool{}, index{}
+	}
+	for _, value := range values {
+		// A value read from a file ends in a newline, which its users often drop.
+		if trimmed := strings.TrimSpace(value); trimmed != "" {
+			m.add(value)
+			if trimmed != value {
+				m.add(trimmed)
+			}
+		}
+	}
+}
+
+func (m *Mask) add(value string) {
+	m.whole[value] = true
+	m.whole[base64.StdEncoding.EncodeToString([]byte(value))] = true
+	if utf8.RuneCountInString(value) >= minLength {
+		for _, spelling := range spellings(value) {
+			m.parts.add(spelling)
+		}
+	}
+}
+
+// Text replaces each secret by Placeholder, also where it is base64-encoded, quoted, URL-escaped or
+// re-indented. A secret under six characters is replaced only where it, or its base64, is the whole text.
+func (m *Mask) Text(text string) string {
+	return replace(text, m.find(text))
+}
+
+// Contains reports whether Text would hide anything.
+func (m *Mask) Contains(text string) bool {
+	return len(m.find(text)) > 0
+}
+
+func (m *Mask) find(text string) []span {
+	m.mu.RLock()
+	whole := m.whole[text]
+	m.mu.RUnlock()
+	if whole {
+		return []span{{0, len(text)}}
+	}
+	return m.findParts(text)
+}
+
+func (m *Mask) findParts(text string) []span {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if len(m.parts) == 0 {
+		return nil
+	}
+	spans := m.parts.find(text)
+	if flat := flatten(text); flat.text != text {
+		for _, s := range m.parts.find(flat.text) {
+			spans = append(spans, flat.original(s))
+		}
+	}
+	return spans
+}
+
+// replace gives spans that overlap one placeholder between them.
+func replace(text string, spans []span) string {
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
+	var out strings.Builder
+	done := 0
+	for _, s := range spans {
+		if s.start >= done {
+			out.WriteString(text[done:s.start])
+			out.WriteString(Placeholder)
+		}
+		done = max(done, s.end)
+	}
+	out.WriteString(text[done:])
+	return out.String()
+}

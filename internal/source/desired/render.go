@@ -1,0 +1,171 @@
+package desired
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/source/render"
+)
+
+// concurrentSources is well above the number of cores, because most sources wait for a download.
+const concurrentSources = 8
+
+// render fills in every source's objects, with their namespaces.
+func (b *builder) render(ctx context.Context) error {
+	defer b.collectSecrets()
+	env := render.Env{Dir: b.config.Dir, Fetcher: b.fetcher, Expand: b.config.Expand, KubeVersion: b.config.Cluster.KubeVersion}
+	var served []string
+	if b.live != nil {
+		env.KubeVersion, env.Lookup = b.live.Client.Version.GitVersion, b.lookup
+		served = b.live.Client.Catalog().APIVersions()
+	}
+	if err := b.eachSource(func(source *Source) error { return source.load(ctx, env) }); err != nil {
+		return err
+	}
+
+	// Charts see the CRDs that this run installs, and their templates can add
+	// more. So they are rendered again until no new API appears.
+	var err error
+	for pass := 0; pass <= len(b.Sources); pass++ {
+		b.Kinds = definitionsIn(b.Objects())
+		versions := slices.Compact(slices.Sorted(slices.Values(slices.Concat(served, env.APIVersions, b.Kinds.apiVersions()))))
+		if pass > 0 && len(versions) == len(env.APIVersions) {
+			break
+		}
+		env.APIVersions = versions
+		err = b.eachSource(func(source *Source) error { return b.renderChart(ctx, env, source) })
+	}
+	if err != nil {
+		return err
+	}
+	for _, source := range b.Sources {
+		b.placeInNamespace(source)
+	}
+	return nil
+}
+
+// eachSource works on all sources at once, and reports every failure.
+func (b *builder) eachSource(work func(*Source) error) error {
+	var group errgroup.Group
+	group.SetLimit(concurrentSources)
+	errs := make([]error, len(b.Sources))
+	for i, source := range b.Sources {
+		group.Go(func() error {
+			errs[i] = fault.In(source.Name, fault.Guard(func() error { return work(source) }))
+			return nil
+		})
+	}
+	return errors.Join(append(errs, group.Wait())...)
+}
+
+// load renders files and kustomizations. Of a chart it reads the files and crds/.
+func (s *Source) load(ctx context.Context, env render.Env) (err error) {
+	var output *render.Output
+	switch {
+	case s.Config.Chart != "":
+		if s.chart, err = render.LoadChart(ctx, env, s.Config); err == nil {
+			s.Objects = s.chart.CRDs()
+		}
+		return err
+	case s.Config.Kustomize != "":
+		output, err = render.Kustomize(ctx, env, s.Config)
+	default:
+		output, err = render.Files(ctx, env, s.Config)
+	}
+	if err == nil {
+		s.Objects, s.Secrets = output.Objects, output.Secrets
+	}
+	return err
+}
+
+func (b *builder) renderChart(ctx context.Context, env render.Env, source *Source) error {
+	if source.chart == nil {
+		return nil
+	}
+	var previous *render.Release
+	recorded := false
+	if b.live != nil {
+		stored, err := b.live.ReadRelease(ctx, source.ReleaseKey())
+		if err != nil {
+			return err
+		}
+		record, known := b.live.Inventory.Releases[source.ReleaseKey()]
+		previous, recorded = stored.Rendered, known
+		source.Upgrade = source.Upgrade || record.Installed
+	}
+	output, err := source.chart.Render(ctx, env, previous, source.Upgrade)
+	if err != nil {
+		return err
+	}
+	source.Objects, source.Hooks, source.Notes = output.Objects, output.Hooks, output.Notes
+	source.Secrets, source.Release, source.Rerendered = output.Secrets, output.Release, output.Release != previous
+
+	if b.live != nil && !recorded && !source.Upgrade && b.installedByOthers(ctx, source) {
+		source.Upgrade = true
+		return b.renderChart(ctx, env, source)
+	}
+	return nil
+}
+
+// installedByOthers reports whether a release that the state does not know is
+// in the cluster: from Helm, or from a run whose state is lost. Read errors are
+// left for the plan to report.
+func (b *builder) installedByOthers(ctx context.Context, source *Source) bool {
+	errFound := errors.New("found")
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(b.live.Client.Parallel)
+	for _, o := range source.Objects {
+		id := o.ID()
+		id.Namespace = b.namespaceFor(source, id)
+		inventoried := b.live.Inventory.Objects[id].Source != "" // an entry that was rebuilt from its label has none
+		if id.IsCRD() || id.IsNamespace() || inventoried || !b.live.Client.Catalog().Serves(o.GroupVersionKind()) {
+			continue
+		}
+		group.Go(func() error {
+			if live, _ := b.live.Client.Get(ctx, id, "", kube.Metadata); live != nil {
+				return errFound
+			}
+			return nil
+		})
+	}
+	return group.Wait() != nil
+}
+
+// lookup serves a chart's lookup function.
+func (b *builder) lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
+	client, wanted := b.live.Client, schema.FromAPIVersionAndKind(apiVersion, kind)
+	if !client.Catalog().Serves(wanted) {
+		return map[string]any{}, nil
+	}
+	found := map[string]any{}
+	var err error
+	if name == "" {
+		items := []any{}
+		list, listErr := client.List(ctx, kube.Query{Kind: wanted, Namespace: namespace})
+		for _, item := range list {
+			items = append(items, item.Object)
+			b.noteLookedUp(item)
+		}
+		found, err = map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "items": items}, listErr
+	} else if served, _ := client.Catalog().Kind(wanted.GroupKind()); namespace != "" || !served.Namespaced {
+		id := object.ID{Group: wanted.Group, Kind: kind, Namespace: namespace, Name: name}
+		live, getErr := client.Get(ctx, id, wanted.Version, kube.Whole)
+		if err = getErr; live != nil {
+			found = live.Object
+			b.noteLookedUp(live)
+		}
+	}
+	if apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("%w; the chart looks this up, so allow it in the Role", err)
+	}
+	return found, err
+}

@@ -1,0 +1,102 @@
+package desired
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/redact"
+)
+
+// shortestSecretData keeps a Secret's "true" or "5432" from being masked wherever else it stands.
+const shortestSecretData = 6
+
+// collectSecrets adds SOPS values and the data of Secrets to the mask.
+func (b *builder) collectSecrets() {
+	var names strings.Builder
+	for _, o := range b.Objects() {
+		names.WriteString(o.ID().String() + "\n")
+	}
+	// A user or host name that is also an object's name is public.
+	public := func(value string) bool {
+		return len(value) < shortestSecretData || strings.Contains(names.String(), value)
+	}
+	b.mask.Add(slices.DeleteFunc(b.lookedUp, public)...)
+	b.lookedUp = nil
+	for _, source := range b.Sources {
+		for _, o := range slices.Concat(source.Objects, hookObjects(source)) {
+			source.Secrets = append(source.Secrets, slices.DeleteFunc(secretData(o), public)...)
+		}
+		slices.Sort(source.Secrets)
+		source.Secrets = slices.Compact(source.Secrets)
+		b.mask.Add(source.Secrets...)
+	}
+}
+
+func (b *builder) noteLookedUp(live *unstructured.Unstructured) {
+	b.lookedUpMu.Lock()
+	defer b.lookedUpMu.Unlock()
+	b.lookedUp = append(b.lookedUp, secretData(&object.Object{Unstructured: live})...)
+}
+
+func secretData(o *object.Object) []string {
+	if !o.ID().IsSecret() {
+		return nil
+	}
+	var values []string
+	for _, field := range []string{"data", "stringData"} {
+		entries, _ := o.Object[field].(map[string]any)
+		for _, value := range entries {
+			text, _ := value.(string)
+			if decoded, err := base64.StdEncoding.DecodeString(text); field == "data" && err == nil {
+				text = string(decoded)
+			}
+			values = append(values, text)
+		}
+	}
+	return values
+}
+
+// Manifests returns the selected sources' objects and hooks.
+func (s *Set) Manifests(showSecrets bool) []*unstructured.Unstructured {
+	var all []*unstructured.Unstructured
+	for _, source := range s.Sources {
+		for _, o := range slices.Concat(source.Objects, hookObjects(source)) {
+			switch {
+			case !source.Selected:
+			case showSecrets:
+				all = append(all, o.Unstructured)
+			default:
+				all = append(all, s.masked(o))
+			}
+		}
+	}
+	return all
+}
+
+func (s *Set) masked(o *object.Object) *unstructured.Unstructured {
+	fields, _ := s.mask.Value(o.Object).(map[string]any)
+	if o.ID().IsSecret() {
+		for _, field := range []string{"data", "stringData"} {
+			entries, _ := fields[field].(map[string]any)
+			for key := range entries {
+				entries[key] = redact.Placeholder
+			}
+		}
+	}
+	return &unstructured.Unstructured{Object: fields}
+}
+
+// CRDs returns the selected sources' CRDs.
+func (s *Set) CRDs() []*unstructured.Unstructured {
+	var crds []*unstructured.Unstructured
+	for _, o := range s.Objects() {
+		if o.ID().IsCRD() && s.Selects(o.Source) {
+			crds = append(crds, s.masked(o))
+		}
+	}
+	return crds
+}

@@ -1,0 +1,153 @@
+package desired
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/source/render"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/internal/transform"
+)
+
+// transform runs the config's transforms and then the caller's, on hooks too.
+func (b *builder) transform(ctx context.Context) error {
+	defer b.collectSecrets()
+	autoscaled, err := b.autoscaled(ctx)
+	if err != nil {
+		return err
+	}
+	env := transform.Env{All: b.Objects(), Autoscaled: autoscaled}
+	shared := b.config.Transforms
+	matched := make([]bool, len(shared))
+	var errs []error
+	for _, source := range b.Sources {
+		all := slices.Concat(shared, source.Config.Transforms)
+		result, err := transform.Apply(all, slices.Concat(source.Objects, hookObjects(source)), env)
+		if err == nil {
+			err = b.edit(ctx, result.Objects)
+		}
+		source.retain(result.Objects)
+		if err == nil && len(source.Objects) == 0 && (len(source.Hooks) == 0 || b.hadObjects(source)) {
+			err = errors.New("it has no objects; to remove its objects, take the source out of the config")
+		}
+		if err != nil {
+			errs = append(errs, fault.In(source.Name, err))
+			continue
+		}
+		b.placeInNamespace(source)
+		b.warn(source, result.Warnings...)
+		for i, t := range all {
+			if i < len(shared) {
+				matched[i] = matched[i] || result.Matched[i]
+			} else if !result.Matched[i] {
+				b.warn(source, transform.Unmatched(t))
+			}
+		}
+	}
+	for i, t := range shared {
+		if warning := transform.Unmatched(t); !matched[i] && warning != "" {
+			b.Warnings = append(b.Warnings, warning)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// hadObjects tells a chart that is left with only its hooks from one that never had more.
+func (b *builder) hadObjects(source *Source) bool {
+	return b.live != nil && slices.ContainsFunc(b.live.Inventory.Entries(), func(e inventory.Entry) bool { return e.Source == source.Name && !e.Implicit })
+}
+
+func (b *builder) warn(source *Source, warnings ...string) {
+	for _, warning := range warnings {
+		if source.Selected && warning != "" {
+			b.Warnings = append(b.Warnings, source.Name+": "+warning)
+		}
+	}
+}
+
+// retain drops the objects and hooks that are not among kept.
+func (s *Source) retain(kept []*object.Object) {
+	remains := make(map[*object.Object]bool, len(kept))
+	for _, o := range kept {
+		remains[o] = true
+	}
+	s.Objects = slices.DeleteFunc(slices.Clone(s.Objects), func(o *object.Object) bool { return !remains[o] })
+	s.Hooks = slices.DeleteFunc(slices.Clone(s.Hooks), func(hook render.Hook) bool { return !remains[hook.Object] })
+}
+
+func (b *builder) edit(ctx context.Context, objects []*object.Object) error {
+	for _, edit := range b.edits {
+		for _, o := range objects {
+			if err := applyEdit(ctx, edit, o); err != nil {
+				return fmt.Errorf("transform %q on %s: %w", edit.Name, o.ID(), err)
+			}
+		}
+	}
+	return nil
+}
+
+func applyEdit(ctx context.Context, edit Edit, o *object.Object) error {
+	edited := o.DeepCopy()
+	if err := edit.Apply(ctx, o.Source, edited); err != nil {
+		return err
+	}
+	// The round trip turns what Go code stores, such as an int or a []string, into JSON's types.
+	data, err := kjson.Marshal(edited.Object)
+	if err != nil {
+		return err
+	}
+	before := o.Object
+	if err := o.UnmarshalJSON(data); err != nil {
+		return err
+	}
+	for _, change := range fieldpath.Diff(before, o.Object) {
+		o.Edited = append(o.Edited, object.Mark{Path: change.Path, Transform: edit.Name})
+	}
+	return nil
+}
+
+// autoscaled lists the targets of the cluster's own HPAs, where a transform asks for them.
+func (b *builder) autoscaled(ctx context.Context) ([]object.ID, error) {
+	if b.live == nil {
+		return nil, nil
+	}
+	var namespaces []string
+	for _, source := range b.Sources {
+		if slices.ContainsFunc(slices.Concat(b.config.Transforms, source.Config.Transforms), func(t config.Transform) bool { return t.Name == "hpa" }) {
+			namespaces = append(namespaces, source.namespaces()...)
+		}
+	}
+	slices.Sort(namespaces)
+	var targets []object.ID
+	for _, namespace := range slices.Compact(namespaces) {
+		list, err := b.live.Client.Typed.AutoscalingV2().HorizontalPodAutoscalers(namespace).List(ctx, metav1.ListOptions{})
+		if apierrors.IsForbidden(err) {
+			b.Warnings = append(b.Warnings, "hpa: listing HorizontalPodAutoscalers in "+namespace+" is not allowed, so only those in the config count")
+			continue
+		}
+		if err != nil {
+			return nil, fmt.Errorf("list HorizontalPodAutoscalers in %s: %w", namespace, err)
+		}
+		for _, hpa := range list.Items {
+			if hpa.Labels[kube.OwnerLabel] == b.config.Name {
+				continue // it is in the config, or about to be pruned
+			}
+			target := hpa.Spec.ScaleTargetRef
+			group := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).Group
+			targets = append(targets, object.ID{Group: group, Kind: target.Kind, Namespace: namespace, Name: target.Name})
+		}
+	}
+	return targets, nil
+}

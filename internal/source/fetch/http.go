@@ -1,0 +1,124 @@
+package fetch
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/source/manifest"
+)
+
+const userAgent = "kdeploy"
+
+var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", manifest.MaxSize>>20)
+
+// File returns what an http(s) URL holds.
+func (f *Fetcher) File(ctx context.Context, url string, auth config.Auth) ([]byte, error) {
+	return f.get(ctx, input{Kind: "file", URL: Redact(url)}, func(ctx context.Context, p pin) (pin, []byte, error) {
+		data, err := httpGet(ctx, url, access{Auth: auth})
+		p.Digest = digest(data)
+		return p, data, err
+	})
+}
+
+// access is a source's auth, or what Helm has stored for a repository.
+type access struct {
+	config.Auth
+	certFile, keyFile string
+}
+
+func newClient(with access) (*http.Client, error) {
+	settings := &tls.Config{MinVersion: tls.VersionTLS12}
+	if with.CAFile != "" {
+		pem, err := os.ReadFile(with.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("caFile: %w", err)
+		}
+		if settings.RootCAs, err = x509.SystemCertPool(); err != nil {
+			return nil, err
+		}
+		if !settings.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("caFile %s holds no PEM certificate", with.CAFile)
+		}
+	}
+	if with.certFile != "" {
+		pair, err := tls.LoadX509KeyPair(with.certFile, with.keyFile)
+		if err != nil {
+			return nil, fmt.Errorf("client certificate: %w", err)
+		}
+		settings.Certificates = []tls.Certificate{pair}
+	}
+	return &http.Client{
+		CheckRedirect: checkRedirect,
+		Transport: &http.Transport{
+			Proxy:                 http.ProxyFromEnvironment,
+			DialContext:           (&net.Dialer{Timeout: answerLimit}).DialContext,
+			TLSClientConfig:       settings,
+			TLSHandshakeTimeout:   answerLimit,
+			ResponseHeaderTimeout: answerLimit,
+			ForceAttemptHTTP2:     true,
+		},
+	}, nil
+}
+
+// checkRedirect is stricter than net/http, which sends a password on to other ports and to subdomains.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	first := via[0].URL
+	switch {
+	case len(via) >= 10:
+		return errors.New("too many redirects")
+	case first.Scheme == "https" && next.URL.Scheme != "https":
+		return errors.New("redirected from https to plain http")
+	case first.Host != next.URL.Host:
+		next.Header.Del("Authorization")
+	}
+	next.Header.Del("Referer")
+	return nil
+}
+
+func httpGet(ctx context.Context, url string, with access) ([]byte, error) {
+	client, err := newClient(with)
+	if err != nil {
+		return nil, err
+	}
+	defer client.CloseIdleConnections()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		// The cause would quote a part of the URL.
+		return nil, errors.New("not a valid URL; percent-encode special characters, and put a password in `auth`")
+	}
+	request.Header.Set("User-Agent", userAgent)
+	if hasLogin(with.Auth) {
+		request.SetBasicAuth(with.Username, with.Password)
+	}
+	reply, err := client.Do(request)
+	if err != nil {
+		return nil, withTLSAdvice(withoutURL(err))
+	}
+	defer func() { _ = reply.Body.Close() }()
+	if reply.StatusCode/100 != 2 {
+		return nil, statusError(reply.StatusCode)
+	}
+	if reply.ContentLength > manifest.MaxSize {
+		return nil, errTooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(reply.Body, manifest.MaxSize+1))
+	if len(data) > manifest.MaxSize {
+		return nil, errTooLarge
+	}
+	return data, err
+}
+
+func withTLSAdvice(err error) error {
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return fmt.Errorf("%w; for a private CA, set `auth.caFile`", err)
+	}
+	return err
+}

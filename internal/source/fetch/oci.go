@@ -1,0 +1,148 @@
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"helm.sh/helm/v3/pkg/helmpath"
+	"oras.land/oras-go/v2"
+	"oras.land/oras-go/v2/content"
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry/remote"
+	ociauth "oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/credentials"
+	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/source/manifest"
+)
+
+func (f *Fetcher) pullChart(ctx context.Context, location string, p pin, auth config.Auth) (pin, []byte, error) {
+	client, err := newClient(access{Auth: auth})
+	if err != nil {
+		return p, nil, err
+	}
+	defer client.CloseIdleConnections()
+	repo, err := openRepository(location, auth, client)
+	if err != nil {
+		return p, nil, err
+	}
+	reference := repo.Reference.Reference
+	if reference == "" {
+		if p.Version, err = resolveTag(ctx, repo, p.Version); err != nil {
+			return p, nil, registryError(err)
+		}
+		reference = strings.ReplaceAll(p.Version, "+", "_") // tags cannot hold a plus
+	} else if p.Ref != "" && p.Ref != reference && !strings.Contains(reference, ":") {
+		return p, nil, errors.New("the URL's tag and `version` differ; keep one of them")
+	}
+	layer, err := chartLayer(ctx, repo, reference)
+	if err != nil {
+		return p, nil, registryError(err)
+	}
+	p.Digest = layer.Digest.String()
+	if data, ok := f.cache.read(p); ok {
+		return p, data, nil
+	}
+	data, err := content.FetchAll(ctx, repo, layer) // checks the digest
+	return p, data, registryError(err)
+}
+
+func openRepository(location string, auth config.Auth, client *http.Client) (*remote.Repository, error) {
+	repo, err := remote.NewRepository(strings.TrimPrefix(Redact(location), "oci://"))
+	if err != nil {
+		return nil, fmt.Errorf("%w; expected oci://host/path/chart", err)
+	}
+	if address, err := url.Parse(location); err == nil && address.User != nil && !hasLogin(auth) {
+		auth.Username = address.User.Username()
+		auth.Password, _ = address.User.Password()
+	}
+	login := storedLogin
+	if hasLogin(auth) {
+		login = ociauth.StaticCredential(repo.Reference.Registry, ociauth.Credential{Username: auth.Username, Password: auth.Password})
+	}
+	repo.PlainHTTP = auth.PlainHTTP
+	repo.Client = &ociauth.Client{Client: client, Credential: login, Cache: ociauth.NewCache(), Header: http.Header{"User-Agent": {userAgent}}}
+	return repo, nil
+}
+
+// storedLogin looks where helm registry login and docker login write. A store
+// that cannot be opened is none: public charts must work without a home folder.
+func storedLogin(ctx context.Context, host string) (ociauth.Credential, error) {
+	var stores []credentials.Store
+	helmConfig := cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json"))
+	if store, err := credentials.NewStore(helmConfig, credentials.StoreOptions{}); err == nil {
+		stores = append(stores, store)
+	}
+	if store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{}); err == nil {
+		stores = append(stores, store)
+	}
+	if len(stores) == 0 {
+		return ociauth.EmptyCredential, nil
+	}
+	return credentials.Credential(credentials.NewStoreWithFallbacks(stores[0], stores[1:]...))(ctx, host)
+}
+
+func resolveTag(ctx context.Context, repo *remote.Repository, wanted string) (string, error) {
+	_, notExact := semver.StrictNewVersion(strings.TrimPrefix(wanted, "v"))
+	if notExact == nil {
+		return wanted, nil
+	}
+	var versions []string
+	err := repo.Tags(ctx, "", func(tags []string) error {
+		for _, tag := range tags {
+			versions = append(versions, strings.ReplaceAll(tag, "_", "+"))
+		}
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return chooseVersion(versions, wanted)
+}
+
+func chartLayer(ctx context.Context, repo *remote.Repository, reference string) (ocispec.Descriptor, error) {
+	var image ocispec.Manifest
+	_, data, err := oras.FetchBytes(ctx, repo, reference, oras.DefaultFetchBytesOptions)
+	if err == nil {
+		err = json.Unmarshal(data, &image)
+	}
+	if err != nil {
+		return ocispec.Descriptor{}, err
+	}
+	i := slices.IndexFunc(image.Layers, func(layer ocispec.Descriptor) bool {
+		return layer.MediaType == "application/vnd.cncf.helm.chart.content.v1.tar+gzip" || layer.MediaType == "application/tar+gzip"
+	})
+	switch {
+	case i < 0:
+		return ocispec.Descriptor{}, errors.New("this is not a Helm chart; is it a container image?")
+	case image.Layers[i].Size > manifest.MaxSize:
+		return ocispec.Descriptor{}, errTooLarge
+	}
+	return image.Layers[i], nil
+}
+
+func registryError(err error) error {
+	if reply, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
+		return statusError(reply.StatusCode)
+	}
+	switch {
+	case errors.Is(err, errdef.ErrNotFound):
+		return statusError(http.StatusNotFound)
+	case errors.Is(err, ociauth.ErrBasicCredentialNotFound):
+		return statusError(http.StatusUnauthorized)
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return errors.New("the registry does not use TLS; set `auth: {plainHTTP: true}`")
+	}
+	return withTLSAdvice(withoutURL(err))
+}

@@ -1,0 +1,242 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/source/fetch"
+	"github.com/kdeploy/kdeploy/internal/source/manifest"
+)
+
+// maxChartNesting stops dependencies and archives that contain themselves.
+const maxChartNesting = 10
+
+// Chart is a source's chart with its values, ready to be rendered.
+type Chart struct {
+	src     config.Source
+	chart   *chart.Chart // without its disabled dependencies
+	values  map[string]any
+	secrets []string
+	crds    []*object.Object
+	content content
+}
+
+// LoadChart reads or fetches a source's chart, its missing dependencies and its values.
+func LoadChart(ctx context.Context, env Env, src config.Source) (*Chart, error) {
+	defer muteLog()()
+	c := &Chart{src: src}
+	if err := chartutil.ValidateReleaseName(c.releaseName()); err != nil {
+		return nil, fmt.Errorf("release %q: a name has at most 53 lower-case letters, digits, dots and dashes; set `release`", c.releaseName())
+	}
+	var err error
+	if c.values, c.secrets, err = loadValues(ctx, env, src); err != nil {
+		return nil, err
+	}
+	charts := chartLoader{env: env, auth: hostAuth{auth: env.auth(src)}}
+	if src.Repo != "" || fetch.IsOCI(src.Chart) || fetch.IsHTTP(src.Chart) {
+		c.chart, err = charts.remote(ctx, fetch.ChartRef{Repo: src.Repo, Name: src.Chart, Version: src.Version}, 0)
+	} else {
+		c.chart, err = charts.local(ctx, env.abs(src.Chart), 0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.chart.Metadata.Type == "library" {
+		return nil, fmt.Errorf("chart %s is a library, which only other charts can use", c.chart.Name())
+	}
+	if err := chartutil.ProcessDependenciesWithMerge(c.chart, c.values); err != nil {
+		return nil, fmt.Errorf("chart %s: %w", c.chart.Name(), err)
+	}
+	files := c.chart.CRDObjects()
+	slices.SortStableFunc(files, func(a, b chart.CRD) int { return cmp.Compare(a.Filename, b.Filename) })
+	for _, file := range files {
+		crds, err := manifest.DecodeTemplate(ctx, filepath.ToSlash(file.Filename), string(file.File.Data), nil)
+		if err != nil {
+			return nil, err
+		}
+		c.crds = append(c.crds, setSource(crds, src.Name)...)
+	}
+	if c.content, err = contentOf(c.chart, c.values); err != nil {
+		return nil, fmt.Errorf("chart %s: %w", c.chart.Name(), err)
+	}
+	return c, nil
+}
+
+// CRDs returns copies of the objects in crds/ of the chart and its enabled dependencies.
+func (c *Chart) CRDs() []*object.Object {
+	var copies []*object.Object
+	for _, crd := range c.crds {
+		copies = append(copies, &object.Object{Unstructured: crd.DeepCopy(), Source: crd.Source, Origin: crd.Origin})
+	}
+	return copies
+}
+
+// Secrets returns the values that SOPS had encrypted. An error from Render can quote them.
+func (c *Chart) Secrets() []string { return slices.Clone(c.secrets) }
+
+func (c *Chart) releaseName() string { return cmp.Or(c.src.Release, c.src.Name) }
+
+func (c *Chart) namespace() string { return cmp.Or(c.src.Namespace, "default") }
+
+type chartLoader struct {
+	env  Env
+	auth hostAuth
+}
+
+func (l *chartLoader) remote(ctx context.Context, ref fetch.ChartRef, depth int) (*chart.Chart, error) {
+	archive, err := l.env.Fetcher.Chart(ctx, ref, l.auth.forURL(cmp.Or(ref.Repo, ref.Name)))
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := loadArchive(archive)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", ref, err)
+	}
+	return loaded, l.addDependencies(ctx, loaded, "", depth)
+}
+
+func (l *chartLoader) local(ctx context.Context, path string, depth int) (*chart.Chart, error) {
+	name := l.env.show(path)
+	if _, err := os.Stat(path); err != nil {
+		return nil, fmt.Errorf("%w, and a chart from a repository needs `repo`", fileError(name, err))
+	}
+	var loaded *chart.Chart
+	var err error
+	dir := ""
+	if isDir(path) {
+		dir = path
+		loaded, err = loadFolder(path)
+	} else {
+		var archive []byte
+		if archive, err = readFile(name, path); err != nil {
+			return nil, err
+		}
+		loaded, err = loadArchive(archive)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return loaded, l.addDependencies(ctx, loaded, dir, depth)
+}
+
+// addDependencies does in memory what helm dependency build does. Dir is empty for an archive.
+func (l *chartLoader) addDependencies(ctx context.Context, parent *chart.Chart, dir string, depth int) error {
+	for _, wanted := range parent.Metadata.Dependencies {
+		if isVendored(parent, wanted) {
+			continue
+		}
+		var found *chart.Chart
+		var err error
+		path, isLocal := strings.CutPrefix(wanted.Repository, "file://")
+		switch {
+		case depth >= maxChartNesting:
+			err = fmt.Errorf("dependencies nest deeper than %d charts; do they form a cycle?", maxChartNesting)
+		case wanted.Repository == "" || isLocal && dir == "":
+			err = errors.New("it is not in charts/, and has no repository to fetch it from")
+		case isLocal && filepath.IsAbs(path):
+			found, err = l.local(ctx, path, depth+1)
+		case isLocal:
+			found, err = l.local(ctx, filepath.Join(dir, path), depth+1)
+		default:
+			found, err = l.remote(ctx, fetch.ChartRef{Repo: wanted.Repository, Name: wanted.Name, Version: lockedVersion(parent, wanted)}, depth+1)
+		}
+		if err != nil && depth > 0 {
+			return err
+		} else if err != nil {
+			return fmt.Errorf("chart %s: dependency %s: %w", parent.Name(), wanted.Name, err)
+		}
+		parent.AddDependency(found)
+	}
+	return nil
+}
+
+// isVendored accepts any version, as Helm does, unless the chart uses several of that name.
+func isVendored(parent *chart.Chart, wanted *chart.Dependency) bool {
+	several := slices.ContainsFunc(parent.Metadata.Dependencies, func(other *chart.Dependency) bool {
+		return other.Name == wanted.Name && other.Version != wanted.Version
+	})
+	return slices.ContainsFunc(parent.Dependencies(), func(have *chart.Chart) bool {
+		return have.Name() == wanted.Name && (!several || chartutil.IsCompatibleRange(wanted.Version, have.Metadata.Version))
+	})
+}
+
+func lockedVersion(parent *chart.Chart, wanted *chart.Dependency) string {
+	if parent.Lock != nil {
+		for _, locked := range parent.Lock.Dependencies {
+			if locked != nil && locked.Name == wanted.Name && chartutil.IsCompatibleRange(wanted.Version, locked.Version) {
+				return locked.Version
+			}
+		}
+	}
+	return wanted.Version
+}
+
+func loadFolder(dir string) (*chart.Chart, error) {
+	if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err != nil {
+		return nil, errors.New("the folder has no Chart.yaml; use `files` for plain manifests and `kustomize` for a kustomization")
+	}
+	budget := loader.MaxDecompressedChartSize
+	err := filepath.WalkDir(filepath.Join(dir, "charts"), func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !isSubchartArchive(filepath.ToSlash(path)) {
+			return nil // Helm reports what it cannot read
+		}
+		archive, err := readFile(filepath.Base(path), path)
+		if err == nil {
+			_, err = unpack(archive, &budget, 1)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return loader.LoadDir(dir)
+}
+
+func loadArchive(archive []byte) (*chart.Chart, error) {
+	budget := loader.MaxDecompressedChartSize
+	files, err := unpack(archive, &budget, 0)
+	if err != nil {
+		return nil, fmt.Errorf("not a usable chart archive: %w", err)
+	}
+	return loader.LoadFiles(files)
+}
+
+// unpack holds an archive and those inside it to one limit; Helm limits each on its own.
+func unpack(archive []byte, budget *int64, depth int) ([]*loader.BufferedFile, error) {
+	if depth > maxChartNesting {
+		return nil, fmt.Errorf("archives nest deeper than the limit of %d", maxChartNesting)
+	}
+	files, err := loader.LoadArchiveFiles(bytes.NewReader(archive))
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		if *budget -= int64(len(file.Data)); *budget < 0 {
+			return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB", loader.MaxDecompressedChartSize>>20)
+		}
+		if isSubchartArchive(file.Name) {
+			if _, err := unpack(file.Data, budget, depth+1); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return files, nil
+}
+
+func isSubchartArchive(path string) bool {
+	return filepath.Ext(path) == ".tgz" && filepath.Base(filepath.Dir(path)) == "charts" && !strings.ContainsAny(filepath.Base(path)[:1], "._")
+}

@@ -1,0 +1,133 @@
+package render
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/source/fetch"
+	"github.com/kdeploy/kdeploy/internal/source/manifest"
+)
+
+// parallelFiles is above the usual number of cores, because some files are downloads.
+const parallelFiles = 8
+
+// Files reads a source's files, folders, globs and URLs, in the order given.
+func Files(ctx context.Context, env Env, src config.Source) (*Output, error) {
+	var locations, names []string
+	seen := map[string]bool{}
+	for _, entry := range src.Files {
+		found := []string{entry}
+		if !fetch.IsHTTP(entry) {
+			var err error
+			if found, err = findFiles(env, env.abs(entry)); err != nil {
+				return nil, err
+			}
+		}
+		for _, location := range found {
+			if !seen[location] {
+				seen[location] = true
+				locations = append(locations, location)
+			}
+		}
+		names = append(names, env.name(entry))
+	}
+
+	parts := make([]Output, len(locations))
+	errs := make([]error, len(locations))
+	var group errgroup.Group
+	group.SetLimit(parallelFiles)
+	for i, location := range locations {
+		group.Go(func() error {
+			parts[i], errs[i] = decodeFile(ctx, env, src, location)
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	out := &Output{}
+	for i, part := range parts {
+		if errs[i] != nil {
+			return nil, errs[i]
+		}
+		out.Objects = append(out.Objects, setSource(part.Objects, src.Name)...)
+		out.Secrets = append(out.Secrets, part.Secrets...)
+	}
+	if len(out.Objects) == 0 {
+		return nil, noObjects(strings.Join(names, ", "))
+	}
+	return out, nil
+}
+
+func decodeFile(ctx context.Context, env Env, src config.Source, location string) (Output, error) {
+	file, err := readInput(ctx, env, src, location)
+	if err != nil {
+		return Output{}, err
+	}
+	objects, err := manifest.Decode(ctx, file.name, file.data)
+	if err != nil {
+		return Output{}, err
+	}
+	for _, o := range objects {
+		o.Object = file.held.restore(o.Object)
+	}
+	// A failed download or generator leaves nothing, which must not prune what it stood for.
+	named := slices.ContainsFunc(src.Files, func(entry string) bool { return len(objects) == 0 && env.abs(entry) == location })
+	if len(objects) == 0 && (fetch.IsHTTP(location) || named && len(bytes.TrimSpace(file.data)) == 0) {
+		return Output{}, fmt.Errorf("%s: empty, with no objects; if that is right, remove it from the source's files", file.name)
+	}
+	return Output{Objects: objects, Secrets: file.secrets}, nil
+}
+
+// input is a manifest or a values file, decrypted and expanded.
+type input struct {
+	name    string
+	data    []byte
+	secrets []string
+	held    substitution
+}
+
+func readInput(ctx context.Context, env Env, src config.Source, location string) (input, error) {
+	file, dir := input{name: env.name(location)}, env.Dir
+	var err error
+	if fetch.IsHTTP(location) {
+		file.data, err = env.Fetcher.File(ctx, location, env.auth(src))
+	} else {
+		dir = filepath.Dir(env.abs(location))
+		file.data, err = readFile(file.name, env.abs(location))
+	}
+	if err != nil {
+		return file, err
+	}
+	text, err := manifest.Text(file.name, file.data)
+	if err != nil {
+		return file, err
+	}
+	if strings.Contains(text, sopsPrefix) {
+		if text, file.secrets, err = decrypt(ctx, file.name, text); err != nil {
+			return file, err
+		}
+	}
+	if src.Substitute && env.Expand != nil {
+		if text, file.held, err = substitute(env, text, dir); err != nil {
+			return file, fmt.Errorf("%s: %w", file.name, err)
+		}
+	}
+	file.data = []byte(text)
+	return file, nil
+}
+
+// name returns a path or URL as it may be shown.
+func (e Env) name(location string) string {
+	if fetch.IsHTTP(location) {
+		return fetch.Redact(location)
+	}
+	return e.show(e.abs(location))
+}

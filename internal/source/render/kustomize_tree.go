@@ -1,0 +1,222 @@
+package render
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/source/fetch"
+	"github.com/kdeploy/kdeploy/internal/source/manifest"
+)
+
+// downloadsDir exists only in a preparedFS, inside each kustomization that names a remote file.
+const downloadsDir = ".kdeploy-downloads"
+
+// kustomizeTree reads a kustomization and its bases before kustomize does. It
+// fetches what is remote and points the kustomizations at the copies, so that
+// pins and the cache apply and git is not needed; and it checks the YAML.
+type kustomizeTree struct {
+	env          Env
+	auth         hostAuth
+	files        map[string][]byte // by path, with links resolved
+	deprecated   map[string]bool
+	repos        map[string]string // URL by checkout
+	visited      map[string]bool
+	customSchema bool
+}
+
+// folder is a kustomization's folder, and the checkout that it must stay in, if any.
+type folder struct{ dir, repo string }
+
+func newKustomizeTree(env Env, src config.Source) *kustomizeTree {
+	return &kustomizeTree{
+		env: env, auth: hostAuth{auth: env.auth(src)},
+		files: map[string][]byte{}, deprecated: map[string]bool{}, repos: map[string]string{}, visited: map[string]bool{},
+	}
+}
+
+func (t *kustomizeTree) show(at folder, names ...string) string {
+	location := filepath.Join(append([]string{at.dir}, names...)...)
+	if rel, ok := beneath(at.repo, location); ok && at.repo != "" {
+		return strings.TrimSuffix(t.repos[at.repo]+"//"+filepath.ToSlash(rel), "//.")
+	}
+	return t.env.show(location)
+}
+
+func (t *kustomizeTree) checkout(ctx context.Context, repo fetch.GitURL) (folder, error) {
+	dir, err := t.env.Fetcher.Git(ctx, repo, t.auth.forURL(repo.Repo))
+	if err != nil {
+		return folder{}, err
+	}
+	t.repos[dir] = fetch.Redact(repo.Repo)
+	at, err := t.enter(folder{dir: dir, repo: dir}, repo.Path)
+	if err != nil {
+		return at, err
+	}
+	return at, t.prepare(ctx, at)
+}
+
+// enter resolves a path in a folder, and keeps a repository from reaching local files.
+func (t *kustomizeTree) enter(from folder, name string) (folder, error) {
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(from.dir, name)
+	}
+	shown := t.show(folder{name, from.repo})
+	resolved, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return from, fileError(shown, err)
+	}
+	if _, inside := beneath(from.repo, resolved); from.repo != "" && !inside {
+		return from, fmt.Errorf("%s: a path leads out of the repository", t.show(from))
+	}
+	return folder{resolved, from.repo}, nil
+}
+
+func (t *kustomizeTree) prepare(ctx context.Context, at folder) error {
+	if t.visited[at.dir] {
+		return nil // kustomize reports cycles
+	}
+	t.visited[at.dir] = true
+	names := konfig.RecognizedKustomizationFileNames()
+	found := slices.IndexFunc(names, func(name string) bool {
+		_, err := os.Stat(filepath.Join(at.dir, name))
+		return err == nil
+	})
+	if found < 0 {
+		return fmt.Errorf("%s: not a folder with a kustomization.yaml; use `files` for plain manifests and `chart` for a chart", t.show(at))
+	}
+	file, err := t.enter(at, names[found])
+	if err != nil {
+		return err
+	}
+	if err := t.readYAML(ctx, file); err != nil {
+		return err
+	}
+	var k types.Kustomization
+	if err := k.Unmarshal(t.files[file.dir]); err != nil {
+		return fmt.Errorf("%s: %w", t.show(file), err)
+	}
+	if len(k.HelmCharts)+len(k.HelmChartInflationGenerator) > 0 {
+		return fmt.Errorf("%s: helmCharts would run the helm program; make each chart a `chart` source instead", t.show(file))
+	}
+	t.customSchema = t.customSchema || len(k.OpenAPI) > 0
+	changed := fixDeprecated(&k)
+	t.deprecated[file.dir] = len(*k.CheckDeprecatedFields()) > 0
+	for _, ref := range references(&k) {
+		location := ref.get()
+		local, err := t.localize(ctx, at, ref.role, location)
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.show(file), err)
+		}
+		if local != location {
+			ref.set(local)
+			changed = true
+		}
+	}
+	if changed {
+		t.files[file.dir], err = json.Marshal(k)
+	}
+	return err
+}
+
+// localize prepares what a kustomization refers to, and returns a local path for it.
+func (t *kustomizeTree) localize(ctx context.Context, at folder, role role, location string) (string, error) {
+	if strings.Contains(location, "\n") || strings.HasPrefix(location, "{") {
+		return location, nil // written in line
+	}
+	repo, isRepo := fetch.ParseGitURL(location)
+	_, missing := os.Stat(filepath.Join(at.dir, location))
+	switch {
+	case isRepo && role == fileOrBase && missing != nil && !namesFile(location):
+		return t.remoteBase(ctx, at, location, repo)
+	case fetch.IsHTTP(location):
+		return t.download(ctx, at, role, location)
+	case role == dataFile:
+		return location, nil
+	}
+	target, err := t.enter(at, location)
+	switch {
+	case err != nil:
+		return "", err
+	case isDir(target.dir):
+		return location, t.prepare(ctx, target)
+	}
+	return location, t.readYAML(ctx, target)
+}
+
+func namesFile(location string) bool {
+	address, _, _ := strings.Cut(location, "?")
+	return fetch.IsHTTP(location) && isManifest(address)
+}
+
+func (t *kustomizeTree) remoteBase(ctx context.Context, at folder, location string, repo fetch.GitURL) (string, error) {
+	if at.repo != "" && strings.HasPrefix(repo.Repo, "file://") && !strings.HasPrefix(t.repos[at.repo], "file://") {
+		return "", fmt.Errorf("%s: a remote base may not use a local repository", repo.Repo)
+	}
+	base, err := t.checkout(ctx, repo)
+	if err == nil {
+		return filepath.Rel(at.dir, base.dir)
+	}
+	// An http(s) URL without .git or // in it can be either.
+	if base.repo != "" || repo.Explicit || !fetch.IsHTTP(location) {
+		return "", err
+	}
+	local, fileErr := t.download(ctx, at, fileOrBase, location)
+	if fileErr != nil {
+		return "", fmt.Errorf("neither a repository (%w) nor a file (%w)", err, fileErr)
+	}
+	return local, nil
+}
+
+func (t *kustomizeTree) download(ctx context.Context, at folder, role role, location string) (string, error) {
+	data, err := t.env.Fetcher.File(ctx, location, t.auth.forURL(location))
+	if err != nil {
+		return "", err
+	}
+	name := fetch.Redact(location)
+	if role != dataFile {
+		var documents int
+		if data, documents, err = checkedYAML(ctx, name, data); err != nil {
+			return "", err
+		} else if documents == 0 {
+			return "", fmt.Errorf("%s: the reply is empty", name)
+		}
+	}
+	address, err := url.Parse(name)
+	if err != nil {
+		return "", err
+	}
+	// Generators take a key from the file's name.
+	local := filepath.Join(downloadsDir, strconv.Itoa(len(t.files)), path.Base(path.Clean("/"+address.Path)))
+	t.files[filepath.Join(at.dir, local)] = data
+	return local, nil
+}
+
+func (t *kustomizeTree) readYAML(ctx context.Context, file folder) error {
+	data, err := readFile(t.show(file), file.dir)
+	if err == nil {
+		t.files[file.dir], _, err = checkedYAML(ctx, t.show(file), data)
+	}
+	return err
+}
+
+// checkedYAML applies the limits and the messages of plain files.
+func checkedYAML(ctx context.Context, name string, data []byte) (text []byte, documents int, err error) {
+	clean, err := manifest.Text(name, data)
+	if err != nil {
+		return nil, 0, err
+	}
+	docs, err := manifest.Documents(ctx, name, []byte(clean))
+	return []byte(clean), len(docs), err
+}

@@ -1,0 +1,112 @@
+// Package render turns a source (files, a kustomization or a chart) into objects.
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/source/fetch"
+	"github.com/kdeploy/kdeploy/internal/source/manifest"
+)
+
+// Env is what all sources of a run share.
+type Env struct {
+	// Dir is where relative paths start, and what origins are relative to.
+	Dir     string
+	Fetcher *fetch.Fetcher
+	// Expand replaces the ${{ … }} in a source that asks for it. Dir is where
+	// the paths in those expressions start.
+	Expand func(text, dir string) (string, error)
+	// KubeVersion is what charts see; empty means a current one.
+	KubeVersion string
+	// APIVersions, as group/v and group/v/Kind, replace Helm's defaults when
+	// Lookup is set, and add to them otherwise.
+	APIVersions []string
+	// Lookup serves Helm's lookup function; nil means that there is no cluster.
+	// It returns an empty map for what is not there, and a list for an empty name.
+	Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
+}
+
+// Output is a rendered source. Its objects belong to the caller.
+type Output struct {
+	Objects []*object.Object
+	// Hooks are in the order in which Helm runs them.
+	Hooks []Hook
+	Notes string
+	// Secrets are the values that SOPS had encrypted.
+	Secrets []string
+	// Release is set for a chart.
+	Release *Release
+}
+
+func (e Env) abs(path string) string {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(e.Dir, path)
+	}
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
+}
+
+// show returns a path as users know it.
+func (e Env) show(path string) string {
+	if rel, ok := beneath(e.abs("."), path); ok {
+		return filepath.ToSlash(rel)
+	}
+	return path
+}
+
+func beneath(dir, path string) (rel string, ok bool) {
+	rel, err := filepath.Rel(dir, path)
+	return rel, err == nil && filepath.IsLocal(rel)
+}
+
+// readFile reads a local file, which errors call name.
+func readFile(name, path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, fileError(name, err)
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s: not a regular file", name)
+	case info.Size() > manifest.MaxSize:
+		return nil, fmt.Errorf("%s: larger than the limit of %d MiB; split it into several files", name, manifest.MaxSize>>20)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fileError(name, err)
+	}
+	return data, nil
+}
+
+func fileError(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s: %w; paths start at the folder of the file that names them", name, err)
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func setSource(objects []*object.Object, source string) []*object.Object {
+	for _, o := range objects {
+		o.Source = source
+	}
+	return objects
+}
+
+func noObjects(what string) error {
+	return fmt.Errorf("%s: no objects; to delete what this source deployed, remove the source from the config", what)
+}

@@ -1,0 +1,80 @@
+package render
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/source/manifest"
+)
+
+// loadValues merges the values files in order, and the inline values over them.
+func loadValues(ctx context.Context, env Env, src config.Source) (values map[string]any, secrets []string, err error) {
+	values = map[string]any{}
+	for _, location := range src.ValuesFiles {
+		file, err := readInput(ctx, env, src, location)
+		if err != nil {
+			return nil, nil, err
+		}
+		docs, err := manifest.Documents(ctx, file.name, file.data)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, doc := range docs {
+			layer, ok := doc.(map[string]any)
+			if !ok {
+				return nil, nil, fmt.Errorf("%s: a values file must be a map of keys and values", file.name)
+			}
+			mergeValues(values, file.held.restore(layer))
+		}
+		secrets = append(secrets, file.secrets...)
+	}
+	// The round trip copies the values, and gives those built in code JSON's types.
+	var inline map[string]any
+	data, err := json.Marshal(src.Values)
+	if err == nil {
+		err = utiljson.Unmarshal(data, &inline)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("values: %w", err)
+	}
+	mergeValues(values, inline)
+	helmNumbers(values)
+	return values, secrets, nil
+}
+
+// mergeValues keeps null, with which Helm removes a default.
+func mergeValues(base, over map[string]any) {
+	for key, value := range over {
+		lower, lowerIsMap := base[key].(map[string]any)
+		if upper, isMap := value.(map[string]any); isMap && lowerIsMap {
+			mergeValues(lower, upper)
+		} else {
+			base[key] = value
+		}
+	}
+}
+
+// helmNumbers makes numbers floats, as charts expect from a values file, except
+// for integers that a template would then print as 1e+06.
+func helmNumbers(value any) any {
+	const firstWithExponent = 1_000_000
+	switch v := value.(type) {
+	case map[string]any:
+		for key, item := range v {
+			v[key] = helmNumbers(item)
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = helmNumbers(item)
+		}
+	case int64:
+		if -firstWithExponent < v && v < firstWithExponent {
+			return float64(v)
+		}
+	}
+	return value
+}

@@ -1,0 +1,179 @@
+// Package session opens a deployment: its cluster, its state and its lock.
+package session
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/state"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/internal/state/lease"
+)
+
+const (
+	inventoryName = "inventory.json"
+	// Grace bounds the work that must still be done after an interrupt.
+	Grace = 10 * time.Second
+)
+
+// Session is an open deployment. Nothing can be written to its state before Lock.
+type Session struct {
+	Client    *kube.Client
+	Store     *state.Store
+	Inventory *inventory.Inventory
+	// Namespace holds the lock, and the state too where that is in the cluster.
+	Namespace string
+
+	config *config.Config
+	// stored is the inventory as the backend holds it, and nil where it holds none.
+	stored []byte
+	lease  *lease.Lease
+	cancel context.CancelCauseFunc
+}
+
+// Open connects and reads the state. It writes nothing.
+func Open(ctx context.Context, cfg *config.Config, kubeconfig string, parallel int) (*Session, error) {
+	client, err := kube.Connect(ctx, kube.Options{Kubeconfig: kubeconfig, Context: cfg.Cluster.Context, Parallel: parallel})
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{Client: client, config: cfg}
+	s.Namespace, _ = state.Namespace(cfg.State.Backend)
+	if err := s.read(ctx); err != nil {
+		return nil, errors.Join(err, s.Close(ctx))
+	}
+	return s, nil
+}
+
+// Found reports whether the backend holds an inventory.
+func (s *Session) Found() bool { return s.stored != nil }
+
+func (s *Session) read(ctx context.Context) error {
+	store, err := state.Open(ctx, state.Options{
+		Backend: s.config.State.Backend, SecretsProvider: s.config.State.SecretsProvider,
+		Deployment: s.config.Name, Dir: s.config.Dir, Cluster: s.Client.Typed, Fence: s.CheckLock,
+	})
+	if err != nil {
+		return err
+	}
+	s.Store = store
+	data, found, err := store.Read(ctx, inventoryName)
+	if err != nil {
+		return err
+	}
+	s.Inventory, s.stored = inventory.New(), nil
+	if found {
+		if s.Inventory, err = inventory.Decode(data); err != nil {
+			return fmt.Errorf("state of %q: %w", s.config.Name, err)
+		}
+		s.stored = data
+	}
+	return s.checkCluster(ctx)
+}
+
+func (s *Session) checkCluster(ctx context.Context) error {
+	system, err := s.Client.Get(ctx, object.ID{Kind: "Namespace", Name: metav1.NamespaceSystem}, "v1", kube.Metadata)
+	_, inCluster := state.Namespace(s.config.State.Backend)
+	switch {
+	case apierrors.IsForbidden(err) && inCluster:
+		return nil // state that was read from this cluster belongs to it
+	case err != nil:
+		return fmt.Errorf("tell which cluster this is: %w; allow get on the namespace kube-system, or keep the state in the cluster", err)
+	case system == nil:
+		return fmt.Errorf("the cluster at %s has no kube-system namespace yet; try again once it is up", s.Client.Host)
+	case s.Inventory.Cluster != "" && s.Inventory.Cluster != system.GetUID():
+		return fmt.Errorf("the state of %q belongs to another cluster (kube-system has UID %s there, and %s at %s); "+
+			"check --context, or give this cluster a state of its own", s.config.Name, s.Inventory.Cluster, system.GetUID(), s.Client.Host)
+	}
+	s.Inventory.Cluster = system.GetUID()
+	return nil
+}
+
+// Lock takes the deployment's lock. The context that it returns ends if the
+// lock is lost. Stale says that what was read before the lock no longer holds;
+// the session has then read the state again.
+func (s *Session) Lock(ctx context.Context, waiting func(holder string)) (locked context.Context, stale bool, err error) {
+	held, err := lease.Acquire(ctx, s.Client.Urgent, s.Namespace, s.config.Name, func(holder string) {
+		stale = true
+		waiting(holder)
+	})
+	if err != nil {
+		return ctx, false, err
+	}
+	s.lease = held
+	s.Client.Fence(held.Check)
+	locked, s.cancel = context.WithCancelCause(ctx)
+	go func() {
+		select {
+		case <-held.Lost():
+			s.cancel(held.Check())
+		case <-locked.Done():
+		}
+	}()
+
+	data, _, err := s.Store.Read(locked, inventoryName)
+	if err != nil || !stale && bytes.Equal(data, s.stored) {
+		return locked, false, err
+	}
+	return locked, true, errors.Join(s.Store.Close(), s.read(locked))
+}
+
+// CheckLock fails unless the lock is held.
+func (s *Session) CheckLock() error {
+	if s.lease == nil {
+		return errors.New("the state cannot be written without the lock")
+	}
+	return s.lease.Check()
+}
+
+// Save stores the inventory, if it changed.
+func (s *Session) Save(ctx context.Context) error {
+	data, err := s.Inventory.Encode()
+	if err != nil || bytes.Equal(data, s.stored) {
+		return err
+	}
+	if err := s.patiently(ctx, func() error { return s.Store.Write(ctx, inventoryName, data) }); err != nil {
+		return err
+	}
+	s.stored = data
+	return nil
+}
+
+// WriteCheckpoint stores a stack's checkpoint.
+func (s *Session) WriteCheckpoint(ctx context.Context, stack string, data []byte) error {
+	return s.patiently(ctx, func() error { return s.Store.WriteCheckpoint(ctx, stack, data) })
+}
+
+// patiently waits for a webhook on Secrets, such as one that this run has just installed.
+func (s *Session) patiently(ctx context.Context, write func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, s.config.SourceTimeout(config.Source{}))
+	defer cancel()
+	return kube.Retry(ctx, nil, func() (again bool, err error) {
+		err = write()
+		return kube.IsWebhookDown(err), err
+	})
+}
+
+// Close releases the lock, also after an interrupt.
+func (s *Session) Close(ctx context.Context) error {
+	var errs []error
+	if s.lease != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Grace)
+		defer cancel()
+		errs = append(errs, s.lease.Release(ctx))
+		s.cancel(nil)
+	}
+	if s.Store != nil {
+		errs = append(errs, s.Store.Close())
+	}
+	return errors.Join(errs...)
+}
