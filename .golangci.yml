@@ -1,8 +1,5 @@
 version: "2"
 
-run:
-  build-tags: [kustomize_disable_go_plugin_support]
-
 linters:
   default: standard
   enable:

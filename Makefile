@@ -25,7 +25,7 @@ override KDEPLOY_CORPUS := $(or $(shell cd "$(KDEPLOY_CORPUS)" && pwd),$(error K
 export KDEPLOY_CORPUS
 endif
 
-.PHONY: build tools test lint demo cluster bench install dist
+.PHONY: build tools test race vet lint demo cluster bench install dist
 
 build:
 	$(GO_BUILD) -o bin/kdeploy ./cmd/kdeploy
@@ -37,6 +37,17 @@ tools:
 test: build
 	sh tools/install.sh $(TEST_TOOLS)
 	go test -count=1 -timeout 30m $(or $(ARGS),./...)
+
+# Every package with tests that does not link Pulumi's engine, which would double the build. e2e only runs the binary.
+RACE_PACKAGES = $(shell go list -test -f '{{if eq .Name "main"}}{{.ImportPath}} {{join .Deps " "}}{{end}}' ./... | \
+	grep -v 'pulumi/pkg/v3/engine ' | sed -n 's/\.test .*//p' | grep -v /e2e$$)
+race:
+	sh tools/install.sh $(TEST_TOOLS)
+	CGO_ENABLED=1 go test -race -count=1 -timeout 30m $(or $(ARGS),$(RACE_PACKAGES))
+
+vet:
+	go build ./...
+	go vet ./...
 
 lint:
 	sh tools/install.sh golangci-lint

@@ -2,7 +2,7 @@
 // and runs a Pulumi stack for each source and for each shard of CRDs.
 //
 // A program that uses it must call Reexec first. Each operation returns a
-// report, also when it fails; the report's Errors then list what the error holds.
+// report, also when it fails; the report's Errors then list the same problems as the error.
 package stacks
 
 import (
@@ -11,7 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -58,31 +63,47 @@ func Reexec() { engine.Reexec() }
 
 // Up makes the cluster match the config.
 func Up(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
-	return perform(ctx, cfg, opts, (*run).up)
+	return perform(ctx, cfg, opts, (*rollout.Run).Up)
 }
 
 // Preview reports what Up would do. It takes no lock and writes nothing.
 func Preview(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
-	return perform(ctx, cfg, opts, (*run).preview)
+	return perform(ctx, cfg, opts, (*rollout.Run).Preview)
 }
 
 // Status is Preview with each source's readiness and the last run. What would stop Up is among its warnings.
 func Status(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
 	opts.ForceConflicts, opts.AllowReplace = true, true
-	return perform(ctx, cfg, opts, (*run).status)
+	return perform(ctx, cfg, opts, (*rollout.Run).Status)
 }
 
 // Validate checks the config and its sources without a cluster.
 func Validate(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
-	return perform(ctx, cfg, opts, (*run).validate)
+	return perform(ctx, cfg, opts, (*rollout.Run).Validate)
 }
 
 // Destroy removes the deployment. It works from the state, and renders no source.
 func Destroy(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
-	return perform(ctx, cfg, opts, (*run).destroy)
+	return perform(ctx, cfg, opts, (*rollout.Run).Destroy)
 }
 
 // Forget stops managing a source, and deletes nothing.
 func Forget(ctx context.Context, cfg *config.Config, source string, opts Options) (*report.Report, error) {
-	return perform(ctx, cfg, opts, func(r *run, ctx context.Context) error { return r.forget(ctx, source) })
+	return perform(ctx, cfg, opts, func(r *rollout.Run, ctx context.Context) error { return r.Forget(ctx, source) })
+}
+
+func perform(ctx context.Context, cfg *config.Config, opts Options, operation func(*rollout.Run, context.Context) error) (*report.Report, error) {
+	options := rollout.Options{
+		Kubeconfig: opts.Kubeconfig, Parallel: opts.Parallel, OnEvent: opts.OnEvent, Confirm: opts.Confirm,
+		Desired: desired.Options{Only: opts.Only, Offline: opts.Offline},
+		Consent: plan.Consent{Adopt: opts.Adopt, ForceConflicts: opts.ForceConflicts, AllowReplace: opts.AllowReplace, DeleteData: opts.DeleteData},
+	}
+	for _, transform := range opts.Transforms {
+		options.Desired.Edits = append(options.Desired.Edits, desired.Edit{Name: transform.Name, Apply: transform.Edit})
+	}
+	mask := &redact.Mask{}
+	result, err := rollout.Do(ctx, cfg, options, mask, operation)
+	err = publicError(err, mask)
+	result.Errors = fault.List(err)
+	return result, err
 }

@@ -17,12 +17,12 @@ import (
 	"github.com/kdeploy/kdeploy/internal/plan"
 )
 
-// dropFormerManagers ends the previous tool's share in an adopted object. While
-// it has one, a field that leaves the manifest stays in the cluster.
+// dropFormerManagers removes the previous tool from an adopted object's managedFields. While
+// it is listed there, a field that leaves the manifest stays in the cluster.
 func (w *Writer) dropFormerManagers(ctx context.Context, live *unstructured.Unstructured) error {
 	id, version := object.IDOf(live), live.GroupVersionKind().Version
 	err := kube.Retry(ctx, nil, func() (again bool, err error) {
-		_, err = w.Client.MergePatch(ctx, id, version, map[string]any{"metadata": map[string]any{
+		_, err = w.client.MergePatch(ctx, id, version, map[string]any{"metadata": map[string]any{
 			"resourceVersion": live.GetResourceVersion(),
 			"managedFields":   remainingManagers(live.GetManagedFields()),
 			"annotations":     map[string]any{corev1.LastAppliedConfigAnnotation: nil},
@@ -30,7 +30,7 @@ func (w *Writer) dropFormerManagers(ctx context.Context, live *unstructured.Unst
 		if !apierrors.IsConflict(err) {
 			return false, err
 		}
-		current, readErr := w.Client.Get(ctx, id, version, kube.Metadata)
+		current, readErr := w.client.Get(ctx, id, version, kube.Metadata)
 		if current == nil {
 			return false, readErr
 		}
@@ -43,7 +43,7 @@ func (w *Writer) dropFormerManagers(ctx context.Context, live *unstructured.Unst
 	return nil
 }
 
-// remainingManagers spares those who write a subresource, and those who apply other fields than ours.
+// remainingManagers keeps the managers of subresources, and those who server-side apply only fields that we do not.
 func remainingManagers(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
 	ours := &fieldpath.Set{}
 	if i := slices.IndexFunc(entries, plan.IsOurApply); i >= 0 {

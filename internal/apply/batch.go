@@ -1,5 +1,5 @@
-// Package apply carries out a plan's steps: in waves, each at most once, and
-// with patience for what a cluster needs a moment to provide.
+// Package apply carries out a plan's steps in waves, each at most once. It retries a write while the
+// cluster is not ready for it, as when a webhook is still starting.
 package apply
 
 import (
@@ -10,7 +10,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
@@ -19,28 +22,37 @@ import (
 
 var errSkipped = errors.New("skipped after a failure")
 
+// Planner is the part of plan.Planner that a write needs.
+type Planner interface {
+	// Replan reads the object again and decides afresh.
+	Replan(context.Context, *plan.Step) error
+	// MarkApplied records the result of a write in the step.
+	MarkApplied(step *plan.Step, live *unstructured.Unstructured)
+}
+
 // Writer holds the writes of one plan. It is safe for concurrent use.
 type Writer struct {
-	*plan.Planner
-	tasks map[object.ID]*task
-	// slots bounds how many objects are held in their encoded form.
+	client  *kube.Client
+	planner Planner
+	tasks   map[object.ID]*task
+	// slots limits how many encoded request bodies are in memory at once.
 	slots chan struct{}
 }
 
 type task struct {
 	step  *plan.Step
 	start sync.Once
-	// through closes once the task is done or stalled. So a dead webhook does not hold back the wave that repairs it.
-	through, done chan struct{}
-	err           error
+	// unblocked closes once the task is done or has to wait, so that a dead webhook does not hold back the wave that repairs it.
+	unblocked, done chan struct{}
+	err             error
 }
 
 // NewWriter takes the steps that write.
-func NewWriter(planner *plan.Planner, steps []*plan.Step) *Writer {
-	w := &Writer{Planner: planner, tasks: map[object.ID]*task{}, slots: make(chan struct{}, planner.Client.Parallel)}
+func NewWriter(client *kube.Client, planner Planner, steps []*plan.Step) *Writer {
+	w := &Writer{client: client, planner: planner, tasks: map[object.ID]*task{}, slots: make(chan struct{}, client.Parallel)}
 	for _, step := range steps {
 		if step.Writes() {
-			w.tasks[step.Entry.ID] = &task{step: step, through: make(chan struct{}), done: make(chan struct{})}
+			w.tasks[step.Entry.ID] = &task{step: step, unblocked: make(chan struct{}), done: make(chan struct{})}
 		}
 	}
 	return w
@@ -65,7 +77,7 @@ func (t *task) failed() bool {
 type Options struct {
 	// Timeout is only for the message; the context has the deadline.
 	Timeout time.Duration
-	// Progress is called concurrently. WaitingFor is set while an object is stalled.
+	// Progress is called concurrently. WaitingFor is set while an object has to wait.
 	Progress func(done, total int, waitingFor string)
 }
 
@@ -75,12 +87,12 @@ type Batch struct {
 	opts   Options
 	tasks  []*task
 	begin  func(*task)
-	// gates start a wave, and report whether it got through.
-	gates    [waveCount]func() bool
+	// waves each start their writes, once, and report whether none of them failed.
+	waves    [waveCount]func() bool
 	finished atomic.Int32
 }
 
-// Batch gathers the writes among ids. They run under ctx, once they are asked for.
+// Batch gathers the writes among ids. They run under ctx, when Apply or ApplyAll is called.
 func (w *Writer) Batch(ctx context.Context, ids []object.ID, opts Options) *Batch {
 	b := &Batch{writer: w, opts: opts}
 	b.begin = func(t *task) { t.start.Do(func() { go b.run(ctx, t) }) }
@@ -91,13 +103,13 @@ func (w *Writer) Batch(ctx context.Context, ids []object.ID, opts Options) *Batc
 		}
 	}
 	for wave, tasks := range waves {
-		b.gates[wave] = sync.OnceValue(func() bool {
+		b.waves[wave] = sync.OnceValue(func() bool {
 			for _, t := range tasks {
 				b.begin(t)
 			}
 			passed := true
 			for _, t := range tasks {
-				<-t.through
+				<-t.unblocked
 				passed = passed && !t.failed()
 			}
 			return passed
@@ -115,7 +127,7 @@ func (b *Batch) Apply(ctx context.Context, id object.ID) error {
 	if t == nil {
 		return nil
 	}
-	if !b.reach(WaveOf(id)) {
+	if !b.runWavesBefore(WaveOf(id)) {
 		return errSkipped
 	}
 	b.begin(t)
@@ -127,15 +139,15 @@ func (b *Batch) Apply(ctx context.Context, id object.ID) error {
 	}
 }
 
-// ApplyAll writes the whole batch without being asked for each object.
+// ApplyAll writes the whole batch.
 func (b *Batch) ApplyAll() error {
-	b.reach(waveCount)
+	b.runWavesBefore(waveCount)
 	return b.Finish()
 }
 
-func (b *Batch) reach(wave Wave) bool {
-	for _, gate := range b.gates[:wave] {
-		if !gate() {
+func (b *Batch) runWavesBefore(wave Wave) bool {
+	for _, run := range b.waves[:wave] {
+		if !run() {
 			return false
 		}
 	}
@@ -149,7 +161,7 @@ func (b *Batch) Finish() error {
 		t.start.Do(func() {
 			t.err = errSkipped
 			close(t.done)
-			close(t.through)
+			close(t.unblocked)
 		})
 		if <-t.done; t.step.Status == report.Failed {
 			errs = append(errs, fault.In(t.step.Entry.Source, t.err))
@@ -160,15 +172,15 @@ func (b *Batch) Finish() error {
 
 func (b *Batch) run(ctx context.Context, t *task) {
 	id := t.step.Entry.ID
-	through := sync.OnceFunc(func() { close(t.through) })
-	defer through()
+	unblock := sync.OnceFunc(func() { close(t.unblocked) })
+	defer unblock()
 	defer close(t.done)
-	// The engine has only so many steps open, and stalled ones may take them all.
-	hurry := sync.OnceFunc(func() { go b.reach(waveCount) })
+	// Waiting writes could use up the engine's parallel steps, so the later waves start without the engine asking.
+	startLaterWaves := sync.OnceFunc(func() { go b.runWavesBefore(waveCount) })
 	err := fault.Guard(func() error {
 		return b.writer.write(ctx, t.step, func(reason error) {
-			through()
-			hurry()
+			unblock()
+			startLaterWaves()
 			b.opts.Progress(int(b.finished.Load()), b.Len(), fmt.Sprintf("%s: %v", id, reason))
 		})
 	})

@@ -15,36 +15,36 @@ import (
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 )
 
-// suspicion is how long discovery may stand still before a CRD is asked why.
-const suspicion = 2 * time.Second
+// stallThreshold is how long discovery may show no new CRD before a pending one is read for a name conflict.
+const stallThreshold = 2 * time.Second
 
-// Establish waits until the CRDs are served, and returns the errors of those that
+// WaitEstablished waits until the CRDs are served, and returns the errors of those that
 // are not. Discovery lists a CRD once it is established, and costs one request for all of them.
-func Establish(ctx context.Context, client *kube.Client, crds []desired.Definition, opts Options) map[object.ID]error {
+func WaitEstablished(ctx context.Context, client *kube.Client, crds []desired.Definition, opts Options) map[object.ID]error {
 	failures := map[object.ID]error{}
-	pending, started, moved := slices.Clone(crds), time.Now(), time.Now()
-	sift := func(catalog *kube.Catalog) {
+	pending, started, lastProgress := slices.Clone(crds), time.Now(), time.Now()
+	dropServed := func(catalog *kube.Catalog) {
 		before := len(pending)
 		if pending = slices.DeleteFunc(pending, func(d desired.Definition) bool { return serves(catalog, d) }); len(pending) < before {
-			moved = time.Now()
+			lastProgress = time.Now()
 		}
 	}
-	if sift(client.Catalog()); len(pending) == 0 {
+	if dropServed(client.Catalog()); len(pending) == 0 {
 		return failures
 	}
 	err := kube.Retry(ctx, nil, func() (again bool, err error) {
-		// In a long wait the shards share their looks, which cost the server time too.
+		// Shards share one discovery poll, and poll less often in a long wait, because it costs the server CPU.
 		if client.Catalog().Age() > min(time.Since(started)/10, time.Second) {
 			if _, err := client.Refresh(ctx); err != nil {
 				return false, err
 			}
 		}
-		sift(client.Catalog())
-		if len(pending) > 0 && time.Since(moved) > suspicion {
+		dropServed(client.Catalog())
+		if len(pending) > 0 && time.Since(lastProgress) > stallThreshold {
 			if refusal := nameConflict(ctx, client, pending[0].CRD.ID()); refusal != nil {
 				failures[pending[0].CRD.ID()], pending = refusal, pending[1:]
 			} else {
-				pending, moved = append(pending[1:], pending[0]), time.Now()
+				pending, lastProgress = append(pending[1:], pending[0]), time.Now()
 			}
 		}
 		if len(pending) == 0 {

@@ -18,8 +18,8 @@ const (
 	// Bindings follow their roles, or only users who may bind any role could make them.
 	Bindings
 	Workloads
-	// Interceptors follow the workloads that answer for them, and so cannot block them.
-	Interceptors
+	// Webhooks and APIServices follow the workloads that serve them, and so cannot block those.
+	Webhooks
 	CustomResources
 	waveCount
 )
@@ -30,7 +30,7 @@ func WaveOf(id object.ID) Wave {
 	case id.IsNamespace() || id.IsCRD():
 		return Definitions
 	case id.Group == "admissionregistration.k8s.io" || id.Group == "apiregistration.k8s.io":
-		return Interceptors
+		return Webhooks
 	case !scheme.Scheme.IsGroupRegistered(id.Group):
 		return CustomResources
 	case id.Kind == "RoleBinding" || id.Kind == "ClusterRoleBinding":

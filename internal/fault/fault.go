@@ -60,11 +60,8 @@ func Distinct(err error) error {
 func List(err error) []report.Problem {
 	problems := []report.Problem{}
 	for _, one := range split(err) {
-		var attributed sourceError
-		if errors.As(one, &attributed) {
-			one = attributed.err
-		}
-		problems = append(problems, report.Problem{Source: attributed.source, Message: one.Error()})
+		source, cause := sourceOf(one)
+		problems = append(problems, report.Problem{Source: source, Message: cause.Error()})
 	}
 	return problems
 }
@@ -102,14 +99,27 @@ type maskedError struct {
 
 func (e maskedError) Error() string { return e.text }
 
-// Is lets callers recognise a cause without a way to its unmasked text.
+// Is lets callers recognise a cause without exposing its unmasked text, as Unwrap would.
 func (e maskedError) Is(target error) bool { return errors.Is(e.cause, target) }
 
 // Masked passes the text of each of the errors joined in err through mask.
 func Masked(err error, mask func(string) string) error {
+	return Map(err, func(_ string, one error) error { return maskedError{mask(one.Error()), one} })
+}
+
+// Map converts each of the errors joined in err, and keeps its source.
+func Map(err error, convert func(source string, one error) error) error {
 	var all []error
-	for _, problem := range List(err) {
-		all = append(all, In(problem.Source, maskedError{mask(problem.Message), err}))
+	for _, one := range split(err) {
+		source, cause := sourceOf(one)
+		all = append(all, In(source, convert(source, cause)))
 	}
 	return errors.Join(all...)
+}
+
+func sourceOf(err error) (source string, cause error) {
+	if attributed, ok := errors.AsType[sourceError](err); ok {
+		return attributed.source, attributed.err
+	}
+	return "", err
 }

@@ -28,7 +28,7 @@ func checkCRDChange(crd *object.Object, live *unstructured.Unstructured) error {
 	return nil
 }
 
-// metadataOf lets go of a CRD's schemas, of which a run can hold hundreds.
+// metadataOf drops a CRD's schemas to save memory, since a run can hold hundreds.
 func metadataOf(live *unstructured.Unstructured) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": live.GetAPIVersion(), "kind": live.GetKind(), "metadata": live.Object["metadata"],

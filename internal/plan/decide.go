@@ -17,29 +17,29 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// rereads bounds how often an object is read again because a controller wrote to it during its dry run.
-const rereads = 5
+// maxRereads bounds how often an object is read again because a controller wrote to it during its dry run.
+const maxRereads = 5
 
 func (p *Planner) decide(ctx context.Context, step *Step) error {
 	live := step.Live
 	switch {
-	case step.Entry.Implicit && step.unreadable != nil:
+	case step.Entry.Implicit && step.readErr != nil:
 		// Credentials for one namespace often cannot read the namespace itself.
-		step.Decision = Decision{Action: report.Same, Borrowed: step.Entry.UID == ""}
-	case step.unreadable != nil:
+		step.Decision = Decision{Action: report.Same, Unowned: step.Entry.UID == ""}
+	case step.readErr != nil:
 		return p.planUnreadable(step)
 	case live == nil:
 		return p.planCreate(ctx, step)
-	case live.GetDeletionTimestamp() != nil && step.expired():
+	case live.GetDeletionTimestamp() != nil && step.isExpiredJob():
 		step.Live, step.Decision = nil, Decision{Action: report.Same, Verified: true}
 	case live.GetDeletionTimestamp() != nil:
 		step.Decision = Decision{Action: report.Create, Deferred: true, Reason: "it is being deleted, and is made again afterwards"}
 	case step.Entry.Implicit:
-		step.Decision = Decision{Action: report.Same, Borrowed: !p.owns(step)}
-	case p.labelled(live) && !step.Entry.Adopting && step.Entry.Declared == step.digest && step.Entry.Seen == p.seen(step, live):
+		step.Decision = Decision{Action: report.Same, Unowned: !p.owns(step)}
+	case p.hasOwnerLabel(live) && !step.Entry.Adopting && step.Entry.ManifestDigest == step.digest && step.Entry.LiveDigest == p.liveDigest(step, live):
 		step.Decision = Decision{Action: report.Same, Verified: true}
 		if !step.Entry.IsCRD() {
-			_, step.Hidden = p.update(step, live)
+			_, step.Hidden = p.updateBody(step, live)
 		}
 	default:
 		return p.planExisting(ctx, step)
@@ -47,18 +47,18 @@ func (p *Planner) decide(ctx context.Context, step *Step) error {
 	return nil
 }
 
-// expired reports whether a missing object is a Job that has run as it is declared, and has removed itself.
-func (s *Step) expired() bool {
+// isExpiredJob reports whether a missing object is a Job that has run as it is declared, and has removed itself.
+func (s *Step) isExpiredJob() bool {
 	_, expires, _ := unstructured.NestedFieldNoCopy(s.manifest.Object, "spec", "ttlSecondsAfterFinished")
-	return s.Entry.IsJob() && expires && s.Entry.Declared == s.digest && !s.Entry.Unfinished
+	return s.Entry.IsJob() && expires && s.Entry.ManifestDigest == s.digest && !s.Entry.Unfinished
 }
 
 func (p *Planner) planCreate(ctx context.Context, step *Step) error {
-	if step.expired() {
+	if step.isExpiredJob() {
 		step.Decision = Decision{Action: report.Same, Verified: true}
 		return nil
 	}
-	step.Decision = Decision{Action: report.Create, Send: step.manifest, Drift: step.Entry.Declared == step.digest}
+	step.Decision = Decision{Action: report.Create, Send: step.manifest, Drift: step.Entry.ManifestDigest == step.digest}
 	step.Entry.SecretPaths = p.secretPaths(step)
 	if step.Entry.IsCRD() && p.Writing {
 		// A dry run would double the server's work. CRDs go first, so a bad one stops what depends on it.
@@ -66,12 +66,12 @@ func (p *Planner) planCreate(ctx context.Context, step *Step) error {
 	}
 	_, err := p.dryRun(ctx, step, nil)
 	step.Verified = err == nil
-	return p.inconclusive(step, err)
+	return p.onDryRunError(step, err)
 }
 
-// inconclusive lets a step go on unverified, unless the server found fault with it.
-func (p *Planner) inconclusive(step *Step, err error) error {
-	var conflict conflictError
+// onDryRunError returns the error if the object is at fault, and otherwise lets the step go on unverified.
+func (p *Planner) onDryRunError(step *Step, err error) error {
+	var conflict *ConsentError
 	switch {
 	case err == nil:
 		return nil
@@ -89,7 +89,7 @@ func (p *Planner) inconclusive(step *Step, err error) error {
 	}
 	step.Deferred, step.Reason = step.Writes(), reason
 	if kube.IsWebhookDown(err) {
-		step.Obstacle = err
+		step.WebhookErr = err
 	}
 	return nil
 }
@@ -97,8 +97,8 @@ func (p *Planner) inconclusive(step *Step, err error) error {
 func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 	id, foreign := step.Entry.ID, !p.owns(step)
 	// Several deployments, or a cluster's own add-ons, commonly declare the same Namespace or CRD.
-	shareable := (id.IsNamespace() || id.IsCRD()) && (!p.Adopt || ownerOf(step.Live) != "")
-	if foreign && !shareable && !p.Adopt {
+	shareable := (id.IsNamespace() || id.IsCRD()) && (!p.Consent.Adopt || ownerOf(step.Live) != "")
+	if foreign && !shareable && !p.Consent.Adopt {
 		step.Action = report.Adopt
 		return foreignError(step.Live)
 	}
@@ -106,7 +106,7 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 	live := step.Live
 	var changes []fieldpath.Change
 	var err error
-	for attempt := 0; attempt < rereads; attempt++ {
+	for attempt := 0; attempt < maxRereads; attempt++ {
 		if id.IsCRD() || attempt > 0 {
 			if live, err = p.Client.Get(ctx, id, step.Entry.Version, kube.Whole); err != nil {
 				return err
@@ -127,10 +127,10 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 		if err != nil {
 			changes = p.localChanges(step)
 		}
-		if p.borrow(step, changes) {
+		if p.useUnowned(step, changes) {
 			return nil
 		}
-		if !p.Adopt {
+		if !p.Consent.Adopt {
 			step.Action = report.Adopt
 			return fmt.Errorf("a different version of it is installed: %w", foreignError(live))
 		}
@@ -138,10 +138,10 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 	if foreign {
 		step.Entry.Adopting, step.Warning = true, adoptionWarning(live)
 	}
-	return p.conclude(ctx, step, changes, err)
+	return p.decideUpdate(ctx, step, changes, err)
 }
 
-// compare dry-runs an update. Raced says that the differences may be somebody else's write.
+// compare dry-runs an update. Raced is true if the object was written to meanwhile, so the differences may not be ours.
 func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (changes []fieldpath.Change, raced bool, err error) {
 	live := step.Live
 	if step.Entry.IsCRD() {
@@ -149,7 +149,7 @@ func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (change
 			return nil, false, err
 		}
 	}
-	step.Send, step.Hidden = p.update(step, live)
+	step.Send, step.Hidden = p.updateBody(step, live)
 	step.Force = false
 	result, err := p.dryRun(ctx, step, func(c conflict) bool { return (foreign || step.Entry.Adopting) && !c.subresource })
 	if errors.Is(err, errStale) {
@@ -158,17 +158,17 @@ func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (change
 	if err != nil {
 		return nil, false, err
 	}
-	changes = fieldpath.Diff(project(step, live), project(step, result))
+	changes = fieldpath.Diff(diffable(step, live), diffable(step, result))
 	return changes, len(changes) > 0 && result.GetResourceVersion() != live.GetResourceVersion(), nil
 }
 
-// borrow uses a Namespace, or a CRD with the same spec, as it is.
-func (p *Planner) borrow(step *Step, changes []fieldpath.Change) bool {
+// useUnowned leaves another owner's Namespace, or its CRD with the same spec, as it is.
+func (p *Planner) useUnowned(step *Step, changes []fieldpath.Change) bool {
 	inSpec := func(c fieldpath.Change) bool { return c.Path[0].Key == "spec" }
 	if step.Entry.IsCRD() && slices.ContainsFunc(changes, inSpec) {
 		return false
 	}
-	step.Decision = Decision{Action: report.Same, Verified: true, Borrowed: true}
+	step.Decision = Decision{Action: report.Same, Verified: true, Unowned: true}
 	declared, live := step.Object.GetLabels(), step.Live.GetLabels()
 	for key, value := range declared {
 		if step.Entry.IsNamespace() && live[key] != value {
@@ -181,7 +181,7 @@ func (p *Planner) borrow(step *Step, changes []fieldpath.Change) bool {
 	return true
 }
 
-func (p *Planner) conclude(ctx context.Context, step *Step, changes []fieldpath.Change, err error) error {
+func (p *Planner) decideUpdate(ctx context.Context, step *Step, changes []fieldpath.Change, err error) error {
 	var refusal crdError
 	switch {
 	case errors.As(err, &refusal):
@@ -189,12 +189,12 @@ func (p *Planner) conclude(ctx context.Context, step *Step, changes []fieldpath.
 	case apierrors.IsInvalid(err) && !step.Entry.IsCRD() && !kube.IsAdmissionDenied(err):
 		return p.planReplace(ctx, step, err)
 	case err != nil:
-		return p.inconclusive(step, err)
+		return p.onDryRunError(step, err)
 	}
 	step.Verified = true
 	p.classify(step, changes)
 	if step.Action == report.Same {
-		p.Settle(step, step.Live)
+		p.MarkApplied(step, step.Live)
 	}
 	return nil
 }
@@ -206,21 +206,21 @@ func (p *Planner) classify(step *Step, changes []fieldpath.Change) {
 	case step.Entry.Adopting:
 		step.Action = report.Adopt
 	case len(changes) > 0:
-		step.Action, step.Drift = report.Update, step.Entry.Declared == step.digest
+		step.Action, step.Drift = report.Update, step.Entry.ManifestDigest == step.digest
 	default:
 		step.Action = report.Same
 	}
 }
 
 func (p *Planner) planUnreadable(step *Step) error {
-	if apierrors.IsForbidden(step.unreadable) && p.Writing {
-		return fmt.Errorf("%w; see docs/ci.md for the Role that up needs", step.unreadable)
+	if apierrors.IsForbidden(step.readErr) && p.Writing {
+		return fmt.Errorf("%w; see docs/ci.md for the Role that up needs", step.readErr)
 	}
-	step.Decision = Decision{Action: report.Update, Deferred: true, Reason: step.unreadable.Error()}
+	step.Decision = Decision{Action: report.Update, Deferred: true, Reason: step.readErr.Error()}
 	switch {
 	case step.Entry.UID == "":
 		step.Action = report.Create
-	case step.Entry.Declared == step.digest && !p.Writing:
+	case step.Entry.ManifestDigest == step.digest && !p.Writing:
 		step.Action = report.Same
 		step.Warning = fmt.Sprintf("%s objects cannot be read, so they are not checked for drift", step.Entry.Kind)
 	}
@@ -251,7 +251,7 @@ func (p *Planner) planUnserved(set *desired.Set, step *Step) error {
 			kube.UnknownKindError{GroupVersionKind: kind})
 	}
 	if step.Live != nil && !p.owns(step) {
-		if !p.Adopt {
+		if !p.Consent.Adopt {
 			return foreignError(step.Live)
 		}
 		step.Entry.Adopting = true

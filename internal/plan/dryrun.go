@@ -28,8 +28,8 @@ type conflict struct {
 	subresource bool
 }
 
-// dryRun settles what to send and whether to force it, and returns what the
-// server would store. Takeover names conflicts that may be forced besides the usual ones.
+// dryRun works out what to send and whether to force it, and returns what the
+// server would store. Takeover selects further conflicts that need no --force-conflicts.
 func (p *Planner) dryRun(ctx context.Context, step *Step, takeover func(conflict) bool) (*unstructured.Unstructured, error) {
 	for {
 		options := kube.ApplyOptions{DryRun: true, Force: step.Force}
@@ -40,7 +40,7 @@ func (p *Planner) dryRun(ctx context.Context, step *Step, takeover func(conflict
 		conflicts, nulls := readCauses(step.Send.Object, causesOf(err))
 		switch {
 		case len(conflicts) > 0 && !step.Force:
-			if err := p.resolve(step, conflicts, takeover); err != nil {
+			if err := p.resolveConflicts(step, conflicts, takeover); err != nil {
 				return nil, err
 			}
 		case len(nulls) > 0:
@@ -55,8 +55,8 @@ func (p *Planner) dryRun(ctx context.Context, step *Step, takeover func(conflict
 	}
 }
 
-func (p *Planner) resolve(step *Step, conflicts []conflict, takeover func(conflict) bool) error {
-	// Of a list that is owned whole, the parts that others set are already in what is sent.
+func (p *Planner) resolveConflicts(step *Step, conflicts []conflict, takeover func(conflict) bool) error {
+	// Forcing an atomic list is harmless where the body already carries the values that others set in it.
 	carried := sharedLists(step.Entry.ID)
 	for _, mark := range step.Object.Ignored {
 		carried = append(carried, mark.Path)
@@ -71,12 +71,12 @@ func (p *Planner) resolve(step *Step, conflicts []conflict, takeover func(confli
 		case isEmpty(c.value):
 			// A placeholder for a controller to fill, such as an aggregated role's rules.
 			step.Send = &unstructured.Unstructured{Object: without(step.Send.Object, c.path)}
-		case !p.ForceConflicts && (takeover == nil || !takeover(c)):
+		case !p.Consent.ForceConflicts && (takeover == nil || !takeover(c)):
 			refused = append(refused, c)
 		}
 	}
 	if len(refused) > 0 {
-		return conflictError{step.Entry.ID, refused}
+		return conflictError(step.Entry.ID, refused)
 	}
 	step.Force = true
 	return nil
@@ -86,20 +86,16 @@ func isManual(manager string) bool {
 	return strings.HasPrefix(manager, "kubectl") || slices.Contains([]string{"k9s", "oc", "before-first-apply", kube.Manager}, manager)
 }
 
-type conflictError struct {
-	id        object.ID
-	conflicts []conflict
-}
-
-func (e conflictError) Error() string {
+func conflictError(id object.ID, conflicts []conflict) error {
 	var owned, paths []string
-	for _, c := range e.conflicts {
+	for _, c := range conflicts {
 		owned = append(owned, fmt.Sprintf("%s is managed by %q", c.path, c.manager))
 		paths = append(paths, strconv.Quote(c.path.String()))
 	}
-	return fmt.Sprintf("%s; pass --force-conflicts to take it back, or leave it to them with this transform:\n"+
+	message := fmt.Sprintf("%s; pass --force-conflicts to take it back, or leave it to them with this transform:\n"+
 		"  - ignore:\n      match: {kind: %s, name: %q}\n      paths: [%s]",
-		strings.Join(owned, ", "), e.id.Kind, e.id.Name, strings.Join(slices.Compact(paths), ", "))
+		strings.Join(owned, ", "), id.Kind, id.Name, strings.Join(slices.Compact(paths), ", "))
+	return &ConsentError{id, Consent{ForceConflicts: true}, message}
 }
 
 func causesOf(err error) []metav1.StatusCause {
@@ -128,7 +124,7 @@ func readCauses(sent map[string]any, causes []metav1.StatusCause) (conflicts []c
 
 // locate follows a path as the server writes it, such as
 // .spec.containers[name="app"].image. The server does not quote keys that hold
-// dots, so only the object can tell where one ends. Whole is false if the path leaves the object.
+// dots, so only the object can tell where one ends. Whole is false if the object lacks part of the path.
 func locate(fields map[string]any, text string) (path fieldpath.Path, value any, whole bool) {
 	value, text = fields, "."+strings.TrimPrefix(text, ".")
 	for text != "" {

@@ -16,7 +16,7 @@ func (p *Planner) fields(step *Step, changes []fieldpath.Change) []report.Field 
 	return fields
 }
 
-// field makes a change fit to be shown.
+// field masks a change for the report.
 func (p *Planner) field(step *Step, change fieldpath.Change) report.Field {
 	overlaps := func(path fieldpath.Path) bool {
 		shorter := min(len(path), len(change.Path))
@@ -26,7 +26,7 @@ func (p *Planner) field(step *Step, change fieldpath.Change) report.Field {
 	if step.Entry.IsSecret() && change.Path[0].Key == "data" {
 		field.Old, field.New = hide(change.Old), hide(change.New)
 	}
-	// The mask knows today's secrets, and not the one that a rotation replaces.
+	// The mask does not know a secret's previous value, so old values at these paths are always hidden.
 	for _, text := range step.Entry.SecretPaths {
 		if path, err := fieldpath.Parse(text); err != nil || overlaps(path) {
 			field.Old = hide(change.Old)
@@ -72,7 +72,7 @@ func (p *Planner) secretPaths(step *Step) []string {
 			}
 		case []any:
 			for i, item := range value {
-				// An item without a name can move, so it stands for its whole list.
+				// An item without a name can change its index, so the path covers every item.
 				step := fieldpath.ItemStep(item, i)
 				if step.Kind != fieldpath.Named || p.Mask.Contains(step.Key) {
 					step = fieldpath.Step{Kind: fieldpath.Every}

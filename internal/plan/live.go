@@ -14,8 +14,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
-// listFrom is the number of objects of one kind and namespace from which a list beats single reads.
-const listFrom = 12
+// listThreshold is the number of objects of one kind and namespace from which one list is faster than single reads.
+const listThreshold = 12
 
 // read is one object to fetch, and the outcome.
 type read struct {
@@ -33,7 +33,7 @@ func detailFor(id object.ID) kube.Detail {
 	return kube.Whole
 }
 
-// readSteps fills in Live. Namespaces go first, because a missing one answers for all that is in it.
+// readSteps fills in Live. Namespaces go first, because nothing needs to be read in one that is missing.
 func (p *Planner) readSteps(ctx context.Context, steps []*Step) error {
 	catalog := p.Client.Catalog()
 	missing := map[string]bool{}
@@ -55,18 +55,18 @@ func (p *Planner) readSteps(ctx context.Context, steps []*Step) error {
 			if r.err != nil && !apierrors.IsForbidden(r.err) && !kube.IsWebhookDown(r.err) {
 				return fmt.Errorf("read %s: %w", r.id, r.err)
 			}
-			readFor[i].Live, readFor[i].unreadable = r.live, r.err
+			readFor[i].Live, readFor[i].readErr = r.live, r.err
 		}
 		missing = missingNamespaces(steps)
 	}
 	return nil
 }
 
-// missingNamespaces counts one that is being deleted, because all that is in it goes too.
+// missingNamespaces includes those that are being deleted, because their contents go too.
 func missingNamespaces(steps []*Step) map[string]bool {
 	missing := map[string]bool{}
 	for _, step := range steps {
-		if step.Entry.IsNamespace() && step.unreadable == nil && (step.Live == nil || step.Live.GetDeletionTimestamp() != nil) {
+		if step.Entry.IsNamespace() && step.readErr == nil && (step.Live == nil || step.Live.GetDeletionTimestamp() != nil) {
 			missing[step.Entry.Name] = true
 		}
 	}
@@ -81,19 +81,19 @@ func (p *Planner) readAll(ctx context.Context, reads []*read) {
 	}
 	queries := slices.Collect(maps.Keys(groups))
 	left := make([][]*read, len(queries))
-	p.each(len(queries), func(i int) { left[i] = p.readByList(ctx, queries[i], groups[queries[i]]) })
+	p.forEach(len(queries), func(i int) { left[i] = p.readByList(ctx, queries[i], groups[queries[i]]) })
 
 	singles := slices.Concat(left...)
-	p.each(len(singles), func(i int) {
+	p.forEach(len(singles), func(i int) {
 		r := singles[i]
 		r.live, r.err = p.Client.Get(ctx, r.id, r.version, r.detail)
 	})
 }
 
-// readByList returns the reads that a list did not settle. It fetches whole
-// objects only where they are ours, and of the others the names.
+// readByList answers reads with lists, and returns those that still need a single read. It lists
+// full objects only by our owner label, and just the metadata of other people's.
 func (p *Planner) readByList(ctx context.Context, query kube.Query, reads []*read) []*read {
-	if len(reads) < listFrom {
+	if len(reads) < listThreshold {
 		return reads
 	}
 	if query.Detail == kube.Whole {
@@ -107,7 +107,7 @@ func (p *Planner) readByList(ctx context.Context, query kube.Query, reads []*rea
 			r.live = found[r.id.Name]
 			return r.live != nil
 		})
-		if len(reads) < listFrom {
+		if len(reads) < listThreshold {
 			return reads
 		}
 		query.Detail = kube.Metadata
@@ -142,7 +142,7 @@ func (p *Planner) scan(ctx context.Context, namespace, labels string) ([]*unstru
 	}
 	found := make([][]*unstructured.Unstructured, len(queries))
 	errs := make([]error, len(queries))
-	p.each(len(queries), func(i int) {
+	p.forEach(len(queries), func(i int) {
 		var err error
 		if found[i], err = p.Client.List(ctx, queries[i]); err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && !kube.IsUnknownKind(err) {
 			errs[i] = fmt.Errorf("list %s: %w", queries[i].Kind.GroupKind(), err)

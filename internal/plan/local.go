@@ -13,23 +13,23 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// planLocally is the best guess where the server gives no dry run.
+// planLocally estimates the change where no dry run is possible.
 func (p *Planner) planLocally(step *Step, reason string) {
 	step.Verified, step.Reason = false, reason
 	if step.Live == nil {
 		step.Action, step.Send = report.Create, step.manifest
 		return
 	}
-	step.Send, step.Hidden = p.update(step, step.Live)
+	step.Send, step.Hidden = p.updateBody(step, step.Live)
 	p.classify(step, p.localChanges(step))
-	// A guess is no ground for skipping a write, or for passing over a changed manifest.
-	if step.Action == report.Same && (p.Writing || step.Entry.Declared != "" && step.Entry.Declared != step.digest) {
+	// An estimate of "same" is not trusted when the run writes, or when the manifest has changed.
+	if step.Action == report.Same && (p.Writing || step.Entry.ManifestDigest != "" && step.Entry.ManifestDigest != step.digest) {
 		step.Action = report.Update
 	}
 }
 
 func (p *Planner) localChanges(step *Step) []fieldpath.Change {
-	send, _ := p.update(step, step.Live)
+	send, _ := p.updateBody(step, step.Live)
 	var owned map[string]any
 	for manager, fields := range managedFields(step.Live) {
 		if manager == kube.Manager {
@@ -37,7 +37,7 @@ func (p *Planner) localChanges(step *Step) []fieldpath.Change {
 		}
 	}
 	merged, _ := overlay(step.Live.Object, send.Object, owned).(map[string]any)
-	return fieldpath.Diff(project(step, step.Live), project(step, &unstructured.Unstructured{Object: merged}))
+	return fieldpath.Diff(diffable(step, step.Live), diffable(step, &unstructured.Unstructured{Object: merged}))
 }
 
 // overlay imitates an apply, without defaults or admission. Owned is our
@@ -96,7 +96,7 @@ func overlayList(got, want []any, owned map[string]any) []any {
 	}
 	result := make([]any, len(want))
 	paired := map[int]bool{}
-	for i, j := range pair(want, got) {
+	for i, j := range pairItems(want, got) {
 		if result[i] = want[i]; j >= 0 {
 			result[i], paired[j] = overlay(got[j], want[i], ownedItem(want[i])), true
 		}

@@ -16,8 +16,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
-// prepare makes the object as it is sent at creation, and its digest.
-func (p *Planner) prepare(step *Step) error {
+// prepareManifest builds the object as it is sent at creation, and its digest.
+func (p *Planner) prepareManifest(step *Step) error {
 	fields := maps.Clone(step.Object.Object)
 	if !step.Entry.IsCRD() && scheme.Scheme.Recognizes(step.Object.GroupVersionKind()) {
 		// In a custom resource a null can mean something; dryRun drops those that the server refuses.
@@ -39,7 +39,7 @@ func (p *Planner) prepare(step *Step) error {
 	manifest := &unstructured.Unstructured{Object: fields}
 	manifest.SetLabels(with(manifest.GetLabels(), kube.OwnerLabel, p.Deployment))
 	if step.Object.Keep {
-		// On the object itself, the wish outlives a lost state.
+		// The annotation protects the object even if the state is lost.
 		manifest.SetAnnotations(with(manifest.GetAnnotations(), object.KeepAnnotation, object.KeepPolicy))
 	}
 
@@ -50,7 +50,7 @@ func (p *Planner) prepare(step *Step) error {
 	for _, marks := range [][]object.Mark{step.Object.Ignored, step.Object.Hidden, step.Object.Adjusted} {
 		data = fmt.Append(data, marks)
 	}
-	step.manifest, step.digest = manifest, p.Store.Digest(data)
+	step.manifest, step.digest = manifest, p.Digest(data)
 	return nil
 }
 
@@ -62,7 +62,7 @@ func with(m map[string]string, key, value string) map[string]string {
 	return m
 }
 
-// withoutServerFields copies metadata, without what an export from a cluster carries along.
+// withoutServerFields copies metadata, without the fields that `kubectl get -o yaml` adds.
 func withoutServerFields(metadata any) map[string]any {
 	original, _ := metadata.(map[string]any)
 	fields := maps.Clone(original)
@@ -94,8 +94,8 @@ func foldStringData(secret map[string]any) {
 	}
 }
 
-// project is the part of a live object in which a difference counts.
-func project(step *Step, live *unstructured.Unstructured) map[string]any {
+// diffable returns the part of a live object in which a difference counts.
+func diffable(step *Step, live *unstructured.Unstructured) map[string]any {
 	fields := maps.Clone(live.Object)
 	if isEmpty(step.manifest.Object["status"]) {
 		delete(fields, "status")
@@ -105,7 +105,7 @@ func project(step *Step, live *unstructured.Unstructured) map[string]any {
 	}
 	metadata := withoutServerFields(fields["metadata"])
 	for _, key := range []string{"labels", "annotations"} {
-		// Always there, so that the first key is a change of its own.
+		// An empty map, so that adding the first key is reported as that key and not as the whole map.
 		if metadata[key] == nil {
 			metadata[key] = map[string]any{}
 		}
@@ -114,25 +114,25 @@ func project(step *Step, live *unstructured.Unstructured) map[string]any {
 	return fields
 }
 
-// seen is the digest of a live object. A CRD's generation stands for its spec.
-func (p *Planner) seen(step *Step, live *unstructured.Unstructured) string {
+// liveDigest covers a live object. For a CRD it uses the generation, which changes with the spec.
+func (p *Planner) liveDigest(step *Step, live *unstructured.Unstructured) string {
 	if step.Entry.IsCRD() {
-		return p.digestOf(live.GetUID(), live.GetGeneration(), project(step, metadataOf(live)))
+		return p.digestOf(live.GetUID(), live.GetGeneration(), diffable(step, metadataOf(live)))
 	}
-	return p.digestOf(live.GetUID(), project(step, live))
+	return p.digestOf(live.GetUID(), diffable(step, live))
 }
 
 func (p *Planner) digestOf(values ...any) string {
 	data, _ := json.Marshal(values) // all of it was decoded from JSON, or has been encoded before
-	return p.Store.Digest(data)
+	return p.Digest(data)
 }
 
-// Settle notes that live is what the step's manifest makes.
-func (p *Planner) Settle(step *Step, live *unstructured.Unstructured) {
+// MarkApplied records in the step's entry that live is the result of applying its manifest.
+func (p *Planner) MarkApplied(step *Step, live *unstructured.Unstructured) {
 	entry := &step.Entry
 	entry.SecretPaths, entry.Adjusted, entry.Items = nil, nil, nil
 	entry.SecretPaths = p.secretPaths(step)
-	entry.UID, entry.Declared, entry.Seen = live.GetUID(), step.digest, p.seen(step, live)
+	entry.UID, entry.ManifestDigest, entry.LiveDigest = live.GetUID(), step.digest, p.liveDigest(step, live)
 	for _, mark := range step.Object.Adjusted {
 		rewrite(step.manifest.Object, live.Object, mark.Path, func(at fieldpath.Path, want, got any) any {
 			if !equal(want, got) {

@@ -15,24 +15,24 @@ import (
 
 func ownerOf(live *unstructured.Unstructured) string { return live.GetLabels()[kube.OwnerLabel] }
 
-func (p *Planner) labelled(live *unstructured.Unstructured) bool {
+func (p *Planner) hasOwnerLabel(live *unstructured.Unstructured) bool {
 	return live != nil && ownerOf(live) == p.Deployment
 }
 
-// owns also counts the very object that was made here and only lost its label.
+// owns is also true for an object that has the inventory's UID and has only lost its label.
 func (p *Planner) owns(step *Step) bool {
-	return p.labelled(step.Live) || ownerOf(step.Live) == "" && step.Live.GetUID() == step.Entry.UID
+	return p.hasOwnerLabel(step.Live) || ownerOf(step.Live) == "" && step.Live.GetUID() == step.Entry.UID
 }
 
+// foreignError refuses to touch an object that exists and is not this deployment's.
 func foreignError(live *unstructured.Unstructured) error {
-	const advice = "pass --adopt to take it over, or take it out of the config"
+	reason := "it exists and is not this deployment's"
 	if owner := ownerOf(live); owner != "" {
-		return fmt.Errorf("it belongs to the deployment %q; %s", owner, advice)
+		reason = fmt.Sprintf("it belongs to the deployment %q", owner)
+	} else if release, _ := helmRelease(live); release != "" {
+		reason = fmt.Sprintf("it exists and belongs to the Helm release %q", release)
 	}
-	if release, _ := helmRelease(live); release != "" {
-		return fmt.Errorf("it exists and belongs to the Helm release %q; %s", release, advice)
-	}
-	return fmt.Errorf("it exists and is not this deployment's; %s", advice)
+	return &ConsentError{object.IDOf(live), Consent{Adopt: true}, reason + "; pass --adopt to take it over, or take it out of the config"}
 }
 
 func helmRelease(live *unstructured.Unstructured) (name, namespace string) {
@@ -51,12 +51,12 @@ func adoptionWarning(live *unstructured.Unstructured) string {
 	return ""
 }
 
-// recoverInventory adds what carries the owner label. It asks for our field
-// manager too, because controllers copy labels, from a Service to its Endpoints for one.
-func (p *Planner) recoverInventory(ctx context.Context, steps []*Step) error {
-	// The namespaces are also scanned one by one, for credentials that see no further.
+// recoverInventory adds the objects with the owner label to plan.Owned. They must have our field
+// manager too, because controllers copy labels, for example from a Service to its Endpoints.
+func (p *Planner) recoverInventory(ctx context.Context, plan *Plan) error {
+	// The namespaces are also scanned one by one, for credentials that cannot list cluster-wide.
 	namespaces := []string{""}
-	for _, step := range steps {
+	for _, step := range plan.Steps {
 		if !slices.Contains(namespaces, step.Entry.Namespace) {
 			namespaces = append(namespaces, step.Entry.Namespace)
 		}
@@ -69,7 +69,7 @@ func (p *Planner) recoverInventory(ctx context.Context, steps []*Step) error {
 		for _, live := range found {
 			if slices.ContainsFunc(live.GetManagedFields(), IsOurApply) {
 				id := object.IDOf(live)
-				p.Inventory.Objects[id] = inventory.Entry{ID: id, Version: live.GroupVersionKind().Version, UID: live.GetUID()}
+				plan.Owned[id] = inventory.Entry{ID: id, Version: live.GroupVersionKind().Version, UID: live.GetUID()}
 			}
 		}
 		if slices.ContainsFunc(found, func(live *unstructured.Unstructured) bool { return namespace == "" && live.GetNamespace() != "" }) {

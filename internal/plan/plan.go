@@ -1,11 +1,12 @@
-// Package plan decides what happens to each object. The API server is the
-// judge: an object has changed when a dry run of it differs from the live one.
+// Package plan decides what happens to each object. The API server
+// decides: an object has changed when a dry run of it differs from the live one.
 package plan
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -15,38 +16,43 @@ import (
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
-	"github.com/kdeploy/kdeploy/internal/state/session"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// Consent is what the user allowed.
-type Consent struct {
-	Adopt, ForceConflicts, AllowReplace, DeleteData bool
-}
-
-// Planner plans for one deployment. It writes nothing.
+// Planner plans for one deployment. It only reads: it changes neither the cluster nor the inventory.
 type Planner struct {
-	*session.Session
-	Consent
+	Client     *kube.Client
 	Deployment string
-	Mask       *redact.Mask
+	// Inventory is empty, and StateFound false, where the backend holds none.
+	Inventory  *inventory.Inventory
+	StateFound bool
+	// LockNamespace holds the lock, so it is never deleted.
+	LockNamespace string
+	// Digest is keyed with the deployment's data key.
+	Digest   func([]byte) string
+	Releases *release.Manager
+	Consent  Consent
+	Mask     *redact.Mask
 	// Writing says that the plan will be carried out, so read-only credentials are an error.
 	Writing bool
 }
 
 // Plan is what a run will do.
 type Plan struct {
-	// Steps are the selected sources' objects, and the namespaces made for them.
+	// Steps are the selected sources' objects, and the namespaces created for them.
 	Steps    []*Step
 	Removals []*Removal
 	// Gone are inventory entries with nothing left in the cluster.
-	Gone     []object.ID
-	Retired  []Retirement
-	Warnings []string
+	Gone       []object.ID
+	Uninstalls []release.Uninstall
+	Warnings   []string
+	// Owned is what the deployment had before the run: the inventory's entries, or those recovered from owner labels.
+	Owned map[object.ID]inventory.Entry
 
-	// remaining is what the deployment goes on having.
+	// remaining is what the deployment still has after the run.
 	remaining map[object.ID]bool
 }
 
@@ -55,7 +61,7 @@ type Step struct {
 	Object *object.Object
 	// Entry is what the inventory is to say of the object.
 	Entry inventory.Entry
-	// Live is nil for an object that does not exist. Of a CRD it is the metadata.
+	// Live is nil for an object that does not exist. For a CRD it holds only the metadata.
 	Live *unstructured.Unstructured
 	Decision
 	// Status is empty until the step has been carried out, or has failed.
@@ -64,11 +70,11 @@ type Step struct {
 	// manifest is the object as it is sent at creation, and digest is its digest.
 	manifest *unstructured.Unstructured
 	digest   string
-	// unreadable is why Live is unknown.
-	unreadable error
+	// readErr is why Live is unknown.
+	readErr error
 }
 
-// Decision is the part of a Step that planning it again replaces.
+// Decision is the part of a Step that Replan replaces.
 type Decision struct {
 	Action   report.Action
 	Verified bool
@@ -77,12 +83,12 @@ type Decision struct {
 	Warning  string
 	Fields   []report.Field
 	Hidden   []report.Field
-	// Borrowed objects are used without being owned.
-	Borrowed bool
-	// Deferred steps are planned again when their turn comes.
+	// Unowned objects are used without being owned.
+	Unowned bool
+	// Deferred steps are planned again just before they are applied.
 	Deferred bool
-	// Obstacle is the webhook that kept the server from checking the step.
-	Obstacle error
+	// WebhookErr is set where a webhook that is down prevented the dry run.
+	WebhookErr error
 
 	Send  *unstructured.Unstructured
 	Force bool
@@ -91,33 +97,32 @@ type Decision struct {
 // Writes reports whether the step changes the cluster.
 func (s *Step) Writes() bool { return s.Action != report.Same }
 
-// Digest stands for the declared object.
+// Digest is the digest of the manifest.
 func (s *Step) Digest() string { return s.digest }
 
-// Plan compares a set with the cluster. It lists all objections at once, and
-// returns what it could plan beside them. Entries that it recovers from owner
-// labels go into the inventory in memory.
+// Plan compares a set with the cluster. If objects are refused, by the server or for want
+// of consent, it returns all those errors together with the plan.
 func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
-	p.correctScopes()
-	plan := &Plan{Steps: p.steps(set)}
+	plan := p.newPlan()
+	plan.Steps = newSteps(set, plan.Owned)
 	if err := p.readSteps(ctx, plan.Steps); err != nil {
 		return nil, err
 	}
-	objections := p.decideAll(ctx, set, plan)
+	refusals := p.decideAll(ctx, set, plan)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 
-	rebuilt := !p.Found() && slices.ContainsFunc(plan.Steps, func(s *Step) bool { return p.labelled(s.Live) })
+	rebuilt := !p.StateFound && slices.ContainsFunc(plan.Steps, func(s *Step) bool { return p.hasOwnerLabel(s.Live) })
 	if rebuilt {
-		if err := p.recoverInventory(ctx, plan.Steps); err != nil {
+		if err := p.recoverInventory(ctx, plan); err != nil {
 			return nil, err
 		}
 		plan.Warnings = append(plan.Warnings, "the state is missing, so it is rebuilt from owner labels; nothing is pruned on this run. "+
 			"The next run prunes whatever else has the label, so no other deployment on this cluster may have this name")
 	}
 	if err := p.planRemovals(ctx, set, plan, rebuilt); err != nil {
-		return nil, errors.Join(objections, err)
+		return nil, errors.Join(refusals, err)
 	}
 	for _, step := range plan.Steps {
 		if step.Warning != "" && !slices.Contains(plan.Warnings, step.Warning) {
@@ -125,34 +130,33 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 		}
 	}
 	plan.Warnings = append(plan.Warnings, unusedIgnores(set, plan.Steps)...)
-	return plan, objections
+	return plan, refusals
 }
 
 // PlanDestroy plans the removal of what the inventory has for those sources, or for all.
 func (p *Planner) PlanDestroy(ctx context.Context, only []string) (*Plan, error) {
-	nothing, err := desired.Nothing(p.Session, only)
+	empty, err := desired.Empty(p.Inventory, only)
 	if err != nil {
 		return nil, err
 	}
-	p.correctScopes()
-	plan := &Plan{}
-	if err := p.planRemovals(ctx, nothing, plan, false); err != nil {
+	plan := p.newPlan()
+	if err := p.planRemovals(ctx, empty, plan, false); err != nil {
 		return nil, err
 	}
 	return plan, nil
 }
 
-func (p *Planner) steps(set *desired.Set) []*Step {
+func newSteps(set *desired.Set, owned map[object.ID]inventory.Entry) []*Step {
 	var steps []*Step
 	add := func(o *object.Object, implicit bool) {
 		source := set.Source(o.Source)
 		if !source.Selected {
 			return
 		}
-		entry, known := p.Inventory.Objects[o.ID()]
+		entry, known := owned[o.ID()]
 		entry.ID, entry.Version, entry.Source, entry.Depth = o.ID(), o.GroupVersionKind().Version, o.Source, source.Depth
 		entry.Implicit = implicit
-		// A namespace that was once declared stays as protected as it was.
+		// A namespace that a source once declared with keep stays kept when it becomes implicit.
 		entry.Keep = o.Keep || object.HasKeepPolicy(o.Unstructured) || known && implicit && entry.Keep
 		steps = append(steps, &Step{Object: o, Entry: entry})
 	}
@@ -168,9 +172,9 @@ func (p *Planner) steps(set *desired.Set) []*Step {
 func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) error {
 	missing := missingNamespaces(plan.Steps)
 	errs := make([]error, len(plan.Steps))
-	p.each(len(plan.Steps), func(i int) {
+	p.forEach(len(plan.Steps), func(i int) {
 		step := plan.Steps[i]
-		if errs[i] = p.prepare(step); errs[i] != nil {
+		if errs[i] = p.prepareManifest(step); errs[i] != nil {
 			return
 		}
 		switch {
@@ -190,7 +194,7 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 		if step.manifest != nil && step.Action == "" {
 			p.planLocally(step, "")
 		}
-		if reason := mayPassLater(err, step, set, plan); reason != "" {
+		if reason := deferReason(err, step, set, plan); reason != "" {
 			step.Deferred, step.Reason, errs[i] = true, reason, nil
 			continue
 		}
@@ -200,8 +204,8 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 	return errors.Join(errs...)
 }
 
-// mayPassLater says why the server's refusal is not final, if this run changes what the server checks.
-func mayPassLater(err error, step *Step, set *desired.Set, plan *Plan) string {
+// deferReason says why a refused dry run may succeed later in this run, or returns "" if the refusal is final.
+func deferReason(err error, step *Step, set *desired.Set, plan *Plan) string {
 	if !kube.IsInvalid(err) && !kube.IsBuiltInAdmissionDenied(err) {
 		return ""
 	}
@@ -217,7 +221,7 @@ func mayPassLater(err error, step *Step, set *desired.Set, plan *Plan) string {
 			return "its CRD changes in this run"
 		case kube.IsAdmissionDenied(err) && other.Entry.Group == "admissionregistration.k8s.io":
 			return "admission changes in this run, and refuses it so far: " + err.Error()
-		case kube.IsBuiltInAdmissionDenied(err) && setsRules(other.Entry.ID):
+		case kube.IsBuiltInAdmissionDenied(err) && affectsAdmission(other.Entry.ID):
 			return "accounts, quotas or classes change in this run, and the server refuses it so far: " + err.Error()
 		case (kube.IsAdmissionDenied(err) || kube.IsBuiltInAdmissionDenied(err)) && slices.Contains(source.After, other.Entry.Source):
 			return "a source before it changes in this run, and admission refuses it so far: " + err.Error()
@@ -226,8 +230,8 @@ func mayPassLater(err error, step *Step, set *desired.Set, plan *Plan) string {
 	return ""
 }
 
-// setsRules reports whether the server's own admission looks at such an object.
-func setsRules(id object.ID) bool {
+// affectsAdmission reports whether the built-in admission plugins consult such an object.
+func affectsAdmission(id object.ID) bool {
 	return id.Group == "rbac.authorization.k8s.io" ||
 		slices.Contains([]string{"Namespace", "ServiceAccount", "ResourceQuota", "LimitRange", "StorageClass", "PriorityClass", "RuntimeClass"}, id.Kind)
 }
@@ -238,7 +242,7 @@ func (p *Planner) Replan(ctx context.Context, step *Step) (err error) {
 		return err
 	}
 	planned := step.Decision
-	step.Decision, step.unreadable = Decision{}, nil
+	step.Decision, step.readErr = Decision{}, nil
 	if err := p.decide(ctx, step); err != nil {
 		step.Decision = planned
 		return err
@@ -246,8 +250,8 @@ func (p *Planner) Replan(ctx context.Context, step *Step) (err error) {
 	return nil
 }
 
-// each runs work for 0 to n-1, as many at once as the client sends.
-func (p *Planner) each(n int, work func(i int)) {
+// forEach runs work for 0 to n-1, as parallel as the client allows.
+func (p *Planner) forEach(n int, work func(i int)) {
 	var group errgroup.Group
 	group.SetLimit(p.Client.Parallel)
 	for i := range n {
@@ -256,28 +260,33 @@ func (p *Planner) each(n int, work func(i int)) {
 			return nil
 		})
 	}
-	_ = group.Wait() // work keeps its own errors
+	_ = group.Wait() // work records its own errors
 }
 
-// correctScopes mends entries that were recorded before their kind's scope was known.
-func (p *Planner) correctScopes() {
-	for _, entry := range p.Inventory.Entries() {
+// newPlan copies the inventory's entries. It drops the namespace of cluster-wide objects that were recorded
+// before their kind's scope was known.
+func (p *Planner) newPlan() *Plan {
+	plan := &Plan{Owned: make(map[object.ID]inventory.Entry, len(p.Inventory.Objects))}
+	for _, entry := range p.Inventory.Objects {
 		if kind, served := p.Client.Catalog().Kind(entry.GroupKind()); served && !kind.Namespaced && entry.Namespace != "" {
-			delete(p.Inventory.Objects, entry.ID)
 			entry.Namespace = ""
-			p.Inventory.Objects[entry.ID] = entry
+		} else if _, corrected := plan.Owned[entry.ID]; corrected {
+			continue
 		}
+		plan.Owned[entry.ID] = entry
 	}
+	return plan
 }
 
-// Record puts the steps into the inventory in memory. Before the first write
-// that is the run's intent, so that whatever a killed run made is found again.
+// Record puts the plan's objects into the inventory in memory. A run saves that before its
+// first write, so that whatever it creates is found again if it is killed.
 func (plan *Plan) Record(inv *inventory.Inventory) {
+	inv.Objects = maps.Clone(plan.Owned)
 	for _, id := range plan.Gone {
 		delete(inv.Objects, id)
 	}
 	for _, step := range plan.Steps {
-		if step.Borrowed {
+		if step.Unowned {
 			delete(inv.Objects, step.Entry.ID)
 		} else {
 			inv.Objects[step.Entry.ID] = step.Entry

@@ -30,7 +30,7 @@ type Removal struct {
 	Status report.Status
 }
 
-// holdsData also counts a StatefulSet that takes its claims along.
+// holdsData is also true for a StatefulSet whose claims are deleted with it.
 func holdsData(live *unstructured.Unstructured) bool {
 	id := object.IDOf(live)
 	policy, _, _ := unstructured.NestedString(live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
@@ -41,11 +41,11 @@ func holdsData(live *unstructured.Unstructured) bool {
 
 func detailToRemove(id object.ID) kube.Detail { return kube.Detail(!id.Is("apps", "StatefulSet")) }
 
-// planRemovals looks at what the inventory has and the whole config lacks.
+// planRemovals plans for the objects that the deployment owns and no source declares any more.
 func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan, rebuilt bool) error {
 	wanted := map[object.ID]bool{}
 	for _, o := range slices.Concat(set.Objects(), set.Namespaces) {
-		// A kind that discovery lacked for a moment was taken for a namespaced one.
+		// A cluster-wide object was given a namespace if discovery lacked its kind, so it is wanted without one too.
 		unscoped := o.ID()
 		unscoped.Namespace = ""
 		wanted[o.ID()], wanted[unscoped] = true, true
@@ -62,7 +62,7 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		}
 	}
 	remaining := maps.Clone(wanted)
-	for id := range p.Inventory.Objects {
+	for id := range plan.Owned {
 		remaining[id] = true
 	}
 	for _, id := range plan.Gone {
@@ -76,12 +76,12 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		case removal.Live == nil && removal.Keep:
 			removal.keep("it is marked to be kept")
 		case removal.Live == nil:
-			removal.Action = report.Delete // judged when its turn comes
+			removal.Action = report.Delete // RecheckRemoval decides just before the deletion
 		case wantedUIDs[removal.Live.GetUID()]:
 			removal.keep("the config has it under another API group")
 			removal.Disowned = true
 		default:
-			p.judge(removal)
+			p.decideRemoval(removal)
 		}
 		if removal.Action == report.Delete {
 			delete(remaining, removal.ID)
@@ -89,8 +89,8 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 	}
 
 	plan.remaining = remaining
-	p.each(len(plan.Removals), func(i int) { p.judgeContents(ctx, plan, plan.Removals[i]) })
-	if err := p.planRetirements(ctx, set, plan, wanted); err != nil {
+	p.forEach(len(plan.Removals), func(i int) { p.checkContents(ctx, plan, plan.Removals[i]) })
+	if err := p.planUninstalls(ctx, set, plan, wanted); err != nil {
 		return err
 	}
 	for _, removal := range plan.Removals {
@@ -109,10 +109,10 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 
 func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan, wanted map[object.ID]bool) error {
 	var reads []*read
-	for _, entry := range p.Inventory.Entries() {
+	for _, entry := range inventory.Sorted(plan.Owned) {
 		switch {
 		case wanted[entry.ID] || !set.Selects(entry.Source):
-		case p.Client.Catalog().Gone(entry.GroupKind()) && !p.defines(ctx, entry.GroupKind()):
+		case p.Client.Catalog().Gone(entry.GroupKind()) && !p.hasCRDFor(ctx, entry.GroupKind()):
 			plan.Gone = append(plan.Gone, entry.ID)
 		default:
 			reads = append(reads, &read{id: entry.ID, detail: detailToRemove(entry.ID)})
@@ -120,7 +120,7 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 	}
 	p.readAll(ctx, reads)
 	for _, r := range reads {
-		removal := &Removal{Entry: p.Inventory.Objects[r.id], Live: r.live}
+		removal := &Removal{Entry: plan.Owned[r.id], Live: r.live}
 		switch {
 		case kube.IsWebhookDown(r.err):
 			removal.Reason = "it cannot be read so far: " + r.err.Error()
@@ -137,9 +137,9 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 	return nil
 }
 
-// defines reports whether a CRD may still define a kind that discovery lacks,
+// hasCRDFor reports whether a CRD may still define a kind that discovery lacks,
 // as it does for a moment after the API server starts.
-func (p *Planner) defines(ctx context.Context, kind schema.GroupKind) bool {
+func (p *Planner) hasCRDFor(ctx context.Context, kind schema.GroupKind) bool {
 	crds, _ := p.Client.List(ctx, kube.Query{Kind: object.CRDKind().WithVersion("v1"), Detail: kube.Metadata})
 	return slices.ContainsFunc(crds, func(crd *unstructured.Unstructured) bool {
 		plural, group, _ := strings.Cut(crd.GetName(), ".")
@@ -149,38 +149,38 @@ func (p *Planner) defines(ctx context.Context, kind schema.GroupKind) bool {
 
 func (r *Removal) keep(reason string) { r.Action, r.Reason = report.Keep, reason }
 
-// Rejudge reads an object again, right before its deletion. Live is nil afterwards if it is gone.
-func (p *Planner) Rejudge(ctx context.Context, plan *Plan, removal *Removal) error {
+// RecheckRemoval reads an object again, right before its deletion. Live is nil afterwards if it is gone.
+func (p *Planner) RecheckRemoval(ctx context.Context, plan *Plan, removal *Removal) error {
 	live, err := p.Client.Get(ctx, removal.ID, "", detailToRemove(removal.ID))
 	if err != nil {
 		return err
 	}
 	if removal.Live = live; live != nil {
-		p.judge(removal)
-		p.judgeContents(ctx, plan, removal)
+		p.decideRemoval(removal)
+		p.checkContents(ctx, plan, removal)
 	}
 	return nil
 }
 
-// judge decides from the live object whether it may be deleted.
-func (p *Planner) judge(removal *Removal) {
+// decideRemoval decides from the live object whether it may be deleted.
+func (p *Planner) decideRemoval(removal *Removal) {
 	switch {
-	case !p.labelled(removal.Live):
+	case !p.hasOwnerLabel(removal.Live):
 		removal.keep("it no longer carries this deployment's label")
 		removal.Disowned = true
 	case removal.Keep || object.HasKeepPolicy(removal.Live):
 		removal.keep("it is marked to be kept")
-	case holdsData(removal.Live) && !p.DeleteData:
+	case holdsData(removal.Live) && !p.Consent.DeleteData:
 		removal.keep("it can hold data; pass --delete-data to delete it")
-	case removal.IsNamespace() && removal.Name == p.Namespace:
+	case removal.IsNamespace() && removal.Name == p.LockNamespace:
 		removal.keep("it holds kdeploy's lock or state")
 	default:
 		removal.Action, removal.Reason = report.Delete, ""
 	}
 }
 
-// judgeContents keeps a Namespace or a CRD whose deletion would take along what must stay.
-func (p *Planner) judgeContents(ctx context.Context, plan *Plan, removal *Removal) {
+// checkContents keeps a Namespace or a CRD if deleting it would also delete something that must stay.
+func (p *Planner) checkContents(ctx context.Context, plan *Plan, removal *Removal) {
 	if removal.Action != report.Delete || !removal.IsNamespace() && !removal.IsCRD() {
 		return
 	}
@@ -202,7 +202,7 @@ func (p *Planner) judgeContents(ctx context.Context, plan *Plan, removal *Remova
 			removal.keep(fmt.Sprintf("deleting it would delete %s of the deployment %q", id, owner))
 		case slices.ContainsFunc(plan.Removals, func(other *Removal) bool { return other.ID == id && other.Action == report.Keep && !other.Disowned }):
 			removal.keep(fmt.Sprintf("deleting it would delete %s", id))
-		case !p.DeleteData && !slices.ContainsFunc(plan.Removals, func(other *Removal) bool { return other.ID == id && !other.Disowned }):
+		case !p.Consent.DeleteData && !slices.ContainsFunc(plan.Removals, func(other *Removal) bool { return other.ID == id && !other.Disowned }):
 			removal.keep(fmt.Sprintf("it still has instances, such as %s; pass --delete-data to delete them too", id))
 		default:
 			continue
@@ -225,7 +225,7 @@ func (p *Planner) contents(ctx context.Context, removal *Removal) (inside func(o
 	}
 	// A CRD that serves no version can still have stored instances.
 	crd, err := p.Client.Get(ctx, removal.ID, "", kube.Whole)
-	if err == nil && crd != nil && wasEstablished(crd) && !p.DeleteData {
+	if err == nil && crd != nil && wasEstablished(crd) && !p.Consent.DeleteData {
 		err = fmt.Errorf("%s serves no version; pass --delete-data to delete it regardless", removal.Name)
 	}
 	return func(object.ID) bool { return false }, nil, err
@@ -239,7 +239,7 @@ func wasEstablished(crd *unstructured.Unstructured) bool {
 	})
 }
 
-// claimsLeftBehind names the claims that outlive a removal. It is advice, so a failed read gives none.
+// claimsLeftBehind names the claims that outlive a removal. It only feeds a warning, so a failed read is ignored.
 func (p *Planner) claimsLeftBehind(ctx context.Context, removal *Removal) []string {
 	if removal.Is("", "PersistentVolumeClaim") && removal.Action == report.Keep && !removal.Disowned {
 		return []string{removal.Name}

@@ -8,12 +8,12 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
-// chooser gives the value for one field from the wanted and the live one. Nil is absent.
-type chooser func(at fieldpath.Path, want, got any) any
+// valuePicker chooses a field's value, given the wanted and the live one. Nil means absent.
+type valuePicker func(at fieldpath.Path, want, got any) any
 
-// rewrite returns want with the fields that pattern selects chosen anew. It
+// rewrite returns want with the fields that pattern selects replaced by what choose returns. It
 // changes neither argument. List items that live lacks stay as they are.
-func rewrite(want, live map[string]any, pattern fieldpath.Path, choose chooser) map[string]any {
+func rewrite(want, live map[string]any, pattern fieldpath.Path, choose valuePicker) map[string]any {
 	result, _ := rewriteAt(want, live, nil, pattern, choose).(map[string]any)
 	return result
 }
@@ -22,7 +22,7 @@ func without(fields map[string]any, pattern fieldpath.Path) map[string]any {
 	return rewrite(fields, fields, pattern, func(fieldpath.Path, any, any) any { return nil })
 }
 
-func rewriteAt(want, got any, at, rest fieldpath.Path, choose chooser) any {
+func rewriteAt(want, got any, at, rest fieldpath.Path, choose valuePicker) any {
 	wantList, wantsList := want.([]any)
 	gotList, hasList := got.([]any)
 	switch isList := wantsList || hasList; {
@@ -58,9 +58,9 @@ func rewriteAt(want, got any, at, rest fieldpath.Path, choose chooser) any {
 	return result
 }
 
-func rewriteItems(want, got []any, at, rest fieldpath.Path, choose chooser) any {
+func rewriteItems(want, got []any, at, rest fieldpath.Path, choose valuePicker) any {
 	selects := func(step fieldpath.Step) bool { return rest[:1].Covers(fieldpath.Path{step}) }
-	partners := pair(want, got)
+	partners := pairItems(want, got)
 	result := make([]any, 0, len(want))
 	for i, item := range want {
 		if step := fieldpath.ItemStep(item, i); selects(step) && partners[i] >= 0 {
@@ -80,10 +80,10 @@ func rewriteItems(want, got []any, at, rest fieldpath.Path, choose chooser) any 
 	return result
 }
 
-// pair finds each wanted item's place in the live list, or -1. Items pair by
+// pairItems finds each wanted item's place in the live list, or -1. Items pair by
 // name; where names are missing or repeat, with the item that is most alike.
-func pair(want, got []any) []int {
-	likeness := func(i, j int) int {
+func pairItems(want, got []any) []int {
+	similarity := func(i, j int) int {
 		a, b := fieldpath.ItemStep(want[i], i), fieldpath.ItemStep(got[j], j)
 		if a.Kind != b.Kind || a.Key != b.Key {
 			return 0
@@ -105,8 +105,8 @@ func pair(want, got []any) []int {
 	}
 	partners := make([]int, len(want))
 	for i := range want {
-		j := best(len(got), func(j int) int { return likeness(i, j) })
-		if j >= 0 && best(len(want), func(k int) int { return likeness(k, j) }) != i {
+		j := best(len(got), func(j int) int { return similarity(i, j) })
+		if j >= 0 && best(len(want), func(k int) int { return similarity(k, j) }) != i {
 			j = -1
 		}
 		partners[i] = j

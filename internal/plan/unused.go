@@ -18,7 +18,7 @@ func unusedIgnores(set *desired.Set, steps []*Step) []string {
 	for _, step := range steps {
 		for _, mark := range step.Object.Ignored {
 			if path := mark.Path.String(); mark.Transform == "ignore" && step.manifest != nil {
-				// Of a live CRD only the metadata is at hand.
+				// Only the metadata of a live CRD was read, so the field may exist.
 				live := step.Live != nil && (step.Entry.IsCRD() || mark.Path.Exists(step.Live.Object))
 				used[path] = used[path] || live || mark.Path.Exists(step.manifest.Object)
 			}

@@ -12,9 +12,9 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// update gives what to send to an object that exists: the manifest, with the
-// live values wherever those are to stand. Hidden lists where that made a difference.
-func (p *Planner) update(step *Step, live *unstructured.Unstructured) (send *unstructured.Unstructured, hidden []report.Field) {
+// updateBody returns what to apply to an existing object: the manifest, with the live values of ignored and
+// adjusted fields. Hidden lists the differences that this keeps out of the diff.
+func (p *Planner) updateBody(step *Step, live *unstructured.Unstructured) (send *unstructured.Unstructured, hidden []report.Field) {
 	fields, carried := step.manifest.Object, false
 	carry := func(mark object.Mark, at fieldpath.Path, want, got any) any {
 		if !equal(want, got) {
@@ -46,7 +46,7 @@ func (p *Planner) update(step *Step, live *unstructured.Unstructured) (send *uns
 	for _, mark := range step.Object.Ignored {
 		fields = rewrite(fields, live.Object, mark.Path, func(at fieldpath.Path, want, got any) any {
 			carry(mark, at, want, got)
-			// A field that only we own must be sent on, or the server resets it: replicas to 1.
+			// A field that only we own must still be sent, or the server resets it, for example replicas to 1.
 			if ours, theirs := ownersOf(live, at); theirs && !ours {
 				return nil
 			}
@@ -97,7 +97,7 @@ func (p *Planner) withOthersItems(step *Step, at fieldpath.Path, want, got any) 
 		return slices.ContainsFunc(list, func(other any) bool { return equal(item, other) })
 	}
 	wasOurs := func(item any) bool { return slices.Contains(step.Entry.Items, p.digestOf(at.String(), item)) }
-	// An expression that stands in place of ours, on the same key, is an edit and no addition.
+	// An expression that has replaced ours for the same key is drift, not somebody's addition.
 	edited := func(item any) bool {
 		fields, _ := item.(map[string]any)
 		return slices.ContainsFunc(declared, func(ours any) bool {
@@ -122,7 +122,7 @@ func (p *Planner) withOthersItems(step *Step, at fieldpath.Path, want, got any) 
 	return merged
 }
 
-// ownersOf says who owns exactly that field. Inside a list or map that is owned whole, nobody does.
+// ownersOf says who owns exactly that field. Inside an atomic list or map, nobody does.
 func ownersOf(live *unstructured.Unstructured, at fieldpath.Path) (ours, theirs bool) {
 	for manager, owned := range managedFields(live) {
 		for _, step := range at {

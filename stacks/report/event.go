@@ -5,7 +5,7 @@ type Event struct {
 	// Unit is a source or a CRD shard, and empty for the run as a whole.
 	Unit  string
 	Stage Stage
-	// Done of Total objects are through the stage. Total is 0 where nothing is counted.
+	// Done of Total objects have finished the stage. Total is 0 where nothing is counted.
 	Done, Total int
 	// Message says what the unit waits for or why it failed, or holds a line of Detail.
 	Message string

@@ -1,4 +1,4 @@
-// Command run starts a local cluster. Given a command, it runs that with KUBECONFIG set and ends with it;
+// Command cluster starts a local cluster. Given a command, it runs that with KUBECONFIG set and ends with it;
 // otherwise it prints the kubeconfig and stays until it is interrupted.
 package main
 

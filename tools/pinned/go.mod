@@ -1,4 +1,4 @@
-module github.com/kdeploy/kdeploy/tools
+module github.com/kdeploy/kdeploy/tools/pinned
 
 go 1.26.0
 

@@ -19,6 +19,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -26,35 +27,41 @@ import (
 type Options struct {
 	// Timeout limits the deletion of each of a source's objects.
 	Timeout func(source string) time.Duration
-	// Hooks runs a retired release's hooks for pre-delete or post-delete.
-	Hooks func(ctx context.Context, release plan.Retirement, event string) error
+	// Hooks runs an uninstalled release's pre-delete or post-delete hooks.
+	Hooks func(ctx context.Context, source string, event release.Event) error
 	// Progress is called concurrently.
 	Progress func(done, total int, waitingFor string)
 }
 
-// Run carries out a plan's removals, one turn after another. It stops at the
-// first turn that fails, so that a controller outlives what it has to finalize.
-func Run(ctx context.Context, planner *plan.Planner, p *plan.Plan, opts Options) error {
-	pruner := &pruner{Planner: planner, plan: p, opts: opts}
-	turns := map[turn][]func(context.Context) error{}
+// Planner is the part of plan.Planner that a deletion needs.
+type Planner interface {
+	// RecheckRemoval reads the object again and decides afresh whether it may be deleted.
+	RecheckRemoval(context.Context, *plan.Plan, *plan.Removal) error
+}
+
+// Run carries out a plan's removals, one stage after another. It stops at the
+// first stage that fails, so that a controller is not deleted before the objects that it has to finalize.
+func Run(ctx context.Context, client *kube.Client, planner Planner, p *plan.Plan, opts Options) error {
+	pruner := &pruner{client: client, planner: planner, plan: p, opts: opts}
+	stages := map[stage][]func(context.Context) error{}
 	for _, removal := range p.Removals {
 		if removal.Action == report.Delete {
-			at := turnOf(removal, p.Retired)
-			turns[at] = append(turns[at], func(ctx context.Context) error { return fault.In(removal.Source, pruner.remove(ctx, removal)) })
+			at := stageOf(removal, p.Uninstalls)
+			stages[at] = append(stages[at], func(ctx context.Context) error { return fault.In(removal.Source, pruner.remove(ctx, removal)) })
 			pruner.total++
 		}
 	}
-	for _, release := range p.Retired {
-		for event, wave := range map[string]apply.Wave{"pre-delete": apply.CustomResources + 1, "post-delete": apply.Definitions} {
-			at := turn{bySource, release.Depth, wave}
-			turns[at] = append(turns[at], func(ctx context.Context) error { return opts.Hooks(ctx, release, event) })
+	for _, u := range p.Uninstalls {
+		// A release's objects are deleted in the waves between these two.
+		for wave, event := range map[apply.Wave]release.Event{apply.CustomResources + 1: u.PreDelete, apply.Definitions: u.PostDelete} {
+			at := stage{bySource, u.Depth, wave}
+			stages[at] = append(stages[at], func(ctx context.Context) error { return opts.Hooks(ctx, u.Source, event) })
 		}
 	}
-
-	for _, at := range slices.SortedFunc(maps.Keys(turns), turn.compare) {
+	for _, at := range slices.SortedFunc(maps.Keys(stages), stage.compare) {
 		var group errgroup.Group
-		errs := make([]error, len(turns[at]))
-		for i, work := range turns[at] {
+		errs := make([]error, len(stages[at]))
+		for i, work := range stages[at] {
 			group.Go(func() error {
 				errs[i] = fault.Guard(func() error { return work(ctx) })
 				return nil
@@ -77,40 +84,41 @@ const (
 	namespaces
 )
 
-// turn is a group of deletions that run at once.
-type turn struct {
+// stage is a group of deletions that run at once.
+type stage struct {
 	phase phase
 	depth int
 	wave  apply.Wave
 }
 
-func (t turn) compare(other turn) int {
+func (t stage) compare(other stage) int {
 	return cmp.Or(cmp.Compare(t.phase, other.phase), cmp.Compare(other.depth, t.depth), cmp.Compare(other.wave, t.wave))
 }
 
-func turnOf(removal *plan.Removal, retired []plan.Retirement) turn {
+func stageOf(removal *plan.Removal, uninstalls []release.Uninstall) stage {
 	wave := apply.WaveOf(removal.ID)
-	hooked := func(release plan.Retirement) bool {
-		return release.Source == removal.Source && len(release.PreDelete) > 0
+	hasPreDelete := func(u release.Uninstall) bool {
+		return u.Source == removal.Source && len(u.PreDelete.Hooks) > 0
 	}
 	switch {
 	case removal.IsNamespace():
-		return turn{phase: namespaces}
+		return stage{phase: namespaces}
 	case removal.IsCRD():
-		return turn{phase: crds}
-	case wave == apply.CustomResources && !slices.ContainsFunc(retired, hooked):
-		return turn{customResources, removal.Depth, wave}
+		return stage{phase: crds}
+	case wave == apply.CustomResources && !slices.ContainsFunc(uninstalls, hasPreDelete):
+		return stage{customResources, removal.Depth, wave}
 	default:
-		return turn{bySource, removal.Depth, wave}
+		return stage{bySource, removal.Depth, wave}
 	}
 }
 
 type pruner struct {
-	*plan.Planner
-	plan  *plan.Plan
-	opts  Options
-	total int
-	done  atomic.Int32
+	client  *kube.Client
+	planner Planner
+	plan    *plan.Plan
+	opts    Options
+	total   int
+	done    atomic.Int32
 }
 
 func (p *pruner) remove(ctx context.Context, removal *plan.Removal) error {
@@ -122,13 +130,13 @@ func (p *pruner) remove(ctx context.Context, removal *plan.Removal) error {
 	}
 
 	err := kube.Retry(limited, waiting, func() (again bool, err error) {
-		if err = p.Rejudge(limited, p.plan, removal); err == nil && removal.Live != nil && removal.Action == report.Delete {
-			err = p.Client.Delete(limited, removal.ID, removal.Live.GetUID())
+		if err = p.planner.RecheckRemoval(limited, p.plan, removal); err == nil && removal.Live != nil && removal.Action == report.Delete {
+			err = p.client.Delete(limited, removal.ID, removal.Live.GetUID())
 		}
 		return kube.IsWebhookDown(err) || apierrors.IsConflict(err), err
 	})
 	if err == nil && removal.Live != nil && removal.Action == report.Delete {
-		err = p.Client.AwaitGone(limited, removal.ID, removal.Live.GetUID(), waiting)
+		err = p.client.AwaitGone(limited, removal.ID, removal.Live.GetUID(), waiting)
 	}
 	switch {
 	case err == nil:

@@ -102,7 +102,7 @@ func (r runner) runAll(ctx context.Context, hooks []render.Hook) error {
 		r.opts.Progress(hook, report.Done)
 		succeeded = append(succeeded, started{hook, live})
 	}
-	// Only now, because a later Job needs an earlier ServiceAccount.
+	// Deleted only after the whole event, because a later Job may need an earlier ServiceAccount.
 	slices.Reverse(succeeded)
 	return r.deleteByPolicy(ctx, succeeded, release.HookSucceeded)
 }

@@ -20,14 +20,14 @@ import (
 
 var errTerminating = errors.New("it is still being deleted")
 
-// neverDeleted kinds take data with them.
+// neverDeleted reports whether deleting such an object would delete data.
 func neverDeleted(id object.ID) bool {
 	return id.IsCRD() || id.IsNamespace() || id.Is("", "PersistentVolumeClaim")
 }
 
 // create makes the hook's object, in place of an earlier one.
 func (r runner) create(ctx context.Context, hook render.Hook) (*unstructured.Unstructured, error) {
-	id, wanted := hook.Object.ID(), r.marked(hook)
+	id, wanted := hook.Object.ID(), r.labeled(hook)
 	resource, err := r.client.Resource(ctx, wanted.GroupVersionKind(), id.Namespace)
 	if err != nil {
 		return nil, err
@@ -46,10 +46,10 @@ func (r runner) create(ctx context.Context, hook render.Hook) (*unstructured.Uns
 	case existing.GetDeletionTimestamp() != nil:
 		return nil, terminating(existing)
 	case id.IsNamespace():
-		// Whoever made it, using it takes nothing from them.
+		// Using a namespace harms nobody, whoever owns it.
 		return existing, nil
 	}
-	if err := r.inTheWay(hook, existing); err != nil {
+	if err := r.checkReplaceable(hook, existing); err != nil {
 		return nil, err
 	}
 	switch {
@@ -65,8 +65,8 @@ func (r runner) create(ctx context.Context, hook render.Hook) (*unstructured.Uns
 	return resource.Create(ctx, wanted, options)
 }
 
-// marked returns a copy of the hook's object that a later run will know as its own.
-func (r runner) marked(hook render.Hook) *unstructured.Unstructured {
+// labeled returns a copy of the hook's object with the label by which later runs recognise it.
+func (r runner) labeled(hook render.Hook) *unstructured.Unstructured {
 	u := hook.Object.DeepCopy()
 	own := labels.Merge(u.GetLabels(), labels.Set{Label: r.opts.Deployment})
 	delete(own, kube.OwnerLabel)
@@ -75,8 +75,8 @@ func (r runner) marked(hook render.Hook) *unstructured.Unstructured {
 	return u
 }
 
-// inTheWay says why an existing object may not give way to the hook, if so.
-func (r runner) inTheWay(hook render.Hook, existing *unstructured.Unstructured) error {
+// checkReplaceable fails if the hook may not replace an existing object of its name.
+func (r runner) checkReplaceable(hook render.Hook, existing *unstructured.Unstructured) error {
 	for _, label := range []string{Label, kube.OwnerLabel} {
 		if owner := existing.GetLabels()[label]; owner != "" && owner != r.opts.Deployment {
 			return fmt.Errorf("an object of that name belongs to deployment %q; give the hook another name or namespace", owner)
@@ -91,28 +91,17 @@ func (r runner) inTheWay(hook render.Hook, existing *unstructured.Unstructured) 
 	return nil
 }
 
-// delete removes this very object, never a successor of the same name. It returns
-// errTerminating until the object is gone.
+// delete removes the object with that UID, never a newer one of the same name.
+// It returns errTerminating until the object is gone, so that retry waits for that.
 func (r runner) delete(ctx context.Context, live *unstructured.Unstructured) error {
-	resource, err := r.client.Resource(ctx, live.GroupVersionKind(), live.GetNamespace())
-	if err != nil {
+	id, uid := object.IDOf(live), live.GetUID()
+	// A conflict means that the name has another UID by now.
+	if err := r.client.Delete(ctx, id, uid); err != nil && !apierrors.IsConflict(err) {
 		return err
 	}
-	err = resource.Delete(ctx, live.GetName(), metav1.DeleteOptions{
-		Preconditions:     metav1.NewUIDPreconditions(string(live.GetUID())),
-		PropagationPolicy: new(metav1.DeletePropagationBackground),
-	})
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+	now, err := r.client.Get(ctx, id, "", kube.Metadata)
+	if err != nil || now == nil || now.GetUID() != uid {
 		return err
-	}
-	now, err := resource.Get(ctx, live.GetName(), metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
-		return nil
-	case err != nil:
-		return err
-	case now.GetUID() != live.GetUID():
-		return nil
 	}
 	return terminating(now)
 }
@@ -124,12 +113,12 @@ func terminating(live *unstructured.Unstructured) error {
 	return errTerminating
 }
 
-// retry repeats attempt while it fails for a reason that time can mend, and
+// retry repeats attempt while it fails for a transient reason, and
 // names that reason at the deadline.
 func (r runner) retry(ctx context.Context, attempt func() error) error {
 	err := kube.Retry(ctx, nil, func() (again bool, err error) {
 		err = attempt()
-		return passes(err), err
+		return isTransient(err), err
 	})
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("no success %s: %w", ready.After(r.opts.Timeout), err)
@@ -137,8 +126,8 @@ func (r runner) retry(ctx context.Context, attempt func() error) error {
 	return err
 }
 
-func passes(err error) bool {
+func isTransient(err error) bool {
 	return errors.Is(err, errTerminating) || kube.IsWebhookDown(err) || kube.IsUnknownKind(err) ||
-		// Someone was faster; the next attempt sees who.
+		// Someone created it first; the next attempt checks whose it is.
 		apierrors.IsAlreadyExists(err) || kube.IsNamespaceNotReady(err)
 }

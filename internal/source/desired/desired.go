@@ -20,15 +20,17 @@ import (
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/render"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/internal/state/session"
 	"github.com/kdeploy/kdeploy/internal/validate"
 )
 
 // Options say how to build a Set.
 type Options struct {
-	// Only selects sources. All are rendered regardless, to know what is wanted.
+	// Only selects sources. The others are still rendered, so that an object that moved to one is not pruned.
 	Only []string
 	// Offline reads remote inputs from the cache, and Pin writes cluster.lock.
 	Offline, Pin bool
@@ -45,7 +47,7 @@ type Edit struct {
 type Set struct {
 	// Sources are in the config's order.
 	Sources []*Source
-	// Namespaces are the ones to make on the user's behalf.
+	// Namespaces are created because a source uses them and none declares them.
 	Namespaces []*object.Object
 	// Kinds are those that the set's CRDs define.
 	Kinds    Definitions
@@ -74,23 +76,14 @@ type Source struct {
 	Depth             int
 
 	Hooks   []render.Hook
-	Notes   string
 	Secrets []string
 	// Release is nil except for charts.
-	Release *render.Release
-	Upgrade bool
-	// Rerendered says that Release is not the stored one.
-	Rerendered bool
+	Release *release.Release
 
 	chart *render.Chart
 }
 
-// ReleaseKey identifies a chart's release, whatever its source is called.
-func (s *Source) ReleaseKey() string {
-	return s.Config.Namespace + "/" + cmp.Or(s.Config.Release, s.Name)
-}
-
-// Selects reports whether the run concerns a source, which may have left the config.
+// Selects reports whether --only includes a source, which need not be in the config any more.
 func (s *Set) Selects(source string) bool { return len(s.only) == 0 || slices.Contains(s.only, source) }
 
 // Source returns nil for a name that is not in the config.
@@ -123,18 +116,22 @@ func Offline(ctx context.Context, cfg *config.Config, opts Options) (*Set, error
 	return set, nil
 }
 
-// Nothing is the Set that destroy asks for.
-func Nothing(live *session.Session, only []string) (*Set, error) {
+// Empty is the Set that destroy plans with.
+func Empty(inv *inventory.Inventory, only []string) (*Set, error) {
 	set := &Set{only: only}
-	return set, set.checkOnly(live)
+	return set, set.checkOnly(inv.Sources())
 }
 
 // Build builds a Set, for the cluster of live unless that is nil. It adds the
-// secrets that it meets to mask, also when it fails.
+// secrets that it finds to mask, also when it fails.
 func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask *redact.Mask, opts Options) (_ *Set, err error) {
 	defer func() { mask.Add(cfg.Secrets()...) }()
 	set := newSet(cfg, mask, opts.Only)
-	if err := set.checkOnly(live); err != nil {
+	var deployed []string
+	if live != nil {
+		deployed = live.Inventory.Sources()
+	}
+	if err := set.checkOnly(deployed); err != nil {
 		return nil, err
 	}
 	fetcher, err := fetch.New(fetch.Options{LockFile: filepath.Join(cfg.Dir, "cluster.lock"), Offline: opts.Offline, Pin: opts.Pin})
@@ -178,6 +175,9 @@ func newSet(cfg *config.Config, mask *redact.Mask, only []string) *Set {
 			Timeout: cfg.SourceTimeout(given), Wait: cfg.Wait == nil || *cfg.Wait,
 		}
 		source.Config.Namespace = cmp.Or(given.Namespace, defaultNamespace)
+		if given.Chart != "" {
+			source.Release = release.New(source.Config)
+		}
 		if given.Wait != nil {
 			source.Wait, source.Conditions = !given.Wait.Skip, given.Wait.Conditions
 		}
@@ -186,13 +186,11 @@ func newSet(cfg *config.Config, mask *redact.Mask, only []string) *Set {
 	return set
 }
 
-func (s *Set) checkOnly(live *session.Session) error {
-	var known []string
+// checkOnly accepts the config's sources, and deployed ones that have left it.
+func (s *Set) checkOnly(deployed []string) error {
+	known := slices.Clone(deployed)
 	for _, source := range s.Sources {
 		known = append(known, source.Name)
-	}
-	if live != nil {
-		known = append(known, live.Inventory.Sources()...)
 	}
 	slices.Sort(known)
 	for _, name := range s.only {

@@ -80,7 +80,7 @@ func (b *builder) placeInNamespace(source *Source) {
 	}
 }
 
-// namespaceFor takes a kind that nobody knows yet for a namespaced one.
+// namespaceFor assumes that an unknown kind is namespaced.
 func (b *builder) namespaceFor(source *Source, id object.ID) string {
 	namespaced := !builtInClusterKind(id)
 	if b.live != nil {

@@ -65,7 +65,7 @@ func (b *builder) merge(context.Context) error {
 	return errors.Join(errs...)
 }
 
-// identical overlooks a CRD's metadata, because each chart puts its own labels on it.
+// identical ignores a CRD's metadata, because each chart puts its own labels on it.
 func identical(a, b *object.Object) bool {
 	switch id := a.ID(); {
 	case id.IsCRD():

@@ -7,8 +7,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
-// order adds the dependencies that nobody wrote down. One that would close a
-// cycle is left out: CRDs and Namespaces are applied on demand in any case.
+// order adds the implicit dependencies, on the sources of CRDs and Namespaces. One that would close a
+// cycle is left out, which is safe because CRDs and Namespaces are applied ahead of their sources.
 func (b *builder) order(context.Context) error {
 	for _, source := range b.Sources {
 		source.After = slices.Clone(source.Config.Needs)
@@ -33,7 +33,7 @@ func (b *builder) order(context.Context) error {
 			}
 		}
 	}
-	// A namespace's owner is not waited for, because its pods may need what others put there.
+	// The source that declares a namespace need only be applied, not ready: its pods may need what other sources put there.
 	for _, source := range b.Sources {
 		for _, namespace := range source.namespaces() {
 			if owner, declared := namespaceOwners[namespace]; declared {

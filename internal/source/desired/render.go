@@ -13,6 +13,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 )
 
@@ -67,7 +68,7 @@ func (b *builder) eachSource(work func(*Source) error) error {
 	return errors.Join(append(errs, group.Wait())...)
 }
 
-// load renders files and kustomizations. Of a chart it reads the files and crds/.
+// load renders files and kustomizations. A chart is only loaded, with its crds/ folder; renderChart runs its templates.
 func (s *Source) load(ctx context.Context, env render.Env) (err error) {
 	var output *render.Output
 	switch {
@@ -87,43 +88,31 @@ func (s *Source) load(ctx context.Context, env render.Env) (err error) {
 	return err
 }
 
-func (b *builder) renderChart(ctx context.Context, env render.Env, source *Source) error {
-	if source.chart == nil {
+func (b *builder) renderChart(ctx context.Context, env render.Env, source *Source) (err error) {
+	var output *render.Output
+	switch {
+	case source.chart == nil:
 		return nil
+	case b.live == nil:
+		output, err = source.chart.Render(ctx, env, nil, false)
+	default:
+		output, err = release.NewManager(b.live).Render(ctx, source.Release, source.chart, env, func(objects []*object.Object) bool {
+			return b.anyExists(ctx, source, objects)
+		})
 	}
-	var previous *render.Release
-	recorded := false
-	if b.live != nil {
-		stored, err := b.live.ReadRelease(ctx, source.ReleaseKey())
-		if err != nil {
-			return err
-		}
-		record, known := b.live.Inventory.Releases[source.ReleaseKey()]
-		previous, recorded = stored.Rendered, known
-		source.Upgrade = source.Upgrade || record.Installed
+	if err == nil {
+		source.Objects, source.Hooks, source.Secrets = output.Objects, output.Hooks, output.Secrets
 	}
-	output, err := source.chart.Render(ctx, env, previous, source.Upgrade)
-	if err != nil {
-		return err
-	}
-	source.Objects, source.Hooks, source.Notes = output.Objects, output.Hooks, output.Notes
-	source.Secrets, source.Release, source.Rerendered = output.Secrets, output.Release, output.Release != previous
-
-	if b.live != nil && !recorded && !source.Upgrade && b.installedByOthers(ctx, source) {
-		source.Upgrade = true
-		return b.renderChart(ctx, env, source)
-	}
-	return nil
+	return err
 }
 
-// installedByOthers reports whether a release that the state does not know is
-// in the cluster: from Helm, or from a run whose state is lost. Read errors are
-// left for the plan to report.
-func (b *builder) installedByOthers(ctx context.Context, source *Source) bool {
+// anyExists reports whether the cluster has one of the objects although the inventory does not list it.
+// Read errors are left for the plan to report.
+func (b *builder) anyExists(ctx context.Context, source *Source, objects []*object.Object) bool {
 	errFound := errors.New("found")
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(b.live.Client.Parallel)
-	for _, o := range source.Objects {
+	for _, o := range objects {
 		id := o.ID()
 		id.Namespace = b.namespaceFor(source, id)
 		inventoried := b.live.Inventory.Objects[id].Source != "" // an entry that was rebuilt from its label has none
@@ -153,7 +142,7 @@ func (b *builder) lookup(ctx context.Context, apiVersion, kind, namespace, name 
 		list, listErr := client.List(ctx, kube.Query{Kind: wanted, Namespace: namespace})
 		for _, item := range list {
 			items = append(items, item.Object)
-			b.noteLookedUp(item)
+			b.addLookedUpSecret(item)
 		}
 		found, err = map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "items": items}, listErr
 	} else if served, _ := client.Catalog().Kind(wanted.GroupKind()); namespace != "" || !served.Namespaced {
@@ -161,7 +150,7 @@ func (b *builder) lookup(ctx context.Context, apiVersion, kind, namespace, name 
 		live, getErr := client.Get(ctx, id, wanted.Version, kube.Whole)
 		if err = getErr; live != nil {
 			found = live.Object
-			b.noteLookedUp(live)
+			b.addLookedUpSecret(live)
 		}
 	}
 	if apierrors.IsForbidden(err) {

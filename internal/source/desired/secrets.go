@@ -11,8 +11,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/redact"
 )
 
-// shortestSecretData keeps a Secret's "true" or "5432" from being masked wherever else it stands.
-const shortestSecretData = 6
+// minSecretLength keeps a Secret's "true" or "5432" from being masked everywhere else too.
+const minSecretLength = 6
 
 // collectSecrets adds SOPS values and the data of Secrets to the mask.
 func (b *builder) collectSecrets() {
@@ -22,7 +22,7 @@ func (b *builder) collectSecrets() {
 	}
 	// A user or host name that is also an object's name is public.
 	public := func(value string) bool {
-		return len(value) < shortestSecretData || strings.Contains(names.String(), value)
+		return len(value) < minSecretLength || strings.Contains(names.String(), value)
 	}
 	b.mask.Add(slices.DeleteFunc(b.lookedUp, public)...)
 	b.lookedUp = nil
@@ -36,7 +36,7 @@ func (b *builder) collectSecrets() {
 	}
 }
 
-func (b *builder) noteLookedUp(live *unstructured.Unstructured) {
+func (b *builder) addLookedUpSecret(live *unstructured.Unstructured) {
 	b.lookedUpMu.Lock()
 	defer b.lookedUpMu.Unlock()
 	b.lookedUp = append(b.lookedUp, secretData(&object.Object{Unstructured: live})...)

@@ -64,7 +64,7 @@ func (b *builder) transform(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// hadObjects tells a chart that is left with only its hooks from one that never had more.
+// hadObjects distinguishes a chart that has lost all its objects from one that only ever had hooks.
 func (b *builder) hadObjects(source *Source) bool {
 	return b.live != nil && slices.ContainsFunc(b.live.Inventory.Entries(), func(e inventory.Entry) bool { return e.Source == source.Name && !e.Implicit })
 }

@@ -7,29 +7,46 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
 // formatVersion changes, with a migration in Decode, when an older kdeploy
 // would misread the format.
 const formatVersion = 1
 
-// Inventory lists everything that a deployment made, or set out to make.
+// Inventory lists everything that a deployment created, or was about to create.
 type Inventory struct {
 	Version int `json:"version"`
 	// Cluster is the UID of kube-system, where that can be read.
-	Cluster types.UID   `json:"cluster,omitempty"`
-	LastRun *report.Run `json:"lastRun,omitempty"`
+	Cluster types.UID `json:"cluster,omitempty"`
+	LastRun *Run      `json:"lastRun,omitempty"`
 	// Stacks holds a digest of the members in each stored checkpoint.
 	Stacks map[string]string `json:"stacks"`
 	// Releases are keyed by namespace and release name, which outlive a source's name.
 	Releases map[string]Release  `json:"releases"`
 	Objects  map[object.ID]Entry `json:"-"`
 }
+
+// Run is the latest run that changed the deployment.
+type Run struct {
+	Started time.Time `json:"started"`
+	// By is user@host.
+	By     string    `json:"by"`
+	Status RunStatus `json:"status"`
+}
+
+// RunStatus says how a run ended.
+type RunStatus string
+
+// A run counts as failed until it has finished.
+const (
+	RunDone   RunStatus = "done"
+	RunFailed RunStatus = "failed"
+)
 
 // Entry is one owned object.
 type Entry struct {
@@ -41,11 +58,11 @@ type Entry struct {
 	// UID is empty until the object is known to exist.
 	UID types.UID `json:"uid,omitempty"`
 
-	// Declared and Seen are digests of the manifest and of the live object, from
-	// when they last agreed. While both hold, no dry run is needed.
-	Declared string `json:"declared,omitempty"`
-	Seen     string `json:"seen,omitempty"`
-	// Adjusted holds, by path, a digest of a declared value with what admission made of it.
+	// ManifestDigest and LiveDigest date from when the manifest and the live object last
+	// agreed. While neither has changed, no dry run is needed.
+	ManifestDigest string `json:"declared,omitempty"`
+	LiveDigest     string `json:"seen,omitempty"`
+	// Adjusted holds, by path, a digest of the declared value and of the value that admission stored instead.
 	Adjusted map[string]string `json:"adjusted,omitempty"`
 	// Items holds digests of the declared items of lists that others add to.
 	Items []string `json:"items,omitempty"`
@@ -65,10 +82,10 @@ type Entry struct {
 type Release struct {
 	Source string `json:"source"`
 	Depth  int    `json:"depth,omitempty"`
-	// Installed is set once the install hooks are through.
+	// Installed is set once the install hooks have succeeded.
 	Installed bool `json:"installed,omitempty"`
-	// Settled is a digest of the objects and hooks that last got through all hooks.
-	Settled string `json:"settled,omitempty"`
+	// DeployedDigest covers the objects and hooks of the last run in which all hooks succeeded.
+	DeployedDigest string `json:"settled,omitempty"`
 }
 
 // New returns an empty inventory.
@@ -83,8 +100,11 @@ func New() *Inventory {
 func (inv *Inventory) Empty() bool { return len(inv.Objects)+len(inv.Releases) == 0 }
 
 // Entries returns the objects in a stable order.
-func (inv *Inventory) Entries() []Entry {
-	return slices.SortedFunc(maps.Values(inv.Objects), func(a, b Entry) int {
+func (inv *Inventory) Entries() []Entry { return Sorted(inv.Objects) }
+
+// Sorted orders entries by source, then by identity.
+func Sorted(entries map[object.ID]Entry) []Entry {
+	return slices.SortedFunc(maps.Values(entries), func(a, b Entry) int {
 		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind),
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
@@ -114,7 +134,7 @@ func (inv *Inventory) Encode() ([]byte, error) {
 	return json.Marshal(document{inv, &entries})
 }
 
-// Decode reads a stored inventory. Anything but a whole one is an error.
+// Decode reads a stored inventory. An incomplete one is an error, never an empty inventory.
 func Decode(data []byte) (*Inventory, error) {
 	stored := document{Inventory: New()}
 	stored.Version = 0

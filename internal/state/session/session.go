@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,8 +22,8 @@ import (
 
 const (
 	inventoryName = "inventory.json"
-	// Grace bounds the work that must still be done after an interrupt.
-	Grace = 10 * time.Second
+	// GracePeriod limits the work that must still be done after an interrupt.
+	GracePeriod = 10 * time.Second
 )
 
 // Session is an open deployment. Nothing can be written to its state before Lock.
@@ -34,6 +35,8 @@ type Session struct {
 	Namespace string
 
 	config *config.Config
+	// inventoryMu guards Inventory while sources are applied in parallel, and saveMu keeps saves in order.
+	inventoryMu, saveMu sync.Mutex
 	// stored is the inventory as the backend holds it, and nil where it holds none.
 	stored []byte
 	lease  *lease.Lease
@@ -99,8 +102,8 @@ func (s *Session) checkCluster(ctx context.Context) error {
 }
 
 // Lock takes the deployment's lock. The context that it returns ends if the
-// lock is lost. Stale says that what was read before the lock no longer holds;
-// the session has then read the state again.
+// lock is lost. Stale is true if another run may have changed the state since
+// Open; the session has then read the state again.
 func (s *Session) Lock(ctx context.Context, waiting func(holder string)) (locked context.Context, stale bool, err error) {
 	held, err := lease.Acquire(ctx, s.Client.Urgent, s.Namespace, s.config.Name, func(holder string) {
 		stale = true
@@ -135,13 +138,23 @@ func (s *Session) CheckLock() error {
 	return s.lease.Check()
 }
 
-// Save stores the inventory, if it changed.
-func (s *Session) Save(ctx context.Context) error {
-	data, err := s.Inventory.Encode()
+// WithInventory gives use exclusive access to the inventory in memory.
+func (s *Session) WithInventory(use func(*inventory.Inventory)) {
+	s.inventoryMu.Lock()
+	defer s.inventoryMu.Unlock()
+	use(s.Inventory)
+}
+
+// Save stores the inventory, if it changed. It is safe for concurrent use.
+func (s *Session) Save(ctx context.Context) (err error) {
+	s.saveMu.Lock()
+	defer s.saveMu.Unlock()
+	var data []byte
+	s.WithInventory(func(inv *inventory.Inventory) { data, err = inv.Encode() })
 	if err != nil || bytes.Equal(data, s.stored) {
 		return err
 	}
-	if err := s.patiently(ctx, func() error { return s.Store.Write(ctx, inventoryName, data) }); err != nil {
+	if err := s.RetryWrite(ctx, func() error { return s.Store.Write(ctx, inventoryName, data) }); err != nil {
 		return err
 	}
 	s.stored = data
@@ -150,11 +163,11 @@ func (s *Session) Save(ctx context.Context) error {
 
 // WriteCheckpoint stores a stack's checkpoint.
 func (s *Session) WriteCheckpoint(ctx context.Context, stack string, data []byte) error {
-	return s.patiently(ctx, func() error { return s.Store.WriteCheckpoint(ctx, stack, data) })
+	return s.RetryWrite(ctx, func() error { return s.Store.WriteCheckpoint(ctx, stack, data) })
 }
 
-// patiently waits for a webhook on Secrets, such as one that this run has just installed.
-func (s *Session) patiently(ctx context.Context, write func() error) error {
+// RetryWrite repeats a write to the state while a webhook on Secrets is down, as one is that this run has just installed.
+func (s *Session) RetryWrite(ctx context.Context, write func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, s.config.SourceTimeout(config.Source{}))
 	defer cancel()
 	return kube.Retry(ctx, nil, func() (again bool, err error) {
@@ -167,7 +180,7 @@ func (s *Session) patiently(ctx context.Context, write func() error) error {
 func (s *Session) Close(ctx context.Context) error {
 	var errs []error
 	if s.lease != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Grace)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), GracePeriod)
 		defer cancel()
 		errs = append(errs, s.lease.Release(ctx))
 		s.cancel(nil)

@@ -1,4 +1,4 @@
-package stacks
+package rollout
 
 import (
 	"context"
@@ -12,7 +12,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 )
 
-func (r *run) forget(ctx context.Context, source string) error {
+// Forget takes a source out of the state, and deletes nothing.
+func (r *Run) Forget(ctx context.Context, source string) error {
 	if err := r.open(ctx); err != nil {
 		return err
 	}
@@ -29,13 +30,13 @@ func (r *run) forget(ctx context.Context, source string) error {
 	if err != nil {
 		return err
 	}
-	r.begin()
-	r.opts.Only = []string{source}
-	return r.conclude(ctx, r.handOver(ctx, source))
+	r.markStarted()
+	r.opts.Desired.Only = []string{source}
+	return r.finish(ctx, r.disown(ctx, source))
 }
 
-// handOver takes the owner label off first. With it, a rebuilt state would claim the objects again.
-func (r *run) handOver(ctx context.Context, source string) error {
+// disown removes the owner label first, because a rebuilt state would claim labelled objects again.
+func (r *Run) disown(ctx context.Context, source string) error {
 	inv := r.session.Inventory
 	entries := slices.DeleteFunc(inv.Entries(), func(entry inventory.Entry) bool { return entry.Source != source })
 	var group errgroup.Group
@@ -54,18 +55,13 @@ func (r *run) handOver(ctx context.Context, source string) error {
 	for _, entry := range entries {
 		delete(inv.Objects, entry.ID)
 	}
-	for key, release := range inv.Releases {
-		if release.Source != source {
-			continue
-		}
-		if err := r.session.RemoveRelease(ctx, key); err != nil {
-			return err
-		}
+	if err := r.releases.Forget(ctx, source); err != nil {
+		return err
 	}
 	return r.dropStaleStacks(ctx)
 }
 
-func (r *run) unlabel(ctx context.Context, entry inventory.Entry) error {
+func (r *Run) unlabel(ctx context.Context, entry inventory.Entry) error {
 	live, err := r.session.Client.Get(ctx, entry.ID, "", kube.Metadata)
 	if kube.IsUnknownKind(err) || err == nil && (live == nil || live.GetLabels()[kube.OwnerLabel] != r.config.Name) {
 		return nil

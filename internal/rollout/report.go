@@ -1,4 +1,4 @@
-package stacks
+package rollout
 
 import (
 	"cmp"
@@ -8,18 +8,18 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// report describes the run as it stands. Once it is over, what it did not get to is skipped and no longer planned.
-func (r *run) report(over bool) *report.Report {
-	untouched := report.Planned
+// report describes the run as it stands. Once the run is over, whatever it did not start counts as skipped.
+func (r *Run) report(over bool) *report.Report {
+	notStarted := report.Planned
 	if over {
-		untouched = report.Skipped
+		notStarted = report.Skipped
 	}
 	result := report.New(r.config.Name)
 	result.Warnings, result.LastRun = append(result.Warnings, r.warnings...), r.lastRun
 	for _, s := range r.sources {
 		source := report.Source{Name: s.Name, Status: s.status, Objects: len(s.Objects), Message: r.mask.Text(s.message), Notes: r.mask.Text(s.notes)}
 		if source.Status == report.Planned {
-			source.Status = untouched
+			source.Status = notStarted
 		}
 		result.Sources = append(result.Sources, source)
 	}
@@ -30,7 +30,7 @@ func (r *run) report(over bool) *report.Report {
 	add := func(change report.Change) {
 		count(&result.Summary, change.Action)
 		if change.Action != report.Same {
-			change.Status, change.Reason = cmp.Or(change.Status, untouched), r.mask.Text(change.Reason)
+			change.Status, change.Reason = cmp.Or(change.Status, notStarted), r.mask.Text(change.Reason)
 			result.Changes = append(result.Changes, change)
 		}
 	}
@@ -57,7 +57,7 @@ func (r *run) report(over bool) *report.Report {
 		}
 	}
 	for _, hook := range r.hooks {
-		result.Hooks = append(result.Hooks, report.Hook{Object: hook.Object, Event: hook.Event, Status: cmp.Or(hook.Status, untouched)})
+		result.Hooks = append(result.Hooks, report.Hook{Object: hook.Object, Event: hook.Event, Status: cmp.Or(hook.Status, notStarted)})
 	}
 	for _, s := range r.stacks() {
 		result.Stacks = append(result.Stacks, report.Stack{Name: s.name, Objects: len(s.members), Ran: s.ran, Seconds: s.took.Round(time.Millisecond).Seconds()})

@@ -1,0 +1,68 @@
+// Package internal holds only the test of how the packages below it may depend on each other.
+package internal
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// layers follow the pipeline. A package may import those of its own layer and of earlier ones.
+var layers = [][]string{
+	{"internal/text", "internal/redact", "internal/object", "internal/retry", "internal/atomicfile"},
+	{"config", "stacks/report", "internal/fault", "internal/ui"},
+	{"internal/kube"},
+	{"internal/state"},
+	{"internal/source", "internal/transform", "internal/validate"},
+	{"internal/release"},
+	{"internal/source/desired"},
+	{"internal/plan"},
+	{"internal/apply"},
+	{"programs", "internal/pulumi"},
+	{"internal/rollout"},
+	{"stacks"},
+	{"cmd", "examples"},
+	{"internal/testing", "tools", "e2e"},
+}
+
+// layerOf goes by the longest listed folder that holds the package, and returns -1 if there is none.
+func layerOf(pkg string) int {
+	layer, longest := -1, 0
+	for i, folders := range layers {
+		for _, folder := range folders {
+			if strings.HasPrefix(pkg+"/", folder+"/") && len(folder) > longest {
+				layer, longest = i, len(folder)
+			}
+		}
+	}
+	return layer
+}
+
+func TestImportsFollowThePipeline(t *testing.T) {
+	const module = "github.com/kdeploy/kdeploy/"
+	output, err := exec.Command("go", "list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, module+"...").Output()
+	if err != nil || len(output) == 0 {
+		t.Fatalf("go list: %v", err)
+	}
+	for line := range strings.Lines(string(output)) {
+		var own []string
+		for path := range strings.FieldsSeq(line) {
+			if pkg, ok := strings.CutPrefix(path, module); ok {
+				own = append(own, pkg)
+			}
+		}
+		pkg, imports := own[0], own[1:]
+		if layerOf(pkg) < 0 {
+			t.Errorf("%s is in no layer", pkg)
+		}
+		for _, imported := range imports {
+			if layerOf(imported) > layerOf(pkg) {
+				t.Errorf("%s imports %s, which comes later in the pipeline", pkg, imported)
+			}
+		}
+		if strings.HasPrefix(pkg, "internal/state") && slices.Contains(imports, "stacks/report") {
+			t.Errorf("%s imports stacks/report; a stored format must not change with a public type", pkg)
+		}
+	}
+}

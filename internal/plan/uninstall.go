@@ -1,0 +1,59 @@
+package plan
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/release"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// planUninstalls finds the releases that have left the config.
+func (p *Planner) planUninstalls(ctx context.Context, set *desired.Set, plan *Plan, wanted map[object.ID]bool) error {
+	for _, key := range slices.Sorted(maps.Keys(p.Inventory.Releases)) {
+		if slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return s.Release != nil && s.Release.Key() == key }) {
+			continue
+		}
+		record := p.Inventory.Releases[key]
+		uninstall := release.Uninstall{Key: key, Source: record.Source, Depth: record.Depth}
+		if !objectsStay(record.Source, plan, wanted) {
+			if !set.Selects(record.Source) {
+				continue
+			}
+			deletes := slices.ContainsFunc(plan.Removals, func(r *Removal) bool { return r.Source == record.Source && r.Action == report.Delete })
+			if err := p.Releases.LoadHooks(ctx, &uninstall, deletes, p.Mask); err != nil {
+				return err
+			}
+		}
+		plan.Uninstalls = append(plan.Uninstalls, uninstall)
+	}
+	return nil
+}
+
+// objectsStay reports whether a release's objects stay: under another source, with
+// another owner, or all kept. Its delete hooks must not run then: they could remove what those objects need.
+func objectsStay(source string, plan *Plan, wanted map[object.ID]bool) bool {
+	counts := func(e inventory.Entry) bool { return e.Source == source && !e.IsCRD() && !e.IsNamespace() }
+	for _, entry := range plan.Owned {
+		if counts(entry) && wanted[entry.ID] {
+			return true
+		}
+	}
+	kept, deleted := false, false
+	for _, removal := range plan.Removals {
+		switch {
+		case !counts(removal.Entry):
+		case removal.Disowned:
+			return true
+		case removal.Action == report.Delete:
+			deleted = true
+		case removal.Keep:
+			kept = true
+		}
+	}
+	return kept && !deleted
+}

@@ -1,0 +1,151 @@
+// Package release is the life of a chart's Helm release: whether a run installs or upgrades it, which hooks
+// are due, what is stored of it, and its uninstall. The subpackage hooks runs the hooks.
+package release
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/release/hooks"
+	"github.com/kdeploy/kdeploy/internal/source/render"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/internal/state/session"
+)
+
+// Manager keeps a deployment's releases in its state.
+type Manager struct {
+	session *session.Session
+}
+
+// NewManager returns the manager for an open deployment.
+func NewManager(s *session.Session) *Manager { return &Manager{session: s} }
+
+// Release is one chart's release in one run.
+type Release struct {
+	key, source string
+	rendering   *render.Release
+	// upgrade is false until the install hooks have succeeded once.
+	upgrade bool
+	// rerendered is false where the stored rendering was used again.
+	rerendered bool
+	notes      string
+
+	// The fields below are set by Plan.
+	depth int
+	hooks []render.Hook
+	// digest covers the objects and hooks, and hooksDue says that no run has completed the hooks for that digest.
+	digest   string
+	hooksDue bool
+}
+
+// New returns a source's release, not rendered yet.
+func New(source config.Source) *Release {
+	return &Release{key: source.Namespace + "/" + cmp.Or(source.Release, source.Name), source: source.Name}
+}
+
+// Key is namespace/name, which stays the same when the source is renamed.
+func (r *Release) Key() string { return r.key }
+
+// Render renders the chart as an install or an upgrade, and uses the stored rendering again if its inputs are
+// unchanged. For a release that the state does not know, installed says whether Helm, or a run whose state is
+// lost, has put its objects into the cluster.
+func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, env render.Env, installed func([]*object.Object) bool) (*render.Output, error) {
+	stored, err := m.read(ctx, r.key)
+	if err != nil {
+		return nil, err
+	}
+	record, recorded := m.session.Inventory.Releases[r.key]
+	r.upgrade = r.upgrade || record.Installed
+	output, err := chart.Render(ctx, env, stored.Rendering, r.upgrade)
+	if err == nil && !recorded && !r.upgrade && installed(output.Objects) {
+		r.upgrade = true
+		output, err = chart.Render(ctx, env, stored.Rendering, r.upgrade)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.rendering, r.rerendered, r.notes = output.Release, output.Release != stored.Rendering, output.Notes
+	return output, nil
+}
+
+// Plan decides from the transformed objects and hooks whether the hooks are due. They are until they have
+// succeeded once for this content, so a failed hook runs again, and a repair of drift runs none.
+func (m *Manager) Plan(r *Release, objects []*object.Object, allHooks []render.Hook, depth int) error {
+	var content []map[string]any
+	for _, o := range objects {
+		// CRDs and Namespaces are left out: which source holds a shared one depends on --only.
+		if id := o.ID(); !id.IsCRD() && !id.IsNamespace() {
+			content = append(content, o.Object)
+		}
+	}
+	for _, hook := range allHooks {
+		content = append(content, hook.Object.Object)
+	}
+	data, err := json.Marshal(content)
+	if err != nil {
+		return err
+	}
+	r.hooks, r.depth, r.digest = allHooks, depth, m.session.Store.Digest(data)
+	r.hooksDue = r.digest != m.session.Inventory.Releases[r.key].DeployedDigest
+	return nil
+}
+
+// Event is one of Helm's hook events, such as pre-install, with the hooks to run for it.
+type Event struct {
+	Name  string
+	Hooks []render.Hook
+}
+
+func newEvent(name string, all []render.Hook) Event {
+	return Event{Name: name, Hooks: hooks.For(all, name)}
+}
+
+// Events returns the hooks that are due before and after the objects are applied.
+func (r *Release) Events() (pre, post Event) {
+	switch {
+	case !r.hooksDue:
+		return Event{}, Event{}
+	case r.upgrade:
+		return newEvent("pre-upgrade", r.hooks), newEvent("post-upgrade", r.hooks)
+	default:
+		return newEvent("pre-install", r.hooks), newEvent("post-install", r.hooks)
+	}
+}
+
+// Begin stores the rendering before any of it is applied, so that a rerun applies the same passwords.
+// Secrets are the values to mask when the delete hooks run.
+func (m *Manager) Begin(ctx context.Context, r *Release, secrets []string) error {
+	if r.hooksDue || r.rerendered {
+		if err := m.write(ctx, r, secrets); err != nil {
+			return err
+		}
+	}
+	record := inventory.Release{Source: r.source, Depth: r.depth, Installed: r.upgrade}
+	if !r.hooksDue {
+		record.DeployedDigest = r.digest
+	}
+	m.session.Inventory.Releases[r.key] = record
+	return nil
+}
+
+// Finish records that the hooks have succeeded, and returns the chart's notes after an install.
+// It is safe for concurrent use.
+func (m *Manager) Finish(ctx context.Context, r *Release) (notes string, err error) {
+	if !r.hooksDue {
+		return "", nil
+	}
+	if !r.upgrade {
+		notes = r.notes
+	}
+	m.session.WithInventory(func(inv *inventory.Inventory) {
+		inv.Releases[r.key] = inventory.Release{Source: r.source, Depth: r.depth, Installed: true, DeployedDigest: r.digest}
+	})
+	if len(r.hooks) == 0 {
+		return notes, nil
+	}
+	// Saved at once, so that the hooks do not run again if this run is killed later.
+	return notes, m.session.Save(ctx)
+}

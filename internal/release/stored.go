@@ -1,0 +1,76 @@
+package release
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/source/render"
+)
+
+const formatVersion = 1
+
+// stored is what the state holds of a release, encrypted.
+type stored struct {
+	Version   int             `json:"version"`
+	Rendering *render.Release `json:"rendered"`
+	// DeleteHooks are stored as transformed, because destroy renders nothing.
+	DeleteHooks []storedHook `json:"deleteHooks,omitempty"`
+	// Secrets are the values to keep out of those hooks' errors and logs.
+	Secrets []string `json:"secrets,omitempty"`
+}
+
+type storedHook struct {
+	Object         *unstructured.Unstructured `json:"object"`
+	Events         []string                   `json:"events"`
+	Weight         int                        `json:"weight,omitempty"`
+	DeletePolicies []string                   `json:"deletePolicies,omitempty"`
+}
+
+func recordName(key string) string { return "releases/" + key }
+
+// read returns the zero value for a release that is not stored.
+func (m *Manager) read(ctx context.Context, key string) (stored, error) {
+	var release stored
+	if _, known := m.session.Inventory.Releases[key]; !known {
+		return release, nil
+	}
+	data, found, err := m.session.Store.ReadSealed(ctx, recordName(key))
+	if err != nil || !found {
+		return release, err
+	}
+	if err := json.Unmarshal(data, &release); err != nil {
+		return release, fmt.Errorf("the stored release %s is damaged: %w; restore the state from a backup", key, err)
+	}
+	if release.Version > formatVersion {
+		return release, fmt.Errorf("the stored release %s has format %d; upgrade kdeploy", key, release.Version)
+	}
+	return release, nil
+}
+
+func (m *Manager) write(ctx context.Context, r *Release, secrets []string) error {
+	release := stored{Version: formatVersion, Rendering: r.rendering}
+	for _, hook := range r.hooks {
+		if slices.Contains(hook.Events, preDelete) || slices.Contains(hook.Events, postDelete) {
+			release.DeleteHooks = append(release.DeleteHooks, storedHook{hook.Object.Unstructured, hook.Events, hook.Weight, hook.DeletePolicies})
+			release.Secrets = secrets
+		}
+	}
+	data, err := json.Marshal(release)
+	if err != nil {
+		return err
+	}
+	return m.session.RetryWrite(ctx, func() error { return m.session.Store.WriteSealed(ctx, recordName(r.key), data) })
+}
+
+// Remove drops a release from the store and from the inventory in memory.
+func (m *Manager) Remove(ctx context.Context, key string) error {
+	if err := m.session.Store.Remove(ctx, recordName(key)); err != nil {
+		return err
+	}
+	delete(m.session.Inventory.Releases, key)
+	return nil
+}

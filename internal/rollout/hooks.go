@@ -1,0 +1,75 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/release"
+	"github.com/kdeploy/kdeploy/internal/release/hooks"
+	"github.com/kdeploy/kdeploy/internal/source/render"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// planHooks lists the hooks that the run will run, in the order of the report.
+func (r *Run) planHooks() error {
+	for _, s := range r.sources {
+		if s.Release == nil {
+			continue
+		}
+		if err := r.releases.Plan(s.Release, s.Objects, s.Hooks, s.Depth); err != nil {
+			return fault.In(s.Name, err)
+		}
+		s.pre, s.post = s.Release.Events()
+		r.listHooks(s.Name, s.pre, s.post)
+	}
+	for _, uninstall := range r.plan.Uninstalls {
+		r.listHooks(uninstall.Source, uninstall.PreDelete, uninstall.PostDelete)
+	}
+	return nil
+}
+
+func (r *Run) listHooks(source string, events ...release.Event) {
+	for _, event := range events {
+		for _, hook := range event.Hooks {
+			r.hooks = append(r.hooks, &report.Hook{Object: hookName(source, hook), Event: event.Name})
+		}
+	}
+}
+
+func hookName(source string, hook render.Hook) report.Object {
+	return nameOf(inventory.Entry{ID: hook.Object.ID(), Version: hook.Object.GroupVersionKind().Version, Source: source})
+}
+
+// runHooks runs one event's hooks, and keeps their status in the report up to date.
+func (r *Run) runHooks(ctx context.Context, source string, event release.Event, timeout time.Duration) error {
+	done := 0
+	err := hooks.Run(ctx, r.session.Client, event.Hooks, hooks.Options{
+		Deployment: r.config.Name, Timeout: timeout,
+		Progress: func(hook render.Hook, status report.Status) {
+			name := hookName(source, hook)
+			if status == report.Planned {
+				r.progress(source, report.StageHooks)(done, len(event.Hooks), fmt.Sprintf("%s %s", event.Name, name))
+				return
+			}
+			done++
+			for _, listed := range r.hooks {
+				if listed.Object == name && listed.Event == event.Name {
+					listed.Status = status
+				}
+			}
+		},
+	})
+	return fault.Prefix(event.Name+" ", err)
+}
+
+func (r *Run) runDeleteHooks(ctx context.Context, source string, event release.Event) error {
+	if len(event.Hooks) == 0 {
+		return nil
+	}
+	err := fault.In(source, r.runHooks(ctx, source, event, r.timeoutOf(source)))
+	r.emitOutcome(ctx, source, err)
+	return err
+}

@@ -1,0 +1,162 @@
+// Package rollout runs one operation from its config to its report. It takes the steps of the pipeline in
+// order, and applies the sources and CRD shards as the nodes of a dependency graph.
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/apply"
+	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/kube/ready"
+	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/release"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/internal/state/lease"
+	"github.com/kdeploy/kdeploy/internal/state/session"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// ErrNotConfirmed is the error of a run whose Confirm said no.
+var ErrNotConfirmed = errors.New("not confirmed; nothing was changed")
+
+// Options are stacks.Options, which documents them, in the types of the packages that use them.
+type Options struct {
+	Kubeconfig string
+	Parallel   int
+	Desired    desired.Options
+	Consent    plan.Consent
+	OnEvent    func(report.Event)
+	Confirm    func(*report.Report) bool
+}
+
+// Run is one operation. Its exported methods are the operations, for Do to call.
+type Run struct {
+	config  *config.Config
+	opts    Options
+	started time.Time
+	mask    *redact.Mask
+	// writing says that the plan is to be carried out.
+	writing bool
+
+	session  *session.Session
+	releases *release.Manager
+	planner  *plan.Planner
+	plan     *plan.Plan
+	sources  []*source
+	shards   []*shard
+	hooks    []*report.Hook
+	lastRun  *report.Run
+
+	writer *apply.Writer
+	// engines limits the engine processes.
+	engines chan struct{}
+
+	// eventMu delivers events one at a time, and guards warnings.
+	eventMu  sync.Mutex
+	warnings []string
+}
+
+// Do carries out an operation and reports on it. It adds the secrets that it finds to mask. The report and
+// the events are masked, and the error is not.
+func Do(ctx context.Context, cfg *config.Config, opts Options, mask *redact.Mask, operation func(*Run, context.Context) error) (*report.Report, error) {
+	r := &Run{config: cfg, opts: opts, started: time.Now(), mask: mask}
+	mask.Add(cfg.Secrets()...)
+	err := engine.CheckRole()
+	if err == nil && opts.Parallel < 0 {
+		err = fmt.Errorf("parallel is %d; it must be 1 or more, or 0 for the default", opts.Parallel)
+	}
+	if err == nil {
+		err = fault.Guard(func() error { return operation(r, ctx) })
+	}
+	if r.session != nil {
+		r.warn(r.session.Client.Warnings()...)
+		if closeErr := r.session.Close(ctx); closeErr != nil {
+			r.warn(closeErr.Error())
+		}
+	}
+	return r.report(r.writing), err
+}
+
+func (r *Run) open(ctx context.Context) (err error) {
+	if r.session, err = session.Open(ctx, r.config, r.opts.Kubeconfig, r.opts.Parallel); err == nil {
+		r.releases = release.NewManager(r.session)
+	}
+	return err
+}
+
+// newPlanner is called for each plan, because taking the lock can read the state again.
+func (r *Run) newPlanner() *plan.Planner {
+	s := r.session
+	return &plan.Planner{
+		Client: s.Client, Deployment: r.config.Name, Inventory: s.Inventory, StateFound: s.Found(), LockNamespace: s.Namespace,
+		Digest: s.Store.Digest, Releases: r.releases, Consent: r.opts.Consent, Mask: r.mask, Writing: r.writing,
+	}
+}
+
+// lock takes the lock after planning, so that a run that is refused writes
+// nothing at all. It plans again if another run came in between.
+func (r *Run) lock(ctx context.Context, planAgain func(context.Context) error) (context.Context, error) {
+	r.emit(report.Event{Stage: report.StageLocking})
+	ctx, stale, err := r.session.Lock(ctx, func(holder string) {
+		r.emit(report.Event{Stage: report.StageLocking, Message: "held by " + holder})
+	})
+	if err == nil && stale {
+		err = planAgain(ctx)
+	}
+	return ctx, err
+}
+
+// markStarted records this run in the inventory in memory, as failed until finish says otherwise.
+func (r *Run) markStarted() {
+	r.session.Inventory.LastRun = &inventory.Run{Started: r.started.UTC().Truncate(time.Second), By: lease.Identity(), Status: inventory.RunFailed}
+}
+
+// finish stores how far the run got, also after an interrupt.
+func (r *Run) finish(ctx context.Context, err error) error {
+	inv := r.session.Inventory
+	if err != nil {
+		r.markStarted()
+	} else if inv.LastRun != nil {
+		inv.LastRun.Status = inventory.RunDone
+	}
+	if ctx.Err() != nil {
+		// Every running source and shard has failed with context.Canceled. Report the cause once instead.
+		err = errors.Join(context.Cause(ctx), fault.Without(err, context.Canceled))
+		if !errors.Is(context.Cause(ctx), context.Canceled) && r.session.CheckLock() != nil {
+			return err
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), session.GracePeriod)
+		defer cancel()
+	}
+	if inv.Empty() && len(r.sources) == 0 {
+		return errors.Join(err, r.session.Store.Purge(ctx))
+	}
+	return errors.Join(err, r.session.Save(ctx))
+}
+
+// timeoutOf returns the default timeout for a source that has left the config.
+func (r *Run) timeoutOf(name string) time.Duration {
+	for _, source := range r.config.Sources {
+		if source.Name == name {
+			return r.config.SourceTimeout(source)
+		}
+	}
+	return r.config.SourceTimeout(config.Source{})
+}
+
+// timeoutError turns the end of ctx into a message for the user, if the cause is its deadline.
+func timeoutError(ctx context.Context, timeout time.Duration) error {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("not applied %s; raise the timeout", ready.After(timeout))
+	}
+	return ctx.Err()
+}
