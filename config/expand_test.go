@@ -119,3 +119,10 @@ sources:
 		}
 	}
 }
+
+func TestShortSecretIsHiddenInsideLongerText(t *testing.T) {
+	_, err := load(t, withEnv(map[string]string{"S": "Zq"}), header+oneSource+"timeout: in ${{ secret.S }} minutes")
+	if err == nil || !strings.HasSuffix(err.Error(), `found "in [secret] minutes"`) {
+		t.Errorf("got %v", err)
+	}
+}

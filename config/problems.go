@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/agext/levenshtein"
+
+	"github.com/kdeploy/kdeploy/internal/redact"
 )
 
 // problem is formatted only when all secrets are known.
@@ -59,7 +60,8 @@ func (p *problems) err(secrets []string) error {
 		}
 		return cmp.Or(a.at.file.order-b.at.file.order, a.at.line-b.at.line, a.at.column-b.at.column)
 	})
-	hide := newMask(secrets)
+	mask := &redact.Mask{}
+	mask.AddStrict(secrets...)
 	var errs []error
 	seen := map[string]bool{}
 	for _, found := range p.list {
@@ -67,9 +69,9 @@ func (p *problems) err(secrets []string) error {
 		if found.at.file != nil {
 			args[0] = found.at.String() + ": "
 		}
-		args = append(args, p.subject(found.path, hide))
+		args = append(args, p.subject(found.path, mask))
 		for _, arg := range found.args {
-			args = append(args, hide.argument(arg))
+			args = append(args, sanitizeArg(arg, mask))
 		}
 		err := fmt.Errorf("%s%s"+found.format, args...)
 		if !seen[err.Error()] {
@@ -81,41 +83,31 @@ func (p *problems) err(secrets []string) error {
 }
 
 // subject turns sources[2].auth.caFile into `source "argocd": auth.caFile: `.
-func (p *problems) subject(path keyPath, hide mask) string {
+func (p *problems) subject(path keyPath, mask *redact.Mask) string {
 	var subject string
 	first, rest, _ := strings.Cut(string(path), ".")
 	if name := p.sourceNames[keyPath(first)]; name != "" {
-		subject, path = fmt.Sprintf("source %q: ", hide.Replace(name)), keyPath(rest)
+		subject, path = fmt.Sprintf("source %q: ", sanitize(name, mask)), keyPath(rest)
 	}
 	if path != "" {
-		subject += hide.Replace(string(path)) + ": "
+		subject += sanitize(string(path), mask) + ": "
 	}
 	return subject
 }
 
-// mask hides secrets in the parts of a message, and keeps it to one line.
-type mask struct{ *strings.Replacer }
-
-func newMask(secrets []string) mask {
-	var pairs []string
-	for _, secret := range secrets {
-		// A map that is used as text is JSON, and a message may quote either form.
-		inJSON, _ := valueText([]string{secret})
-		for _, form := range []string{secret, inJSON[2 : len(inJSON)-2]} {
-			quoted := strconv.Quote(form)
-			pairs = append(pairs, form, "[secret]", quoted[1:len(quoted)-1], "[secret]")
-		}
-	}
-	return mask{strings.NewReplacer(append(pairs, "\n", "↵")...)}
+// sanitize hides the secrets in a part of a message, and keeps it to one line.
+func sanitize(text string, mask *redact.Mask) string {
+	return strings.ReplaceAll(mask.Text(text), "\n", "↵")
 }
 
-func (m mask) argument(arg any) any {
+// sanitizeArg replaces an error only if its text changes, so that errors.Is still finds the others.
+func sanitizeArg(arg any, mask *redact.Mask) any {
 	switch v := arg.(type) {
 	case string:
-		return m.Replace(v)
+		return sanitize(v, mask)
 	case error:
-		if hidden := m.Replace(v.Error()); hidden != v.Error() {
-			return errors.New(hidden)
+		if text := sanitize(v.Error(), mask); text != v.Error() {
+			return errors.New(text)
 		}
 	}
 	return arg

@@ -20,6 +20,8 @@ type Mask struct {
 	mu    sync.RWMutex
 	whole map[string]bool // strings that are hidden when they stand alone
 	parts index           // strings that are hidden wherever they occur
+	// literals are hidden wherever they occur too, but may be too short for the index.
+	literals []string
 }
 
 // Add makes values secret. Blank ones are ignored.
@@ -40,6 +42,19 @@ func (m *Mask) Add(values ...string) {
 	}
 }
 
+// AddStrict is Add that also hides short and blank values inside longer text. It suits a few
+// messages that quote their input. In a manifest or a log such values would match by chance.
+func (m *Mask) AddStrict(values ...string) {
+	m.Add(values...)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, value := range values {
+		if value != "" {
+			m.literals = append(m.literals, quotedForms(value)...)
+		}
+	}
+}
+
 func (m *Mask) add(value string) {
 	m.whole[value] = true
 	m.whole[base64.StdEncoding.EncodeToString([]byte(value))] = true
@@ -51,7 +66,8 @@ func (m *Mask) add(value string) {
 }
 
 // Text replaces each secret by Placeholder, also where it is base64-encoded, quoted, URL-escaped or
-// re-indented. A secret under six characters is replaced only where it, or its base64, is the whole text.
+// re-indented. A secret under six characters is replaced only where it, or its base64, is the whole text,
+// unless it came from AddStrict.
 func (m *Mask) Text(text string) string {
 	return replace(text, m.find(text))
 }
@@ -74,10 +90,11 @@ func (m *Mask) find(text string) []span {
 func (m *Mask) findParts(text string) []span {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
+	spans := findLiterals(m.literals, text)
 	if len(m.parts) == 0 {
-		return nil
+		return spans
 	}
-	spans := m.parts.find(text)
+	spans = append(spans, m.parts.find(text)...)
 	if flat := flatten(text); flat.text != text {
 		for _, s := range m.parts.find(flat.text) {
 			spans = append(spans, flat.original(s))
@@ -86,7 +103,19 @@ func (m *Mask) findParts(text string) []span {
 	return spans
 }
 
-// replace gives spans that overlap one placeholder between them.
+func findLiterals(literals []string, text string) []span {
+	var spans []span
+	for _, literal := range literals {
+		for i := range len(text) {
+			if strings.HasPrefix(text[i:], literal) {
+				spans = append(spans, span{i, i + len(literal)})
+			}
+		}
+	}
+	return spans
+}
+
+// replace puts Placeholder in place of each span. Spans that overlap share one.
 func replace(text string, spans []span) string {
 	if len(spans) == 0 {
 		return text

@@ -61,6 +61,24 @@ func TestTextHidesEachSpelling(t *testing.T) {
 	}
 }
 
+func TestAddStrictHidesShortAndBlankValuesInsideText(t *testing.T) {
+	var m Mask
+	m.AddStrict("Q", `x"y`, "\t\t", "", "hunter22")
+	for text, want := range map[string]string{
+		"aQb":                               "a[secret]b",
+		`<x"y>`:                             "<[secret]>",
+		strconv.Quote(`x"y`):                `"[secret]"`,
+		strconv.Quote(strconv.Quote(`x"y`)): `"\"[secret]\""`,
+		"a\t\tb":                            "a[secret]b",
+		"data: " + b64("hunter22"):          "data: [secret]",
+		"no match":                          "no match",
+	} {
+		if got := m.Text(text); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestBase64IsHiddenAtEveryAlignment(t *testing.T) {
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawURLEncoding} {
 		for _, value := range []string{"s?c>?~", "s?c>?~t", "s?c>?~t?"} {

@@ -11,23 +11,27 @@ import (
 
 // spellings returns the forms that a value takes on its way through templates, encoders and error messages.
 func spellings(value string) []string {
-	once := quoted(value)
-	plain := append([]string{value, strings.ReplaceAll(value, "'", "''")}, once...)
-	for _, text := range once {
-		// JSON inside JSON, as in an annotation or in a quoted reply of the server.
-		plain = append(plain, quoted(text)...)
-	}
-
+	plain := append(quotedForms(value), strings.ReplaceAll(value, "'", "''"))
 	query := url.QueryEscape(value)
 	all := []string{query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(value), url.User(value).String()}
 	for _, text := range distinct(plain) {
 		all = append(all, text, strings.TrimSpace(flatten(text).text))
 	}
-	for _, text := range distinct(append(once, value)) {
+	for _, text := range distinct(append(quoted(value), value)) {
 		all = append(all, inBase64(base64.StdEncoding, text)...)
 		all = append(all, inBase64(base64.URLEncoding, text)...)
 	}
 	return all
+}
+
+// quotedForms returns the value as it is, quoted once, and quoted twice.
+func quotedForms(value string) []string {
+	forms := []string{value}
+	for _, once := range quoted(value) {
+		// Twice is JSON inside JSON, as in an annotation or in a quoted reply of the server.
+		forms = append(append(forms, once), quoted(once)...)
+	}
+	return distinct(forms)
 }
 
 // quoted returns what stands between the quotes when Go or JSON quotes the value.
