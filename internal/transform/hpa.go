@@ -29,16 +29,16 @@ func autoscaled(s *source) map[object.ID]bool {
 		targets[id] = true
 	}
 	for _, o := range s.remaining(s.env.All) {
-		if id, ok := ScaleTarget(o.Unstructured); ok {
+		if id, ok := scaleTarget(o.Unstructured); ok {
 			targets[id] = true
 		}
 	}
 	return targets
 }
 
-// ScaleTarget returns the workload that a HorizontalPodAutoscaler or a KEDA
+// scaleTarget returns the workload that a HorizontalPodAutoscaler or a KEDA
 // ScaledObject scales. For any other object ok is false.
-func ScaleTarget(autoscaler *unstructured.Unstructured) (target object.ID, ok bool) {
+func scaleTarget(autoscaler *unstructured.Unstructured) (target object.ID, ok bool) {
 	id := object.IDOf(autoscaler)
 	if !id.Is("autoscaling", "HorizontalPodAutoscaler") && !id.Is("keda.sh", "ScaledObject") {
 		return object.ID{}, false

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
@@ -131,7 +132,7 @@ func (c *typeChecker) integer(value any, t reflect.Type) {
 	case float64:
 		fits = number == math.Trunc(number) && math.Abs(number) < 1<<63 && !t.OverflowInt(int64(number))
 	default:
-		c.failAt(c.at, "must be a whole number, not "+typeName(value))
+		c.failAt(c.at, "must be a whole number, not "+object.TypeName(value))
 		return
 	}
 	if !fits {
@@ -166,7 +167,7 @@ func expect[T any](c *typeChecker, value any) (T, bool) {
 	if ok {
 		return typed, true
 	}
-	what := fmt.Sprintf("must be %s, not %s", typeName(typed), typeName(value))
+	what := fmt.Sprintf("must be %s, not %s", object.TypeName(typed), object.TypeName(value))
 	switch value.(type) {
 	case bool, int64, float64:
 		if _, wantsString := any(typed).(string); wantsString {
@@ -175,19 +176,4 @@ func expect[T any](c *typeChecker, value any) (T, bool) {
 	}
 	c.failAt(c.at, what)
 	return typed, false
-}
-
-func typeName(value any) string {
-	switch value.(type) {
-	case map[string]any:
-		return "a map"
-	case []any:
-		return "a list"
-	case string:
-		return "a string"
-	case bool:
-		return "a boolean"
-	default:
-		return "a number"
-	}
 }

@@ -40,7 +40,7 @@ func flatten(value any, skip func(*unstructured.Unstructured) bool) ([]*unstruct
 		return nil, nil
 	}
 	if !ok {
-		return nil, &fault{cause: fmt.Sprintf("expected a Kubernetes object with apiVersion, kind and metadata, found %s", typeName(value))}
+		return nil, &fault{cause: fmt.Sprintf("expected a Kubernetes object with apiVersion, kind and metadata, found %s", describe(value))}
 	}
 	u := &unstructured.Unstructured{Object: fields}
 	if skip != nil && skip(u) {
@@ -52,7 +52,7 @@ func flatten(value any, skip func(*unstructured.Unstructured) bool) ([]*unstruct
 	}
 	list, ok := items.([]any)
 	if !ok && items != nil {
-		return nil, &fault{[]string{"items"}, "items must be a list, not " + typeName(items)}
+		return nil, &fault{[]string{"items"}, "items must be a list, not " + describe(items)}
 	}
 	var all []*unstructured.Unstructured
 	for i, item := range list {
@@ -110,7 +110,7 @@ func wantTextMap(value any, path []string) *fault {
 	name := strings.Join(path, ".")
 	entries, ok := value.(map[string]any)
 	if !ok && value != nil {
-		return &fault{path, fmt.Sprintf("%s must be a map, not %s", name, typeName(value))}
+		return &fault{path, fmt.Sprintf("%s must be a map, not %s", name, describe(value))}
 	}
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		if wrong := wantText(entries[key], append(slices.Clip(path), key), fmt.Sprintf("%s[%q]", name, key)); wrong != nil {
@@ -125,22 +125,15 @@ func wantText(value any, path []string, name string) *fault {
 	if _, ok := value.(string); ok || value == nil {
 		return nil
 	}
-	return &fault{path, fmt.Sprintf("%s must be a string, not %s; put the value in quotes", name, typeName(value))}
+	return &fault{path, fmt.Sprintf("%s must be a string, not %s; put the value in quotes", name, describe(value))}
 }
 
-func typeName(value any) string {
-	switch value.(type) {
-	case bool:
-		return "a boolean"
-	case string:
+// describe calls a string "plain text", since it is often a file that is not YAML at all.
+func describe(value any) string {
+	if _, ok := value.(string); ok {
 		return "plain text"
-	case []any:
-		return "a list"
-	case map[string]any:
-		return "a map"
-	default:
-		return "a number"
 	}
+	return object.TypeName(value)
 }
 
 // lineOf returns the line of a field, or of its nearest parent that is there.
