@@ -116,7 +116,7 @@ type Transform struct {
 	Rewrite map[string]string `json:"rewrite,omitempty" doc:"Image prefixes, old: new."`
 }
 
-// Match selects the objects that agree with every field that is set.
+// Match selects the objects that match every field that is set.
 type Match struct {
 	Group     string            `json:"group,omitempty" doc:"The API group, such as apps, or core."`
 	Kind      string            `json:"kind,omitempty" doc:"The kind, such as Deployment."`

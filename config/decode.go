@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// decoder fills a Config from the files' nodes. It carries on after a problem,
-// so that the user hears of all of them at once.
+// decoder fills a Config from the files' nodes. It continues after a problem, so that all
+// of them are reported together.
 type decoder struct {
-	config *Config
-	found  *problems
-	vars   variables
-	growth budget
+	config    *Config
+	found     *problems
+	vars      variables
+	expansion budget
 }
 
 // reject reports a value that cannot be read.
@@ -34,7 +34,7 @@ func (d *decoder) expect(n *node, kind nodeKind, path keyPath, wanted string) bo
 
 // decode reads a resolved node into the variable that target points at.
 func (d *decoder) decode(n *node, path keyPath, target any) {
-	d.found.places[path] = n.at
+	d.found.positions[path] = n.at
 	switch target := target.(type) {
 	case *string:
 		if d.expect(n, scalarNode, path, "text") {
@@ -109,7 +109,7 @@ func (d *decoder) decodeFields(n *node, path keyPath, target reflect.Value, allo
 
 func (d *decoder) unknownField(n *node, e entry, path keyPath, allowed []string) {
 	d.found.addAt(e.at, path, "unknown field %q; %s", e.key, suggest(e.key, allowed))
-	// The field that was meant is not missing as well.
+	// Do not also report the intended field as missing.
 	if meant := closest(e.key, allowed); meant != "" && n.get(meant).kind == nullNode {
 		d.found.unreadable[path.key(meant)] = true
 	}
@@ -156,7 +156,7 @@ func (d *decoder) decodeTextMap(n *node, path keyPath) map[string]string {
 	for _, e := range d.resolveMap(n, path) {
 		at := path.key(e.key)
 		value := d.resolve(e.value, at)
-		d.found.places[at], texts[e.key] = e.at, value.text
+		d.found.positions[at], texts[e.key] = e.at, value.text
 		if _, isBool := value.value.(bool); isBool && !value.expanded {
 			d.reject(value, at, "YAML reads %s as a boolean, but text belongs here; write %q in quotes", value.text, value.text)
 		} else {

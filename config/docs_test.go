@@ -46,7 +46,7 @@ func TestExampleConfigsLoad(t *testing.T) {
 	}
 }
 
-// The schema is what can judge a part of a config on its own.
+// A fragment is not a whole config, so only the schema can check it.
 func TestFragmentsInTheDocsFitTheSchema(t *testing.T) {
 	check := schemaCheck(t)
 	pages, _ := filepath.Glob("../docs/*.md")

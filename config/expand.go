@@ -18,9 +18,9 @@ import (
 // or map is written as JSON. Each error starts with its line in text. Expand is
 // safe for concurrent use.
 func (c *Config) Expand(text, dir string) (string, error) {
-	var growth budget
+	var expansion budget
 	expanded, failures := expand.Text(text, func(ref expand.Ref) (string, error) {
-		return c.refText(ref, cmp.Or(dir, c.Dir), c.varText, &growth)
+		return c.refText(ref, cmp.Or(dir, c.Dir), c.varText, &expansion)
 	})
 	var errs []error
 	for _, failure := range failures {
@@ -49,7 +49,7 @@ func valueText(value any) (string, error) {
 	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false) // a secret that is spelt another way is not masked
+	encoder.SetEscapeHTML(false) // escaping could change a secret into a form that is not masked
 	err := encoder.Encode(value)
 	return strings.TrimSuffix(text.String(), "\n"), err
 }
@@ -61,9 +61,9 @@ func unsetVar(name string, known []string) error {
 	return fmt.Errorf("vars.%[1]s is not set; add it under vars, or pass --var %[1]s=VALUE", name)
 }
 
-// refText returns the value of one expression, and charges it to growth.
-func (c *Config) refText(ref expand.Ref, dir string, varText func(string) (string, error), growth *budget) (text string, err error) {
-	if growth.exhausted() {
+// refText returns the value of one expression, and counts its size against the expansion budget.
+func (c *Config) refText(ref expand.Ref, dir string, varText func(string) (string, error), expansion *budget) (text string, err error) {
+	if expansion.exhausted() {
 		return "", errReported
 	}
 	switch ref.Scope {
@@ -80,7 +80,7 @@ func (c *Config) refText(ref expand.Ref, dir string, varText func(string) (strin
 	if err != nil {
 		return "", err
 	}
-	return text, growth.spend(len(text))
+	return text, expansion.spend(len(text))
 }
 
 func (c *Config) envText(ref expand.Ref) (string, error) {

@@ -8,17 +8,17 @@ import (
 const (
 	maxFileSize = 8 << 20
 	maxDepth    = 100
-	// maxExpansion bounds what aliases and expressions may make of a small file.
+	// maxExpansion limits the bytes that aliases and expressions may expand a file to.
 	maxExpansion = 64 << 20
 	nodeCost     = 64
 )
 
 var errTooLarge = fmt.Errorf("aliases or expressions expand to more than %d MiB or about a million values; repeat less", maxExpansion>>20)
 
-// errReported stands for a problem that the user hears of at its own place.
+// errReported marks a failure whose cause has already been reported, so that it is not reported twice.
 var errReported = errors.New("already reported")
 
-// budget counts the bytes of an expansion.
+// budget counts expanded bytes against maxExpansion.
 type budget struct{ spent int }
 
 // spend fails with errTooLarge once, and with errReported from then on.

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// LoadOptions are the settings that beat the files.
+// LoadOptions are the settings that override the files.
 type LoadOptions struct {
 	// Vars override the files' variables, as --var does.
 	Vars map[string]string
@@ -23,7 +23,7 @@ type LoadOptions struct {
 //
 // The Config has no disabled source, its local paths are absolute, and its
 // Timeout, its backend and each chart's Release are set. The error joins all
-// problems, each of them one line that starts with its place.
+// problems, each of them one line that starts with its file and position.
 func Load(ctx context.Context, paths []string, opts LoadOptions) (*Config, error) {
 	return load(ctx, paths, opts, func(d *decoder, root *node) {
 		d.decodeSettings(root, "vars", "sources")
@@ -39,7 +39,7 @@ func Load(ctx context.Context, paths []string, opts LoadOptions) (*Config, error
 // so that a missing secret or a mistake elsewhere does not stand in the way.
 func LoadIdentity(ctx context.Context, paths []string, opts LoadOptions) (*Config, error) {
 	return load(ctx, paths, opts, func(d *decoder, root *node) {
-		// Unknown keys still count: a misspelt "cluster" would mean another cluster.
+		// Unknown keys are still errors: ignoring a misspelt "cluster" would select the wrong cluster.
 		d.decodeSettings(root, "vars", "sources", "crds", "wait", "transforms")
 		d.decodeSourceNames(root)
 		d.config.checkIdentity(d.found)
@@ -52,7 +52,7 @@ func load(ctx context.Context, paths []string, opts LoadOptions, decode func(*de
 	if err != nil {
 		return nil, err
 	}
-	d.found.places[""] = root.at
+	d.found.positions[""] = root.at
 	d.declareVars(root, opts.Vars)
 	decode(d, root)
 	if d.config.APIVersion == "" {
@@ -61,7 +61,7 @@ func load(ctx context.Context, paths []string, opts LoadOptions, decode func(*de
 	if err := d.found.err(d.config.expandedSecrets().list()); err != nil {
 		return nil, err
 	}
-	d.config.makePathsAbsolute(d.found.places)
+	d.config.makePathsAbsolute(d.found.positions)
 	d.config.setDefaults()
 	return d.config, nil
 }
@@ -94,7 +94,7 @@ func (d *decoder) decodeSettings(root *node, skip ...string) {
 	if d.config.Timeout != 0 {
 		skip = append(skip, "timeout")
 	}
-	settings := root.only(func(key string) bool {
+	settings := root.filterKeys(func(key string) bool {
 		return !slices.Contains(skip, key) && !strings.HasPrefix(key, anchorPrefix)
 	})
 	d.decode(settings, "", d.config)
@@ -108,7 +108,7 @@ func (d *decoder) decodeSources(root *node) (disabled []string) {
 	for _, n := range d.sourceNodes(root) {
 		path := keyPath("sources").index(len(d.config.Sources))
 		if n = d.resolve(n, path); d.isDisabled(n) {
-			disabled = append(disabled, d.try(n.get("name")).text)
+			disabled = append(disabled, d.tryResolve(n.get("name")).text)
 			continue
 		}
 		var source Source
@@ -127,7 +127,7 @@ func (d *decoder) decodeSourceNames(root *node) {
 		path := keyPath("sources").index(len(d.config.Sources))
 		if n = d.resolve(n, path); !d.isDisabled(n) {
 			var source Source
-			d.decode(n.only(func(key string) bool { return key == "name" }), path, &source)
+			d.decode(n.filterKeys(func(key string) bool { return key == "name" }), path, &source)
 			d.config.Sources = append(d.config.Sources, source)
 		}
 	}
@@ -135,7 +135,7 @@ func (d *decoder) decodeSourceNames(root *node) {
 
 func (d *decoder) sourceNodes(root *node) []*node {
 	list := d.resolve(root.get("sources"), "sources")
-	d.found.places["sources"] = list.at
+	d.found.positions["sources"] = list.at
 	if list.kind == nullNode || !d.expect(list, listNode, "sources", `a list, each source starting with "- name:"`) {
 		return nil
 	}
@@ -143,7 +143,7 @@ func (d *decoder) sourceNodes(root *node) []*node {
 }
 
 func (d *decoder) isDisabled(source *node) bool {
-	enabled, known := d.try(source.get("enabled")).boolean()
+	enabled, known := d.tryResolve(source.get("enabled")).boolean()
 	return known && !enabled
 }
 

@@ -13,7 +13,7 @@ const (
 	mergeAppend
 )
 
-func (r mergeRule) below(key string) mergeRule {
+func (r mergeRule) forKey(key string) mergeRule {
 	switch {
 	case r == mergeConfig && key == "sources":
 		return mergeSources
@@ -31,8 +31,8 @@ func layer(earlier, later *node, rule mergeRule) *node {
 	return &node{kind: layeredNode, at: later.at, items: []*node{earlier, later}, rule: rule}
 }
 
-// merge joins the top level of a layered node. A null stays in the result:
-// Helm gets it, and the decoder takes it for unset.
+// merge merges the top level of a layered node. A null stays in the result: inside values
+// it is passed to Helm, and elsewhere the decoder treats it as unset.
 func (d *decoder) merge(n *node, path keyPath) *node {
 	later := d.resolve(n.items[1], path)
 	switch {
@@ -64,7 +64,7 @@ func mergeByKey(earlier, later *node, rule mergeRule) *node {
 	}
 	for _, e := range later.entries {
 		if i, both := index[e.key]; both {
-			merged.entries[i] = entry{e.key, e.at, layer(earlier.entries[i].value, e.value, rule.below(e.key))}
+			merged.entries[i] = entry{e.key, e.at, layer(earlier.entries[i].value, e.value, rule.forKey(e.key))}
 		} else {
 			merged.entries = append(merged.entries, e)
 		}
@@ -74,7 +74,7 @@ func mergeByKey(earlier, later *node, rule mergeRule) *node {
 
 func mergeByName(earlier, later *node) *node {
 	if earlier.kind != listNode && earlier.kind != nullNode {
-		return earlier // to be reported: dropping its sources would prune them
+		return earlier // the decoder reports it; ignoring it would prune its sources
 	}
 	merged := &node{kind: listNode, at: later.at, items: slices.Clone(earlier.items)}
 	unmatched := map[string][]int{}

@@ -42,7 +42,7 @@ const (
 	brokenNode  // its problem has been reported
 )
 
-// node is a YAML value that remembers its place and its spelling.
+// node is a YAML value with its position and its original text.
 type node struct {
 	kind     nodeKind
 	at       position
@@ -70,8 +70,8 @@ func (n *node) get(key string) *node {
 	return &node{at: n.at}
 }
 
-// only returns the map without the keys that keep rejects.
-func (n *node) only(keep func(key string) bool) *node {
+// filterKeys returns a copy of the map with only the keys for which keep is true.
+func (n *node) filterKeys(keep func(key string) bool) *node {
 	kept := *n
 	kept.entries = slices.DeleteFunc(slices.Clone(n.entries), func(e entry) bool { return !keep(e.key) })
 	return &kept

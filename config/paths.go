@@ -13,7 +13,7 @@ const fileScheme = "file://"
 
 var (
 	urlScheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*)://`)
-	// What kustomize takes for a repository besides URLs.
+	// The addresses without a URL scheme that kustomize treats as git repositories.
 	gitAddress = regexp.MustCompile(`^(git::|(?i:github\.com)[/:]|[a-zA-Z][a-zA-Z0-9-]*@[^/]+:)`)
 )
 
@@ -32,12 +32,13 @@ func absolute(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// makePathsAbsolute starts each local path at the file that holds it. It escapes
-// no glob characters: whoever reads a glob takes folders that exist literally.
-func (c *Config) makePathsAbsolute(places map[keyPath]position) {
+// makePathsAbsolute resolves each local path against the folder of the config file that
+// sets it. Glob characters in that folder need no escaping, because the glob code matches
+// existing folders literally.
+func (c *Config) makePathsAbsolute(positions map[keyPath]position) {
 	from := func(path keyPath, target *string) {
 		if *target != "" {
-			*target = absolute(places[path].file.dir, *target)
+			*target = absolute(positions[path].file.dir, *target)
 		}
 	}
 	for i := range c.Sources {
@@ -56,7 +57,7 @@ func (c *Config) makePathsAbsolute(places map[keyPath]position) {
 		}
 		from(path.key("auth.caFile"), &source.Auth.CAFile)
 	}
-	// Pulumi reads the path as it stands, with no percent-decoding, and knows ~.
+	// Pulumi does not percent-decode this path, and expands ~ itself.
 	if rest, local := strings.CutPrefix(c.State.Backend, fileScheme); local && !strings.HasPrefix(rest, "~") {
 		folder, _, _ := strings.Cut(rest, "?")
 		query := rest[len(folder):]
@@ -65,14 +66,14 @@ func (c *Config) makePathsAbsolute(places map[keyPath]position) {
 	}
 }
 
-// checkChartFolder catches "chart: bitnami/redis" without a repo, while it can
-// still be told from a path.
+// checkChartFolder catches "chart: bitnami/redis" without a repo. It must run before paths
+// are made absolute, after which that looks like any local path.
 func (d *decoder) checkChartFolder(s Source, path keyPath) {
 	bare := s.Chart != "" && !strings.HasPrefix(s.Chart, ".") && !filepath.IsAbs(s.Chart) && schemeOf(s.Chart) == ""
 	if !bare || s.Repo != "" || d.found.unreadable[path.key("repo")] {
 		return
 	}
-	dir := d.found.places[path.key("chart")].file.dir
+	dir := d.found.positions[path.key("chart")].file.dir
 	if _, err := os.Stat(filepath.Join(dir, s.Chart)); errors.Is(err, fs.ErrNotExist) {
 		d.found.add(path.key("chart"), "there is no folder or file %q in %s; for a chart from a repository, give its name and set repo to the repository's URL", s.Chart, dir)
 	}

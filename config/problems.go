@@ -12,7 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/redact"
 )
 
-// problem is formatted only when all secrets are known.
+// problem keeps its arguments unformatted, because they can be masked only once all secrets are known.
 type problem struct {
 	at     position
 	path   keyPath
@@ -23,28 +23,28 @@ type problem struct {
 // problems collects what is wrong with one config.
 type problems struct {
 	list        []problem
-	places      map[keyPath]position // where each value was read
-	unreadable  map[keyPath]bool     // values whose rules cannot be checked
+	positions   map[keyPath]position // where each value was read
+	unreadable  map[keyPath]bool     // values that failed to decode, and are not validated
 	sourceNames map[keyPath]string
 }
 
 func newProblems() *problems {
-	return &problems{places: map[keyPath]position{}, unreadable: map[keyPath]bool{}, sourceNames: map[keyPath]string{}}
+	return &problems{positions: map[keyPath]position{}, unreadable: map[keyPath]bool{}, sourceNames: map[keyPath]string{}}
 }
 
 func (p *problems) addAt(at position, path keyPath, format string, args ...any) {
 	p.list = append(p.list, problem{at, path, format, args})
 }
 
-// add reports a broken rule at the value's place or, if the value is absent,
-// at its parent's. It says nothing more about a value that could not be read.
+// add reports a validation error at the position of the value or, if the value is absent,
+// of its parent. It skips a value that failed to decode, which already has an error.
 func (p *problems) add(path keyPath, format string, args ...any) {
 	var at position
 	for outer := path; ; outer = outer.parent() {
 		if p.unreadable[outer] {
 			return
 		}
-		at = cmp.Or(at, p.places[outer])
+		at = cmp.Or(at, p.positions[outer])
 		if outer == "" {
 			break
 		}
@@ -52,7 +52,7 @@ func (p *problems) add(path keyPath, format string, args ...any) {
 	p.addAt(at, path, format, args...)
 }
 
-// err joins the problems in the order of the files, one a line.
+// err returns the problems with secrets masked, one to a line, sorted by file and position.
 func (p *problems) err(secrets []string) error {
 	slices.SortStableFunc(p.list, func(a, b problem) int {
 		if a.at.file == nil || b.at.file == nil {
@@ -113,7 +113,7 @@ func sanitizeArg(arg any, mask *redact.Mask) any {
 	return arg
 }
 
-// closest returns the candidate that word is probably a slip for, or "".
+// closest returns the candidate that word is probably a typo of, or "".
 func closest(word string, candidates []string) string {
 	best, bestDistance := "", max(len(word)/3, min(len(word)/2, 2))+1
 	for _, candidate := range candidates {
@@ -127,7 +127,7 @@ func closest(word string, candidates []string) string {
 	return best
 }
 
-// suggest ends a message about an unknown word.
+// suggest returns the advice at the end of a message about an unknown word.
 func suggest(word string, candidates []string) string {
 	if match := closest(word, candidates); match != "" {
 		return fmt.Sprintf("did you mean %q?", match)

@@ -71,7 +71,7 @@ func parse(f *file, text string, found *problems) *node {
 			return nil
 		}
 		switch n := builder.build(document.Content[0], 0); {
-		case builder.refused:
+		case builder.aborted:
 			return nil
 		case n.kind == nullNode:
 		case seen:

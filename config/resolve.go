@@ -33,7 +33,8 @@ func (d *decoder) resolve(n *node, path keyPath) *node {
 	return &node{kind: scalarNode, at: n.at, text: text, value: text, expanded: true}
 }
 
-// resolveMap is for maps whose keys are the user's, and can hold expressions.
+// resolveMap returns the entries of a free-form map, such as values, with the expressions
+// in their keys expanded.
 func (d *decoder) resolveMap(n *node, path keyPath) []entry {
 	entries := make([]entry, 0, len(n.entries))
 	seen := make(map[string]bool, len(n.entries))
@@ -70,7 +71,7 @@ func (d *decoder) resolveAll(n *node, path keyPath) *node {
 
 func (d *decoder) expandText(text string, at position, path keyPath) (string, bool) {
 	expanded, failures := expand.Text(text, func(ref expand.Ref) (string, error) {
-		return d.config.refText(ref, at.file.dir, d.varText, &d.growth)
+		return d.config.refText(ref, at.file.dir, d.varText, &d.expansion)
 	})
 	for _, failure := range failures {
 		d.reportOnce(at, path, failure.Err)
@@ -84,13 +85,13 @@ func (d *decoder) reportOnce(at position, path keyPath, err error) {
 	}
 }
 
-// copyTo moves a variable's value to the place of its use, from which its
-// relative paths start.
+// copyTo copies a variable's value and gives the copy the position where it is used, so
+// that relative paths in it start at that file's folder.
 func (d *decoder) copyTo(at position, n *node, depth int) (*node, error) {
 	if depth > maxDepth {
 		return nil, errors.New("variables nest deeper than the limit; flatten them")
 	}
-	if err := d.growth.spend(len(n.text)); err != nil {
+	if err := d.expansion.spend(len(n.text)); err != nil {
 		return nil, err
 	}
 	copied := &node{kind: n.kind, at: at, text: n.text, value: n.value, expanded: true}
@@ -102,7 +103,7 @@ func (d *decoder) copyTo(at position, n *node, depth int) (*node, error) {
 		copied.items = append(copied.items, value)
 	}
 	for _, e := range n.entries {
-		if err := d.growth.spend(len(e.key)); err != nil {
+		if err := d.expansion.spend(len(e.key)); err != nil {
 			return nil, err
 		}
 		value, err := d.copyTo(at, e.value, depth+1)

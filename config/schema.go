@@ -47,7 +47,7 @@ func structSchema(t reflect.Type) *jsonschema.Schema {
 	for field := range t.Fields() {
 		key := keyOf(field)
 		if property, ok := schema.Properties.Get(key); ok {
-			property = anyOf(narrowed(t, key, property), definition("expression"), ofType("null"))
+			property = anyOf(fieldSchema(t, key, property), definition("expression"), ofType("null"))
 			property.Description = field.Tag.Get("doc")
 			schema.Properties.Set(key, property)
 		}
@@ -55,8 +55,8 @@ func structSchema(t reflect.Type) *jsonschema.Schema {
 	return schema
 }
 
-// narrowed returns the schema of a field that takes less than its Go type does.
-func narrowed(t reflect.Type, key string, schema *jsonschema.Schema) *jsonschema.Schema {
+// fieldSchema returns a stricter schema for the fields that accept less than their Go type does.
+func fieldSchema(t reflect.Type, key string, schema *jsonschema.Schema) *jsonschema.Schema {
 	named := t == reflect.TypeFor[Config]() || t == reflect.TypeFor[Source]()
 	switch {
 	case key == "apiVersion":

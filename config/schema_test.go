@@ -20,7 +20,7 @@ func generatedSchema(t *testing.T) []byte {
 	return data
 }
 
-// schemaCheck returns what an editor does with the schema and a file.
+// schemaCheck returns a function that validates a file against the schema, as an editor does.
 func schemaCheck(t *testing.T) func(text string) error {
 	t.Helper()
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(generatedSchema(t)))
@@ -73,7 +73,7 @@ sources:
 
 func TestSchemaRejectsMistakesOfShape(t *testing.T) {
 	check := schemaCheck(t)
-	for _, m := range mistakes() {
+	for _, m := range invalidConfigs() {
 		if err := check(m.text()); m.inSchema != (err != nil) {
 			t.Errorf("%s: got %v, want rejection: %v", m.line, err, m.inSchema)
 		}

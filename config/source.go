@@ -33,21 +33,21 @@ func (s Source) check(found *problems, path keyPath) {
 	checkTransforms(found, path.key("transforms"), s.Transforms)
 }
 
-// given returns those of keys that the user has set in a struct, readably or not.
-func given(found *problems, path keyPath, fields any, keys ...string) []string {
+// keysSet returns those of keys that are set in the struct, including any that failed to decode.
+func keysSet(found *problems, path keyPath, fields any, keys ...string) []string {
 	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
 		return fieldByKey(reflect.ValueOf(fields), key).Len() == 0 && !found.unreadable[path.key(key)]
 	})
 }
 
 func (s Source) checkKind(found *problems, path keyPath) {
-	switch kinds := given(found, path, s, "files", "kustomize", "chart"); {
+	switch kinds := keysSet(found, path, s, "files", "kustomize", "chart"); {
 	case len(kinds) == 0:
 		found.add(path, "nothing to deploy; set one of files, kustomize and chart")
 	case len(kinds) > 1:
 		found.add(path.key(kinds[1]), "a source has exactly one of files, kustomize and chart, but this one has %s; split it, or unset one with null", strings.Join(kinds, " and "))
 	case kinds[0] != "chart":
-		for _, key := range given(found, path, s, "repo", "version", "release", "valuesFiles", "values") {
+		for _, key := range keysSet(found, path, s, "repo", "version", "release", "valuesFiles", "values") {
 			found.add(path.key(key), "only a chart takes this, and the source has %s; remove it", kinds[0])
 		}
 	}

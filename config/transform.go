@@ -65,12 +65,12 @@ func checkTransforms(found *problems, at keyPath, transforms []Transform) {
 
 func (t Transform) check(found *problems, at keyPath) {
 	options := transformOptions(t.Name)
-	for _, key := range given(found, at, t, "paths", "merge", "json", "set", "rewrite") {
+	for _, key := range keysSet(found, at, t, "paths", "merge", "json", "set", "rewrite") {
 		if !slices.Contains(options, key) {
 			found.add(at.key(key), "not an option of this transform; remove it")
 		}
 	}
-	if set := given(found, at, t, options...); len(set) > 1 {
+	if set := keysSet(found, at, t, options...); len(set) > 1 {
 		found.add(at, "has both %s; split it into two transforms", strings.Join(set, " and "))
 	} else if len(set) == 0 && len(options) > 0 {
 		found.add(at, "nothing to do; give it %s", strings.Join(options, " or "))
@@ -98,7 +98,7 @@ func (t Transform) check(found *problems, at keyPath) {
 }
 
 func (m Match) check(found *problems, at keyPath) {
-	if _, written := found.places[at.key("group")]; written && m.Group == "" {
+	if _, written := found.positions[at.key("group")]; written && m.Group == "" {
 		found.add(at.key("group"), `empty; write "core" for the core group, or leave it out for any group`)
 	}
 	checkNotBlank(found, at.key("kind"), m.Kind)

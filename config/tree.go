@@ -12,7 +12,7 @@ type treeBuilder struct {
 	file    *file
 	found   *problems
 	budget  budget
-	refused bool // the rest of the file would only add noise
+	aborted bool // set by an error after which further errors would be noise
 }
 
 func (b *treeBuilder) position(y *yaml.Node) position { return position{b.file, y.Line, y.Column} }
@@ -28,7 +28,7 @@ func (b *treeBuilder) build(y *yaml.Node, depth int) *node {
 	}
 	if y.Style == 0 && (strings.HasPrefix(y.Value, noBreakSpace) || gluedKey.MatchString(y.Value)) {
 		b.found.addAt(n.at, "", noBreakSpaceCause)
-		b.refused = true
+		b.aborted = true
 	}
 	switch y.Kind {
 	case yaml.AliasNode:
@@ -49,23 +49,23 @@ func (b *treeBuilder) build(y *yaml.Node, depth int) *node {
 }
 
 func (b *treeBuilder) withinLimits(y *yaml.Node, depth int) bool {
-	if b.refused {
+	if b.aborted {
 		return false
 	}
 	if err := b.budget.spend(len(y.Value)); err != nil {
 		b.found.addAt(b.position(y), "", "%w", err)
-		b.refused = true
+		b.aborted = true
 	} else if depth > maxDepth {
 		b.found.addAt(b.position(y), "", "values nest deeper than the limit of %d levels, or an anchor contains itself", maxDepth)
-		b.refused = true
+		b.aborted = true
 	}
-	return !b.refused
+	return !b.aborted
 }
 
 func (b *treeBuilder) entries(y *yaml.Node, depth int) []entry {
 	var own, inherited []entry
 	lines := map[string]int{}
-	for i := 0; i+1 < len(y.Content) && !b.refused; i += 2 {
+	for i := 0; i+1 < len(y.Content) && !b.aborted; i += 2 {
 		key, value := b.build(y.Content[i], depth), b.build(y.Content[i+1], depth)
 		switch first, repeated := lines[key.text]; {
 		case key.kind == brokenNode:
@@ -89,7 +89,7 @@ func (b *treeBuilder) entries(y *yaml.Node, depth int) []entry {
 	return own
 }
 
-// inherit returns what a merge key brings in, the strongest first.
+// inherit returns the entries that a merge key (<<) adds, those that take precedence first.
 func (b *treeBuilder) inherit(value *node) []entry {
 	var entries []entry
 	for _, parent := range asList(value) {

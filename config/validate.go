@@ -26,7 +26,7 @@ func (c *Config) Validate() error {
 	return found.err(c.expandedSecrets().list())
 }
 
-// enabledSources yields the sources that count, with their paths.
+// enabledSources yields the enabled sources, with their key paths.
 func (c *Config) enabledSources(yield func(keyPath, Source) bool) {
 	for i, source := range c.Sources {
 		if !source.disabled() && !yield(keyPath("sources").index(i), source) {
@@ -84,10 +84,10 @@ func checkName(found *problems, path keyPath, name string) {
 	}
 }
 
-// checkNotBlank is for keys where an empty variable must not pass for the
-// default: that could be another cluster, another state or every object.
+// checkNotBlank rejects a key that is present but empty, as an empty variable leaves it.
+// Using the default instead could select another cluster, another state or every object.
 func checkNotBlank(found *problems, path keyPath, value string) {
-	if _, written := found.places[path]; written && value == "" {
+	if _, written := found.positions[path]; written && value == "" {
 		found.add(path, "empty; give it a value, or leave it out for the default")
 	}
 }

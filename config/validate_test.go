@@ -27,21 +27,21 @@ sources:
 		`a.yaml:8:12: source "issuers": files: env.DIR is not set`)
 }
 
-// A mistake is the third line of a config, and the one message that it gets.
-type mistake struct {
+// invalidConfig is the third line of a config, and the one error that it causes.
+type invalidConfig struct {
 	line, message string
 	inSchema      bool // an editor sees it too
 }
 
-func (m mistake) text() string {
+func (m invalidConfig) text() string {
 	if strings.HasPrefix(m.line, "sources:") {
 		return header + m.line
 	}
 	return header + m.line + "\n" + oneSource
 }
 
-func mistakes() []mistake {
-	return []mistake{
+func invalidConfigs() []invalidConfig {
+	return []invalidConfig{
 		{`colour: red`, `1: unknown field "colour"; expected one of apiVersion, name,`, true},
 		{`cluster: prod`, `10: cluster: expected a map with keys such as context, found "prod"`, true},
 		{`cluster: {kubeversion: "1.34"}`, `11: cluster: unknown field "kubeversion"; did you mean "kubeVersion"?`, true},
@@ -97,7 +97,7 @@ func mistakes() []mistake {
 }
 
 func TestOneMistakeGetsOneMessage(t *testing.T) {
-	for _, m := range mistakes() {
+	for _, m := range invalidConfigs() {
 		t.Run(m.line, func(t *testing.T) {
 			_, err := load(t, withEnv(map[string]string{"EMPTY": ""}), m.text())
 			wantProblems(t, err, "a.yaml:3:"+m.message)

@@ -33,8 +33,8 @@ func (d *decoder) declareVars(root *node, overrides map[string]string) {
 	}
 }
 
-// overrideValue gives the text of --var a type. It never changes the
-// spelling, and what the file declares as text stays text.
+// overrideValue converts the text of a --var to a boolean or a number, unless that would
+// change how it prints or the file declares the variable as a string.
 func overrideValue(text string, declared any) any {
 	if _, isText := declared.(string); isText {
 		return text
@@ -103,7 +103,8 @@ func (d *decoder) decodeVars(root *node) {
 			d.found.addAt(d.vars.written[name].at, "vars", `%q cannot name a variable; use letters, digits, "_", "-" and "."`, name)
 			continue
 		}
-		// An error is a null, which unsets, or has been reported.
+		// An error here means that the variable is null, which unsets it, or that its
+		// problem has already been reported.
 		if value, err := d.variable(name); err == nil {
 			d.config.Vars[name] = value.plain()
 			if value.kind == scalarNode {
@@ -113,12 +114,12 @@ func (d *decoder) decodeVars(root *node) {
 	}
 }
 
-// try resolves n if it can, and reports nothing.
-func (d *decoder) try(n *node) *node {
-	reported, growth, resolved := len(d.found.list), d.growth, maps.Clone(d.vars.resolved)
+// tryResolve resolves n if it can, and reports nothing.
+func (d *decoder) tryResolve(n *node) *node {
+	reported, expansion, resolved := len(d.found.list), d.expansion, maps.Clone(d.vars.resolved)
 	n = d.resolve(n, "")
 	if len(d.found.list) > reported {
-		d.found.list, d.growth, d.vars.resolved = d.found.list[:reported], growth, resolved
+		d.found.list, d.expansion, d.vars.resolved = d.found.list[:reported], expansion, resolved
 	}
 	return n
 }

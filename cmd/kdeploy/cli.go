@@ -13,7 +13,7 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// exitCode is the error of a command that has said all that there is to say.
+// exitCode is the error of a command that has already printed its output, and only sets the exit code.
 type exitCode int
 
 const (
@@ -33,8 +33,8 @@ type cli struct {
 	markdown bool
 	// deployment is the config's name, once that is known.
 	deployment string
-	// documented is set once standard output has its one JSON document.
-	documented bool
+	// printedJSON is set once standard output has its one JSON document.
+	printedJSON bool
 }
 
 func (c *cli) run(ctx context.Context, args []string) exitCode {
@@ -46,7 +46,7 @@ func (c *cli) run(ctx context.Context, args []string) exitCode {
 		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 			err = errors.New("interrupted")
 		}
-		c.fail(err)
+		c.printError(err)
 	}
 	if ctx.Err() != nil {
 		return exitInterrupted
@@ -60,50 +60,50 @@ func (c *cli) execute(ctx context.Context, args []string) error {
 	return fault.Guard(func() error { return root.ExecuteContext(ctx) })
 }
 
-// fail reports an error that came without a report, in the format that was asked for.
-func (c *cli) fail(err error) {
+// printError reports an error that came without a report, in the format that was asked for.
+func (c *cli) printError(err error) {
 	r := report.New(c.deployment)
 	r.Errors = fault.List(err)
-	_ = c.conclude(r, nil) // the run has failed either way
+	_ = c.printReport(r, nil) // the run has failed either way
 }
 
-// conclude prints a report as JSON, as Markdown or through text, and its errors on standard error.
-func (c *cli) conclude(r *report.Report, text func(*report.Report) error) error {
+// printReport prints a report as JSON, as Markdown or through text, and its errors on standard error.
+func (c *cli) printReport(r *report.Report, text func(*report.Report) error) error {
 	var err error
 	switch {
 	case c.json:
-		err = c.document(r)
+		err = c.printJSON(r)
 	case c.markdown:
 		err = c.out().Markdown(r)
 	case text != nil:
 		err = text(r)
 	}
-	_ = c.log().Problems(r.Errors) // there is nowhere left to complain
+	_ = c.log().Problems(r.Errors) // a failure to write to standard error cannot be reported
 	if len(r.Errors) > 0 {
 		return exitFailure
 	}
-	return written(err)
+	return outputError(err)
 }
 
-// answer prints the result of a command that has no report.
-func (c *cli) answer(document any, text string) error {
+// printResult prints the result of a command that has no report.
+func (c *cli) printResult(document any, text string) error {
 	if c.json {
-		return written(c.document(document))
+		return outputError(c.printJSON(document))
 	}
-	return written(c.out().Say(text))
+	return outputError(c.out().Message(text))
 }
 
-func (c *cli) document(document any) error {
-	if c.documented {
+func (c *cli) printJSON(document any) error {
+	if c.printedJSON {
 		return nil
 	}
-	c.documented = true
+	c.printedJSON = true
 	return ui.JSON(c.stdout, document)
 }
 
-// written passes on a failure to write the result, such as a full disk.
-// A reader that has seen enough, such as head, is none.
-func written(err error) error {
+// outputError wraps a failure to write the result, such as a full disk. It ignores a
+// closed pipe, as in kdeploy render | head.
+func outputError(err error) error {
 	if err == nil || errors.Is(err, syscall.EPIPE) {
 		return nil
 	}
@@ -114,13 +114,13 @@ func (c *cli) out() *ui.Output { return ui.NewOutput(c.stdout, c.verbose) }
 
 func (c *cli) log() *ui.Output { return ui.NewOutput(c.stderr, c.verbose) }
 
-// canAsk reports whether someone is there to see a question and answer it.
-func (c *cli) canAsk() bool { return ui.IsTerminal(c.stdin) && ui.IsTerminal(c.stderr) }
+// isInteractive reports whether a prompt can be shown and answered.
+func (c *cli) isInteractive() bool { return ui.IsTerminal(c.stdin) && ui.IsTerminal(c.stderr) }
 
 // loader is config.Load or config.LoadIdentity.
 type loader func(context.Context, []string, config.LoadOptions) (*config.Config, error)
 
-// load reads the config, and puts the settings over it.
+// load reads the config, and overrides it with the flags and the environment.
 func (c *cli) load(ctx context.Context, load loader) (*config.Config, error) {
 	cfg, err := load(ctx, c.configs, config.LoadOptions{Vars: c.vars, Timeout: c.timeout})
 	if err != nil {

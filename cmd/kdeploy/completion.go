@@ -23,13 +23,13 @@ func newCompletion(c *cli) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch root := cmd.Root(); args[0] {
 			case "bash":
-				return written(root.GenBashCompletionV2(c.stdout, true))
+				return outputError(root.GenBashCompletionV2(c.stdout, true))
 			case "zsh":
-				return written(root.GenZshCompletion(c.stdout))
+				return outputError(root.GenZshCompletion(c.stdout))
 			case "fish":
-				return written(root.GenFishCompletion(c.stdout, true))
+				return outputError(root.GenFishCompletion(c.stdout, true))
 			case "powershell":
-				return written(root.GenPowerShellCompletionWithDesc(c.stdout))
+				return outputError(root.GenPowerShellCompletionWithDesc(c.stdout))
 			}
 			return fmt.Errorf("no completion for %q; choose %s", args[0], shells)
 		},

@@ -30,14 +30,14 @@ pass --delete-data. Without --yes, destroy asks on a terminal and refuses off on
 			if err != nil {
 				return err
 			}
-			if !yes && !c.canAsk() {
+			if !yes && !c.isInteractive() {
 				return errors.New("destroy deletes the deployment's objects, and there is no terminal to ask on; pass --yes to go ahead")
 			}
 			target := cfg.Name
 			if len(opts.Only) > 0 {
 				target = strings.Join(opts.Only, ", ") + " of " + cfg.Name
 			}
-			return c.change(cmd.Context(), stacks.Destroy, cfg, opts, yes, "Destroy "+target+"?")
+			return c.runWithPrompt(cmd.Context(), stacks.Destroy, cfg, opts, yes, "Destroy "+target+"?")
 		},
 	}
 	c.onlyFlag(cmd, &opts.Only)

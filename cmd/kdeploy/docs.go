@@ -18,7 +18,7 @@ func newDocs(c *cli) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := io.WriteString(c.stdout, reference(cmd.Root()))
-			return written(err)
+			return outputError(err)
 		},
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/kdeploy/kdeploy/stacks"
 )
 
-// The flags here are local to their commands and unknown to Viper, so that no
-// exported variable is a standing consent.
+// The flags here are local to their commands and not bound to Viper, so that an
+// environment variable can never approve a destructive action.
 
 func (c *cli) onlyFlag(cmd *cobra.Command, only *[]string) {
 	cmd.Flags().StringArrayVar(only, "only", nil, "limit the command to this `SOURCE`; repeats")
@@ -27,7 +27,7 @@ func deleteDataFlag(cmd *cobra.Command, opts *stacks.Options) {
 	cmd.Flags().BoolVar(&opts.DeleteData, "delete-data", false, "also delete Namespaces, PVCs, PVs, and CRDs that still have instances")
 }
 
-// idleYesFlag lets a script pass the same flags to commands that never ask.
-func idleYesFlag(cmd *cobra.Command) {
+// noopYesFlag lets a script pass the same flags to commands that never ask.
+func noopYesFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolP("yes", "y", false, "has no effect: "+cmd.Name()+" never asks")
 }

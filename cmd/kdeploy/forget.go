@@ -33,14 +33,14 @@ config as well, before the next up.`,
 			forget := func(ctx context.Context, cfg *config.Config, opts stacks.Options) (*report.Report, error) {
 				return stacks.Forget(ctx, cfg, args[0], opts)
 			}
-			return c.conclude(c.perform(cmd.Context(), forget, cfg, stacks.Options{}), func(r *report.Report) error {
+			return c.printReport(c.runOperation(cmd.Context(), forget, cfg, stacks.Options{}), func(r *report.Report) error {
 				if len(r.Errors) > 0 {
 					return nil
 				}
-				return c.out().Say("Forgot " + args[0] + ". Its objects stay in the cluster; keep the source out of the config from now on.")
+				return c.out().Message("Forgot " + args[0] + ". Its objects stay in the cluster; keep the source out of the config from now on.")
 			})
 		},
 	}
-	idleYesFlag(cmd)
+	noopYesFlag(cmd)
 	return cmd
 }

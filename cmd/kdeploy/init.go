@@ -82,7 +82,7 @@ nothing.`,
 			if c.configs[0] != defaultConfig {
 				next += ", each with the same -c"
 			}
-			return c.answer(writtenFiles{paths}, "Wrote "+strings.Join(paths, ", ")+".\n"+next+".")
+			return c.printResult(writtenFiles{paths}, "Wrote "+strings.Join(paths, ", ")+".\n"+next+".")
 		},
 	}
 }

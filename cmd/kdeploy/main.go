@@ -18,5 +18,5 @@ func main() {
 	tuneMemory()
 	silenceLibraries()
 	c := &cli{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	os.Exit(int(c.run(interruptible(), os.Args[1:])))
+	os.Exit(int(c.run(signalContext(), os.Args[1:])))
 }

@@ -19,22 +19,22 @@ type operation func(context.Context, *config.Config, stacks.Options) (*report.Re
 func (c *cli) showProgress(ctx context.Context, work func(*ui.Progress)) {
 	progress := c.log().Progress()
 	defer progress.Close()
-	stop := context.AfterFunc(ctx, func() { progress.Say("Stopping. Interrupt again to quit at once.") })
+	stop := context.AfterFunc(ctx, func() { progress.Message("Stopping. Interrupt again to quit at once.") })
 	defer stop()
 	work(progress)
 }
 
-// perform runs an operation with the settings. Its failure is in the report's Errors.
+// runOperation runs an operation with the settings. Its failure is in the report's Errors.
 // Where opts.Confirm is set, the display pauses for it.
-func (c *cli) perform(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options) (r *report.Report) {
+func (c *cli) runOperation(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options) (r *report.Report) {
 	opts.Kubeconfig, opts.Offline, opts.Parallel = c.kubeconfig, c.offline, c.parallel
 	c.showProgress(ctx, func(progress *ui.Progress) {
 		opts.OnEvent = progress.Event
 		if confirm := opts.Confirm; confirm != nil {
-			opts.Confirm = func(plan *report.Report) (agreed bool) {
+			opts.Confirm = func(plan *report.Report) (confirmed bool) {
 				progress.Warn(plan.Warnings...)
-				progress.Pause(func() { agreed = confirm(plan) })
-				return agreed
+				progress.Pause(func() { confirmed = confirm(plan) })
+				return confirmed
 			}
 		}
 		var err error
@@ -47,25 +47,25 @@ func (c *cli) perform(ctx context.Context, op operation, cfg *config.Config, opt
 	return r
 }
 
-// change performs an operation that writes, and prints what it did. On a
-// terminal, unless yes is set, it asks question before anything is deleted or replaced.
-func (c *cli) change(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options, yes bool, question string) error {
+// runWithPrompt runs an operation that writes, and prints what it did. On a terminal,
+// unless yes is set, it asks question before anything is deleted or replaced.
+func (c *cli) runWithPrompt(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options, yes bool, question string) error {
 	started := time.Now()
-	var asked, agreed bool
-	if !yes && c.canAsk() {
+	var asked, confirmed bool
+	if !yes && c.isInteractive() {
 		opts.Confirm = func(plan *report.Report) bool {
 			since := time.Now()
-			asked, agreed = true, c.log().Confirm(ctx, c.stdin, plan, question)
-			started = started.Add(time.Since(since)) // the time to answer is not the run's
-			return agreed
+			asked, confirmed = true, c.log().Confirm(ctx, c.stdin, plan, question)
+			started = started.Add(time.Since(since)) // leave the time at the prompt out of the run's duration
+			return confirmed
 		}
 	}
-	r := c.perform(ctx, op, cfg, opts)
-	if asked && !agreed {
+	r := c.runOperation(ctx, op, cfg, opts)
+	if asked && !confirmed {
 		r.Errors = []report.Problem{{Message: "not confirmed; nothing was changed"}}
-		return c.conclude(r, nil)
+		return c.printReport(r, nil)
 	}
-	return c.conclude(r, func(r *report.Report) error {
+	return c.printReport(r, func(r *report.Report) error {
 		if asked && ui.IsTerminal(c.stdout) {
 			return c.out().Outcome(r, time.Since(started))
 		}

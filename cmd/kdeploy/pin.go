@@ -32,9 +32,9 @@ every run deploys the same content. With the cache, --offline fetches nothing.`,
 				Pins int `json:"pins"`
 			}{r, set.Pins}
 			if set.Pins == 0 {
-				return c.answer(document, "Nothing to pin: no source is remote.")
+				return c.printResult(document, "Nothing to pin: no source is remote.")
 			}
-			return c.answer(document, "cluster.lock has "+ui.Count(set.Pins, "pin")+".")
+			return c.printResult(document, "cluster.lock has "+ui.Count(set.Pins, "pin")+".")
 		},
 	}
 	c.onlyFlag(cmd, &opts.Only)

@@ -37,8 +37,8 @@ fields that a transform hides are counted. -v shows them all.`,
 			if err != nil {
 				return err
 			}
-			r := c.perform(cmd.Context(), stacks.Preview, cfg, opts)
-			if err := c.conclude(r, c.out().Plan); err != nil {
+			r := c.runOperation(cmd.Context(), stacks.Preview, cfg, opts)
+			if err := c.printReport(r, c.out().Plan); err != nil {
 				return err
 			}
 			if c.detailedExitCode && r.HasChanges() {
@@ -49,7 +49,7 @@ fields that a transform hides are counted. -v shows them all.`,
 	}
 	c.onlyFlag(cmd, &opts.Only)
 	consentFlags(cmd, &opts)
-	idleYesFlag(cmd)
+	noopYesFlag(cmd)
 	cmd.Flags().BoolVar(&c.markdown, "markdown", false, "print a report that fits a pull-request comment")
 	return cmd
 }

@@ -29,8 +29,7 @@ func tuneMemory() {
 	}
 }
 
-// silenceLibraries leaves the streams to kdeploy. What matters of a library's
-// trouble comes back as an error.
+// silenceLibraries discards the libraries' logs. Failures that matter are returned as errors.
 func silenceLibraries() {
 	discard := slog.New(slog.DiscardHandler)
 	slog.SetDefault(discard) // takes the log package with it
@@ -41,8 +40,8 @@ func silenceLibraries() {
 	sopslog.SetLevel(logrus.PanicLevel)
 }
 
-// interruptible returns a context that the first signal cancels. The second ends the process.
-func interruptible() context.Context {
+// signalContext returns a context that the first signal cancels. The second ends the process.
+func signalContext() context.Context {
 	// A write to a closed pipe then fails, and does not kill a run halfway.
 	// signal.Ignore would do the same, but children would inherit it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -58,9 +57,9 @@ func interruptible() context.Context {
 		first := time.Now()
 		cancel()
 		// timeout(1) signals the process and then its group: one request, delivered twice.
-		const echo = 20 * time.Millisecond
+		const duplicateWindow = 20 * time.Millisecond
 		for range signals {
-			if time.Since(first) > echo {
+			if time.Since(first) > duplicateWindow {
 				os.Exit(int(exitInterrupted))
 			}
 		}

@@ -39,7 +39,7 @@ cluster are kdeploy's own: up, preview and destroy.`,
 			return exitCode(code)
 		},
 	}
-	// Pulumi's flags are Pulumi's, also where the -- was left out.
+	// Flags after the first argument go to Pulumi, even without a --.
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

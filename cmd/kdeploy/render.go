@@ -32,9 +32,9 @@ Render needs no cluster; cluster.kubeVersion sets the version that charts see.`,
 			}
 			objects := set.Manifests(showSecrets)
 			if c.json {
-				return written(c.document(asList(objects)))
+				return outputError(c.printJSON(asList(objects)))
 			}
-			return written(writeYAML(cmd.Context(), c.stdout, objects))
+			return outputError(writeYAML(cmd.Context(), c.stdout, objects))
 		},
 	}
 	c.onlyFlag(cmd, &opts.Only)

@@ -66,8 +66,8 @@ func usageError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 }
 
-// noArgs is for the commands that take flags only. Its hint is for the two
-// things that people put there: a file and a source.
+// noArgs rejects positional arguments. Its hint covers the two that users most likely
+// meant: a config file and a source.
 func noArgs(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil

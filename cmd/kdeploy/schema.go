@@ -42,9 +42,9 @@ define, replacing files of the same name.`,
 			if err != nil {
 				return err
 			}
-			c.documented = true
+			c.printedJSON = true
 			_, err = c.stdout.Write(schema)
-			return written(err)
+			return outputError(err)
 		},
 	}
 	cmd.Flags().StringVar(&dir, "crds", "", "write the schemas of the config's CRDs into `DIR`")
@@ -65,7 +65,7 @@ func (c *cli) writeCRDSchemas(ctx context.Context, dir string) error {
 	}
 	done := writtenFiles{Files: []string{}}
 	if len(files) == 0 {
-		return c.answer(done, "Nothing to write: the config has no CRDs.")
+		return c.printResult(done, "Nothing to write: the config has no CRDs.")
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if !filepath.IsLocal(name) {
@@ -80,5 +80,5 @@ func (c *cli) writeCRDSchemas(ctx context.Context, dir string) error {
 		}
 		done.Files = append(done.Files, path)
 	}
-	return c.answer(done, fmt.Sprintf("Wrote %s to %s.", ui.Count(len(files), "schema"), dir))
+	return c.printResult(done, fmt.Sprintf("Wrote %s to %s.", ui.Count(len(files), "schema"), dir))
 }

@@ -17,7 +17,7 @@ import (
 const defaultConfig = "cluster.yaml"
 
 // settings are the flags that every command takes, each also KDEPLOY_<NAME>.
-// No flag that gives consent is among them.
+// Flags that approve destructive actions are not settings; see flags.go.
 type settings struct {
 	configs                      []string
 	kubeconfig, context, backend string
@@ -67,8 +67,8 @@ func (s *settings) read(flags *pflag.FlagSet) error {
 	return errors.Join(r.errs...)
 }
 
-// settingsReader takes Viper's choice as text and parses it strictly: Viper's
-// own getters turn a mistyped value into zero without a word.
+// settingsReader gets each value from Viper as a string and parses it strictly, because
+// Viper's typed getters silently turn an invalid value into zero.
 type settingsReader struct {
 	viper *viper.Viper
 	flags *pflag.FlagSet
@@ -97,7 +97,7 @@ func (r *settingsReader) text(name string) string {
 	return value
 }
 
-// backend starts a relative file:// path at the working folder, not at the config's.
+// backend resolves a relative file:// path against the working folder, not the config's folder.
 func (r *settingsReader) backend() string {
 	backend := r.text("backend")
 	path, local := strings.CutPrefix(backend, "file://")
@@ -155,7 +155,7 @@ func (r *settingsReader) configs() []string {
 	return paths
 }
 
-// vars takes KDEPLOY_VAR, a pair to a line, and then the flags, name by name.
+// vars reads KDEPLOY_VAR, one pair to a line, and then the --var flags, which override it by name.
 func (r *settingsReader) vars() map[string]string {
 	vars := map[string]string{}
 	set := func(origin, pair string) {
@@ -176,7 +176,8 @@ func (r *settingsReader) vars() map[string]string {
 	return vars
 }
 
-// asksForJSON finds the setting in a command line that may not parse.
+// asksForJSON looks for --json before the flags are parsed, so that a parse error is
+// printed as JSON too.
 func asksForJSON(args []string) bool {
 	value := os.Getenv(envName("json"))
 	for _, arg := range args {

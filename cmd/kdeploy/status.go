@@ -23,7 +23,7 @@ differs from the config. Status writes nothing and does not wait.`,
 			if err != nil {
 				return err
 			}
-			return c.conclude(c.perform(cmd.Context(), stacks.Status, cfg, opts), c.out().Status)
+			return c.printReport(c.runOperation(cmd.Context(), stacks.Status, cfg, opts), c.out().Status)
 		},
 	}
 	c.onlyFlag(cmd, &opts.Only)

@@ -34,7 +34,7 @@ replaces something. Off a terminal it never asks.`,
 			if err != nil {
 				return err
 			}
-			return c.change(cmd.Context(), stacks.Up, cfg, opts, yes, "This deletes or replaces objects of "+cfg.Name+". Go ahead?")
+			return c.runWithPrompt(cmd.Context(), stacks.Up, cfg, opts, yes, "This deletes or replaces objects of "+cfg.Name+". Go ahead?")
 		},
 	}
 	c.onlyFlag(cmd, &opts.Only)

@@ -25,11 +25,11 @@ checks first.`,
 			if err != nil {
 				return err
 			}
-			return c.conclude(c.perform(cmd.Context(), stacks.Validate, cfg, opts), func(r *report.Report) error {
+			return c.printReport(c.runOperation(cmd.Context(), stacks.Validate, cfg, opts), func(r *report.Report) error {
 				if len(r.Errors) > 0 {
 					return nil
 				}
-				return c.out().Say(cfg.Name + " is valid.")
+				return c.out().Message(cfg.Name + " is valid.")
 			})
 		},
 	}

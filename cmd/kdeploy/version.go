@@ -28,7 +28,7 @@ func newVersion(c *cli) *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
 			v := buildVersions()
-			return c.answer(v, fmt.Sprintf("kdeploy %s\nPulumi %s\nKubernetes provider %s\nHelm %s\nGo %s",
+			return c.printResult(v, fmt.Sprintf("kdeploy %s\nPulumi %s\nKubernetes provider %s\nHelm %s\nGo %s",
 				v.Kdeploy, v.Pulumi, v.Provider, v.Helm, v.Go))
 		},
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
-// Object is a Kubernetes object, with where it came from and what the
-// transforms said about it.
+// Object is a Kubernetes object, with where it came from and the fields
+// that transforms marked.
 type Object struct {
 	*unstructured.Unstructured
 
@@ -22,12 +22,12 @@ type Object struct {
 
 	// Keep objects are never deleted.
 	Keep bool
-	// Ignored fields are set at creation and left to others from then on.
+	// Ignored fields are set at creation, and left to other field managers from then on.
 	Ignored []Mark
-	// Hidden fields are written by admission, and are no difference.
+	// Hidden fields are written by admission controllers, and are left out of diffs.
 	Hidden []Mark
-	// Adjusted fields are those that admission may adjust: while their declared
-	// value is unchanged, the live value stands.
+	// Adjusted fields may be changed by admission controllers. The live value is accepted
+	// for as long as the declared value does not change.
 	Adjusted []Mark
 	// Edited fields were changed by a transform.
 	Edited []Mark
@@ -44,7 +44,7 @@ func HasKeepPolicy(u *unstructured.Unstructured) bool {
 	return u.GetAnnotations()[KeepAnnotation] == KeepPolicy
 }
 
-// Mark ties a field to the transform that treated it.
+// Mark is a field path, with the name of the transform that marked it.
 type Mark struct {
 	Path      fieldpath.Path
 	Transform string
@@ -53,8 +53,8 @@ type Mark struct {
 // ID returns the object's identity.
 func (o *Object) ID() ID { return IDOf(o.Unstructured) }
 
-// ID leaves out the API version and the source, which can both change while
-// the live object stays the same.
+// ID identifies an object. It omits the API version and the source, which can both change
+// while the live object stays the same.
 type ID struct {
 	Group     string `json:"group,omitempty"`
 	Kind      string `json:"kind"`

@@ -12,7 +12,8 @@ type flatText struct {
 	shifts []shift
 }
 
-// shift says that positions from this one on were further right in the original.
+// shift maps positions back: from this position of the flat text on, add by to get the
+// position in the original.
 type shift struct{ from, by int }
 
 func flatten(text string) flatText {

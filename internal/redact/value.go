@@ -8,7 +8,7 @@ import (
 )
 
 // Value returns a deep copy of a JSON-like value in which strings and map keys are masked, and numbers that
-// spell a secret have become Placeholder. A value of any other type is masked in its JSON form.
+// contain a secret are replaced by Placeholder. A value of any other type is masked in its JSON form.
 func (m *Mask) Value(value any) any {
 	switch v := value.(type) {
 	case nil, bool:
@@ -50,7 +50,7 @@ func (m *Mask) number(value any, text string) any {
 	return value
 }
 
-// asJSON hides the whole of a value that it cannot look into.
+// asJSON masks a value in its JSON form. A value that has none is replaced whole.
 func (m *Mask) asJSON(value any) any {
 	data, err := json.Marshal(value)
 	if err != nil {

@@ -10,17 +10,17 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
-// autopilot marks where GKE Autopilot writes, and never what: its rules change
-// between versions, and a dry run tells what will be stored.
+// autopilot marks the fields that GKE Autopilot changes. It does not predict their values:
+// the rules change between versions, and a dry run returns what will be stored.
 type autopilot struct{}
 
-func (autopilot) apply(s *source, o *object.Object) error {
+func (autopilot) apply(s *applyState, o *object.Object) error {
 	id := o.ID()
-	refuse := func(at fieldpath.Path, what string) {
+	warnRejected := func(at fieldpath.Path, what string) {
 		s.warn(fmt.Sprintf("%s: %s: GKE Autopilot refuses %s", id, at, what))
 	}
 	if id.Namespace == "kube-system" {
-		refuse(fieldpath.MustParse("metadata.namespace"), "writes to kube-system; use another namespace, or exclude the object")
+		warnRejected(fieldpath.MustParse("metadata.namespace"), "writes to kube-system; use another namespace, or exclude the object")
 	}
 	if isWebhookConfiguration(id) {
 		mark(&o.Adjusted, "autopilot", fieldpath.MustParse("webhooks[*].namespaceSelector"))
@@ -39,11 +39,11 @@ func (autopilot) apply(s *source, o *object.Object) error {
 		mark(&o.Adjusted, "autopilot", each.Key("resources"), each.Key("securityContext"))
 	}
 	mark(&o.Adjusted, "autopilot", at.Key("tolerations"), at.Key("securityContext"))
-	findHostAccess(lookup[map[string]any](o.Object, keys...), at, refuse)
+	findHostAccess(lookup[map[string]any](o.Object, keys...), at, warnRejected)
 	return nil
 }
 
-// podSpecKeys leads to a workload's pod spec, and is nil for other kinds.
+// podSpecKeys returns the path to a workload's pod spec, or nil for other kinds.
 func podSpecKeys(id object.ID) []string {
 	switch id.GroupKind().String() {
 	case "Pod":
@@ -57,22 +57,22 @@ func podSpecKeys(id object.ID) []string {
 	}
 }
 
-func findHostAccess(pod map[string]any, at fieldpath.Path, refuse func(at fieldpath.Path, what string)) {
+func findHostAccess(pod map[string]any, at fieldpath.Path, warnRejected func(at fieldpath.Path, what string)) {
 	const advice = "; remove it with a patch, or exclude the object"
 	for _, key := range []string{"hostIPC", "hostNetwork", "hostPID"} {
 		if lookup[bool](pod, key) {
-			refuse(at.Key(key), "access to the node's namespaces"+advice)
+			warnRejected(at.Key(key), "access to the node's namespaces"+advice)
 		}
 	}
-	var written []string
+	var writableMounts []string
 	for _, list := range []string{"containers", "initContainers"} {
 		for i, container := range lookup[[]any](pod, list) {
 			if lookup[bool](container, "securityContext", "privileged") {
-				refuse(at.Key(list).Item(container, i).Key("securityContext").Key("privileged"), "privileged containers"+advice)
+				warnRejected(at.Key(list).Item(container, i).Key("securityContext").Key("privileged"), "privileged containers"+advice)
 			}
 			for _, mount := range lookup[[]any](container, "volumeMounts") {
 				if !lookup[bool](mount, "readOnly") {
-					written = append(written, lookup[string](mount, "name"))
+					writableMounts = append(writableMounts, lookup[string](mount, "name"))
 				}
 			}
 		}
@@ -80,8 +80,8 @@ func findHostAccess(pod map[string]any, at fieldpath.Path, refuse func(at fieldp
 	for i, volume := range lookup[[]any](pod, "volumes") {
 		hostPath := lookup[string](volume, "hostPath", "path")
 		isLog := strings.HasPrefix(path.Clean(hostPath)+"/", "/var/log/")
-		if hostPath != "" && (!isLog || slices.Contains(written, lookup[string](volume, "name"))) {
-			refuse(at.Key("volumes").Item(volume, i).Key("hostPath"), "hostPath volumes other than a read-only /var/log"+advice)
+		if hostPath != "" && (!isLog || slices.Contains(writableMounts, lookup[string](volume, "name"))) {
+			warnRejected(at.Key("volumes").Item(volume, i).Key("hostPath"), "hostPath volumes other than a read-only /var/log"+advice)
 		}
 	}
 }

@@ -5,19 +5,19 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
-// caBundle yields the fields that certificate injectors write.
+// caBundle ignores the fields that certificate injectors write.
 type caBundle struct{}
 
-func (caBundle) apply(_ *source, o *object.Object) error {
-	yield := func(path string) { mark(&o.Ignored, "ca-bundle", fieldpath.MustParse(path)) }
+func (caBundle) apply(_ *applyState, o *object.Object) error {
+	ignorePath := func(path string) { mark(&o.Ignored, "ca-bundle", fieldpath.MustParse(path)) }
 	switch id := o.ID(); {
 	case isWebhookConfiguration(id):
-		yield("webhooks[*].clientConfig.caBundle")
-		yield("webhooks[*].failurePolicy")
+		ignorePath("webhooks[*].clientConfig.caBundle")
+		ignorePath("webhooks[*].failurePolicy")
 	case id.Is("apiregistration.k8s.io", "APIService"):
-		yield("spec.caBundle")
+		ignorePath("spec.caBundle")
 	case id.IsCRD() && lookup[string](o.Object, "spec", "conversion", "strategy") == "Webhook":
-		yield("spec.conversion.webhook.clientConfig.caBundle")
+		ignorePath("spec.conversion.webhook.clientConfig.caBundle")
 	}
 	return nil
 }

@@ -5,7 +5,7 @@ import "github.com/kdeploy/kdeploy/internal/object"
 // exclude drops objects.
 type exclude struct{}
 
-func (exclude) apply(s *source, o *object.Object) error {
+func (exclude) apply(s *applyState, o *object.Object) error {
 	s.excluded[o] = true
 	return nil
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
-// hpa yields the replicas of autoscaled workloads.
+// hpa ignores spec.replicas of autoscaled workloads.
 type hpa struct{ targets map[object.ID]bool }
 
-func (t *hpa) apply(s *source, o *object.Object) error {
+func (t *hpa) apply(s *applyState, o *object.Object) error {
 	if t.targets == nil {
 		t.targets = autoscaled(s)
 	}
@@ -23,7 +23,7 @@ func (t *hpa) apply(s *source, o *object.Object) error {
 	return nil
 }
 
-func autoscaled(s *source) map[object.ID]bool {
+func autoscaled(s *applyState) map[object.ID]bool {
 	targets := map[object.ID]bool{}
 	for _, id := range s.env.Autoscaled {
 		targets[id] = true

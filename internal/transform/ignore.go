@@ -8,7 +8,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
-// ignore yields the fields that the user names.
+// ignore marks the fields that the user names as ignored.
 type ignore struct{ paths []fieldpath.Path }
 
 func newIgnore(texts []string) (transformer, error) {
@@ -31,7 +31,7 @@ func newIgnore(texts []string) (transformer, error) {
 	return t, nil
 }
 
-func (t ignore) apply(_ *source, o *object.Object) error {
+func (t ignore) apply(_ *applyState, o *object.Object) error {
 	mark(&o.Ignored, "ignore", t.paths...)
 	return nil
 }

@@ -33,15 +33,14 @@ func newImages(rewrite map[string]string) (transformer, error) {
 	return images{rewrite: rewrite, prefixes: prefixes}, nil
 }
 
-func (t images) apply(_ *source, o *object.Object) error {
+func (t images) apply(_ *applyState, o *object.Object) error {
 	if o.ID().IsCRD() {
 		return nil
 	}
 	return t.walk(o, o.Object, nil)
 }
 
-// walk looks everywhere, because custom resources keep pod templates where
-// they like.
+// walk visits every field, because a custom resource can have a pod template anywhere.
 func (t images) walk(o *object.Object, value any, at fieldpath.Path) error {
 	var errs []error
 	switch value := value.(type) {
@@ -74,24 +73,24 @@ func holdsImage(at fieldpath.Path, key string) bool {
 	}
 }
 
-func (t images) edit(o *object.Object, holder map[string]any, at fieldpath.Path, image string) error {
+func (t images) edit(o *object.Object, parent map[string]any, at fieldpath.Path, image string) error {
 	prefix, rest := t.longestPrefix(image)
 	if prefix == "" {
 		return nil
 	}
 	start := strings.TrimSuffix(t.rewrite[prefix], "/")
-	if rest != "" && !continues(start, rest) {
+	if rest != "" && !canAppend(start, rest) {
 		return fmt.Errorf("%s: %q would become %q; remove the tag from the new prefix, or give the whole image as the old one", at, image, start+rest)
 	}
 	if start+rest != image {
-		holder[at[len(at)-1].Key] = start + rest
+		parent[at[len(at)-1].Key] = start + rest
 		mark(&o.Edited, "images", at)
 	}
 	return nil
 }
 
-// continues reports whether the rest of an image can follow its new start.
-func continues(start, rest string) bool {
+// canAppend reports whether start+rest is a valid image reference.
+func canAppend(start, rest string) bool {
 	hasTag := strings.Contains(path.Base(start), ":")
 	switch rest[0] {
 	case '/': // A colon before the first slash starts a port.
@@ -103,7 +102,7 @@ func continues(start, rest string) bool {
 	}
 }
 
-// longestPrefix returns the prefix that leaves the least of the image.
+// longestPrefix returns the longest configured prefix that matches the image, and what follows it.
 func (t images) longestPrefix(image string) (best, bestRest string) {
 	for _, prefix := range t.prefixes {
 		if rest, ok := cutImagePrefix(image, prefix); ok && (best == "" || len(rest) < len(bestRest)) {
@@ -149,8 +148,8 @@ func dockerHubName(image string) (name string, onHub bool) {
 	return name, true
 }
 
-// cutAtBoundary cuts only whole parts of a name: quay.io/argo is no prefix of
-// quay.io/argoproj, nor is a host of the same host with a port.
+// cutAtBoundary cuts the prefix only where a part of the name ends: quay.io/argo does not
+// match quay.io/argoproj/cd, and example.com does not match example.com:5000/app.
 func cutAtBoundary(image, prefix string) (rest string, ok bool) {
 	prefix, isFolder := strings.CutSuffix(prefix, "/")
 	rest, ok = strings.CutPrefix(image, prefix)

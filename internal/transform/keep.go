@@ -5,7 +5,7 @@ import "github.com/kdeploy/kdeploy/internal/object"
 // keep protects objects from deletion.
 type keep struct{}
 
-func (keep) apply(_ *source, o *object.Object) error {
+func (keep) apply(_ *applyState, o *object.Object) error {
 	o.Keep = true
 	return nil
 }

@@ -27,7 +27,7 @@ func newMetadata(field string, set map[string]string) (transformer, error) {
 }
 
 // apply avoids GetLabels, which returns nothing if one value is not a string.
-func (t metadata) apply(_ *source, o *object.Object) error {
+func (t metadata) apply(_ *applyState, o *object.Object) error {
 	at := fieldpath.MustParse("metadata").Key(t.field)
 	declared := lookup[any](o.Object, "metadata", t.field)
 	old, isMap := declared.(map[string]any)

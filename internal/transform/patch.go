@@ -47,7 +47,7 @@ func newPatch(merge map[string]any, operations []map[string]any) (transformer, e
 	return t, nil
 }
 
-func (t patch) apply(_ *source, o *object.Object) error {
+func (t patch) apply(_ *applyState, o *object.Object) error {
 	document, err := json.Marshal(o.Object)
 	if err != nil {
 		return err
@@ -75,7 +75,8 @@ func (t patch) apply(_ *source, o *object.Object) error {
 
 func (t patch) applyMerge(o *object.Object, document []byte) (patched []byte, err error) {
 	builtIn, err := scheme.Scheme.New(o.GroupVersionKind())
-	// Helm adds CRDs to the shared scheme, which must not change how they merge.
+	// Helm registers the CRD kind in client-go's global scheme. CRDs must get a JSON merge
+	// patch whether or not it has done so.
 	if err != nil || o.ID().IsCRD() {
 		return jsonpatch.MergePatch(document, t.merge)
 	}

@@ -30,11 +30,11 @@ type Result struct {
 
 // transformer is one configured transform.
 type transformer interface {
-	apply(s *source, o *object.Object) error
+	apply(s *applyState, o *object.Object) error
 }
 
-// source is what the transforms of one Apply share.
-type source struct {
+// applyState is what the transforms of one Apply share.
+type applyState struct {
 	env      Env
 	excluded map[*object.Object]bool
 	warnings []string
@@ -50,7 +50,7 @@ type step struct {
 // Apply runs the transforms in order on one source's objects, which it edits
 // in place.
 func Apply(transforms []config.Transform, objects []*object.Object, env Env) (Result, error) {
-	s := &source{env: env, excluded: map[*object.Object]bool{}}
+	s := &applyState{env: env, excluded: map[*object.Object]bool{}}
 	matched := make([]bool, len(transforms))
 	var postponed []step
 	for i, t := range transforms {
@@ -84,9 +84,9 @@ func Unmatched(t config.Transform) string {
 	}
 }
 
-// readsFinalObjects names the transforms that act after all others. They are
-// usually global and so come first, yet a source's own patch or exclude can
-// remove the privileged container or the autoscaler that they would react to.
+// readsFinalObjects reports whether a transform must run after all others. These are
+// usually top-level and so listed first, but a source's own patch or exclude can remove
+// the privileged container or the autoscaler that they would react to.
 func readsFinalObjects(t config.Transform) bool {
 	return t.Name == "autopilot" || t.Name == "hpa" || t.Name == "ca-bundle"
 }
@@ -125,7 +125,7 @@ func newTransformer(t config.Transform) (transformer, error) {
 	}
 }
 
-func (st step) run(s *source) error {
+func (st step) run(s *applyState) error {
 	var errs []error
 	for _, o := range s.remaining(st.selected) {
 		err := st.apply(s, o)
@@ -141,11 +141,11 @@ func (st step) run(s *source) error {
 	return errors.Join(errs...)
 }
 
-func (s *source) remaining(objects []*object.Object) []*object.Object {
+func (s *applyState) remaining(objects []*object.Object) []*object.Object {
 	return slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return s.excluded[o] })
 }
 
-func (s *source) warn(warning string) {
+func (s *applyState) warn(warning string) {
 	if !slices.Contains(s.warnings, warning) {
 		s.warnings = append(s.warnings, warning)
 	}

@@ -10,11 +10,11 @@ import (
 )
 
 const (
-	// A report with more creates than manyCreates counts them by kind, where
-	// a source has more than fewOfAKind of one.
-	manyCreates = 100
-	fewOfAKind  = 3
-	maxReasons  = 5
+	// In a report with more than maxListedCreates creates, a source with more than
+	// maxListedPerKind of one kind shows their count instead of a line for each.
+	maxListedCreates = 100
+	maxListedPerKind = 3
+	maxReasons       = 5
 )
 
 // changeView lays out a report's changes and hooks, source by source.
@@ -44,7 +44,7 @@ func changeLines(r *report.Report, ran, verbose bool) []line {
 		hooks[hook.Source] = append(hooks[hook.Source], hook)
 	}
 
-	view := changeView{verbose: verbose, ran: ran, collapse: !verbose && creates > manyCreates}
+	view := changeView{verbose: verbose, ran: ran, collapse: !verbose && creates > maxListedCreates}
 	var lines []line
 	for _, source := range sources {
 		if len(changes[source])+len(hooks[source]) == 0 {
@@ -52,7 +52,7 @@ func changeLines(r *report.Report, ran, verbose bool) []line {
 		}
 		lines = append(lines, textLine(0, bold, cmp.Or(source, "(no source)")))
 		lines = append(lines, view.source(changes[source], hooks[source])...)
-		lines = append(lines, line{rank: ordinary})
+		lines = append(lines, line{priority: ordinary})
 		delete(changes, source)
 		delete(hooks, source)
 	}
@@ -60,7 +60,7 @@ func changeLines(r *report.Report, ran, verbose bool) []line {
 }
 
 func (v changeView) source(changes []report.Change, hooks []report.Hook) []line {
-	// What destroys something comes first, where it is not overlooked.
+	// Destructive actions come first, so that they are not overlooked.
 	order := []report.Action{report.Delete, report.Replace, report.Adopt, report.Update, report.Create, report.Keep}
 	slices.SortStableFunc(changes, func(a, b report.Change) int {
 		return slices.Index(order, a.Action) - slices.Index(order, b.Action)
@@ -77,7 +77,7 @@ func (v changeView) source(changes []report.Change, hooks []report.Hook) []line 
 	for _, change := range changes {
 		b := batch{change.Kind, v.note(change)}
 		switch {
-		case !v.collapsible(change) || sizes[b] <= fewOfAKind:
+		case !v.collapsible(change) || sizes[b] <= maxListedPerKind:
 			lines = append(lines, objectLine(change.Action, change.String(), b.note))
 			lines = append(lines, fieldLines(change, v.verbose)...)
 		case !shown[b]:
@@ -112,13 +112,13 @@ func objectLine(action report.Action, name, note string) line {
 	}
 	l := markedLine(mark, string(action), name, note)
 	if action == report.Delete || action == report.Replace {
-		l.rank = essential
+		l.priority = essential
 	}
 	return l
 }
 
 func markedLine(mark span, verb, name, note string) line {
-	l := line{indent: 2, rank: ordinary, mark: mark, spans: []span{{mark.color, verb}, {plain, " " + name}}}
+	l := line{indent: 2, priority: ordinary, mark: mark, spans: []span{{mark.color, verb}, {plain, " " + name}}}
 	if note != "" {
 		l.spans = append(l.spans, span{faint, "  (" + note + ")"})
 	}
@@ -153,8 +153,9 @@ func (v changeView) unverified(change report.Change) bool {
 	return !v.ran && !change.Verified && change.Action != report.Delete && change.Action != report.Keep
 }
 
-// reasonIsShared holds where the reason only says why the server could not
-// check the change. Many objects share it, and after a run it no longer matters.
+// reasonIsShared reports whether the change's reason only says why the server could not
+// verify it. Many objects share such a reason, so a plan prints it once for each source,
+// and a result omits it.
 func (v changeView) reasonIsShared(change report.Change) bool {
 	return !change.Verified && change.Status != report.Failed &&
 		slices.Contains([]report.Action{report.Create, report.Update, report.Adopt}, change.Action)
@@ -176,7 +177,7 @@ func (v changeView) unverifiedLines(changes []report.Change) []line {
 			return append(lines, omitted(2, Count(len(reasons)-i, "more reason")))
 		}
 		l := textLine(2, faint, fmt.Sprintf("%s not verified: %s", Count(counts[reason], "change"), reason))
-		l.rank = ordinary
+		l.priority = ordinary
 		lines = append(lines, l)
 	}
 	return lines
@@ -202,12 +203,12 @@ func hiddenLines(hidden []report.Hidden, verbose bool) []line {
 	}
 	lines := []line{textLine(0, bold, heading+" (live => declared)")}
 	for _, object := range hidden {
-		lines = append(lines, line{indent: 2, rank: detail, spans: []span{{plain, withSource(object.Source, object.String())}}})
+		lines = append(lines, line{indent: 2, priority: detail, spans: []span{{plain, withSource(object.Source, object.String())}}})
 		for _, field := range object.Fields {
-			lines = append(lines, difference(field, "hidden by", verbose)...)
+			lines = append(lines, fieldDiff(field, "hidden by", verbose)...)
 		}
 	}
-	return append(lines, line{rank: detail})
+	return append(lines, line{priority: detail})
 }
 
 func isEmpty(text string) bool { return text == "" }

@@ -10,8 +10,8 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// awkward holds what terminals, CI logs and Markdown would each act on.
-const awkward = "::error::a\x1b[2J\r\a\u009b\u202e\u2028\x7f\n \u00a0::warning::b ##[group]c ###vso[task.x] ##teamcity[d]\n" +
+// specialCharacters holds what terminals, CI logs and Markdown would each act on.
+const specialCharacters = "::error::a\x1b[2J\r\a\u009b\u202e\u2028\x7f\n \u00a0::warning::b ##[group]c ###vso[task.x] ##teamcity[d]\n" +
 	"```\n`````\n~~~\n| e | <b>f</b> @someone [g](h) `\n# i"
 
 // reportWith has text in every place where users' text can be.
@@ -39,19 +39,19 @@ func TestUsersTextSteersNoTerminalAndNoCILog(t *testing.T) {
 	for name, view := range map[string]func(*Output, *report.Report) error{
 		"plan": (*Output).Plan, "result": result, "status": (*Output).Status, "markdown": (*Output).Markdown,
 		"problems": func(o *Output, r *report.Report) error { return o.Problems(r.Errors) },
-		"say":      func(o *Output, r *report.Report) error { return o.Say(r.Deployment) },
+		"say":      func(o *Output, r *report.Report) error { return o.Message(r.Deployment) },
 		"json":     func(o *Output, r *report.Report) error { return JSON(o.w, r) },
 		"progress": func(o *Output, _ *report.Report) error {
 			p := o.Progress()
 			defer p.Close()
 			for _, stage := range []report.Stage{report.StageWarning, report.StageDetail, report.StageApplying, report.StageFailed} {
-				p.Event(report.Event{Unit: awkward, Stage: stage, Message: awkward})
+				p.Event(report.Event{Unit: specialCharacters, Stage: stage, Message: specialCharacters})
 			}
 			return nil
 		},
 	} {
 		for _, verbose := range []bool{false, true} {
-			got := printed(t, view, reportWith(awkward), verbose)
+			got := printed(t, view, reportWith(specialCharacters), verbose)
 			wantParts(t, got, "@someone")
 			if found := forbidden.FindString(got); found != "" {
 				t.Errorf("%s lets %q through:\n%q", name, found, got)
@@ -62,7 +62,7 @@ func TestUsersTextSteersNoTerminalAndNoCILog(t *testing.T) {
 
 func TestJSONDecodesToTheOriginalText(t *testing.T) {
 	var text strings.Builder
-	want := reportWith(awkward + `\##[`)
+	want := reportWith(specialCharacters + `\##[`)
 	if err := JSON(&text, want); err != nil {
 		t.Fatal(err)
 	}

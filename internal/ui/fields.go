@@ -15,12 +15,12 @@ import (
 const (
 	fieldIndent = 6
 
-	// Verbose output knows none of these limits.
+	// Verbose output ignores these limits.
 	maxFields       = 30
 	maxSchemaFields = 10
 	maxValueRunes   = 120
 	maxDiffLines    = 40
-	maxOutlineBytes = 16 << 10
+	maxYAMLBytes    = 16 << 10
 
 	// The line matcher is quadratic at worst, so it gets no more than this.
 	maxMatchedLines = 20_000
@@ -40,7 +40,7 @@ func fieldLines(change report.Change, verbose bool) []line {
 		}
 	}
 	for _, field := range fields {
-		lines = append(lines, difference(field, "set by", verbose)...)
+		lines = append(lines, fieldDiff(field, "set by", verbose)...)
 	}
 	return append(lines, closing...)
 }
@@ -70,16 +70,16 @@ func foldSchema(fields []report.Field) (others []report.Field, summary []line) {
 
 func omitted(indent int, what string) line {
 	l := textLine(indent, faint, "... "+what+" (-v shows all)")
-	l.rank = detail
+	l.priority = detail
 	return l
 }
 
-// difference is "path: old => new", or the path above a diff of lines.
-// The field's transform is named after credit.
-func difference(field report.Field, credit string, verbose bool) []line {
-	head := line{indent: fieldIndent, rank: detail, spans: []span{{plain, field.Path + ":"}}}
+// fieldDiff shows "path: old => new", or the path above a line diff. Attribution is the
+// words before the name of the field's transform, such as "set by".
+func fieldDiff(field report.Field, attribution string, verbose bool) []line {
+	head := line{indent: fieldIndent, priority: detail, spans: []span{{plain, field.Path + ":"}}}
 	var body []line
-	before, after := inline(field.Old), inline(field.New)
+	before, after := asJSON(field.Old), asJSON(field.New)
 	oldLines, newLines, byLine := asLines(field, max(len(before), len(after)), verbose)
 	if byLine {
 		body = lineDiff(oldLines, newLines, verbose)
@@ -90,12 +90,12 @@ func difference(field report.Field, credit string, verbose bool) []line {
 		head.spans = append(head.spans, span{plain, " "}, span{red, before}, span{plain, " => "}, span{green, after})
 	}
 	if field.Transform != "" {
-		head.spans = append(head.spans, span{faint, fmt.Sprintf("  (%s %s)", credit, field.Transform)})
+		head.spans = append(head.spans, span{faint, fmt.Sprintf("  (%s %s)", attribution, field.Transform)})
 	}
 	return append([]line{head}, body...)
 }
 
-func inline(value any) string {
+func asJSON(value any) string {
 	if value == nil {
 		return "(none)"
 	}
@@ -118,10 +118,10 @@ func asLines(field report.Field, size int, verbose bool) (before, after []string
 		if !strings.Contains(oldText, "\n") && !strings.Contains(newText, "\n") {
 			return nil, nil, false
 		}
-	case wasText || isText || size <= maxValueRunes || size > maxOutlineBytes && !verbose:
+	case wasText || isText || size <= maxValueRunes || size > maxYAMLBytes && !verbose:
 		return nil, nil, false
 	default:
-		oldText, newText = outline(field.Old), outline(field.New)
+		oldText, newText = asYAML(field.Old), asYAML(field.New)
 	}
 	before, after = splitLines(oldText), splitLines(newText)
 	if oldText != "" && newText != "" && strings.HasSuffix(oldText, "\n") != strings.HasSuffix(newText, "\n") {
@@ -132,11 +132,11 @@ func asLines(field report.Field, size int, verbose bool) (before, after []string
 			before = append(before, note)
 		}
 	}
-	// Equal texts are masked ones, whose diff would be empty.
+	// The texts are equal when both are masked, and their line diff would be empty.
 	return before, after, oldText != newText && len(before)+len(after) <= maxMatchedLines
 }
 
-func outline(value any) string {
+func asYAML(value any) string {
 	if value == nil {
 		return ""
 	}
@@ -166,7 +166,7 @@ func lineDiff(before, after []string, verbose bool) []line {
 				}
 				text, _ = excerpts(text, other)
 			}
-			lines = append(lines, line{indent: indent, rank: detail, mark: span{c, mark}, spans: []span{{c, text}}})
+			lines = append(lines, line{indent: indent, priority: detail, mark: span{c, mark}, spans: []span{{c, text}}})
 		}
 	}
 	for i, hunk := range difflib.NewMatcher(before, after).GetGroupedOpCodes(context) {

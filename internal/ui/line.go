@@ -29,11 +29,11 @@ type span struct {
 	text  string
 }
 
-// rank says which lines go first where a report must be cut to size.
-type rank int
+// priority decides which lines are kept when a report must be cut to size. Detail is dropped first.
+type priority int
 
 const (
-	essential rank = iota
+	essential priority = iota
 	ordinary
 	detail
 )
@@ -41,9 +41,9 @@ const (
 type line struct {
 	indent int
 	// mark is the sign that opens a line of a diff.
-	mark  span
-	spans []span
-	rank  rank
+	mark     span
+	spans    []span
+	priority priority
 }
 
 func textLine(indent int, c color, text string) line {
@@ -73,22 +73,22 @@ func (l line) format(colored bool) string {
 	text.WriteString(strings.Repeat(" ", l.indent))
 	for _, s := range spans {
 		if colored && s.color != plain && s.text != "" {
-			text.WriteString("\x1b[" + string(s.color) + "m" + visible(s.text) + "\x1b[0m")
+			text.WriteString("\x1b[" + string(s.color) + "m" + escapeControls(s.text) + "\x1b[0m")
 		} else {
-			text.WriteString(visible(s.text))
+			text.WriteString(escapeControls(s.text))
 		}
 	}
-	return defuse(strings.TrimRight(text.String(), " "))
+	return escapeLogCommands(strings.TrimRight(text.String(), " "))
 }
 
-// visible spells out the characters that would steer a terminal.
-func visible(text string) string {
+// escapeControls writes the characters that a terminal would act on as Go escapes.
+func escapeControls(text string) string {
 	var out strings.Builder
 	for _, r := range text {
 		switch {
 		case r == '\t':
 			out.WriteString("    ")
-		case steers(r):
+		case isTerminalControl(r):
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		default:
 			out.WriteRune(r)
@@ -97,17 +97,17 @@ func visible(text string) string {
 	return out.String()
 }
 
-func steers(r rune) bool {
+func isTerminalControl(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// logCommand is how GitHub Actions, Azure Pipelines and TeamCity find a
-// command anywhere in a line of a log.
+// logCommand matches what GitHub Actions, Azure Pipelines and TeamCity treat as a command
+// anywhere in a log line.
 var logCommand = regexp.MustCompile(`#(#[A-Za-z]*)\[`)
 
-// defuse breaks a CI log command with a backslash. GitHub Actions also takes a
-// line for one if it starts with two colons, however far it is indented.
-func defuse(text string) string {
+// escapeLogCommands disables CI log commands with a backslash. GitHub Actions also treats
+// a line as a command if it starts with two colons, however far it is indented.
+func escapeLogCommands(text string) string {
 	if strings.HasPrefix(strings.TrimSpace(text), "::") {
 		text = strings.Replace(text, "::", `\::`, 1)
 	}

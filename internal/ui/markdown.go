@@ -17,8 +17,8 @@ const (
 	maxCommentRunes = 1000 // of one line
 )
 
-// Markdown prints a plan as a pull-request comment. All of users' text is in
-// code, where Markdown, HTML and @mentions mean nothing.
+// Markdown prints a plan as a pull-request comment. Text from users goes only into code
+// spans and blocks, where Markdown, HTML and @mentions have no effect.
 func (o *Output) Markdown(r *report.Report) error {
 	text := "### kdeploy preview"
 	if r.Deployment != "" {
@@ -58,10 +58,10 @@ func forDiffBlock(l line) line {
 		mark = "!"
 	}
 	spans := append([]span{{plain, mark + strings.Repeat(" ", l.indent+1)}}, l.spans...)
-	return line{spans: spans, rank: l.rank}
+	return line{spans: spans, priority: l.priority}
 }
 
-// codeBlock fences as many lines as fit in limit bytes, rank by rank.
+// codeBlock fences as many lines as fit in limit bytes, choosing them by priority.
 func codeBlock(language string, lines []line, limit int) string {
 	if len(lines) == 0 {
 		return ""
@@ -75,9 +75,9 @@ func codeBlock(language string, lines []line, limit int) string {
 	room := limit - 2*len(fence) - frame
 
 	cut := 0
-	for _, r := range []rank{essential, ordinary, detail} {
+	for _, r := range []priority{essential, ordinary, detail} {
 		for i, l := range lines {
-			if l.rank != r {
+			if l.priority != r {
 				continue
 			}
 			if room -= len(texts[i]); room < 0 {

@@ -47,7 +47,7 @@ app
 func TestUsersTextLeavesNoTraceOutsideCode(t *testing.T) {
 	for _, verbose := range []bool{false, true} {
 		want := outsideCode(t, printed(t, (*Output).Markdown, reportWith("harmless"), verbose))
-		for _, text := range []string{awkward, "`", "```", "``a`", "</code></pre>", strings.Repeat("`", 1500)} {
+		for _, text := range []string{specialCharacters, "`", "```", "``a`", "</code></pre>", strings.Repeat("`", 1500)} {
 			if got := outsideCode(t, printed(t, (*Output).Markdown, reportWith(text), verbose)); got != want {
 				t.Errorf("with %q the comment is:\n%s\nwant:\n%s", shorten(text, 100), got, want)
 			}

@@ -1,5 +1,5 @@
-// Package ui turns a run's events and report into text for terminals, CI logs,
-// pull requests and scripts. Users' text stays text in all of them.
+// Package ui turns a run's events and report into text for terminals, CI logs, pull
+// requests and scripts. It escapes users' text, so that none of them interprets it.
 package ui
 
 import (
@@ -41,8 +41,8 @@ func NewOutput(w io.Writer, verbose bool) *Output {
 // IsTerminal reports whether file is a terminal.
 func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// Say prints a message, which may have several lines.
-func (o *Output) Say(message string) error { return o.print(paragraph(0, span{}, message)) }
+// Message prints a message, which may have several lines.
+func (o *Output) Message(message string) error { return o.print(paragraph(0, span{}, message)) }
 
 // Problems prints errors.
 func (o *Output) Problems(problems []report.Problem) error { return o.print(problemLines(problems)) }

@@ -26,14 +26,14 @@ type Progress struct {
 
 	mu      sync.Mutex
 	started time.Time
-	// run is the stage of the run as a whole, and has none while units work.
+	// run holds the stage of the run as a whole. It is empty while units are active.
 	run    unit
 	units  []*unit
 	byName map[string]*unit
 	warned map[string]bool
-	// While paused, lines gather in held.
+	// While paused, lines are buffered.
 	paused    bool
-	held      []line
+	buffered  []line
 	lastPrint time.Time
 	// frame is what the live display has on the screen.
 	frame []string
@@ -43,8 +43,8 @@ type Progress struct {
 type unit struct {
 	report.Event
 	started, stageStarted time.Time
-	// noticed units have changed something or kept the run waiting.
-	noticed  bool
+	// notable is set once the unit has changed something or has taken longer than quietPeriod.
+	notable  bool
 	logged   report.Event
 	loggedAt time.Time
 }
@@ -98,14 +98,14 @@ func (p *Progress) Pause(fn func()) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.paused = false
-		p.print(p.held...)
-		p.held = nil
+		p.print(p.buffered...)
+		p.buffered = nil
 	}()
 	fn()
 }
 
-// Say prints a message above the live display.
-func (p *Progress) Say(message string) {
+// Message prints a message above the live display.
+func (p *Progress) Message(message string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.print(paragraph(0, span{}, message)...)
@@ -159,12 +159,12 @@ func (p *Progress) advance(event report.Event) {
 	}
 	switch event.Stage {
 	case report.StageApplying, report.StageHooks, report.StagePruning:
-		u.noticed = true
+		u.notable = true
 		if entered && p.out.size == nil {
 			p.log(u)
 		}
 	case report.StageDone:
-		if entered && (u.noticed || p.out.verbose) {
+		if entered && (u.notable || p.out.verbose) {
 			p.log(u)
 		}
 	case report.StageFailed, report.StageSkipped:
@@ -197,7 +197,7 @@ func (p *Progress) tick() {
 	}
 	for _, u := range p.units {
 		if u.active() && p.now().Sub(u.started) >= quietPeriod {
-			u.noticed = true
+			u.notable = true
 		}
 	}
 	if p.out.size == nil {
@@ -207,10 +207,10 @@ func (p *Progress) tick() {
 	}
 }
 
-// print writes lines that stay. The next tick draws the live display below them.
+// print writes permanent lines. The next tick draws the live display below them.
 func (p *Progress) print(lines ...line) {
 	if p.paused {
-		p.held = append(p.held, lines...)
+		p.buffered = append(p.buffered, lines...)
 		return
 	}
 	if len(lines) > 0 {

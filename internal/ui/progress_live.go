@@ -50,7 +50,7 @@ func (p *Progress) rewind() string {
 	return "\r" + ansi.CursorUp(rows-1)
 }
 
-// liveLines is a line for each unit, those at work first, above one for the run.
+// liveLines returns a line for each unfinished unit, active ones first, and then a footer for the run.
 func (p *Progress) liveLines(rows, maxNameWidth int) []line {
 	now := p.now()
 	active, queued, finished := p.countUnits()

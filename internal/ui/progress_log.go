@@ -3,24 +3,24 @@ package ui
 import "time"
 
 const (
-	// A unit's news within one stage is logged no more often than this.
+	// Within one stage, a unit is logged no more often than this.
 	logInterval = 10 * time.Second
-	// After this much silence, the log says what the run is still at.
+	// After this much silence, the log repeats what is still in progress.
 	heartbeat = 20 * time.Second
 )
 
-// log prints a line about u that stays.
+// log prints a permanent line about u.
 func (p *Progress) log(u *unit) {
 	u.logged, u.loggedAt = u.Event, p.now()
 	p.print(line{spans: append([]span{{bold, withSource(u.Unit, "")}}, u.describe(p.now())...)})
 }
 
-// logLongStages is the tick of a stream that cannot redraw.
+// logLongStages runs on each tick instead of draw when the output is not a terminal.
 func (p *Progress) logLongStages() {
 	now := p.now()
 	silent := now.Sub(p.lastPrint) >= heartbeat
 	for _, u := range append([]*unit{&p.run}, p.units...) {
-		if u.active() && (silent || u.hasNews(now)) {
+		if u.active() && (silent || u.shouldLog(now)) {
 			p.log(u)
 		}
 	}
@@ -29,7 +29,7 @@ func (p *Progress) logLongStages() {
 	}
 }
 
-func (u *unit) hasNews(now time.Time) bool {
+func (u *unit) shouldLog(now time.Time) bool {
 	if u.Stage != u.logged.Stage {
 		return now.Sub(u.stageStarted) >= quietPeriod
 	}

@@ -15,16 +15,16 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// rig is a Progress on a clock that the test moves.
-type rig struct {
+// testProgress is a Progress on a clock that the test moves.
+type testProgress struct {
 	*Progress
 	clock time.Time
 	text  strings.Builder
 }
 
-// newRig is on a terminal unless columns is 0.
-func newRig(columns, rows int) *rig {
-	r := &rig{clock: time.Unix(1000, 0)}
+// newTestProgress is on a terminal unless columns is 0.
+func newTestProgress(columns, rows int) *testProgress {
+	r := &testProgress{clock: time.Unix(1000, 0)}
 	out := &Output{w: &r.text}
 	if columns > 0 {
 		out.size = func() (int, int) { return columns, rows }
@@ -33,21 +33,21 @@ func newRig(columns, rows int) *rig {
 	return r
 }
 
-func (r *rig) pass(d time.Duration) {
+func (r *testProgress) advanceClock(d time.Duration) {
 	for range d / tickInterval {
 		r.clock = r.clock.Add(tickInterval)
 		r.tick()
 	}
 }
 
-func (r *rig) stages(unit string, stages ...report.Stage) {
+func (r *testProgress) stages(unit string, stages ...report.Stage) {
 	for _, stage := range stages {
 		r.Event(report.Event{Unit: unit, Stage: stage})
 	}
 }
 
 // screen plays the output on a terminal that knows only what the display may use.
-func (r *rig) screen(t *testing.T) string {
+func (r *testProgress) screen(t *testing.T) string {
 	t.Helper()
 	lines, row, column := []string{""}, 0, 0
 	for _, token := range regexp.MustCompile(`(?s)\x1b\[\d*[AJK]|.`).FindAllString(r.text.String(), -1) {
@@ -76,10 +76,10 @@ func (r *rig) screen(t *testing.T) string {
 }
 
 func TestUnchangedUnitsStayQuiet(t *testing.T) {
-	for _, r := range []*rig{newRig(0, 0), newRig(80, 24)} {
+	for _, r := range []*testProgress{newTestProgress(0, 0), newTestProgress(80, 24)} {
 		r.stages("", report.StageRendering, report.StagePlanning)
 		r.stages("app", report.StageQueued, report.StageWaiting, report.StageDetail)
-		r.pass(time.Second)
+		r.advanceClock(time.Second)
 		r.stages("app", report.StageDone)
 		r.Close()
 		wantText(t, r.screen(t), "")
@@ -87,13 +87,13 @@ func TestUnchangedUnitsStayQuiet(t *testing.T) {
 }
 
 func TestTheLogIsRateLimited(t *testing.T) {
-	r := newRig(0, 0)
+	r := newTestProgress(0, 0)
 	for done := range 250 {
 		r.Event(report.Event{Unit: "crds-0", Stage: report.StageApplying, Done: done, Total: 250})
-		r.pass(tickInterval)
+		r.advanceClock(tickInterval)
 	}
 	r.Event(report.Event{Unit: "crds-0", Stage: report.StageWaiting, Message: "Job/x:\nrunning"})
-	r.pass(3 * time.Second)
+	r.advanceClock(3 * time.Second)
 	r.stages("crds-0", report.StageDone)
 	wantText(t, r.text.String(), `
 crds-0: applying 0/250
@@ -110,18 +110,18 @@ func TestTheLogIsNeverSilentForThirtySeconds(t *testing.T) {
 		"locking":       {Stage: report.StageLocking},
 		"still working": {Unit: "app", Stage: report.StageQueued},
 	} {
-		r := newRig(0, 0)
+		r := newTestProgress(0, 0)
 		r.Event(event)
 		for range 10 {
 			r.text.Reset()
-			r.pass(29 * time.Second)
+			r.advanceClock(29 * time.Second)
 			wantParts(t, r.text.String(), want)
 		}
 	}
 }
 
 func TestEachWarningIsPrintedOnce(t *testing.T) {
-	r := newRig(0, 0)
+	r := newTestProgress(0, 0)
 	r.Event(report.Event{Stage: report.StageWarning, Message: "early"})
 	r.Event(report.Event{Unit: "app", Stage: report.StageWarning, Message: "odd"})
 	r.Warn("early", "odd", "app: odd", "late", "late")
@@ -129,14 +129,14 @@ func TestEachWarningIsPrintedOnce(t *testing.T) {
 }
 
 func TestTheLiveDisplayLeavesOnlyWhatHappened(t *testing.T) {
-	r := newRig(80, 24)
+	r := newTestProgress(80, 24)
 	r.stages("issuers", report.StageQueued)
 	r.stages("crds-0", report.StageApplying)
 	r.Event(report.Event{Unit: "argocd", Stage: report.StageWaiting, Done: 3, Total: 7, Message: "Deployment/web"})
-	r.pass(time.Second)
+	r.advanceClock(time.Second)
 	r.Warn("careful")
 	r.stages("crds-0", report.StageDone)
-	r.pass(3 * time.Second)
+	r.advanceClock(3 * time.Second)
 	const kept = "warning: careful\ncrds-0: done (1s)\n"
 	wantText(t, r.screen(t), kept+"  argocd   waiting 3/7 (4s): Deployment/web\n  issuers  queued\n| 1 of 3 finished (4s)")
 	r.Close()
@@ -145,12 +145,12 @@ func TestTheLiveDisplayLeavesOnlyWhatHappened(t *testing.T) {
 
 func TestTheLiveDisplayFitsTheWindow(t *testing.T) {
 	for _, size := range [][2]int{{80, 24}, {40, 5}, {10, 2}, {4, 1}} {
-		r := newRig(size[0], size[1])
+		r := newTestProgress(size[0], size[1])
 		for i := range 50 {
 			r.stages(fmt.Sprint("source-", i), report.StageQueued)
 		}
 		r.Event(report.Event{Unit: "source-49", Stage: report.StageWaiting, Message: strings.Repeat("界", 200)})
-		r.pass(time.Second)
+		r.advanceClock(time.Second)
 		lines := strings.Split(r.screen(t), "\n")
 		if len(lines) > size[1] {
 			t.Errorf("%d lines in a window of %v", len(lines), size)
@@ -167,12 +167,12 @@ func TestTheLiveDisplayFitsTheWindow(t *testing.T) {
 }
 
 func TestNothingIsPrintedOverAQuestion(t *testing.T) {
-	r := newRig(80, 24)
+	r := newTestProgress(80, 24)
 	r.stages("", report.StagePlanning)
-	r.pass(time.Second)
+	r.advanceClock(time.Second)
 	r.Pause(func() {
 		r.Warn("meanwhile")
-		r.pass(time.Minute)
+		r.advanceClock(time.Minute)
 		wantText(t, r.screen(t), "")
 	})
 	wantText(t, r.screen(t), "warning: meanwhile\n")

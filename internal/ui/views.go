@@ -93,8 +93,8 @@ func planSummary(r *report.Report) []line {
 	return nil
 }
 
-// describePlan is empty for a plan that failed before it found a change:
-// "No changes" would be a claim that nobody checked.
+// describePlan returns the summary line. It is empty for a plan that failed before it
+// found a change, where "No changes" could be false.
 func describePlan(r *report.Report) string {
 	s := r.Summary
 	if !r.HasChanges() {
@@ -150,7 +150,8 @@ func outcomeLines(r *report.Report, took time.Duration) []line {
 	return append(lines, textLine(0, bold, fmt.Sprintf("Done in %s: %s.", elapsed(took), counts)))
 }
 
-// failureSummary counts what became of the changes, as the report's Summary counts what was planned.
+// failureSummary counts the changes by outcome, because the report's Summary only counts
+// what was planned.
 func failureSummary(r *report.Report, took time.Duration) []line {
 	total, counts := 0, map[report.Status]int{}
 	for _, change := range r.Changes {

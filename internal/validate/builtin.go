@@ -26,18 +26,18 @@ type typeChecker struct {
 	fields         map[reflect.Type]map[string]reflect.Type
 	qualifiedNames map[string]bool
 
-	at     fieldpath.Path
-	faults []fault
+	at         fieldpath.Path
+	violations []violation
 }
 
 func newTypeChecker() *typeChecker {
 	return &typeChecker{fields: map[reflect.Type]map[string]reflect.Type{}, qualifiedNames: map[string]bool{}}
 }
 
-func (c *typeChecker) check(value any, t reflect.Type, at fieldpath.Path) []fault {
-	c.at, c.faults = append(c.at[:0], at...), nil
+func (c *typeChecker) check(value any, t reflect.Type, at fieldpath.Path) []violation {
+	c.at, c.violations = append(c.at[:0], at...), nil
 	c.value(value, t)
-	return c.faults
+	return c.violations
 }
 
 func (c *typeChecker) value(value any, t reflect.Type) {
@@ -49,7 +49,7 @@ func (c *typeChecker) value(value any, t reflect.Type) {
 		c.value(value, t.Elem())
 	case reflect.Struct:
 		if reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
-			c.selfDecoding(value, t)
+			c.unmarshaler(value, t)
 		} else if fields, ok := expect[map[string]any](c, value); ok {
 			c.structure(fields, t)
 		}
@@ -140,8 +140,8 @@ func (c *typeChecker) integer(value any, t reflect.Type) {
 	}
 }
 
-// selfDecoding checks a type that has a syntax of its own.
-func (c *typeChecker) selfDecoding(value any, t reflect.Type) {
+// unmarshaler checks a type that implements json.Unmarshaler, such as a Quantity.
+func (c *typeChecker) unmarshaler(value any, t reflect.Type) {
 	encoded, err := json.Marshal(value)
 	if err == nil && json.Unmarshal(encoded, reflect.New(t).Interface()) == nil {
 		return
@@ -158,8 +158,8 @@ func (c *typeChecker) selfDecoding(value any, t reflect.Type) {
 	}
 }
 
-func (c *typeChecker) failAt(at fieldpath.Path, what string) {
-	c.faults = append(c.faults, fault{at.String(), what})
+func (c *typeChecker) failAt(at fieldpath.Path, message string) {
+	c.violations = append(c.violations, violation{at.String(), message})
 }
 
 func expect[T any](c *typeChecker, value any) (T, bool) {
@@ -167,13 +167,13 @@ func expect[T any](c *typeChecker, value any) (T, bool) {
 	if ok {
 		return typed, true
 	}
-	what := fmt.Sprintf("must be %s, not %s", object.TypeName(typed), object.TypeName(value))
+	message := fmt.Sprintf("must be %s, not %s", object.TypeName(typed), object.TypeName(value))
 	switch value.(type) {
 	case bool, int64, float64:
 		if _, wantsString := any(typed).(string); wantsString {
-			what += "; put it in quotes"
+			message += "; put it in quotes"
 		}
 	}
-	c.failAt(c.at, what)
+	c.failAt(c.at, message)
 	return typed, false
 }

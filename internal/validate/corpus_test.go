@@ -43,8 +43,8 @@ func TestCorpusManifestsPassAndTheirCRDsCompile(t *testing.T) {
 		expectProblems(t, objects)
 		for kind, crd := range indexCRDs(objects) {
 			for _, version := range crd.served() {
-				if faults := crd.compile(version.name); len(faults) > 0 {
-					t.Errorf("%s %s: %v", kind, version.name, faults)
+				if violations := crd.compile(version.name); len(violations) > 0 {
+					t.Errorf("%s %s: %v", kind, version.name, violations)
 				}
 			}
 		}

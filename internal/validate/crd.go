@@ -65,8 +65,8 @@ func (c *crd) served() []servedVersion {
 	return served
 }
 
-// compile prepares a version. Only the first call returns the CRD's own faults.
-func (c *crd) compile(name string) (faults []fault) {
+// compile prepares a version. Only the first call returns the violations in the CRD itself.
+func (c *crd) compile(name string) (violations []violation) {
 	if _, done := c.compiled[name]; done {
 		return nil
 	}
@@ -74,15 +74,15 @@ func (c *crd) compile(name string) (faults []fault) {
 	for _, version := range c.served() {
 		if version.name == name {
 			at := field.NewPath("spec", "versions").Index(version.index).Child("schema", "openAPIV3Schema")
-			c.compiled[name], faults = compileSchema(version.schema, at)
+			c.compiled[name], violations = compileSchema(version.schema, at)
 		}
 	}
-	return faults
+	return violations
 }
 
-func compileSchema(root any, at *field.Path) (*versionSchema, []fault) {
-	unusable := func(err error) (*versionSchema, []fault) {
-		return nil, []fault{{at.String(), fmt.Sprintf("is not a valid schema: %v", err)}}
+func compileSchema(root any, at *field.Path) (*versionSchema, []violation) {
+	unusable := func(err error) (*versionSchema, []violation) {
+		return nil, []violation{{at.String(), fmt.Sprintf("is not a valid schema: %v", err)}}
 	}
 	var declared apiextensionsv1.JSONSchemaProps
 	if err := convert(root, &declared); err != nil {
@@ -97,7 +97,7 @@ func compileSchema(root any, at *field.Path) (*versionSchema, []fault) {
 		return unusable(err)
 	}
 	if errs := structural.ValidateStructural(at, shape); len(errs) > 0 {
-		return nil, faultsOf(errs)
+		return nil, violationsOf(errs)
 	}
 	openAPI, _, err := validation.NewSchemaValidator(&props)
 	if err != nil {

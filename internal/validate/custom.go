@@ -14,7 +14,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
-	syntax "k8s.io/apimachinery/pkg/util/validation"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
@@ -22,7 +22,7 @@ import (
 )
 
 // check validates an instance whose version has been compiled.
-func (c *crd) check(ctx context.Context, o *object.Object) []fault {
+func (c *crd) check(ctx context.Context, o *object.Object) []violation {
 	name := o.GroupVersionKind().Version
 	if compiled := c.compiled[name]; compiled != nil {
 		return compiled.check(ctx, o)
@@ -32,23 +32,23 @@ func (c *crd) check(ctx context.Context, o *object.Object) []fault {
 		served = append(served, version.name)
 	}
 	if slices.Contains(served, name) {
-		return nil // The fault is the CRD's, and has been reported.
+		return nil // The CRD's schema is invalid, which has been reported.
 	}
-	return []fault{{"apiVersion", fmt.Sprintf("the CRD %s does not serve %s; it serves %s",
+	return []violation{{"apiVersion", fmt.Sprintf("the CRD %s does not serve %s; it serves %s",
 		c.GetName(), name, cmp.Or(strings.Join(served, ", "), "no version"))}}
 }
 
-// check takes a copy of the object through the server's steps for a create.
-func (s *versionSchema) check(ctx context.Context, o *object.Object) []fault {
+// check prunes, defaults and validates a copy of the object, as the API server does on create.
+func (s *versionSchema) check(ctx context.Context, o *object.Object) []violation {
 	var content map[string]any
 	if err := convert(o.Object, &content); err != nil {
-		return []fault{{what: err.Error()}}
+		return []violation{{message: err.Error()}}
 	}
 	required := s.structural.ValueValidation != nil && slices.Contains(s.structural.ValueValidation.Required, "status")
 	if !required {
 		delete(content, "status")
 	}
-	faults := s.unknownFields(content)
+	violations := s.unknownFields(content)
 	pruning.Prune(content, s.structural, true)
 	defaulting.PruneNonNullableNullsWithoutDefaults(content, s.structural)
 	defaulting.Default(content, s.structural)
@@ -56,55 +56,56 @@ func (s *versionSchema) check(ctx context.Context, o *object.Object) []fault {
 		delete(content, "status") // Its default may have brought it back.
 	}
 
-	if name := o.GetName(); name != "" && len(syntax.IsDNS1123Subdomain(name)) > 0 {
-		faults = append(faults, fault{"metadata.name", "must be at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at both ends"})
+	if name := o.GetName(); name != "" && len(utilvalidation.IsDNS1123Subdomain(name)) > 0 {
+		violations = append(violations, violation{"metadata.name", "must be at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at both ends"})
 	}
 	errs := validation.ValidateCustomResource(nil, content, s.openAPI)
 	errs = append(errs, objectmeta.Validate(nil, content, s.structural, false)...)
 	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, s.structural, content)...)
-	if s.rules != nil && !slices.ContainsFunc(errs, blocksRules) {
+	if s.rules != nil && !slices.ContainsFunc(errs, preventsCEL) {
 		broken, _ := s.rules.Validate(ctx, nil, s.structural, content, nil, celconfig.RuntimeCELCostBudget)
 		errs = append(errs, broken...)
 	}
-	return append(faults, faultsOf(errs)...)
+	return append(violations, violationsOf(errs)...)
 }
 
-// unknownFields passes over those that hold null, since dropping them loses nothing.
-func (s *versionSchema) unknownFields(content map[string]any) []fault {
-	var faults []fault
+// unknownFields reports the fields that the schema lacks. It skips null ones, since
+// pruning them loses nothing.
+func (s *versionSchema) unknownFields(content map[string]any) []violation {
+	var violations []violation
 	options := structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
 	for _, path := range pruning.PruneWithOptions(object.WithoutNulls(content), s.structural, true, options) {
-		faults = append(faults, fault{path, "unknown field: the CRD does not declare it; correct or remove it"})
+		violations = append(violations, violation{path, "unknown field: the CRD does not declare it; correct or remove it"})
 	}
-	return faults
+	return violations
 }
 
-// blocksRules is true of the errors after which the server runs no CEL rule,
+// preventsCEL is true of the errors after which the server runs no CEL rule,
 // because rules rely on the schema's types and bounds.
-func blocksRules(err *field.Error) bool {
+func preventsCEL(err *field.Error) bool {
 	return slices.Contains([]field.ErrorType{
 		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
 	}, err.Type)
 }
 
-// faultsOf keeps Kubernetes' words, less the second copy of the path.
-func faultsOf(errs field.ErrorList) []fault {
-	var faults []fault
+// violationsOf keeps Kubernetes' messages, but removes the field path that they repeat.
+func violationsOf(errs field.ErrorList) []violation {
+	var violations []violation
 	for _, err := range errs {
-		f := fault{err.Field, err.ErrorBody()}
+		f := violation{err.Field, err.ErrorBody()}
 		if err.Type == field.ErrorTypeTypeInvalid {
-			f.what = err.Detail
+			f.message = err.Detail
 		}
-		f.what = strings.Replace(f.what, f.path+" in body ", "", 1)
+		f.message = strings.Replace(f.message, f.path+" in body ", "", 1)
 		if err.Field == (*field.Path)(nil).String() {
-			f = fault{what: cmp.Or(err.Detail, f.what)}
+			f = violation{message: cmp.Or(err.Detail, f.message)}
 			// A failed anyOf, oneOf or not has its path only in the text.
-			if quoted, err := strconv.QuotedPrefix(f.what); err == nil && strings.HasPrefix(f.what, quoted+" must ") {
+			if quoted, err := strconv.QuotedPrefix(f.message); err == nil && strings.HasPrefix(f.message, quoted+" must ") {
 				f.path, _ = strconv.Unquote(quoted)
-				f.what = f.what[len(quoted)+1:]
+				f.message = f.message[len(quoted)+1:]
 			}
 		}
-		faults = append(faults, f)
+		violations = append(violations, f)
 	}
-	return faults
+	return violations
 }

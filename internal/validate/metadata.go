@@ -6,22 +6,22 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/api/validation/path"
-	syntax "k8s.io/apimachinery/pkg/util/validation"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
-// checkIdentity holds names to the rule that all kinds share. The server
-// knows each kind's own.
-func checkIdentity(o *object.Object) []fault {
-	var faults []fault
+// checkIdentity checks the name and the namespace by the rules that all kinds share.
+// Stricter rules for a kind are left to the API server.
+func checkIdentity(o *object.Object) []violation {
+	var violations []violation
 	if messages := path.IsValidPathSegmentName(o.GetName()); len(messages) > 0 {
-		faults = append(faults, fault{"metadata.name", strings.Join(messages, "; ")})
+		violations = append(violations, violation{"metadata.name", strings.Join(messages, "; ")})
 	}
-	if namespace := o.GetNamespace(); namespace != "" && len(syntax.IsDNS1123Label(namespace)) > 0 {
-		faults = append(faults, fault{"metadata.namespace", "must be at most 63 lower-case letters, digits and '-', with no '-' at either end"})
+	if namespace := o.GetNamespace(); namespace != "" && len(utilvalidation.IsDNS1123Label(namespace)) > 0 {
+		violations = append(violations, violation{"metadata.namespace", "must be at most 63 lower-case letters, digits and '-', with no '-' at either end"})
 	}
-	return faults
+	return violations
 }
 
 // metadataSyntax checks labels and annotations. It quotes no value: one of a
@@ -36,7 +36,7 @@ func (c *typeChecker) metadataSyntax(metadata map[string]any) {
 		if !c.isQualifiedName(key) {
 			c.failAt(c.at.Key("labels").Key(key), badKey)
 		}
-		if text, _ := value.(string); len(syntax.IsValidLabelValue(text)) > 0 {
+		if text, _ := value.(string); len(utilvalidation.IsValidLabelValue(text)) > 0 {
 			c.failAt(c.at.Key("labels").Key(key), "the value must be "+word)
 		}
 	}
@@ -58,7 +58,7 @@ func (c *typeChecker) metadataSyntax(metadata map[string]any) {
 func (c *typeChecker) isQualifiedName(key string) bool {
 	valid, seen := c.qualifiedNames[key]
 	if !seen {
-		valid = len(syntax.IsQualifiedName(key)) == 0
+		valid = len(utilvalidation.IsQualifiedName(key)) == 0
 		c.qualifiedNames[key] = valid
 	}
 	return valid

@@ -17,15 +17,15 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
-// Problem is one fault of one object. Err reads
-// "origin: Kind/namespace/name: field.path: what".
+// Problem is one validation error of one object. Err reads "origin: Kind/namespace/name:
+// field.path: message".
 type Problem struct {
 	Source string
 	Err    error
 }
 
-// fault is a Problem before it is tied to its object.
-type fault struct{ path, what string }
+// violation is a Problem before it is tied to its object.
+type violation struct{ path, message string }
 
 // Objects returns every problem, object by object, and changes nothing. Of a
 // kind that is neither built in nor defined by a CRD among the objects, only
@@ -34,7 +34,8 @@ func Objects(ctx context.Context, objects []*object.Object) []Problem {
 	var problems []Problem
 	types := newTypeChecker()
 	crds := indexCRDs(objects)
-	// Helm adds CRDs to client-go's shared scheme, and walking them is slow.
+	// A private scheme, because Helm registers the CRD kind in client-go's global one, and
+	// checking CRDs field by field is slow.
 	builtIn := runtime.NewScheme()
 	if err := scheme.AddToScheme(builtIn); err != nil {
 		return []Problem{{Err: fmt.Errorf("load the built-in kinds: %w", err)}}
@@ -44,17 +45,17 @@ func Objects(ctx context.Context, objects []*object.Object) []Problem {
 			break
 		}
 		kind := o.GroupVersionKind()
-		faults := checkIdentity(o)
+		violations := checkIdentity(o)
 		if t, ok := builtIn.AllKnownTypes()[kind]; ok {
-			faults = append(faults, types.check(o.Object, t, nil)...)
+			violations = append(violations, types.check(o.Object, t, nil)...)
 		} else {
-			faults = append(faults, types.check(o.Object["metadata"], reflect.TypeFor[metav1.ObjectMeta](), fieldpath.Path{}.Key("metadata"))...)
+			violations = append(violations, types.check(o.Object["metadata"], reflect.TypeFor[metav1.ObjectMeta](), fieldpath.Path{}.Key("metadata"))...)
 			if crd := crds[kind.GroupKind()]; crd != nil {
 				problems = append(problems, report(crd.Object, crd.compile(kind.Version))...)
-				faults = append(faults, crd.check(ctx, o)...)
+				violations = append(violations, crd.check(ctx, o)...)
 			}
 		}
-		problems = append(problems, report(o, faults)...)
+		problems = append(problems, report(o, violations)...)
 	}
 	if err := ctx.Err(); err != nil {
 		problems = append(problems, Problem{Err: fmt.Errorf("validation did not finish: %w", err)})
@@ -62,12 +63,12 @@ func Objects(ctx context.Context, objects []*object.Object) []Problem {
 	return problems
 }
 
-func report(o *object.Object, faults []fault) []Problem {
-	slices.SortFunc(faults, func(a, b fault) int {
-		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.what, b.what))
+func report(o *object.Object, violations []violation) []Problem {
+	slices.SortFunc(violations, func(a, b violation) int {
+		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.message, b.message))
 	})
 	var problems []Problem
-	for _, f := range slices.Compact(faults) {
+	for _, f := range slices.Compact(violations) {
 		where := o.ID().String()
 		if o.Origin != "" {
 			where = o.Origin + ": " + where
@@ -75,7 +76,7 @@ func report(o *object.Object, faults []fault) []Problem {
 		if f.path != "" {
 			where += ": " + f.path
 		}
-		problems = append(problems, Problem{Source: o.Source, Err: fmt.Errorf("%s: %s", where, f.what)})
+		problems = append(problems, Problem{Source: o.Source, Err: fmt.Errorf("%s: %s", where, f.message)})
 	}
 	return problems
 }

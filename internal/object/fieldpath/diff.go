@@ -33,7 +33,7 @@ func Diff(old, new map[string]any) []Change {
 	return d.changes
 }
 
-// differ keeps its place on one stack, so that equal subtrees cost no paths.
+// differ keeps the current path on one stack, so that equal subtrees allocate no paths.
 type differ struct {
 	at      Path
 	changes []Change
@@ -113,9 +113,9 @@ func (d *differ) record(path Path, old, new any) {
 	d.changes = append(d.changes, Change{Path: path, Old: old, New: new})
 }
 
-// sharedStep names an item of lists that are paired by position, if its name
-// is unique and the same on both sides. So [name=x] still covers it when other
-// items repeat a name, as env entries and volume mounts do.
+// sharedStep returns the step to item i of two lists that are paired by position. It is a
+// Named step if the name is unique and the same in both lists, so that [name=x] still
+// matches when other items repeat a name, as env entries and volume mounts do.
 func sharedStep(old, new []any, i int) Step {
 	step := ItemStep(new[i], i)
 	if step.Kind != Named || step != ItemStep(old[i], i) {
@@ -129,7 +129,8 @@ func sharedStep(old, new []any, i int) Step {
 	return step
 }
 
-// positionsByName fails unless every item is a map with a name of its own.
+// positionsByName maps each item's name to its index. It returns false unless every item
+// has a unique name.
 func positionsByName(list []any) (positions map[string]int, ok bool) {
 	for i, item := range list {
 		step := ItemStep(item, i)

@@ -36,7 +36,7 @@ func (r ChartRef) input() input {
 	return input{Kind: "chart", URL: Redact(strings.TrimSuffix(r.Repo, "/")), Chart: r.Name, Ref: r.Version}
 }
 
-// String holds no credentials.
+// String returns the reference without credentials.
 func (r ChartRef) String() string { return r.input().String() }
 
 // Chart returns a chart's archive.
@@ -58,7 +58,7 @@ func (f *Fetcher) Chart(ctx context.Context, ref ChartRef, auth config.Auth) ([]
 		if err != nil {
 			return p, nil, err
 		}
-		data, err := httpGet(ctx, location, repo.accessTo(location))
+		data, err := httpGet(ctx, location, repo.authFor(location))
 		p.Digest = digest(data)
 		return p, data, err
 	})
@@ -100,21 +100,22 @@ func findRepo(location string, auth config.Auth) (repository, error) {
 	if !IsHTTP(repo.URL) {
 		return repo, errors.New("a repository is an http(s):// or oci:// URL, or @name after `helm repo add`")
 	}
-	if hasLogin(auth) {
+	if hasCredentials(auth) {
 		repo.Username, repo.Password = auth.Username, auth.Password
 	}
 	repo.CAFile = cmp.Or(auth.CAFile, repo.CAFile)
 	return repo, nil
 }
 
-// accessTo leaves the password out where an index points to another host, as Helm does.
-func (r repository) accessTo(location string) access {
-	with := access{Auth: config.Auth{CAFile: r.CAFile}, certFile: r.CertFile, keyFile: r.KeyFile}
+// authFor returns the credentials for a URL. Like Helm, it omits the password if the index
+// points to another host.
+func (r repository) authFor(location string) httpAuth {
+	auth := httpAuth{Auth: config.Auth{CAFile: r.CAFile}, certFile: r.CertFile, keyFile: r.KeyFile}
 	downgraded := strings.HasPrefix(r.URL, "https:") && !strings.HasPrefix(location, "https:")
 	if r.PassToAll || Host(location) == Host(r.URL) && !downgraded {
-		with.Username, with.Password = r.Username, r.Password
+		auth.Username, auth.Password = r.Username, r.Password
 	}
-	return with
+	return auth
 }
 
 // repoIndex holds the URL of each version of each chart.
@@ -128,7 +129,7 @@ func (f *Fetcher) locateChart(ctx context.Context, repo repository, name, wanted
 	base = base.JoinPath("index.yaml")
 	index, err := f.indexes.do(repo, func() (index repoIndex, err error) {
 		err = retry(ctx, func(ctx context.Context) error {
-			data, err := httpGet(ctx, base.String(), repo.accessTo(repo.URL))
+			data, err := httpGet(ctx, base.String(), repo.authFor(repo.URL))
 			if err == nil {
 				index, err = parseIndex(ctx, data)
 			}

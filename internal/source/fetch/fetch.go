@@ -1,5 +1,5 @@
-// Package fetch downloads remote inputs (files, charts and git repositories),
-// caches them, and holds them to cluster.lock.
+// Package fetch downloads remote inputs (files, charts and git repositories), caches them,
+// and verifies them against cluster.lock.
 package fetch
 
 import (
@@ -13,7 +13,7 @@ import (
 
 // Options says how a run treats remote inputs.
 type Options struct {
-	// CacheDir is kdeploy in the user's cache folder if it is empty.
+	// CacheDir defaults to the folder kdeploy in the user's cache folder.
 	CacheDir string
 	// LockFile need not exist. If it does, every input must be in it, unchanged.
 	LockFile string
@@ -73,11 +73,12 @@ func (f *Fetcher) tempDir() (string, error) {
 	return dir, nil
 }
 
-// download gets an input from its server. The pin that it is given is the locked
-// one, or holds only the input; it returns that of what it found.
+// download gets an input from its server. It is given the input's pin from the lock file
+// or, without one, a pin with only the input set. It returns the pin of what it fetched.
 type download func(ctx context.Context, locked pin) (pin, []byte, error)
 
-// get applies the rules that all kinds of input share. Callers must not change the result.
+// get fetches an input once per run, and applies the lock file, the cache and retries. The
+// result is shared, so callers must not change it.
 func (f *Fetcher) get(ctx context.Context, in input, fetch download) ([]byte, error) {
 	if f == nil {
 		return nil, fmt.Errorf("%s: remote inputs are not available here", in)
@@ -120,7 +121,7 @@ func (f *Fetcher) load(ctx context.Context, in input, fetch download) ([]byte, e
 	if enforced && got.id() != want.id() {
 		return nil, fmt.Errorf("changed since it was pinned: %s has %s, and it is now %s; if you expect that, run `kdeploy pin`", f.lockName(), want.id(), got.id())
 	}
-	// Only pin promises a cache: other runs must work with a read-only home.
+	// A cache that cannot be written fails only pin: other commands must work with a read-only home.
 	if err := f.cache.write(got, data); err != nil && f.options.Pin {
 		return nil, fmt.Errorf("cannot cache it: %w; set XDG_CACHE_HOME to a writable folder", err)
 	}

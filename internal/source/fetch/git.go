@@ -43,7 +43,7 @@ func (f *Fetcher) Git(ctx context.Context, url GitURL, auth config.Auth) (string
 	})
 }
 
-// readLocalRepo opens the repository itself: go-git's file transport would run git.
+// readLocalRepo opens the repository directly, because go-git's file transport needs the git binary.
 func readLocalRepo(ctx context.Context, path string, p pin) (pin, []byte, error) {
 	repo, err := git.PlainOpenWithOptions(path, &git.PlainOpenOptions{EnableDotGitCommonDir: true})
 	if err != nil {
@@ -70,13 +70,13 @@ func (f *Fetcher) fetchRepo(ctx context.Context, url string, p pin, auth config.
 			return p, nil, fmt.Errorf("caFile: %w", err)
 		}
 	}
-	if options.Auth, err = gitLogin(url, auth); err != nil {
+	if options.Auth, err = gitAuth(url, auth); err != nil {
 		return p, nil, err
 	}
 	remote := &gitconfig.RemoteConfig{Name: git.DefaultRemoteName, URLs: []string{url}}
 	source := strings.ToLower(p.Ref)
 	if p.Commit = source; !plumbing.IsHash(source) {
-		err = withStoredLogin(ctx, url, &options, func() (err error) {
+		err = withCredentialHelper(ctx, url, &options, func() (err error) {
 			source, p.Commit, err = resolveRef(ctx, remote, p.Ref, options)
 			return err
 		})
@@ -99,7 +99,7 @@ func (f *Fetcher) fetchRepo(ctx context.Context, url string, p pin, auth config.
 		return p, nil, err
 	}
 	options.RemoteURL, options.RefSpecs = url, []gitconfig.RefSpec{gitconfig.RefSpec(source + ":refs/kdeploy/wanted")}
-	err = withStoredLogin(ctx, url, &options, func() error { return repo.FetchContext(ctx, &options) })
+	err = withCredentialHelper(ctx, url, &options, func() error { return repo.FetchContext(ctx, &options) })
 	if errors.Is(err, git.ErrExactSHA1NotSupported) {
 		options.Depth, options.RefSpecs = 0, []gitconfig.RefSpec{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
 		err = repo.FetchContext(ctx, &options)
@@ -147,13 +147,13 @@ func noSuchRef(ref string) error {
 	return fmt.Errorf("the repository has no branch or tag %q; a commit needs all 40 digits", ref)
 }
 
-// gitError leaves out the URL and the page that go-git puts in its errors.
+// gitError removes the URL and the response body that go-git puts in its errors.
 func gitError(err error) error {
 	if unexpected, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
 		err = unexpected.Err
 	}
-	if reply, ok := errors.AsType[*githttp.Err](err); ok {
-		return statusError(reply.StatusCode())
+	if response, ok := errors.AsType[*githttp.Err](err); ok {
+		return statusError(response.StatusCode())
 	}
 	switch {
 	case errors.Is(err, transport.ErrAuthenticationRequired):

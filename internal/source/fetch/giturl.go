@@ -10,7 +10,7 @@ import (
 // GitURL is a folder in a repository.
 type GitURL struct {
 	Repo, Path, Ref string
-	// Explicit is false for an http(s) URL that could as well be a file's.
+	// Explicit is false for an http(s) URL that could be either a repository or a plain file.
 	Explicit bool
 }
 

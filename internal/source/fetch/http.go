@@ -22,22 +22,22 @@ var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", manifest.MaxSize
 // File returns what an http(s) URL holds.
 func (f *Fetcher) File(ctx context.Context, url string, auth config.Auth) ([]byte, error) {
 	return f.get(ctx, input{Kind: "file", URL: Redact(url)}, func(ctx context.Context, p pin) (pin, []byte, error) {
-		data, err := httpGet(ctx, url, access{Auth: auth})
+		data, err := httpGet(ctx, url, httpAuth{Auth: auth})
 		p.Digest = digest(data)
 		return p, data, err
 	})
 }
 
-// access is a source's auth, or what Helm has stored for a repository.
-type access struct {
+// httpAuth is a source's auth, or what Helm has stored for a repository.
+type httpAuth struct {
 	config.Auth
 	certFile, keyFile string
 }
 
-func newClient(with access) (*http.Client, error) {
+func newClient(auth httpAuth) (*http.Client, error) {
 	settings := &tls.Config{MinVersion: tls.VersionTLS12}
-	if with.CAFile != "" {
-		pem, err := os.ReadFile(with.CAFile)
+	if auth.CAFile != "" {
+		pem, err := os.ReadFile(auth.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("caFile: %w", err)
 		}
@@ -45,11 +45,11 @@ func newClient(with access) (*http.Client, error) {
 			return nil, err
 		}
 		if !settings.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("caFile %s holds no PEM certificate", with.CAFile)
+			return nil, fmt.Errorf("caFile %s holds no PEM certificate", auth.CAFile)
 		}
 	}
-	if with.certFile != "" {
-		pair, err := tls.LoadX509KeyPair(with.certFile, with.keyFile)
+	if auth.certFile != "" {
+		pair, err := tls.LoadX509KeyPair(auth.certFile, auth.keyFile)
 		if err != nil {
 			return nil, fmt.Errorf("client certificate: %w", err)
 		}
@@ -83,8 +83,8 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-func httpGet(ctx context.Context, url string, with access) ([]byte, error) {
-	client, err := newClient(with)
+func httpGet(ctx context.Context, url string, auth httpAuth) ([]byte, error) {
+	client, err := newClient(auth)
 	if err != nil {
 		return nil, err
 	}
@@ -95,21 +95,21 @@ func httpGet(ctx context.Context, url string, with access) ([]byte, error) {
 		return nil, errors.New("not a valid URL; percent-encode special characters, and put a password in `auth`")
 	}
 	request.Header.Set("User-Agent", userAgent)
-	if hasLogin(with.Auth) {
-		request.SetBasicAuth(with.Username, with.Password)
+	if hasCredentials(auth.Auth) {
+		request.SetBasicAuth(auth.Username, auth.Password)
 	}
-	reply, err := client.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, withTLSAdvice(withoutURL(err))
 	}
-	defer func() { _ = reply.Body.Close() }()
-	if reply.StatusCode/100 != 2 {
-		return nil, statusError(reply.StatusCode)
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode/100 != 2 {
+		return nil, statusError(response.StatusCode)
 	}
-	if reply.ContentLength > manifest.MaxSize {
+	if response.ContentLength > manifest.MaxSize {
 		return nil, errTooLarge
 	}
-	data, err := io.ReadAll(io.LimitReader(reply.Body, manifest.MaxSize+1))
+	data, err := io.ReadAll(io.LimitReader(response.Body, manifest.MaxSize+1))
 	if len(data) > manifest.MaxSize {
 		return nil, errTooLarge
 	}

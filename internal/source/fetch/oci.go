@@ -28,7 +28,7 @@ import (
 )
 
 func (f *Fetcher) pullChart(ctx context.Context, location string, p pin, auth config.Auth) (pin, []byte, error) {
-	client, err := newClient(access{Auth: auth})
+	client, err := newClient(httpAuth{Auth: auth})
 	if err != nil {
 		return p, nil, err
 	}
@@ -63,22 +63,22 @@ func openRepository(location string, auth config.Auth, client *http.Client) (*re
 	if err != nil {
 		return nil, fmt.Errorf("%w; expected oci://host/path/chart", err)
 	}
-	if address, err := url.Parse(location); err == nil && address.User != nil && !hasLogin(auth) {
+	if address, err := url.Parse(location); err == nil && address.User != nil && !hasCredentials(auth) {
 		auth.Username = address.User.Username()
 		auth.Password, _ = address.User.Password()
 	}
-	login := storedLogin
-	if hasLogin(auth) {
-		login = ociauth.StaticCredential(repo.Reference.Registry, ociauth.Credential{Username: auth.Username, Password: auth.Password})
+	credential := storedCredential
+	if hasCredentials(auth) {
+		credential = ociauth.StaticCredential(repo.Reference.Registry, ociauth.Credential{Username: auth.Username, Password: auth.Password})
 	}
 	repo.PlainHTTP = auth.PlainHTTP
-	repo.Client = &ociauth.Client{Client: client, Credential: login, Cache: ociauth.NewCache(), Header: http.Header{"User-Agent": {userAgent}}}
+	repo.Client = &ociauth.Client{Client: client, Credential: credential, Cache: ociauth.NewCache(), Header: http.Header{"User-Agent": {userAgent}}}
 	return repo, nil
 }
 
-// storedLogin looks where helm registry login and docker login write. A store
-// that cannot be opened is none: public charts must work without a home folder.
-func storedLogin(ctx context.Context, host string) (ociauth.Credential, error) {
+// storedCredential reads what helm registry login and docker login have stored. A store
+// that cannot be opened is skipped, because public charts must work without a home folder.
+func storedCredential(ctx context.Context, host string) (ociauth.Credential, error) {
 	var stores []credentials.Store
 	helmConfig := cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json"))
 	if store, err := credentials.NewStore(helmConfig, credentials.StoreOptions{}); err == nil {
@@ -94,9 +94,8 @@ func storedLogin(ctx context.Context, host string) (ociauth.Credential, error) {
 }
 
 func resolveTag(ctx context.Context, repo *remote.Repository, wanted string) (string, error) {
-	_, notExact := semver.StrictNewVersion(strings.TrimPrefix(wanted, "v"))
-	if notExact == nil {
-		return wanted, nil
+	if _, err := semver.StrictNewVersion(strings.TrimPrefix(wanted, "v")); err == nil {
+		return wanted, nil // an exact version, not a range
 	}
 	var versions []string
 	err := repo.Tags(ctx, "", func(tags []string) error {
@@ -133,8 +132,8 @@ func chartLayer(ctx context.Context, repo *remote.Repository, reference string) 
 }
 
 func registryError(err error) error {
-	if reply, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
-		return statusError(reply.StatusCode)
+	if response, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
+		return statusError(response.StatusCode)
 	}
 	switch {
 	case errors.Is(err, errdef.ErrNotFound):

@@ -17,7 +17,7 @@ func IsHTTP(location string) bool {
 // IsOCI reports whether a location is in an OCI registry.
 func IsOCI(location string) bool { return strings.HasPrefix(location, "oci://") }
 
-// urlParts also takes apart what net/url rejects, such as a password with a slash or a space.
+// urlParts also splits URLs that net/url rejects, such as one whose password has a slash or a space.
 var urlParts = regexp.MustCompile(`^([a-z]+://)?([^/?#]+@|[^/?#:\[]*:(?:\d*[^/?#\d@]|[/?#])[^@]*@)?([^/?#]*)([^?#]*)(\?[^#]*)?`)
 
 // Redact returns a URL without its credentials. A query may hold a token, so a
@@ -41,4 +41,4 @@ func Redact(address string) string {
 // Host returns the host and port of a URL.
 func Host(address string) string { return urlParts.FindStringSubmatch(address)[3] }
 
-func hasLogin(auth config.Auth) bool { return auth.Username != "" || auth.Password != "" }
+func hasCredentials(auth config.Auth) bool { return auth.Username != "" || auth.Password != "" }

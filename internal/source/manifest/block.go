@@ -11,7 +11,7 @@ import (
 //
 // Keys and one-line strings are slices of the text, and take no memory of their own.
 func parseBlock(text string) (any, bool) {
-	if !strings.HasSuffix(text, "\n") || !ordinaryCharacters(text) {
+	if !strings.HasSuffix(text, "\n") || !hasOnlyPrintable(text) {
 		return nil, false
 	}
 	p := blockParser{text: text, words: map[string]any{}}
@@ -24,8 +24,9 @@ func parseBlock(text string) (any, bool) {
 	return value, p.done && !p.failed
 }
 
-// ordinaryCharacters excludes what YAML forbids, and its line breaks other than \n.
-func ordinaryCharacters(text string) bool {
+// hasOnlyPrintable is false if the text has a character that YAML forbids, or a line break
+// other than \n.
+func hasOnlyPrintable(text string) bool {
 	for i := 0; i < len(text); i++ {
 		if c := text[i]; c-' ' < 0x7f-' ' || c == '\n' || c == '\t' {
 			continue
@@ -39,8 +40,8 @@ func ordinaryCharacters(text string) bool {
 	return true
 }
 
-// blockParser stands on one line. Each method that reads a value leaves it on
-// the first line after that value.
+// blockParser reads line by line. Each method that reads a value leaves the parser on the
+// first line after that value.
 type blockParser struct {
 	text   string // what follows the current line
 	line   string
@@ -80,7 +81,8 @@ func (p *blockParser) skipSpaces() {
 
 func (p *blockParser) rest() string { return p.line[p.column:] }
 
-// atLineEnd reports whether at most a comment is left. It holds only after a space or at a line's start.
+// atLineEnd reports whether at most a comment is left. Call it only after a space or at a
+// line's start, since # starts a comment only there.
 func (p *blockParser) atLineEnd() bool { return p.column == len(p.line) || p.line[p.column] == '#' }
 
 func (p *blockParser) skipBlank() {
@@ -100,7 +102,7 @@ func (p *blockParser) finishLine() {
 
 func (p *blockParser) atDash() bool { return p.rest() == "-" || strings.HasPrefix(p.rest(), "- ") }
 
-// node reads what starts here, inside a collection at the column parent.
+// node reads the value at the current position. Parent is the column of the enclosing collection.
 func (p *blockParser) node(parent int) any {
 	if p.depth++; p.depth > maxDepth/2 {
 		return p.giveUp()

@@ -25,8 +25,8 @@ var blockSamples = []string{
 	"- |-\n x\n- >\n\n  y\n- 0644\n- 1e3\n- 1_000\n- .5\n- 10Gi\n- 2024-01-02\n- --flag\n- On\n",
 }
 
-// agrees fails the test if the fast reader accepts a text and the library gives anything else.
-func agrees(t *testing.T, text string) (accepted bool) {
+// matchesLibrary fails the test if the fast reader accepts a text and the library gives anything else.
+func matchesLibrary(t *testing.T, text string) (accepted bool) {
 	t.Helper()
 	got, accepted := parseBlock(text)
 	if !accepted {
@@ -40,7 +40,7 @@ func agrees(t *testing.T, text string) (accepted bool) {
 
 func TestFastReaderTakesBlockStyle(t *testing.T) {
 	for _, text := range blockSamples {
-		if !agrees(t, text) {
+		if !matchesLibrary(t, text) {
 			t.Errorf("gave up on %q", text)
 		}
 	}
@@ -60,7 +60,7 @@ func TestFastReaderAgreesWithTheLibraryOnEditedText(t *testing.T) {
 			at := random.IntN(len(text) + 1)
 			text = text[:at] + fragments[random.IntN(len(fragments))] + text[min(at+random.IntN(3), len(text)):]
 		}
-		if agrees(t, text) {
+		if matchesLibrary(t, text) {
 			accepted++
 		}
 	}
@@ -78,7 +78,7 @@ func TestFastReaderTakesWhatTheLibraryWrites(t *testing.T) {
 			value.WriteString([]string{"word ", "word ", "word ", fragments[random.IntN(len(fragments))]}[random.IntN(4)])
 		}
 		text, err := yaml.Marshal(map[string]any{"a": []any{value.String(), map[string]any{"b": value.String()}}})
-		if err == nil && agrees(t, string(text)) {
+		if err == nil && matchesLibrary(t, string(text)) {
 			accepted++
 		}
 	}
@@ -92,7 +92,7 @@ func FuzzFastReader(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		agrees(t, text)
+		matchesLibrary(t, text)
 		if objects, err := Decode(t.Context(), "a", []byte(text)); err != nil && (objects != nil || !strings.HasPrefix(err.Error(), "a:")) {
 			t.Fatalf("an error without a place: %v", err)
 		}
@@ -135,7 +135,7 @@ func TestFastReaderTakesEveryProviderCRD(t *testing.T) {
 	const comparedEvery = 40 // the library needs half a minute for all of them
 	for i, text := range providerCRDs(t) {
 		doc := split(text)[0]
-		if _, ok := parseBlock(doc.text); !ok || i%comparedEvery == 0 && !agrees(t, doc.text) {
+		if _, ok := parseBlock(doc.text); !ok || i%comparedEvery == 0 && !matchesLibrary(t, doc.text) {
 			t.Errorf("gave up on %.300s", doc.text)
 		}
 	}
@@ -149,7 +149,7 @@ func TestFastReaderAgreesWithTheLibraryOnTheCorpus(t *testing.T) {
 		}
 		data, err := os.ReadFile(path)
 		for _, doc := range split(string(data)) {
-			if len(doc.text) < 300_000 && agrees(t, doc.text) {
+			if len(doc.text) < 300_000 && matchesLibrary(t, doc.text) {
 				accepted++
 			}
 		}

@@ -15,7 +15,7 @@ import (
 var errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", maxDepth)
 
 // parseJSON returns nothing for text that does not start as JSON, which may still be YAML.
-func parseJSON(doc document, lastKeyWins bool) ([]document, *placeError) {
+func parseJSON(doc document, lastKeyWins bool) ([]document, *parseError) {
 	if !strings.HasPrefix(strings.TrimSpace(doc.text), "{") {
 		return nil, nil
 	}
@@ -35,14 +35,14 @@ func parseJSON(doc document, lastKeyWins bool) ([]document, *placeError) {
 		case err != nil && len(docs) <= 1:
 			return nil, nil
 		case err != nil:
-			return nil, &placeError{line: lineAt(int(decoder.InputOffset())), cause: "what follows is not valid JSON: " + err.Error()}
+			return nil, &parseError{line: lineAt(int(decoder.InputOffset())), cause: "what follows is not valid JSON: " + err.Error()}
 		}
 		end := int(decoder.InputOffset())
 		next := document{text: doc.text[end-len(raw) : end], line: lineAt(end - len(raw))}
 		duplicates, err := kubejson.UnmarshalStrict(raw, &next.value, kubejson.DisallowDuplicateFields)
 		if err == nil && len(duplicates) > 0 && !lastKeyWins {
 			if _, problem := parseYAML(next, false); problem != nil && strings.HasPrefix(problem.cause, "duplicate") {
-				return nil, problem // this one knows the line
+				return nil, problem // unlike the JSON decoder's error, it has the line
 			}
 			err = duplicates[0]
 		}
@@ -50,7 +50,7 @@ func parseJSON(doc document, lastKeyWins bool) ([]document, *placeError) {
 			next.value, err = normalize(next.value, 0)
 		}
 		if err != nil {
-			return nil, &placeError{line: next.line, cause: err.Error()}
+			return nil, &parseError{line: next.line, cause: err.Error()}
 		}
 		docs = append(docs, next)
 	}

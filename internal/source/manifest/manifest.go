@@ -48,7 +48,7 @@ func DecodeTemplate(ctx context.Context, name, output string, skip func(*unstruc
 	}
 	objects, err := objectsOf(origin, docs, skip)
 	for _, o := range objects {
-		o.Origin = name // a line of the output is no line of the template
+		o.Origin = name // without a line: the output's lines do not match the template's
 	}
 	return objects, err
 }
@@ -71,7 +71,7 @@ func Documents(ctx context.Context, origin string, data []byte) ([]any, error) {
 func Object(origin string, value any) ([]*object.Object, error) {
 	value, err := normalize(value, 0)
 	if err != nil {
-		return nil, &placeError{origin: origin, cause: err.Error()}
+		return nil, &parseError{origin: origin, cause: err.Error()}
 	}
 	return objectsOf(origin, []document{{value: value}}, nil)
 }
@@ -82,7 +82,7 @@ func read(ctx context.Context, origin string, data []byte) ([]document, error) {
 		return nil, err
 	}
 	if strings.HasPrefix(strings.TrimSpace(text), "<") && !strings.HasPrefix(strings.TrimSpace(text), "<<") {
-		return nil, &placeError{origin, 1, "this is an HTML or XML page, not YAML; use the address of the raw file, and check that it needs no login"}
+		return nil, &parseError{origin, 1, "this is an HTML or XML page, not YAML; use the address of the raw file, and check that it needs no login"}
 	}
 	return parseAll(ctx, origin, split(text), false)
 }
@@ -90,7 +90,7 @@ func read(ctx context.Context, origin string, data []byte) ([]document, error) {
 // parseAll parses documents in parallel, and reports the first one that is wrong.
 func parseAll(ctx context.Context, origin string, chunks []document, lastKeyWins bool) ([]document, error) {
 	parsed := make([][]document, len(chunks))
-	problems := make([]*placeError, len(chunks))
+	problems := make([]*parseError, len(chunks))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, chunk := range chunks {
@@ -116,7 +116,7 @@ func parseAll(ctx context.Context, origin string, chunks []document, lastKeyWins
 }
 
 // parse returns several documents only for JSON values that follow each other.
-func parse(doc document, lastKeyWins bool) ([]document, *placeError) {
+func parse(doc document, lastKeyWins bool) ([]document, *parseError) {
 	if docs, problem := parseJSON(doc, lastKeyWins); docs != nil || problem != nil {
 		return docs, problem
 	}
@@ -124,21 +124,21 @@ func parse(doc document, lastKeyWins bool) ([]document, *placeError) {
 	if doc.value, ok = parseBlock(doc.text); ok {
 		return []document{doc}, nil
 	}
-	var problem *placeError
+	var problem *parseError
 	doc.value, problem = parseYAML(doc, lastKeyWins)
 	return []document{doc}, problem
 }
 
-// placeError never quotes a value, which may be a secret.
-type placeError struct {
+// parseError is a problem at a line of an input. It never quotes a value, which may be a secret.
+type parseError struct {
 	origin string
 	line   int
 	cause  string
 }
 
-func (e *placeError) Error() string { return place(e.origin, e.line) + ": " + e.cause }
+func (e *parseError) Error() string { return formatOrigin(e.origin, e.line) + ": " + e.cause }
 
-func place(origin string, line int) string {
+func formatOrigin(origin string, line int) string {
 	if line == 0 {
 		return origin
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
-// fault is what is wrong with a document, and the path of the field at fault.
-type fault struct {
+// fieldError is a problem in a document, with the path of the field that has it.
+type fieldError struct {
 	path  []string
 	cause string
 }
@@ -23,24 +23,24 @@ type fault struct {
 func objectsOf(origin string, docs []document, skip func(*unstructured.Unstructured) bool) ([]*object.Object, error) {
 	var objects []*object.Object
 	for _, doc := range docs {
-		found, wrong := flatten(doc.value, skip)
-		if wrong != nil {
-			return nil, &placeError{origin, doc.lineOf(wrong.path), wrong.cause}
+		found, invalid := flatten(doc.value, skip)
+		if invalid != nil {
+			return nil, &parseError{origin, doc.lineOf(invalid.path), invalid.cause}
 		}
 		for _, u := range found {
-			objects = append(objects, &object.Object{Unstructured: u, Origin: place(origin, doc.start())})
+			objects = append(objects, &object.Object{Unstructured: u, Origin: formatOrigin(origin, doc.start())})
 		}
 	}
 	return objects, nil
 }
 
-func flatten(value any, skip func(*unstructured.Unstructured) bool) ([]*unstructured.Unstructured, *fault) {
+func flatten(value any, skip func(*unstructured.Unstructured) bool) ([]*unstructured.Unstructured, *fieldError) {
 	fields, ok := value.(map[string]any)
 	if value == nil || ok && len(fields) == 0 {
 		return nil, nil
 	}
 	if !ok {
-		return nil, &fault{cause: fmt.Sprintf("expected a Kubernetes object with apiVersion, kind and metadata, found %s", describe(value))}
+		return nil, &fieldError{cause: fmt.Sprintf("expected a Kubernetes object with apiVersion, kind and metadata, found %s", describe(value))}
 	}
 	u := &unstructured.Unstructured{Object: fields}
 	if skip != nil && skip(u) {
@@ -48,54 +48,55 @@ func flatten(value any, skip func(*unstructured.Unstructured) bool) ([]*unstruct
 	}
 	items, hasItems := fields["items"]
 	if u.GetKind() != "List" && (!hasItems || !strings.HasSuffix(u.GetKind(), "List")) {
-		return []*unstructured.Unstructured{u}, check(u)
+		return []*unstructured.Unstructured{u}, checkObject(u)
 	}
 	list, ok := items.([]any)
 	if !ok && items != nil {
-		return nil, &fault{[]string{"items"}, "items must be a list, not " + describe(items)}
+		return nil, &fieldError{[]string{"items"}, "items must be a list, not " + describe(items)}
 	}
 	var all []*unstructured.Unstructured
 	for i, item := range list {
-		// The server leaves the type out of a typed list's items.
+		// The API server omits apiVersion and kind from the items of a typed list, such as
+		// ConfigMapList.
 		if entry, ok := item.(map[string]any); ok && u.GetKind() != "List" && entry["kind"] == nil && entry["apiVersion"] == nil {
 			entry["apiVersion"], entry["kind"] = u.GetAPIVersion(), strings.TrimSuffix(u.GetKind(), "List")
 		}
-		found, wrong := flatten(item, skip)
-		if wrong != nil {
-			return nil, &fault{append([]string{"items", strconv.Itoa(i)}, wrong.path...), wrong.cause}
+		found, invalid := flatten(item, skip)
+		if invalid != nil {
+			return nil, &fieldError{append([]string{"items", strconv.Itoa(i)}, invalid.path...), invalid.cause}
 		}
 		all = append(all, found...)
 	}
 	return all, nil
 }
 
-func check(u *unstructured.Unstructured) *fault {
+func checkObject(u *unstructured.Unstructured) *fieldError {
 	if u.GetName() == "" && u.GetGenerateName() != "" {
-		return &fault{[]string{"metadata", "generateName"}, "generateName would make a new object on every run; set metadata.name"}
+		return &fieldError{[]string{"metadata", "generateName"}, "generateName would make a new object on every run; set metadata.name"}
 	}
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}} {
 		if value := field(u, path); value == nil || value == "" {
-			return &fault{path, strings.Join(path, ".") + " is missing; every Kubernetes object needs apiVersion, kind and metadata.name"}
+			return &fieldError{path, strings.Join(path, ".") + " is missing; every Kubernetes object needs apiVersion, kind and metadata.name"}
 		}
 	}
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
-		if wrong := wantText(field(u, path), path, strings.Join(path, ".")); wrong != nil {
-			return wrong
+		if invalid := checkString(field(u, path), path, strings.Join(path, ".")); invalid != nil {
+			return invalid
 		}
 	}
 	version, err := schema.ParseGroupVersion(u.GetAPIVersion())
 	if err != nil {
-		return &fault{[]string{"apiVersion"}, "apiVersion must be a version, or group/version"}
+		return &fieldError{[]string{"apiVersion"}, "apiVersion must be a version, or group/version"}
 	}
-	textMaps := [][]string{{"metadata", "labels"}, {"metadata", "annotations"}}
+	stringMaps := [][]string{{"metadata", "labels"}, {"metadata", "annotations"}}
 	if version.Group == "apps" || version.Group == "batch" {
-		textMaps = append(textMaps, []string{"spec", "selector", "matchLabels"},
+		stringMaps = append(stringMaps, []string{"spec", "selector", "matchLabels"},
 			[]string{"spec", "template", "metadata", "labels"}, []string{"spec", "template", "metadata", "annotations"})
 	}
-	for _, path := range textMaps {
-		if wrong := wantTextMap(field(u, path), path); wrong != nil {
-			wrong.cause = fmt.Sprintf("%s: %s", object.IDOf(u), wrong.cause)
-			return wrong
+	for _, path := range stringMaps {
+		if invalid := checkStringMap(field(u, path), path); invalid != nil {
+			invalid.cause = fmt.Sprintf("%s: %s", object.IDOf(u), invalid.cause)
+			return invalid
 		}
 	}
 	return nil
@@ -106,26 +107,26 @@ func field(u *unstructured.Unstructured, path []string) any {
 	return value
 }
 
-func wantTextMap(value any, path []string) *fault {
+func checkStringMap(value any, path []string) *fieldError {
 	name := strings.Join(path, ".")
 	entries, ok := value.(map[string]any)
 	if !ok && value != nil {
-		return &fault{path, fmt.Sprintf("%s must be a map, not %s", name, describe(value))}
+		return &fieldError{path, fmt.Sprintf("%s must be a map, not %s", name, describe(value))}
 	}
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		if wrong := wantText(entries[key], append(slices.Clip(path), key), fmt.Sprintf("%s[%q]", name, key)); wrong != nil {
-			return wrong
+		if invalid := checkString(entries[key], append(slices.Clip(path), key), fmt.Sprintf("%s[%q]", name, key)); invalid != nil {
+			return invalid
 		}
 	}
 	return nil
 }
 
-// wantText lets null pass, which the server reads as the empty string.
-func wantText(value any, path []string, name string) *fault {
+// checkString accepts null, which the API server reads as the empty string.
+func checkString(value any, path []string, name string) *fieldError {
 	if _, ok := value.(string); ok || value == nil {
 		return nil
 	}
-	return &fault{path, fmt.Sprintf("%s must be a string, not %s; put the value in quotes", name, describe(value))}
+	return &fieldError{path, fmt.Sprintf("%s must be a string, not %s; put the value in quotes", name, describe(value))}
 }
 
 // describe calls a string "plain text", since it is often a file that is not YAML at all.

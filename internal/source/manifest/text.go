@@ -26,7 +26,7 @@ func Text(origin string, data []byte) (string, error) {
 				break
 			}
 		}
-		return "", &placeError{origin, line, "this is not UTF-8 text; save the file as UTF-8"}
+		return "", &parseError{origin, line, "this is not UTF-8 text; save the file as UTF-8"}
 	}
 	if !strings.HasSuffix(text, "\n") {
 		text += "\n"
@@ -60,7 +60,8 @@ func isBlank(line string) bool {
 	return line == "" || line[0] == '#'
 }
 
-// split cuts a stream at its markers, which YAML allows nowhere else at the start of a line.
+// split cuts a stream into documents at --- and ..., which YAML allows at the start of a
+// line only as document markers.
 func split(text string) []document {
 	var docs []document
 	start, startLine, offset, line, empty := 0, 1, 0, 1, true

@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// parseYAML takes the value from Kubernetes' own library. That one drops
-// duplicate keys and trailing text without a word and expands any alias, so the
-// syntax tree is checked first.
-func parseYAML(doc document, lastKeyWins bool) (any, *placeError) {
+// parseYAML decodes a document with sigs.k8s.io/yaml, as kubectl does. That library
+// silently drops duplicate keys and trailing text, so the syntax tree is checked first,
+// which also limits alias expansion.
+func parseYAML(doc document, lastKeyWins bool) (any, *parseError) {
 	decoder := yamlv3.NewDecoder(strings.NewReader(doc.text))
 	var root, trailing yamlv3.Node
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
@@ -26,11 +26,11 @@ func parseYAML(doc document, lastKeyWins bool) (any, *placeError) {
 		return nil, explain(doc, err)
 	}
 	if err := decoder.Decode(&trailing); err == nil {
-		return nil, &placeError{line: doc.line + trailing.Line - 1, cause: "a second document starts here; put --- on a line of its own before it"}
+		return nil, &parseError{line: doc.line + trailing.Line - 1, cause: "a second document starts here; put --- on a line of its own before it"}
 	} else if !errors.Is(err, io.EOF) {
 		return nil, explain(doc, err)
 	}
-	checker := treeChecker{doc: doc, lastKeyWins: lastKeyWins, anchors: map[*yamlv3.Node]extent{}}
+	checker := treeChecker{doc: doc, lastKeyWins: lastKeyWins, anchors: map[*yamlv3.Node]expandedSize{}}
 	if _, problem := checker.check(&root, 0); problem != nil {
 		return nil, problem
 	}
@@ -51,8 +51,8 @@ func libraryValue(text string) (any, error) {
 	return value, err
 }
 
-// extent is the size of a node with its aliases expanded.
-type extent struct{ bytes, depth int }
+// expandedSize is the size of a node with its aliases expanded.
+type expandedSize struct{ bytes, depth int }
 
 // nodeBytes is roughly what a node costs in memory besides its text.
 const nodeBytes = 16
@@ -60,12 +60,12 @@ const nodeBytes = 16
 type treeChecker struct {
 	doc         document
 	lastKeyWins bool
-	anchors     map[*yamlv3.Node]extent
+	anchors     map[*yamlv3.Node]expandedSize
 	growth      int
 }
 
-func (c *treeChecker) check(node *yamlv3.Node, depth int) (extent, *placeError) {
-	size := extent{bytes: nodeBytes + len(node.Value)}
+func (c *treeChecker) check(node *yamlv3.Node, depth int) (expandedSize, *parseError) {
+	size := expandedSize{bytes: nodeBytes + len(node.Value)}
 	if node.Kind == yamlv3.AliasNode {
 		var known bool
 		if size, known = c.anchors[node.Alias]; !known {
@@ -88,7 +88,7 @@ func (c *treeChecker) check(node *yamlv3.Node, depth int) (extent, *placeError) 
 		if problem != nil {
 			return size, problem
 		}
-		size = extent{size.bytes + inner.bytes, max(size.depth, inner.depth+1)}
+		size = expandedSize{size.bytes + inner.bytes, max(size.depth, inner.depth+1)}
 	}
 	if node.Anchor != "" {
 		c.anchors[node] = size
@@ -96,7 +96,7 @@ func (c *treeChecker) check(node *yamlv3.Node, depth int) (extent, *placeError) 
 	return size, nil
 }
 
-func (c *treeChecker) checkKeys(mapping *yamlv3.Node) *placeError {
+func (c *treeChecker) checkKeys(mapping *yamlv3.Node) *parseError {
 	seen := make(map[string]int, len(mapping.Content)/2)
 	for i := 0; i < len(mapping.Content); i += 2 {
 		key := mapping.Content[i]
@@ -120,8 +120,8 @@ func (c *treeChecker) checkKeys(mapping *yamlv3.Node) *placeError {
 	return nil
 }
 
-func (c *treeChecker) at(node *yamlv3.Node, format string, args ...any) *placeError {
-	return &placeError{line: c.doc.line + node.Line - 1, cause: fmt.Sprintf(format, args...)}
+func (c *treeChecker) at(node *yamlv3.Node, format string, args ...any) *parseError {
+	return &parseError{line: c.doc.line + node.Line - 1, cause: fmt.Sprintf(format, args...)}
 }
 
 var (
@@ -132,16 +132,16 @@ var (
 )
 
 // explain turns a library's error into a line of the stream and a cause.
-func explain(doc document, err error) *placeError {
+func explain(doc document, err error) *parseError {
 	match := libraryError.FindStringSubmatch(err.Error())
 	cause := quotedValue.ReplaceAllString(match[2], "")
 	line, _ := strconv.Atoi(match[1])
 	lines := strings.SplitAfter(doc.text, "\n")
 	switch {
 	case strings.Contains(cause, "exceeded max depth"):
-		return &placeError{line: doc.line + max(line, 1) - 1, cause: errTooDeep.Error()}
+		return &parseError{line: doc.line + max(line, 1) - 1, cause: errTooDeep.Error()}
 	case strings.Contains(cause, "unsupported value"):
-		return &placeError{line: doc.start(), cause: "Kubernetes has no .inf or .nan; put it in quotes"}
+		return &parseError{line: doc.start(), cause: "Kubernetes has no .inf or .nan; put it in quotes"}
 	case strings.HasPrefix(cause, "unknown anchor"):
 		// The name is left out: it is often a password that starts with a star.
 		cause = "an alias has no anchor; put a value that starts with * in quotes"
@@ -161,7 +161,7 @@ func explain(doc document, err error) *placeError {
 	default:
 		cause = "invalid YAML: " + cause
 	}
-	return &placeError{line: doc.line + line - 1, cause: cause}
+	return &parseError{line: doc.line + line - 1, cause: cause}
 }
 
 // failingLine finds the first line with which the text fails in the same way.

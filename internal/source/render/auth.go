@@ -12,8 +12,8 @@ func (e Env) auth(src config.Source) config.Auth {
 	return src.Auth
 }
 
-// hostAuth keeps a source's password to the first host that the source uses, so
-// that a base or a dependency on another host never sees it.
+// hostAuth sends a source's password only to the first host that the source uses, never to
+// a base or a dependency on another host.
 type hostAuth struct {
 	auth config.Auth
 	host string

@@ -32,7 +32,7 @@ type Chart struct {
 	values  map[string]any
 	secrets []string
 	crds    []*object.Object
-	content content
+	content chartContent
 }
 
 // LoadChart reads or fetches a source's chart, its missing dependencies and its values.
@@ -70,7 +70,7 @@ func LoadChart(ctx context.Context, env Env, src config.Source) (*Chart, error) 
 		}
 		c.crds = append(c.crds, setSource(crds, src.Name)...)
 	}
-	if c.content, err = contentOf(c.chart, c.values); err != nil {
+	if c.content, err = digestChart(c.chart, c.values); err != nil {
 		return nil, fmt.Errorf("chart %s: %w", c.chart.Name(), err)
 	}
 	return c, nil
@@ -110,7 +110,7 @@ func (l *chartLoader) remote(ctx context.Context, ref fetch.ChartRef, depth int)
 }
 
 func (l *chartLoader) local(ctx context.Context, path string, depth int) (*chart.Chart, error) {
-	name := l.env.show(path)
+	name := l.env.displayPath(path)
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("%w, and a chart from a repository needs `repo`", fileError(name, err))
 	}
@@ -164,7 +164,8 @@ func (l *chartLoader) addDependencies(ctx context.Context, parent *chart.Chart, 
 	return nil
 }
 
-// isVendored accepts any version, as Helm does, unless the chart uses several of that name.
+// isVendored reports whether the dependency is already in charts/. As in Helm any version
+// counts, unless the chart depends on several versions of that name.
 func isVendored(parent *chart.Chart, wanted *chart.Dependency) bool {
 	several := slices.ContainsFunc(parent.Metadata.Dependencies, func(other *chart.Dependency) bool {
 		return other.Name == wanted.Name && other.Version != wanted.Version
@@ -215,7 +216,8 @@ func loadArchive(archive []byte) (*chart.Chart, error) {
 	return loader.LoadFiles(files)
 }
 
-// unpack holds an archive and those inside it to one limit; Helm limits each on its own.
+// unpack applies one size limit to an archive and all archives nested in it. Helm limits
+// each separately.
 func unpack(archive []byte, budget *int64, depth int) ([]*loader.BufferedFile, error) {
 	if depth > maxChartNesting {
 		return nil, fmt.Errorf("archives nest deeper than the limit of %d", maxChartNesting)

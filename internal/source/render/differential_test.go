@@ -69,7 +69,7 @@ func TestKustomizationsEqualKustomizeBuild(t *testing.T) {
 		corpus := setting(t, "KDEPLOY_CORPUS")
 		ok(t, filepath.WalkDir(corpus, func(path string, _ fs.DirEntry, err error) error {
 			if isKustomization(path) {
-				t.Run(Env{Dir: corpus}.show(filepath.Dir(path)), func(t *testing.T) { compare(t, filepath.Dir(path)) })
+				t.Run(Env{Dir: corpus}.displayPath(filepath.Dir(path)), func(t *testing.T) { compare(t, filepath.Dir(path)) })
 			}
 			return err
 		}))

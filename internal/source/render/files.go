@@ -36,7 +36,7 @@ func Files(ctx context.Context, env Env, src config.Source) (*Output, error) {
 				locations = append(locations, location)
 			}
 		}
-		names = append(names, env.name(entry))
+		names = append(names, env.displayName(entry))
 	}
 
 	parts := make([]Output, len(locations))
@@ -76,9 +76,10 @@ func decodeFile(ctx context.Context, env Env, src config.Source, location string
 		return Output{}, err
 	}
 	for _, o := range objects {
-		o.Object = file.held.restore(o.Object)
+		o.Object = file.placeholders.restore(o.Object)
 	}
-	// A failed download or generator leaves nothing, which must not prune what it stood for.
+	// An empty file may come from a failed download or generator. Accepting it would prune
+	// the objects that it should have held.
 	named := slices.ContainsFunc(src.Files, func(entry string) bool { return len(objects) == 0 && env.abs(entry) == location })
 	if len(objects) == 0 && (fetch.IsHTTP(location) || named && len(bytes.TrimSpace(file.data)) == 0) {
 		return Output{}, fmt.Errorf("%s: empty, with no objects; if that is right, remove it from the source's files", file.name)
@@ -88,14 +89,14 @@ func decodeFile(ctx context.Context, env Env, src config.Source, location string
 
 // input is a manifest or a values file, decrypted and expanded.
 type input struct {
-	name    string
-	data    []byte
-	secrets []string
-	held    substitution
+	name         string
+	data         []byte
+	secrets      []string
+	placeholders substitution
 }
 
 func readInput(ctx context.Context, env Env, src config.Source, location string) (input, error) {
-	file, dir := input{name: env.name(location)}, env.Dir
+	file, dir := input{name: env.displayName(location)}, env.Dir
 	var err error
 	if fetch.IsHTTP(location) {
 		file.data, err = env.Fetcher.File(ctx, location, env.auth(src))
@@ -116,7 +117,7 @@ func readInput(ctx context.Context, env Env, src config.Source, location string)
 		}
 	}
 	if src.Substitute && env.Expand != nil {
-		if text, file.held, err = substitute(env, text, dir); err != nil {
+		if text, file.placeholders, err = substitute(env, text, dir); err != nil {
 			return file, fmt.Errorf("%s: %w", file.name, err)
 		}
 	}
@@ -124,10 +125,10 @@ func readInput(ctx context.Context, env Env, src config.Source, location string)
 	return file, nil
 }
 
-// name returns a path or URL as it may be shown.
-func (e Env) name(location string) string {
+// displayName returns a path or URL for messages, without credentials.
+func (e Env) displayName(location string) string {
 	if fetch.IsHTTP(location) {
 		return fetch.Redact(location)
 	}
-	return e.show(e.abs(location))
+	return e.displayPath(e.abs(location))
 }

@@ -14,28 +14,28 @@ const globCharacters = "*?["
 
 // findFiles returns the files that an absolute path, folder or glob stands for, sorted.
 func findFiles(env Env, pattern string) ([]string, error) {
-	// What exists is taken literally, so a folder's name may hold brackets.
+	// The part of the path that exists is not treated as a glob, so a folder's name may hold brackets.
 	base, segments := pattern, []string(nil)
-	_, missing := os.Stat(pattern)
-	for missing != nil && !isDir(base) && base != filepath.Dir(base) {
+	_, statErr := os.Stat(pattern)
+	for statErr != nil && !isDir(base) && base != filepath.Dir(base) {
 		base, segments = filepath.Dir(base), slices.Insert(segments, 0, filepath.Base(base))
 	}
-	nothing := "no file matches"
+	noMatch := "no file matches"
 	switch {
-	case missing != nil && !strings.ContainsAny(filepath.Join(segments...), globCharacters):
-		return nil, fileError(env.show(pattern), missing)
+	case statErr != nil && !strings.ContainsAny(filepath.Join(segments...), globCharacters):
+		return nil, fileError(env.displayPath(pattern), statErr)
 	case isDir(pattern):
-		segments, nothing = []string{"**"}, "the folder holds no .yaml, .yml or .json file"
+		segments, noMatch = []string{"**"}, "the folder holds no .yaml, .yml or .json file"
 	}
 	walk := globWalk{entered: map[string]bool{}}
 	if err := walk.match(base, segments); err != nil {
-		return nil, fmt.Errorf("%s: %w", env.show(pattern), err)
+		return nil, fmt.Errorf("%s: %w", env.displayPath(pattern), err)
 	}
 	if len(walk.files) == 0 {
-		return nil, fmt.Errorf("%s: %s", env.show(pattern), nothing)
+		return nil, fmt.Errorf("%s: %s", env.displayPath(pattern), noMatch)
 	}
 	for _, file := range walk.files {
-		name, dir := filepath.Base(file), env.show(filepath.Dir(file))
+		name, dir := filepath.Base(file), env.displayPath(filepath.Dir(file))
 		if name == "Chart.yaml" {
 			return nil, fmt.Errorf("%s holds a Chart.yaml; use `chart: %[1]s` instead of `files`", dir)
 		}
@@ -49,7 +49,7 @@ func findFiles(env Env, pattern string) ([]string, error) {
 
 type globWalk struct {
 	files   []string
-	entered map[string]bool // folders that ** is inside of, against links that loop
+	entered map[string]bool // the folders that ** is now inside, to stop symlink loops
 }
 
 func (w *globWalk) match(path string, segments []string) error {
@@ -89,8 +89,8 @@ func (w *globWalk) match(path string, segments []string) error {
 			return err
 		}
 		hidden := name[0] == '.' && pattern[0] != '.'
-		stray := len(rest) == 0 && strings.HasSuffix(pattern, "*") && !isManifest(name)
-		if matches && !hidden && !stray {
+		notManifest := len(rest) == 0 && strings.HasSuffix(pattern, "*") && !isManifest(name)
+		if matches && !hidden && !notManifest {
 			if err := w.match(filepath.Join(path, name), rest); err != nil {
 				return err
 			}

@@ -33,7 +33,8 @@ func annotationList(u *unstructured.Unstructured, key string) []string {
 	return strings.Fields(strings.ToLower(strings.ReplaceAll(value, ",", " ")))
 }
 
-// hookEvents returns none for a test, and for a hook with an event that Helm does not know and so skips.
+// hookEvents returns a hook's events. It returns none for a test hook, or if an event is
+// unknown, since Helm then skips the hook.
 func hookEvents(u *unstructured.Unstructured) []string {
 	var events []string
 	for _, event := range annotationList(u, hookAnnotation) {
@@ -48,12 +49,13 @@ func hookEvents(u *unstructured.Unstructured) []string {
 	return events
 }
 
-func neverRuns(u *unstructured.Unstructured) bool {
+func isSkippedHook(u *unstructured.Unstructured) bool {
 	_, isHook := annotation(u, hookAnnotation)
 	return isHook && len(hookEvents(u)) == 0
 }
 
-// splitHooks takes objects in install order, which decides between hooks of one weight and name.
+// splitHooks separates the hooks and sorts them by weight and name. Rendered must be in
+// install order, which breaks ties.
 func splitHooks(rendered []*object.Object) (objects []*object.Object, hooks []Hook) {
 	for _, o := range rendered {
 		hook := Hook{Object: o, Events: hookEvents(o.Unstructured), DeletePolicies: annotationList(o.Unstructured, "helm.sh/hook-delete-policy")}

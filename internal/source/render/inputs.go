@@ -16,16 +16,16 @@ import (
 
 var listsAPIVersions = regexp.MustCompile(`(range|toYaml|toJson|join|len) [^}]*\.APIVersions[^.]|\.APIVersions\s*\|\s*(toYaml|toJson|join|len)`)
 
-// content is what a chart and its values consist of.
-type content struct {
+// chartContent is the digest and the searchable text of a chart and its values.
+type chartContent struct {
 	digest string
-	// text is all that can act as a template, values included because of tpl.
+	// text is everything that can run as a template. That includes values, because of tpl.
 	text        []byte
 	readsStatus bool
 }
 
-func contentOf(root *chart.Chart, values map[string]any) (content, error) {
-	var c content
+func digestChart(root *chart.Chart, values map[string]any) (chartContent, error) {
+	var c chartContent
 	hash := sha256.New()
 	add := func(name string, data []byte, isText bool) {
 		hash.Write(fmt.Appendf(nil, "%q %d\n", name, len(data)))
@@ -59,24 +59,26 @@ func contentOf(root *chart.Chart, values map[string]any) (content, error) {
 	return c, nil
 }
 
-func (c content) mentions(word string) bool { return bytes.Contains(c.text, []byte(word)) }
+func (c chartContent) mentions(word string) bool { return bytes.Contains(c.text, []byte(word)) }
 
-// inputs leaves out the capabilities that the chart cannot be asking about, so
-// that an unrelated CRD does not give it new passwords.
-func (c *Chart) inputs(caps *chartutil.Capabilities) string {
+// inputsDigest hashes what determines the rendering. It omits the capabilities that the
+// chart never mentions, so that installing an unrelated CRD does not regenerate its random
+// passwords.
+func (c *Chart) inputsDigest(caps *chartutil.Capabilities) string {
 	parts := []string{c.content.digest, c.releaseName(), c.namespace()}
 	if c.content.mentions("KubeVersion") {
-		// Managed clusters take patches by themselves.
+		// The patch version is omitted, because managed clusters upgrade it automatically.
 		parts = append(parts, caps.KubeVersion.Major, caps.KubeVersion.Minor)
 	}
 	if c.content.mentions("APIVersions") {
-		parts = append(parts, c.content.relevant(caps.APIVersions)...)
+		parts = append(parts, c.content.mentionedAPIVersions(caps.APIVersions)...)
 	}
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
 
-// relevant looks for group and kind apart, because charts join them with printf.
-func (c content) relevant(apiVersions []string) []string {
+// mentionedAPIVersions returns the API versions that the chart may test for. It searches
+// for the group and the kind separately, because charts join them with printf.
+func (c chartContent) mentionedAPIVersions(apiVersions []string) []string {
 	if listsAPIVersions.Match(c.text) {
 		return apiVersions
 	}

@@ -29,7 +29,7 @@ func Kustomize(ctx context.Context, env Env, src config.Source) (*Output, error)
 	if err != nil {
 		return nil, err
 	}
-	name := tree.show(root)
+	name := tree.displayPath(root)
 	resources, err := build(tree, root.dir)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s", name, tree.explain(err))
@@ -103,9 +103,10 @@ func resourceObjects(name string, res *resource.Resource) ([]*object.Object, err
 	return manifest.Object(name, value)
 }
 
-// expandNode works on scalars, because printing could fold an expression over
-// two lines. One without quotes takes the type of its result, as in a file,
-// except in fields that hold only text: generators and patches lose the quotes.
+// expandNode expands the scalars in the tree rather than the printed YAML, where an
+// expression could be folded over two lines. An unquoted scalar takes the type of its
+// result, as in a file. Fields that only hold strings are the exception, because
+// generators and patches drop the quotes there.
 func expandNode(node *kyaml.Node, expand func(string) (string, error), textOnly bool) error {
 	if node.Kind == kyaml.ScalarNode && strings.Contains(node.Value, "${{") {
 		textOnly = textOnly || strings.Contains(node.Value, "secret.") || strings.Contains(node.Value, "file.")
@@ -128,7 +129,7 @@ func expandNode(node *kyaml.Node, expand func(string) (string, error), textOnly 
 	return nil
 }
 
-// preparedFS is the disk, with the files that a kustomizeTree prepared laid over it.
+// preparedFS overlays the files that a kustomizeTree prepared on the real file system.
 type preparedFS struct {
 	filesys.FileSystem
 	tree   *kustomizeTree
@@ -161,13 +162,13 @@ func (t *kustomizeTree) root(ctx context.Context, location string) (folder, erro
 	}
 	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil {
-		return folder{}, fileError(t.env.show(dir), err)
+		return folder{}, fileError(t.env.displayPath(dir), err)
 	}
 	root := folder{dir: resolved}
 	return root, t.prepare(ctx, root)
 }
 
-// explain cuts the story of each enclosing base from kustomize's error, and hides temporary paths.
+// explain shortens kustomize's error to the innermost base, and replaces temporary paths with URLs.
 func (t *kustomizeTree) explain(err error) string {
 	message := err.Error()
 	for _, marker := range []string{"recursed accumulation of path ", "recursed merging from path "} {

@@ -8,33 +8,33 @@ import (
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 )
 
-// role is what a path in a kustomization may lead to.
-type role int
+// referenceKind is what a path in a kustomization may point to.
+type referenceKind int
 
 const (
-	fileOrBase role = iota
+	fileOrBase referenceKind = iota
 	yamlFile
 	dataFile
 )
 
 // reference is a field of a kustomization that holds a path or URL.
 type reference struct {
-	role role
+	kind referenceKind
 	get  func() string
 	set  func(string)
 }
 
 func references(k *types.Kustomization) []reference {
 	var refs []reference
-	add := func(role role, field *string) {
+	add := func(kind referenceKind, field *string) {
 		if *field != "" {
-			refs = append(refs, reference{role, func() string { return *field }, func(to string) { *field = to }})
+			refs = append(refs, reference{kind, func() string { return *field }, func(to string) { *field = to }})
 		}
 	}
-	addAll := func(role role, lists ...[]string) {
+	addAll := func(kind referenceKind, lists ...[]string) {
 		for _, list := range lists {
 			for i := range list {
-				add(role, &list[i])
+				add(kind, &list[i])
 			}
 		}
 	}

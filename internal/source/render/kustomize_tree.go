@@ -46,12 +46,12 @@ func newKustomizeTree(env Env, src config.Source) *kustomizeTree {
 	}
 }
 
-func (t *kustomizeTree) show(at folder, names ...string) string {
+func (t *kustomizeTree) displayPath(at folder, names ...string) string {
 	location := filepath.Join(append([]string{at.dir}, names...)...)
-	if rel, ok := beneath(at.repo, location); ok && at.repo != "" {
+	if rel, ok := relativeTo(at.repo, location); ok && at.repo != "" {
 		return strings.TrimSuffix(t.repos[at.repo]+"//"+filepath.ToSlash(rel), "//.")
 	}
-	return t.env.show(location)
+	return t.env.displayPath(location)
 }
 
 func (t *kustomizeTree) checkout(ctx context.Context, repo fetch.GitURL) (folder, error) {
@@ -72,13 +72,13 @@ func (t *kustomizeTree) enter(from folder, name string) (folder, error) {
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(from.dir, name)
 	}
-	shown := t.show(folder{name, from.repo})
+	shown := t.displayPath(folder{name, from.repo})
 	resolved, err := filepath.EvalSymlinks(name)
 	if err != nil {
 		return from, fileError(shown, err)
 	}
-	if _, inside := beneath(from.repo, resolved); from.repo != "" && !inside {
-		return from, fmt.Errorf("%s: a path leads out of the repository", t.show(from))
+	if _, inside := relativeTo(from.repo, resolved); from.repo != "" && !inside {
+		return from, fmt.Errorf("%s: a path leads out of the repository", t.displayPath(from))
 	}
 	return folder{resolved, from.repo}, nil
 }
@@ -94,7 +94,7 @@ func (t *kustomizeTree) prepare(ctx context.Context, at folder) error {
 		return err == nil
 	})
 	if found < 0 {
-		return fmt.Errorf("%s: not a folder with a kustomization.yaml; use `files` for plain manifests and `chart` for a chart", t.show(at))
+		return fmt.Errorf("%s: not a folder with a kustomization.yaml; use `files` for plain manifests and `chart` for a chart", t.displayPath(at))
 	}
 	file, err := t.enter(at, names[found])
 	if err != nil {
@@ -105,19 +105,19 @@ func (t *kustomizeTree) prepare(ctx context.Context, at folder) error {
 	}
 	var k types.Kustomization
 	if err := k.Unmarshal(t.files[file.dir]); err != nil {
-		return fmt.Errorf("%s: %w", t.show(file), err)
+		return fmt.Errorf("%s: %w", t.displayPath(file), err)
 	}
 	if len(k.HelmCharts)+len(k.HelmChartInflationGenerator) > 0 {
-		return fmt.Errorf("%s: helmCharts would run the helm program; make each chart a `chart` source instead", t.show(file))
+		return fmt.Errorf("%s: helmCharts would run the helm program; make each chart a `chart` source instead", t.displayPath(file))
 	}
 	t.customSchema = t.customSchema || len(k.OpenAPI) > 0
 	changed := fixDeprecated(&k)
 	t.deprecated[file.dir] = len(*k.CheckDeprecatedFields()) > 0
 	for _, ref := range references(&k) {
 		location := ref.get()
-		local, err := t.localize(ctx, at, ref.role, location)
+		local, err := t.localize(ctx, at, ref.kind, location)
 		if err != nil {
-			return fmt.Errorf("%s: %w", t.show(file), err)
+			return fmt.Errorf("%s: %w", t.displayPath(file), err)
 		}
 		if local != location {
 			ref.set(local)
@@ -131,18 +131,18 @@ func (t *kustomizeTree) prepare(ctx context.Context, at folder) error {
 }
 
 // localize prepares what a kustomization refers to, and returns a local path for it.
-func (t *kustomizeTree) localize(ctx context.Context, at folder, role role, location string) (string, error) {
+func (t *kustomizeTree) localize(ctx context.Context, at folder, kind referenceKind, location string) (string, error) {
 	if strings.Contains(location, "\n") || strings.HasPrefix(location, "{") {
-		return location, nil // written in line
+		return location, nil // inline YAML or JSON, not a path
 	}
 	repo, isRepo := fetch.ParseGitURL(location)
-	_, missing := os.Stat(filepath.Join(at.dir, location))
+	_, statErr := os.Stat(filepath.Join(at.dir, location))
 	switch {
-	case isRepo && role == fileOrBase && missing != nil && !namesFile(location):
+	case isRepo && kind == fileOrBase && statErr != nil && !isManifestURL(location):
 		return t.remoteBase(ctx, at, location, repo)
 	case fetch.IsHTTP(location):
-		return t.download(ctx, at, role, location)
-	case role == dataFile:
+		return t.download(ctx, at, kind, location)
+	case kind == dataFile:
 		return location, nil
 	}
 	target, err := t.enter(at, location)
@@ -155,7 +155,7 @@ func (t *kustomizeTree) localize(ctx context.Context, at folder, role role, loca
 	return location, t.readYAML(ctx, target)
 }
 
-func namesFile(location string) bool {
+func isManifestURL(location string) bool {
 	address, _, _ := strings.Cut(location, "?")
 	return fetch.IsHTTP(location) && isManifest(address)
 }
@@ -168,7 +168,7 @@ func (t *kustomizeTree) remoteBase(ctx context.Context, at folder, location stri
 	if err == nil {
 		return filepath.Rel(at.dir, base.dir)
 	}
-	// An http(s) URL without .git or // in it can be either.
+	// An http(s) URL without .git or // in it may be a plain file, so try that next.
 	if base.repo != "" || repo.Explicit || !fetch.IsHTTP(location) {
 		return "", err
 	}
@@ -179,13 +179,13 @@ func (t *kustomizeTree) remoteBase(ctx context.Context, at folder, location stri
 	return local, nil
 }
 
-func (t *kustomizeTree) download(ctx context.Context, at folder, role role, location string) (string, error) {
+func (t *kustomizeTree) download(ctx context.Context, at folder, kind referenceKind, location string) (string, error) {
 	data, err := t.env.Fetcher.File(ctx, location, t.auth.forURL(location))
 	if err != nil {
 		return "", err
 	}
 	name := fetch.Redact(location)
-	if role != dataFile {
+	if kind != dataFile {
 		var documents int
 		if data, documents, err = checkedYAML(ctx, name, data); err != nil {
 			return "", err
@@ -204,14 +204,14 @@ func (t *kustomizeTree) download(ctx context.Context, at folder, role role, loca
 }
 
 func (t *kustomizeTree) readYAML(ctx context.Context, file folder) error {
-	data, err := readFile(t.show(file), file.dir)
+	data, err := readFile(t.displayPath(file), file.dir)
 	if err == nil {
-		t.files[file.dir], _, err = checkedYAML(ctx, t.show(file), data)
+		t.files[file.dir], _, err = checkedYAML(ctx, t.displayPath(file), data)
 	}
 	return err
 }
 
-// checkedYAML applies the limits and the messages of plain files.
+// checkedYAML parses data as a files source would, so that the same limits and error messages apply.
 func checkedYAML(ctx context.Context, name string, data []byte) (text []byte, documents int, err error) {
 	clean, err := manifest.Text(name, data)
 	if err != nil {

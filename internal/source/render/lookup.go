@@ -18,7 +18,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
-// RecordedLookup is a question that a chart asked the cluster, with a digest of the answer.
+// RecordedLookup is a lookup call that a chart made, with a digest of its result.
 type RecordedLookup struct {
 	query
 	Digest string `json:"digest"`
@@ -31,28 +31,28 @@ type query struct {
 	Name       string `json:"name,omitempty"`
 }
 
-// lookups answers one rendering's calls of lookup, each once, and remembers them.
+// lookups serves the lookup calls of one rendering, and caches their results.
 type lookups struct {
 	ctx        context.Context // Helm's engine passes none
 	env        Env
 	namespace  string
 	withStatus bool
-	answers    map[query]map[string]any
-	asked      []query // by the templates
+	results    map[query]map[string]any
+	queries    []query // those that the templates made
 }
 
-// answer returns a copy, because templates can edit what they get.
-func (l *lookups) answer(q query) (map[string]any, error) {
-	found, known := l.answers[q]
+// get returns a copy, because templates can edit what they get.
+func (l *lookups) get(q query) (map[string]any, error) {
+	found, known := l.results[q]
 	if !known && l.env.Lookup != nil {
 		live, err := l.env.Lookup(l.ctx, q.APIVersion, q.Kind, q.Namespace, q.Name)
 		if err != nil {
 			return nil, fmt.Errorf("lookup of %s: %w", object.ID{Kind: q.Kind, Namespace: q.Namespace, Name: q.Name}, err)
 		}
-		if l.answers == nil {
-			l.answers = map[query]map[string]any{}
+		if l.results == nil {
+			l.results = map[query]map[string]any{}
 		}
-		found, l.answers[q] = live, live
+		found, l.results[q] = live, live
 	}
 	if len(found) == 0 {
 		return map[string]any{}, nil
@@ -60,12 +60,12 @@ func (l *lookups) answer(q query) (map[string]any, error) {
 	return runtime.DeepCopyJSON(found), nil
 }
 
-// record leaves out the release's own objects: they change because of the
-// release, and must not make it render again.
+// record returns the lookups to store with the release. It omits the release's own
+// objects: applying the release changes them, which must not cause another rendering.
 func (l *lookups) record(own ...[]*object.Object) ([]RecordedLookup, error) {
-	isOwn := l.matcher(own)
+	isOwn := l.ownObjectMatcher(own)
 	var recorded []RecordedLookup
-	for _, q := range l.asked {
+	for _, q := range l.queries {
 		if isOwn(q) {
 			continue
 		}
@@ -79,7 +79,7 @@ func (l *lookups) record(own ...[]*object.Object) ([]RecordedLookup, error) {
 }
 
 func (l *lookups) unchanged(recorded []RecordedLookup, own ...[]*object.Object) (bool, error) {
-	isOwn := l.matcher(own)
+	isOwn := l.ownObjectMatcher(own)
 	for _, before := range recorded {
 		if digest, err := l.digest(before.query, isOwn); err != nil || digest != before.Digest {
 			return false, err
@@ -88,7 +88,7 @@ func (l *lookups) unchanged(recorded []RecordedLookup, own ...[]*object.Object) 
 	return true, nil
 }
 
-func (l *lookups) matcher(own [][]*object.Object) func(query) bool {
+func (l *lookups) ownObjectMatcher(own [][]*object.Object) func(query) bool {
 	ids := map[object.ID]bool{}
 	for _, o := range slices.Concat(own...) {
 		id := o.ID()
@@ -102,7 +102,7 @@ func (l *lookups) matcher(own [][]*object.Object) func(query) bool {
 }
 
 func (l *lookups) digest(q query, isOwn func(query) bool) (string, error) {
-	found, err := l.answer(q)
+	found, err := l.get(q)
 	if err != nil {
 		return "", err
 	}
@@ -151,12 +151,12 @@ func (c lookupClient) Namespace(namespace string) dynamic.ResourceInterface {
 
 func (c lookupClient) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
 	c.query.Name = name
-	found, err := c.ask()
+	found, err := c.lookup()
 	return &unstructured.Unstructured{Object: found}, err
 }
 
 func (c lookupClient) List(context.Context, metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	found, err := c.ask()
+	found, err := c.lookup()
 	if err != nil {
 		return nil, err
 	}
@@ -165,11 +165,11 @@ func (c lookupClient) List(context.Context, metav1.ListOptions) (*unstructured.U
 	return list, nil
 }
 
-func (c lookupClient) ask() (map[string]any, error) {
-	if !slices.Contains(c.lookups.asked, c.query) {
-		c.lookups.asked = append(c.lookups.asked, c.query)
+func (c lookupClient) lookup() (map[string]any, error) {
+	if !slices.Contains(c.lookups.queries, c.query) {
+		c.lookups.queries = append(c.lookups.queries, c.query)
 	}
-	found, err := c.lookups.answer(c.query)
+	found, err := c.lookups.get(c.query)
 	if err == nil && len(found) == 0 {
 		err = apierrors.NewNotFound(schema.GroupResource{Resource: c.query.Kind}, c.query.Name)
 	}

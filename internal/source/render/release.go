@@ -23,7 +23,7 @@ const defaultKubeVersion = "v1.35.0"
 
 // Release is one rendering of a chart. It holds Secrets, so store it encrypted.
 type Release struct {
-	// Inputs digests what decides the output, except for the revision and randomness.
+	// Inputs is a digest of what determines the output, apart from the revision and random values.
 	Inputs   string `json:"inputs"`
 	Revision int    `json:"revision"`
 	Chart    string `json:"chart"`
@@ -31,7 +31,7 @@ type Release struct {
 	// Templates holds what each template printed.
 	Templates map[string]string `json:"templates"`
 	Notes     string            `json:"notes,omitempty"`
-	// Lookups are those of objects that are not the release's own.
+	// Lookups are the chart's lookup calls, except those for the release's own objects.
 	Lookups []RecordedLookup `json:"lookups,omitempty"`
 }
 
@@ -43,7 +43,7 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Release, upgrade 
 	if err != nil {
 		return nil, err
 	}
-	next := &Release{Inputs: c.inputs(caps), Revision: 1, Chart: c.chart.Name(), Version: c.chart.Metadata.Version}
+	next := &Release{Inputs: c.inputsDigest(caps), Revision: 1, Chart: c.chart.Name(), Version: c.chart.Metadata.Version}
 	cluster := &lookups{ctx: ctx, env: env, namespace: c.namespace(), withStatus: c.content.readsStatus}
 	if previous != nil && previous.Inputs == next.Inputs {
 		rendered, err := previous.objects(ctx, c.src.Name)
@@ -122,13 +122,13 @@ func (c *Chart) runTemplates(release *Release, caps *chartutil.Capabilities, clu
 func (r *Release) objects(ctx context.Context, source string) ([]*object.Object, error) {
 	var all []*object.Object
 	for _, name := range slices.Sorted(maps.Keys(r.Templates)) {
-		objects, err := manifest.DecodeTemplate(ctx, name, r.Templates[name], neverRuns)
+		objects, err := manifest.DecodeTemplate(ctx, name, r.Templates[name], isSkippedHook)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, setSource(objects, source)...)
 	}
-	rank := func(kind string) uint { return uint(slices.Index(releaseutil.InstallOrder, kind)) } // -1 becomes the last
+	rank := func(kind string) uint { return uint(slices.Index(releaseutil.InstallOrder, kind)) } // an unknown kind (-1) sorts last
 	slices.SortStableFunc(all, func(a, b *object.Object) int {
 		return cmp.Or(cmp.Compare(rank(a.GetKind()), rank(b.GetKind())), cmp.Compare(a.GetKind(), b.GetKind()))
 	})

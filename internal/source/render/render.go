@@ -27,8 +27,8 @@ type Env struct {
 	// APIVersions, as group/v and group/v/Kind, replace Helm's defaults when
 	// Lookup is set, and add to them otherwise.
 	APIVersions []string
-	// Lookup serves Helm's lookup function; nil means that there is no cluster.
-	// It returns an empty map for what is not there, and a list for an empty name.
+	// Lookup implements Helm's lookup function; nil means that there is no cluster. It
+	// returns an empty map for an object that is not found, and a list for an empty name.
 	Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
 }
 
@@ -54,20 +54,20 @@ func (e Env) abs(path string) string {
 	return path
 }
 
-// show returns a path as users know it.
-func (e Env) show(path string) string {
-	if rel, ok := beneath(e.abs("."), path); ok {
+// displayPath returns a path for messages: relative to Dir if it is inside it.
+func (e Env) displayPath(path string) string {
+	if rel, ok := relativeTo(e.abs("."), path); ok {
 		return filepath.ToSlash(rel)
 	}
 	return path
 }
 
-func beneath(dir, path string) (rel string, ok bool) {
+func relativeTo(dir, path string) (rel string, ok bool) {
 	rel, err := filepath.Rel(dir, path)
 	return rel, err == nil && filepath.IsLocal(rel)
 }
 
-// readFile reads a local file, which errors call name.
+// readFile reads a local file. Errors refer to it as name.
 func readFile(name, path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {

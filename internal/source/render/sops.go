@@ -18,11 +18,11 @@ const sopsPrefix = "ENC[AES256_GCM,"
 // decrypt returns the clear text of a SOPS file and the values that were
 // encrypted. Any other file comes back as it is.
 func decrypt(ctx context.Context, name, text string) (string, []string, error) {
-	sealed, err := manifest.Documents(ctx, name, []byte(text))
+	encrypted, err := manifest.Documents(ctx, name, []byte(text))
 	if err != nil {
 		return "", nil, err
 	}
-	if !slices.ContainsFunc(sealed, hasSOPSMetadata) {
+	if !slices.ContainsFunc(encrypted, hasSOPSMetadata) {
 		return text, nil, nil
 	}
 	format := "yaml"
@@ -33,16 +33,16 @@ func decrypt(ctx context.Context, name, text string) (string, []string, error) {
 	if err != nil {
 		return "", nil, sopsError(name, err)
 	}
-	opened, err := manifest.Documents(ctx, name, plain)
+	decrypted, err := manifest.Documents(ctx, name, plain)
 	if err != nil {
 		return "", nil, err
 	}
 	// A document that holds only comments is left with nothing once its metadata is gone.
-	sealed, opened = slices.DeleteFunc(sealed, onlyMetadata), slices.DeleteFunc(opened, onlyMetadata)
-	for _, doc := range sealed {
-		forgetIdentity(doc)
+	encrypted, decrypted = slices.DeleteFunc(encrypted, onlyMetadata), slices.DeleteFunc(decrypted, onlyMetadata)
+	for _, doc := range encrypted {
+		removeIdentityFields(doc)
 	}
-	secrets := encryptedValues(sealed, opened)
+	secrets := encryptedValues(encrypted, decrypted)
 	slices.Sort(secrets)
 	return string(plain), slices.Compact(secrets), nil
 }
@@ -70,9 +70,9 @@ func onlyMetadata(doc any) bool {
 	return ok && (len(fields) == 0 || len(fields) == 1 && hasSOPSMetadata(doc))
 }
 
-// forgetIdentity drops what names an object: every report has to show it, even
-// if SOPS encrypted the whole file.
-func forgetIdentity(doc any) {
+// removeIdentityFields keeps an object's apiVersion, kind, name and namespace from being
+// treated as secrets. Reports must show them even if SOPS encrypted the whole file.
+func removeIdentityFields(doc any) {
 	fields, _ := doc.(map[string]any)
 	if metadata, ok := fields["metadata"].(map[string]any); ok && fields["kind"] != nil {
 		delete(fields, "apiVersion")
@@ -82,29 +82,29 @@ func forgetIdentity(doc any) {
 	}
 }
 
-// encryptedValues walks the two forms of a document side by side.
-func encryptedValues(sealed, opened any) []string {
+// encryptedValues returns the clear text of each value that is encrypted in the document.
+func encryptedValues(encrypted, decrypted any) []string {
 	var secrets []string
-	switch sealed := sealed.(type) {
+	switch encrypted := encrypted.(type) {
 	case map[string]any:
-		fields, _ := opened.(map[string]any)
-		for key, value := range sealed {
+		fields, _ := decrypted.(map[string]any)
+		for key, value := range encrypted {
 			secrets = append(secrets, encryptedValues(value, fields[key])...)
 		}
 	case []any:
-		items, _ := opened.([]any)
+		items, _ := decrypted.([]any)
 		// SOPS stores a list's comments as items.
-		sealed = slices.DeleteFunc(sealed, func(item any) bool {
+		encrypted = slices.DeleteFunc(encrypted, func(item any) bool {
 			text, _ := item.(string)
 			return strings.HasPrefix(text, sopsPrefix) && strings.HasSuffix(text, "type:comment]")
 		})
-		for i := range min(len(sealed), len(items)) {
-			secrets = append(secrets, encryptedValues(sealed[i], items[i])...)
+		for i := range min(len(encrypted), len(items)) {
+			secrets = append(secrets, encryptedValues(encrypted[i], items[i])...)
 		}
 	case string:
-		// Hiding every "true" would hide no secret.
-		if _, isBool := opened.(bool); strings.HasPrefix(sealed, sopsPrefix) && !isBool && opened != nil && opened != "" {
-			secrets = append(secrets, fmt.Sprint(opened))
+		// Booleans are skipped: masking every "true" would protect nothing.
+		if _, isBool := decrypted.(bool); strings.HasPrefix(encrypted, sopsPrefix) && !isBool && decrypted != nil && decrypted != "" {
+			secrets = append(secrets, fmt.Sprint(decrypted))
 		}
 	}
 	return secrets

@@ -13,41 +13,43 @@ import (
 // plainWord is a value that cannot change the YAML around it, such as 3, true or web-1.
 var plainWord = regexp.MustCompile(`^-?[A-Za-z0-9][A-Za-z0-9_./-]*$`)
 
-// substitution keeps values out of a file until it is parsed, so that a quote, a colon or a
-// line break in one stays text. It holds pairs of a stand-in and its value.
+// substitution holds pairs of a placeholder and its value. The placeholders stay in a file
+// until it is parsed, so that a quote, a colon or a line break in a value cannot change
+// the YAML.
 type substitution []string
 
 func substitute(env Env, text, dir string) (string, substitution, error) {
-	// This pass gives the errors, with their lines.
+	// Expand the whole text once, only to get errors with the right line numbers.
 	if _, err := env.Expand(text, dir); err != nil {
 		return "", nil, err
 	}
-	var held, structured substitution
+	var placeholders, structured substitution
 	prefix := "x" + rand.Text()
 	text, failures := expand.Text(text, func(ref expand.Ref) (string, error) {
 		value, err := env.Expand("${{ "+ref.String()+" }}", dir)
 		if (ref.Scope == expand.Vars || ref.Scope == expand.Env) && plainWord.MatchString(value) {
 			return value, err // YAML gives it its type
 		}
-		standIn := fmt.Sprintf("%s%dx", prefix, len(held))
-		held = append(held, standIn, value)
+		placeholder := fmt.Sprintf("%s%dx", prefix, len(placeholders))
+		placeholders = append(placeholders, placeholder, value)
 		if ref.Scope == expand.Vars && strings.IndexAny(value, "[{") == 0 && !strings.Contains(value, "\n") && json.Valid([]byte(value)) {
-			structured = append(structured, standIn, value)
+			structured = append(structured, placeholder, value)
 		}
-		return standIn, err
+		return placeholder, err
 	})
 	if len(failures) > 0 {
 		return "", nil, failures[0]
 	}
-	// A list or a map that is a whole value without quotes stays one.
+	// Where an unquoted expression is a field's whole value and gives a list or a map,
+	// insert its JSON so that it parses as one.
 	for i := 0; i < len(structured); i += 2 {
 		whole := regexp.MustCompile(`(?m)[:-] +` + structured[i] + `( +#.*)? *\r?$`)
 		text = whole.ReplaceAllStringFunc(text, func(match string) string { return strings.Replace(match, structured[i], structured[i+1], 1) })
 	}
-	return text, held, nil
+	return text, placeholders, nil
 }
 
-// restore puts the values into a parsed document.
+// restore replaces the placeholders in a parsed document with their values.
 func (s substitution) restore(document map[string]any) map[string]any {
 	if len(s) == 0 {
 		return document

@@ -28,7 +28,7 @@ func loadValues(ctx context.Context, env Env, src config.Source) (values map[str
 			if !ok {
 				return nil, nil, fmt.Errorf("%s: a values file must be a map of keys and values", file.name)
 			}
-			mergeValues(values, file.held.restore(layer))
+			mergeValues(values, file.placeholders.restore(layer))
 		}
 		secrets = append(secrets, file.secrets...)
 	}
@@ -58,8 +58,8 @@ func mergeValues(base, over map[string]any) {
 	}
 }
 
-// helmNumbers makes numbers floats, as charts expect from a values file, except
-// for integers that a template would then print as 1e+06.
+// helmNumbers converts integers to float64, which is what Helm gives a chart. Large ones
+// stay integers, because a template would print the float as 1e+06.
 func helmNumbers(value any) any {
 	const firstWithExponent = 1_000_000
 	switch v := value.(type) {

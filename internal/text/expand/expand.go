@@ -18,7 +18,7 @@ const (
 // Scope says where an expression's value comes from.
 type Scope string
 
-// The scopes that are kdeploy's.
+// The scopes that kdeploy expands.
 const (
 	Vars   Scope = "vars"
 	Env    Scope = "env"
@@ -104,8 +104,8 @@ func hasScope(text string) bool {
 	return false
 }
 
-// cutRef reads from an expression's scope to its end. It never passes a line
-// break. Its errors quote nothing: the text may be a decrypted file.
+// cutRef parses an expression from its scope to its closing braces, which must be on the
+// same line. Its errors do not quote the text, which may be a decrypted file.
 func cutRef(text string) (ref Ref, rest string, err error) {
 	end := strings.IndexAny(text, "}\n")
 	if end < 0 {

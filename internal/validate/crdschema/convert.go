@@ -99,7 +99,8 @@ func convertJunctors(in, out node) {
 	}
 }
 
-// allowNull lets null past every keyword that would judge it.
+// allowNull makes the schema accept null, which type, enum, allOf, anyOf, oneOf and not
+// could each reject.
 func allowNull(out node) {
 	switch declared := out["type"].(type) {
 	case string:

@@ -61,8 +61,8 @@ func addFiles(files map[string][]byte, crd *unstructured.Unstructured) error {
 	return nil
 }
 
-// fileName holds each part to the server's rule for it, which leaves no way
-// out of the folder.
+// fileName validates the group, kind and version as the API server does, which also keeps
+// the path from leaving the output folder.
 func fileName(kind schema.GroupVersionKind) (string, error) {
 	lowerKind := strings.ToLower(kind.Kind)
 	switch {

@@ -89,7 +89,7 @@ func compile(t *testing.T, crd *unstructured.Unstructured) map[string]*jsonschem
 	return schemas
 }
 
-func judge(t *testing.T, schema *jsonschema.Schema, document string, valid bool) {
+func wantValid(t *testing.T, schema *jsonschema.Schema, document string, valid bool) {
 	t.Helper()
 	if err := schema.Validate(parse(t, document).Object); (err == nil) != valid {
 		t.Errorf("%s: want valid=%v, got %v", document, valid, err)
@@ -122,7 +122,7 @@ func TestSchemasAgreeWithTheServer(t *testing.T) {
 		},
 	} {
 		for _, spec := range specs {
-			judge(t, schema, `{apiVersion: example.com/v1, kind: Widget, spec: {`+spec+`}}`, valid)
+			wantValid(t, schema, `{apiVersion: example.com/v1, kind: Widget, spec: {`+spec+`}}`, valid)
 		}
 	}
 }
@@ -136,9 +136,9 @@ func TestSchemasKnowTheirKindAndOrdinaryMetadata(t *testing.T) {
 		`{apiVersion: example.com/v1, kind: Gadget}`:                                                                                false,
 		`{apiVersion: example.com/v2, kind: Widget}`:                                                                                false,
 	} {
-		judge(t, schemas["example.com/widget_v1.json"], document, valid)
+		wantValid(t, schemas["example.com/widget_v1.json"], document, valid)
 	}
-	judge(t, schemas["example.com/widget_v2.json"], `{apiVersion: example.com/v2, kind: Widget, anything: 1}`, true)
+	wantValid(t, schemas["example.com/widget_v2.json"], `{apiVersion: example.com/v2, kind: Widget, anything: 1}`, true)
 }
 
 func TestABadCRDIsAnErrorAndNeverABadFileName(t *testing.T) {
@@ -169,6 +169,6 @@ func TestStorageClustersMapOfObjectsIsNotFlattened(t *testing.T) {
 	}
 	schema := compile(t, parse(t, string(content)))["ocs.openshift.io/storagecluster_v1.json"]
 	const start = `{apiVersion: ocs.openshift.io/v1, kind: StorageCluster, metadata: {name: ocs}, spec: {resources: {mds: `
-	judge(t, schema, start+`{limits: {cpu: 3, memory: 8Gi}, claims: [{name: disk}]}}}}`, true)
-	judge(t, schema, start+`{limits: "3"}}}}`, false)
+	wantValid(t, schema, start+`{limits: {cpu: 3, memory: 8Gi}, claims: [{name: disk}]}}}}`, true)
+	wantValid(t, schema, start+`{limits: "3"}}}}`, false)
 }

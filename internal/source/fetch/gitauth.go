@@ -16,13 +16,13 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 )
 
-// gitLogin returns nil where go-git's own choice is right: the URL's password, or the SSH agent.
-func gitLogin(url string, auth config.Auth) (transport.AuthMethod, error) {
+// gitAuth returns nil where go-git's default works: the password in the URL, or the SSH agent.
+func gitAuth(url string, auth config.Auth) (transport.AuthMethod, error) {
 	endpoint, err := transport.NewEndpoint(url)
 	switch {
 	case err != nil:
 		return nil, errors.New("not a valid git URL")
-	case IsHTTP(url) && hasLogin(auth):
+	case IsHTTP(url) && hasCredentials(auth):
 		return &githttp.BasicAuth{Username: auth.Username, Password: auth.Password}, nil
 	case IsHTTP(url) || os.Getenv("SSH_AUTH_SOCK") != "":
 		return nil, nil
@@ -36,9 +36,9 @@ func gitLogin(url string, auth config.Auth) (transport.AuthMethod, error) {
 	return nil, errors.New("no SSH agent is running, and ~/.ssh has no key without a passphrase; add one, or use an https URL with `auth`")
 }
 
-// withStoredLogin tries again with what git's credential helpers know, if git
-// is installed and the server asks for a login.
-func withStoredLogin(ctx context.Context, url string, options *git.FetchOptions, try func() error) error {
+// withCredentialHelper calls try. If the server asks for a login and git is installed, it
+// calls try again with the credentials from git's credential helpers.
+func withCredentialHelper(ctx context.Context, url string, options *git.FetchOptions, try func() error) error {
 	err := try()
 	if !errors.Is(err, transport.ErrAuthenticationRequired) || options.Auth != nil || strings.Contains(url, "\n") {
 		return err
