@@ -1,18 +1,16 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/kdeploy/kdeploy/internal/text/yamltext"
 )
 
 // readText returns a file as UTF-8 with LF line ends. Its errors leave the
@@ -27,11 +25,11 @@ func readText(name string) (string, error) {
 	if len(data) > maxFileSize {
 		return "", fmt.Errorf("the file is larger than the limit of %d MiB", maxFileSize>>20)
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+	text, err := yamltext.Decode(data)
+	if err != nil {
 		return "", errors.New("the file is not UTF-8 text; save it as UTF-8")
 	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+	return text, nil
 }
 
 func readHead(name string, limit int64) ([]byte, error) {

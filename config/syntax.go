@@ -5,23 +5,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/text/yamltext"
 )
 
-// Text pasted from a web page or a chat has these.
-const (
-	noBreakSpace      = "\u00a0"
-	noBreakSpaceCause = "this line has a no-break space, which YAML does not take for a space; type ordinary spaces"
-)
+const noBreakSpaceCause = "this line has a no-break space, which YAML does not take for a space; type ordinary spaces"
 
-var (
-	gluedKey   = regexp.MustCompile(`^[ -]*[\w./-]+:` + noBreakSpace)
-	jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
-)
+var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
 
-// withoutJSONEscapes spells out the two escapes of JSON that the YAML parser
-// lacks: \/ and surrogate pairs.
+// withoutJSONEscapes decodes the two JSON escapes that the YAML parser lacks: \/ and surrogate pairs.
 func withoutJSONEscapes(text string) string {
 	if !json.Valid([]byte(text)) {
 		return text
@@ -43,41 +36,41 @@ type syntaxError struct {
 
 type syntaxMark struct{ Index, Line, Column int }
 
-// explainSyntax finds the place and the cause of a parser's error.
+// explainSyntax returns the position and the cause of a parser's error.
 func explainSyntax(f *file, text string, err error) (position, string) {
-	var fault syntaxError
-	if fields, _ := json.Marshal(err); json.Unmarshal(fields, &fault) != nil || fault.Message == "" {
+	var parsed syntaxError
+	if fields, _ := json.Marshal(err); json.Unmarshal(fields, &parsed) != nil || parsed.Message == "" {
 		return position{file: f}, "invalid YAML: " + strings.TrimPrefix(err.Error(), "yaml: ")
 	}
-	doing := fault.ContextMessage
-	start, at := fault.ContextMark.position(f, text), fault.Mark.position(f, text)
-	if strings.Contains(doing, "simple key") {
+	context := parsed.ContextMessage
+	start, at := parsed.ContextMark.position(f, text), parsed.Mark.position(f, text)
+	if strings.Contains(context, "simple key") {
 		at = start
 	}
 	lines := strings.Split(text, "\n")
-	// The parser notices a key without a real space after it only at the next key.
-	if i := slices.IndexFunc(lines, gluedKey.MatchString); i >= 0 && i < at.line {
-		return position{f, i + 1, 1}, noBreakSpaceCause
-	}
-	line := lines[min(at.line, len(lines))-1]
-	indentation := line[:len(line)-len(strings.TrimLeft(line, " \t-"))]
+	hint, hintLine := yamltext.FindHint(lines, min(at.line, len(lines)))
+	line := lines[hintLine-1]
+	indentWidth := len(line) - len(strings.TrimLeft(line, " \t-"))
 	switch {
-	case strings.Contains(indentation, "\t") && at.column <= len(indentation)+1 && !strings.Contains(doing, "flow"):
+	case hint == yamltext.NoBreakSpaceAfterKey:
+		return position{f, hintLine, 1}, noBreakSpaceCause
+	// A tab is the cause only if the parser stopped at it. Inside [ ] and { } tabs are allowed.
+	case hint == yamltext.TabIndent && at.column <= indentWidth+1 && !strings.Contains(context, "flow"):
 		return at, "a tab indents this line; YAML allows only spaces there"
-	case strings.HasPrefix(line, "```"):
-		return at, "this line is a Markdown code fence; remove it"
-	case strings.Contains(line, noBreakSpace):
+	case hint == yamltext.CodeFence:
+		return at, string(hint)
+	case strings.Contains(line, yamltext.NoBreakSpace):
 		return at, noBreakSpaceCause
-	case strings.Contains(doing, "flow") && strings.Contains(line, "${{"):
+	case strings.Contains(context, "flow") && strings.Contains(line, "${{"):
 		return at, `invalid YAML: inside [ ] or { } an expression needs quotes, as in ["${{ vars.NAME }}"]`
-	case doing != "" && start.line != at.line:
-		return at, fmt.Sprintf("invalid YAML: %s, %s that starts on line %d", fault.Message, doing, start.line)
+	case context != "" && start.line != at.line:
+		return at, fmt.Sprintf("invalid YAML: %s, %s that starts on line %d", parsed.Message, context, start.line)
 	default:
-		return at, "invalid YAML: " + fault.Message
+		return at, "invalid YAML: " + parsed.Message
 	}
 }
 
-// position goes by the count of characters where there is one, because the
+// position derives the line from the character index where the mark has one, because the
 // parser counts lines from 0 in some errors and from 1 in others.
 func (m syntaxMark) position(f *file, text string) position {
 	if m.Index == 0 {

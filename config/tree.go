@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/kdeploy/kdeploy/internal/text/yamltext"
 )
 
 // treeBuilder turns the parser's nodes into ours, following aliases and merge keys.
@@ -26,7 +28,7 @@ func (b *treeBuilder) build(y *yaml.Node, depth int) *node {
 		b.found.addAt(n.at, "", "the YAML tag %q means nothing here; remove it, or put the value in quotes", y.Tag)
 		return n.broken()
 	}
-	if y.Style == 0 && (strings.HasPrefix(y.Value, noBreakSpace) || gluedKey.MatchString(y.Value)) {
+	if y.Style == 0 && (strings.HasPrefix(y.Value, yamltext.NoBreakSpace) || yamltext.HasNoBreakSpaceAfterKey(y.Value)) {
 		b.found.addAt(n.at, "", noBreakSpaceCause)
 		b.aborted = true
 	}

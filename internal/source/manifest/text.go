@@ -1,12 +1,11 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/kdeploy/kdeploy/internal/text/yamltext"
 )
 
 // Text returns a file as UTF-8 without a byte-order mark, with every line ended by \n.
@@ -14,27 +13,18 @@ func Text(origin string, data []byte) (string, error) {
 	if len(data) > MaxSize {
 		return "", fmt.Errorf("%s: larger than the limit of %d MiB; split it into several files", origin, MaxSize>>20)
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
+	text, err := yamltext.Decode(data)
+	if invalid, ok := errors.AsType[*yamltext.EncodingError](err); ok {
+		return "", &parseError{origin, invalid.Line, "this is not UTF-8 text; save the file as UTF-8"}
+	} else if err != nil {
 		return "", fmt.Errorf("%s: %w; save the file as UTF-8", origin, err)
 	}
-	text := strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n")
-	if !isText(text) {
-		line := 0
-		for content := range strings.Lines(text) {
-			if line++; !isText(content) {
-				break
-			}
-		}
-		return "", &parseError{origin, line, "this is not UTF-8 text; save the file as UTF-8"}
-	}
+	text = strings.ReplaceAll(text, "\r", "\n")
 	if !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
 	return text, nil
 }
-
-func isText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
 
 // document is one part of a stream.
 type document struct {

@@ -1,22 +1,27 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kdeploy/kdeploy/internal/text/yamltext"
 )
 
 // parseYAML decodes a document with sigs.k8s.io/yaml, as kubectl does. That library
 // silently drops duplicate keys and trailing text, so the syntax tree is checked first,
 // which also limits alias expansion.
+//
+// The tree comes from yaml/v3 because its grammar matches that library's. The v4
+// that config uses for columns does not: it accepts [http://a?b] and rejects !a,b.
 func parseYAML(doc document, lastKeyWins bool) (any, *parseError) {
 	decoder := yamlv3.NewDecoder(strings.NewReader(doc.text))
 	var root, trailing yamlv3.Node
@@ -127,8 +132,6 @@ func (c *treeChecker) at(node *yamlv3.Node, format string, args ...any) *parseEr
 var (
 	libraryError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 	quotedValue  = regexp.MustCompile("(?s) `.*`")
-	gluedKey     = regexp.MustCompile(`^[ -]*[\w./-]+:\x{a0}`)
-	tabIndent    = regexp.MustCompile(`^[ -]*\t`)
 )
 
 // explain turns a library's error into a line of the stream and a cause.
@@ -146,21 +149,8 @@ func explain(doc document, err error) *parseError {
 		// The name is left out: it is often a password that starts with a star.
 		cause = "an alias has no anchor; put a value that starts with * in quotes"
 	}
-	line = failingLine(lines, max(line, 1), err)
-	// The library notices a key with no real space after it only at the next key.
-	glued := slices.IndexFunc(lines[:line], gluedKey.MatchString)
-	switch content := lines[line-1]; {
-	case glued >= 0:
-		line, cause = glued+1, "a no-break space follows this key, which YAML does not take for a space; type an ordinary one"
-	case strings.HasPrefix(content, "```"):
-		cause = "this line is a Markdown code fence; remove it"
-	case tabIndent.MatchString(content):
-		cause = "a tab is used for indentation; YAML allows only spaces"
-	case strings.HasPrefix(content, "<<<<<<<"):
-		cause = "this is a merge conflict marker; resolve the conflict"
-	default:
-		cause = "invalid YAML: " + cause
-	}
+	hint, line := yamltext.FindHint(lines, failingLine(lines, max(line, 1), err))
+	cause = cmp.Or(string(hint), "invalid YAML: "+cause)
 	return &parseError{line: doc.line + line - 1, cause: cause}
 }
 
