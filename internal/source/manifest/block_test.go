@@ -170,3 +170,35 @@ func BenchmarkProviderCRDs(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkBlockReaderAgainstLibrary parses the same documents, one at a time, with parseBlock and
+// with sigs.k8s.io/yaml. The library's side leaves out the syntax check that parseYAML adds to it.
+func BenchmarkBlockReaderAgainstLibrary(b *testing.B) {
+	var texts []string
+	var size int64
+	for _, crd := range providerCRDs(b) {
+		text := split(crd)[0].text
+		texts, size = append(texts, text), size+int64(len(text))
+	}
+	run := func(name string, parse func(text string) bool) {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(size)
+			b.ReportAllocs()
+			for b.Loop() {
+				for _, text := range texts {
+					if !parse(text) {
+						b.Fatalf("cannot parse %.300s", text)
+					}
+				}
+			}
+		})
+	}
+	run("block", func(text string) bool {
+		_, ok := parseBlock(text)
+		return ok
+	})
+	run("library", func(text string) bool {
+		_, err := libraryValue(text)
+		return err == nil
+	})
+}
