@@ -105,7 +105,7 @@ func newClient(config *rest.Config, parallel int) (*Client, error) {
 	c.transport = &transport{next: direct, slots: make(chan struct{}, parallel)}
 	queued := &http.Client{Transport: c.transport}
 	urgent := &transport{next: direct, slots: make(chan struct{}, parallel)}
-	urgent.reached.Store(true)
+	urgent.connected.Store(true)
 
 	if c.Typed, err = kubernetes.NewForConfigAndClient(config, queued); err != nil {
 		return nil, err

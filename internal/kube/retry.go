@@ -7,23 +7,24 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
-// Retry repeats try, with growing pauses, for as long as it asks to be run
-// again, and passes the reason to waiting. At ctx's deadline it returns the
-// last reason, which says more than the deadline does.
+// Retry calls try, with exponential backoff, until it returns again == false.
+// Each error that is retried goes to waiting, which may be nil. At ctx's deadline
+// Retry returns the last of them, which tells the user more than "deadline exceeded".
 func Retry(ctx context.Context, waiting func(reason error), try func() (again bool, err error)) error {
 	var reason error
-	pauses := wait.Backoff{Duration: 25 * time.Millisecond, Factor: 1.5, Cap: time.Second, Steps: math.MaxInt}
-	err := pauses.DelayFunc().Until(ctx, true, true, func(context.Context) (bool, error) {
-		again, err := try()
-		if !again {
-			return true, err
+	backoff := wait.Backoff{Duration: 25 * time.Millisecond, Factor: 1.5, Cap: time.Second, Steps: math.MaxInt}
+	err := retry.Do(ctx, backoff.DelayFunc(), func(int) (again bool, err error) {
+		if again, err = try(); again {
+			reason = err
+			if waiting != nil {
+				waiting(reason)
+			}
 		}
-		if reason = err; waiting != nil {
-			waiting(reason)
-		}
-		return false, nil
+		return again, err
 	})
 	if err != nil && reason != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return reason

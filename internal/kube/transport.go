@@ -3,33 +3,37 @@ package kube
 import (
 	"bytes"
 	"io"
-	"math/rand/v2"
+	"math"
 	"net/http"
 	"strconv"
 	"sync/atomic"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
 const (
-	// retryBudget outlasts an API server restart.
-	retryBudget = 60 * time.Second
-	firstPause  = 100 * time.Millisecond
-	longPause   = 2 * time.Second
+	// retryTimeout is long enough for an API server to restart.
+	retryTimeout = 60 * time.Second
+	// connectAttempts applies until the server has answered once, so that a wrong address fails quickly.
+	connectAttempts = 4
 )
 
-// transport bounds concurrency, retries what may pass, and stops writes once
-// the lock is lost.
+// transport limits the requests in flight, retries transient failures, and
+// refuses writes once the deployment's lock is lost.
 type transport struct {
 	next  http.RoundTripper
 	slots chan struct{}
 	fence atomic.Pointer[func() error]
-	// reached tells a restart, which is waited out, from a wrong address.
-	reached atomic.Bool
+	// connected is set once the server has answered. From then on a connection error is taken for a restart.
+	connected atomic.Bool
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
-	// The slot is held through pauses, so that a 429 slows the whole run.
+	// The slot is held between attempts too, so that a 429 slows the whole run.
 	select {
 	case t.slots <- struct{}{}:
 		defer func() { <-t.slots }()
@@ -37,45 +41,57 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, ctx.Err()
 	}
 
-	giveUp := time.Now().Add(retryBudget)
-	for pause := firstPause; ; pause = min(2*pause, longPause) {
-		if check := t.fence.Load(); check != nil && request.Method != http.MethodGet {
-			if err := (*check)(); err != nil {
-				return nil, err
-			}
-		}
-		response, err := t.next.RoundTrip(request)
-		hopeless := err != nil && !t.reached.Load() && pause > 4*firstPause
-		if err == nil {
-			t.reached.Store(true)
-			hopeless = !isTransient(response)
-		}
-		replayable := request.Body == nil || request.GetBody != nil
-		if hopeless || !replayable || ctx.Err() != nil || time.Now().After(giveUp) {
-			if err == nil {
-				response.Header.Del("Retry-After") // or client-go starts all this over, ten times
-			}
-			return response, err
-		}
+	deadline := time.Now().Add(retryTimeout)
+	// On average the delays double from 100 ms to 2 s: the jitter makes each one to three times its Duration.
+	backoff := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 2, Cap: time.Second, Steps: math.MaxInt}
+	var response *http.Response
+	delay := func() time.Duration { return max(backoff.Step(), min(retryAfter(response), time.Until(deadline))) }
+	replayable := request.Body == nil || request.GetBody != nil
 
-		wait := pause/2 + rand.N(pause)
-		if err == nil {
-			seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-			wait = max(wait, min(time.Duration(seconds)*time.Second, time.Until(giveUp)))
-			_ = response.Body.Close()
+	err := retry.Do(ctx, delay, func(attempt int) (again bool, err error) {
+		if err := t.checkFence(request); err != nil {
+			return false, err
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-		if request.Body != nil {
+		if attempt > 1 && request.Body != nil {
 			request = request.Clone(ctx)
 			if request.Body, err = request.GetBody(); err != nil {
-				return nil, err
+				return false, err
 			}
 		}
+		if response, err = t.next.RoundTrip(request); err == nil {
+			t.connected.Store(true)
+			again = isTransient(response)
+		} else {
+			again = t.connected.Load() || attempt < connectAttempts
+		}
+		again = again && replayable && ctx.Err() == nil && time.Now().Before(deadline)
+		if again && err == nil {
+			_ = response.Body.Close()
+		}
+		return again, err
+	})
+	if err != nil {
+		return nil, err
 	}
+	response.Header.Del("Retry-After") // otherwise client-go repeats all these attempts, up to ten times
+	return response, nil
+}
+
+// checkFence returns an error for a write after the lock was lost.
+func (t *transport) checkFence(request *http.Request) error {
+	if check := t.fence.Load(); check != nil && request.Method != http.MethodGet {
+		return (*check)()
+	}
+	return nil
+}
+
+// retryAfter returns the delay that the server asked for, or zero.
+func retryAfter(response *http.Response) time.Duration {
+	if response == nil {
+		return 0
+	}
+	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	return time.Duration(seconds) * time.Second
 }
 
 // isTransient reports whether the same request could succeed a moment later.
@@ -84,8 +100,8 @@ func isTransient(response *http.Response) bool {
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return true
 	case http.StatusInternalServerError, http.StatusTooManyRequests:
-		// The server also answers so to a bad object and for a dead webhook,
-		// and callers have their own patience for those.
+		// The server also uses these codes for an object that does not fit its schema
+		// and for a webhook that is down. Callers decide how long to retry those.
 		body, err := io.ReadAll(response.Body)
 		_ = response.Body.Close()
 		response.Body = io.NopCloser(bytes.NewReader(body))

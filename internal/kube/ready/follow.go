@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
 // sighting is news of a target. With no field but target it says that the watch works again.
@@ -70,27 +71,32 @@ func newer(version, than string) bool {
 	return err != nil || order > 0
 }
 
+// run restarts the watch whenever it ends, until ctx does.
 func (f *follower) run(ctx context.Context) {
-	for {
+	_ = retry.Do(ctx, retry.Every(500*time.Millisecond), func(int) (again bool, _ error) {
 		resumed := f.version != ""
 		err := f.follow(ctx)
+		if resumed && cannotResume(err) && ctx.Err() == nil {
+			f.version = ""
+			err = f.follow(ctx)
+		}
 		switch {
 		case ctx.Err() != nil:
-			return
-		case apierrors.IsResourceExpired(err), apierrors.IsGone(err), apierrors.IsTimeout(err), apierrors.IsMethodNotSupported(err):
+			return false, nil
+		case cannotResume(err):
 			f.version = ""
-			if resumed {
-				continue
-			}
 		case err != nil:
 			// A server that has just restarted refuses everyone until it has read its roles.
 			refused := !f.worked && (apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err))
 			f.tellAll(ctx, sighting{err: err, refused: refused})
 		}
-		if !pause(ctx, 500*time.Millisecond) {
-			return
-		}
-	}
+		return true, nil
+	})
+}
+
+// cannotResume reports whether the server cannot watch from the resourceVersion, so the objects must be read again.
+func cannotResume(err error) bool {
+	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.IsTimeout(err) || apierrors.IsMethodNotSupported(err)
 }
 
 // follow passes on events until the watch ends.

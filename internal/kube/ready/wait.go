@@ -15,6 +15,7 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
 // reviewInterval paces the few looks at things that no watch covers.
@@ -250,24 +251,17 @@ func (w *waiter) vanished(ctx context.Context, t *target) Status {
 	if !t.id.IsJob() {
 		return Status{Failed: true, Reason: "it was deleted before it was " + w.goal}
 	}
-	// Events are written a moment after what they tell of.
-	for range 8 {
-		if verdict := outcomeInEvents(eventsOf(ctx, w.client, t.id, t.live.GetUID())); verdict.Ready || verdict.Failed {
-			return verdict
+	// The event is written a moment after the Job ends.
+	const maxAttempts = 8
+	var status Status
+	err := retry.Do(ctx, retry.Every(250*time.Millisecond), func(attempt int) (again bool, err error) {
+		if status = outcomeInEvents(eventsOf(ctx, w.client, t.id, t.live.GetUID())); status.Ready || status.Failed {
+			return false, nil
 		}
-		if !pause(ctx, 250*time.Millisecond) {
-			break
-		}
+		return attempt < maxAttempts, errors.New("no event")
+	})
+	if err != nil {
+		return Status{Failed: true, Reason: "it is gone, and no event says how it ended; raise its ttlSecondsAfterFinished, and allow listing events"}
 	}
-	return Status{Failed: true, Reason: "it is gone, and no event says how it ended; raise its ttlSecondsAfterFinished, and allow listing events"}
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
+	return status
 }

@@ -128,7 +128,7 @@ func (f *Fetcher) locateChart(ctx context.Context, repo repository, name, wanted
 	}
 	base = base.JoinPath("index.yaml")
 	index, err := f.indexes.do(repo, func() (index repoIndex, err error) {
-		err = retry(ctx, func(ctx context.Context) error {
+		err = withRetries(ctx, func(ctx context.Context) error {
 			data, err := httpGet(ctx, base.String(), repo.authFor(repo.URL))
 			if err == nil {
 				index, err = parseIndex(ctx, data)

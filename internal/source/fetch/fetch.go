@@ -111,7 +111,7 @@ func (f *Fetcher) load(ctx context.Context, in input, fetch download) ([]byte, e
 	}
 	var got pin
 	var data []byte
-	err := retry(ctx, func(ctx context.Context) (err error) {
+	err := withRetries(ctx, func(ctx context.Context) (err error) {
 		got, data, err = fetch(ctx, want)
 		return err
 	})

@@ -10,36 +10,38 @@ import (
 	"net/url"
 	"syscall"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
 const (
-	attempts   = 3
-	firstPause = 300 * time.Millisecond
-	// timeLimit is for one input, retries included.
-	timeLimit = 5 * time.Minute
-	// answerLimit is for a connection, and then for the start of a reply.
+	maxAttempts = 3
+	// fetchTimeout is for one input, retries included.
+	fetchTimeout = 5 * time.Minute
+	// answerLimit is the timeout for connecting, and then again for the response's headers.
 	answerLimit = 20 * time.Second
 )
 
-func retry(parent context.Context, try func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(parent, timeLimit)
+// withRetries runs a download, and repeats it after a transient failure.
+func withRetries(parent context.Context, try func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(parent, fetchTimeout)
 	defer cancel()
-	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, 3*pause {
-		err := try(ctx)
-		switch {
-		case err == nil:
-			return nil
-		case parent.Err() != nil:
-			return parent.Err()
-		case ctx.Err() != nil:
-			return fmt.Errorf("not fetched within %s", timeLimit)
-		case attempt == attempts || !isTransient(err):
-			return err
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+	backoff := wait.Backoff{Duration: 300 * time.Millisecond, Factor: 3, Steps: maxAttempts}
+	err := retry.Do(ctx, backoff.DelayFunc(), func(attempt int) (again bool, err error) {
+		err = try(ctx)
+		return attempt < maxAttempts && isTransient(err), err
+	})
+	switch {
+	case err == nil:
+		return nil
+	case parent.Err() != nil:
+		return parent.Err()
+	case ctx.Err() != nil:
+		return fmt.Errorf("not fetched within %s", fetchTimeout)
+	default:
+		return err
 	}
 }
 

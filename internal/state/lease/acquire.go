@@ -16,6 +16,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
 // runAnnotation tells runs apart whose user, host and pid are the same, as they are in containers.
@@ -126,36 +128,32 @@ func (l *Lease) claim(ctx context.Context, abandoned *coordinationv1.Lease) (err
 func (l *Lease) contend(ctx context.Context, waiting func(string)) (holder string, err error) {
 	var first *coordinationv1.Lease
 	var since time.Time
-	for {
+	err = retry.Do(ctx, retry.Every(l.timing.poll), func(int) (again bool, err error) {
 		current, err := l.leases.Get(ctx, l.name, metav1.GetOptions{})
 		switch {
 		case apierrors.IsNotFound(err):
-			if err := l.claim(ctx, nil); !apierrors.IsAlreadyExists(err) {
-				return "", err
-			}
+			err = l.claim(ctx, nil)
+			return apierrors.IsAlreadyExists(err), err
 		case err != nil:
-			return "", err
-		case l.owns(current): // our claim arrived, and its reply did not
+			return false, err
+		case l.owns(current): // our claim succeeded, but its response was lost
 			l.object = current
-			return "", nil
+			return false, nil
 		case holderOf(current) != "" && first == nil:
 			first, since = current, time.Now()
 			if waiting != nil {
 				waiting(describe(current))
 			}
 		case holderOf(current) != "" && !current.Spec.RenewTime.Equal(first.Spec.RenewTime):
-			return describe(current), nil
+			holder = describe(current)
+			return false, nil
 		case holderOf(current) == "" || time.Since(since) >= l.durationOf(current):
-			if err := l.claim(ctx, current); !apierrors.IsConflict(err) {
-				return "", err
-			}
+			err = l.claim(ctx, current)
+			return apierrors.IsConflict(err), err
 		}
-		select {
-		case <-ctx.Done():
-			return "", ctx.Err()
-		case <-time.After(l.timing.poll):
-		}
-	}
+		return true, nil
+	})
+	return holder, err
 }
 
 // durationOf returns the duration that the holder counts on.

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+
+	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
 // requestTimeout keeps one hung request from using up the holder's patience.
@@ -71,7 +73,7 @@ func (l *Lease) Release(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
 	object := l.object
-	err := retryConflicts(func() (err error) {
+	err := retryConflicts(ctx, func() (err error) {
 		if object == nil {
 			if object, err = l.leases.Get(ctx, l.name, metav1.GetOptions{}); err != nil || !l.owns(object) {
 				return err
@@ -139,7 +141,7 @@ func (l *Lease) keep(ctx context.Context) {
 func (l *Lease) renew(ctx context.Context, now time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, min(requestTimeout, l.timing.patience-now.Sub(l.renewed)))
 	defer cancel()
-	return retryConflicts(func() error {
+	return retryConflicts(ctx, func() error {
 		// The UID in the object keeps this update from creating a deleted Lease anew.
 		wanted := l.object.DeepCopy()
 		wanted.Spec.RenewTime = new(metav1.NewMicroTime(now))
@@ -180,12 +182,11 @@ func (l *Lease) watch(ctx context.Context, version string, disturbed chan<- stru
 	}
 }
 
-// retryConflicts is here because client-go's RetryOnConflict reports a request that timed out as a success.
-func retryConflicts(attempt func() error) (err error) {
-	for range 5 {
-		if err = attempt(); !apierrors.IsConflict(err) {
-			break
-		}
-	}
-	return err
+// retryConflicts stands in for client-go's RetryOnConflict, which returns nil for a request that timed out.
+func retryConflicts(ctx context.Context, try func() error) error {
+	const maxAttempts = 5
+	return retry.Do(ctx, retry.Every(0), func(attempt int) (again bool, err error) {
+		err = try()
+		return attempt < maxAttempts && apierrors.IsConflict(err), err
+	})
 }

@@ -1,0 +1,31 @@
+// Package retry runs kdeploy's retry loops on apimachinery's wait package. Each caller brings its own policy:
+// what to retry, how often, and with which delays.
+package retry
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// Do calls try until it returns again == false, and returns the error of that last call. Attempts count from 1,
+// and the first is made even if ctx has ended. If ctx ends between two attempts, Do returns ctx.Err().
+//
+// Do calls delay after each attempt that asks for another, so a delay can depend on that attempt's result.
+func Do(ctx context.Context, delay wait.DelayFunc, try func(attempt int) (again bool, err error)) error {
+	const immediate, sliding = true, true
+	attempt := 0
+	return delay.Until(ctx, immediate, sliding, func(context.Context) (done bool, err error) {
+		attempt++
+		if again, err := try(attempt); !again {
+			return true, err
+		}
+		return false, nil
+	})
+}
+
+// Every is a constant delay.
+func Every(interval time.Duration) wait.DelayFunc {
+	return func() time.Duration { return interval }
+}
