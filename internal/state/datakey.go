@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/kdeploy/kdeploy/internal/atomicfile"
 	"github.com/kdeploy/kdeploy/internal/state/secretblob"
 )
 
@@ -64,7 +64,7 @@ func (s *Store) findKey(ctx context.Context) (stored []byte, found bool, err err
 		return stored, found, err
 	}
 	keys, err := s.ownKeys(ctx)
-	keys = slices.DeleteFunc(keys, func(key string) bool { return strings.HasSuffix(key, unfinishedSuffix) })
+	keys = slices.DeleteFunc(keys, atomicfile.IsTemp)
 	if err != nil || len(keys) == 0 {
 		return nil, false, err
 	}

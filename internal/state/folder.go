@@ -7,10 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-)
 
-// unfinishedSuffix marks a file that is being written, or whose writer was killed.
-const unfinishedSuffix = ".tmp"
+	"github.com/kdeploy/kdeploy/internal/atomicfile"
+)
 
 // folder is the file:// backend. gocloud's driver needs the folder to exist, syncs nothing, and lists a folder
 // that it may not read as empty.
@@ -47,18 +46,7 @@ func (f folder) write(_ context.Context, key string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "*"+unfinishedSuffix)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return nil
+	return atomicfile.Write(path, data, 0o600)
 }
 
 func (f folder) remove(_ context.Context, key string) error {

@@ -7,11 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/kdeploy/kdeploy/internal/atomicfile"
 )
 
 // Options say which state to open.
@@ -134,7 +135,7 @@ func (s *Store) ownKeys(ctx context.Context) ([]string, error) {
 func (s *Store) recordPrefix() string { return "kdeploy/" + s.deployment + "/" }
 
 func (s *Store) recordKey(name string) (string, error) {
-	if !fs.ValidPath(name) || name == "." || name == dataKeyName || strings.HasSuffix(name, unfinishedSuffix) {
+	if !fs.ValidPath(name) || name == "." || name == dataKeyName || atomicfile.IsTemp(name) {
 		return "", fmt.Errorf("%q cannot name a record of the state", name)
 	}
 	return s.recordPrefix() + name, nil

@@ -69,6 +69,18 @@ func TestLifeCycleInTheClusterWithANamespaceRole(t *testing.T) {
 
 func TestLifeCycleInAFolder(t *testing.T) { testLifeCycle(t, inFolder(t)) }
 
+func TestLeftoversOfAKilledWriteAreIgnoredAndPurged(t *testing.T) {
+	options := inFolder(t)
+	records := filepath.Join(options.Dir, "state", "kdeploy", "app")
+	must(t, os.MkdirAll(records, 0o700))
+	for _, name := range []string{"123.tmp", ".kdeploy-123.tmp"} {
+		must(t, os.WriteFile(filepath.Join(records, name), []byte("half a data key"), 0o600))
+	}
+	s := open(t, options)
+	must(t, s.Purge(t.Context()))
+	wantKeys(t, s)
+}
+
 func TestReadingWritesNothing(t *testing.T) {
 	withoutNamespace := Options{Backend: "kubernetes://" + teststore.NewName(), Deployment: "app"}
 	withoutNamespace.Cluster = cluster.Through(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {

@@ -7,9 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/kdeploy/kdeploy/internal/atomicfile"
 )
 
 // cache keeps each download in one file, which is replaced whole, so concurrent
@@ -85,20 +86,5 @@ func (c cache) seal(in input, id string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return writeAtomically(path, sealer.Seal(nil, nil, data, nil), 0o600)
-}
-
-func writeAtomically(path string, data []byte, mode fs.FileMode) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), ".kdeploy-*")
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Chmod(mode), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(temp.Name()))
-	}
-	return nil
+	return atomicfile.Write(path, sealer.Seal(nil, nil, data, nil), 0o600)
 }

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kdeploy/kdeploy/internal/atomicfile"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
 
@@ -103,7 +104,7 @@ func (f *Fetcher) WriteLock() (pins int, err error) {
 	if err := errors.Join(encoder.Encode(lock), encoder.Close()); err != nil {
 		return 0, err
 	}
-	if err := writeAtomically(f.options.LockFile, []byte(lockHeader+text.String()), 0o644); err != nil {
+	if err := atomicfile.Write(f.options.LockFile, []byte(lockHeader+text.String()), 0o644); err != nil {
 		return 0, fmt.Errorf("cannot write %s: %w", f.lockName(), err)
 	}
 	return len(f.fetched), nil
