@@ -102,7 +102,11 @@ func (w *waiter) describeOne(ctx context.Context, t *target, verdict string) err
 			detail("  %s", line)
 		}
 	}
-	return errors.New(strings.Join(lines, "\n"))
+	message := strings.Join(lines, "\n")
+	if w.goal == goalReady {
+		return &NotReadyError{ID: t.id, Failed: t.status.Failed, message: message}
+	}
+	return errors.New(message)
 }
 
 // eventsOf returns what events it can get. Without a UID they are those of any object of that name.

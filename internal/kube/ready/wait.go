@@ -21,6 +21,12 @@ import (
 // reviewInterval paces the few looks at things that no watch covers.
 const reviewInterval = 2 * time.Second
 
+// What a wait is for, as its messages put it.
+const (
+	goalReady    = "ready"
+	goalFinished = "finished"
+)
+
 // Options tunes Wait.
 type Options struct {
 	Conditions []config.Condition
@@ -32,11 +38,24 @@ type Options struct {
 	Seen func(object.ID)
 }
 
+// NotReadyError says that an object has failed, or was not ready by the deadline.
+type NotReadyError struct {
+	ID object.ID
+	// Failed is false if the object only ran out of time.
+	Failed  bool
+	message string
+}
+
+func (e *NotReadyError) Error() string { return e.message }
+
 // Wait returns once every object has been ready, one has failed, or ctx ends.
 // The objects are the latest known live copies; one without a resourceVersion is
 // read first. The notes are those of the ready objects, each with its name.
+//
+// After a failure or at ctx's deadline, the error joins a *NotReadyError for each
+// of the first ten objects at fault, and a plain error that counts the rest.
 func Wait(ctx context.Context, client *kube.Client, objects []*unstructured.Unstructured, opts Options) (notes []string, err error) {
-	w := &waiter{client: client, opts: opts, goal: "ready", check: func(live *unstructured.Unstructured) Status {
+	w := &waiter{client: client, opts: opts, goal: goalReady, check: func(live *unstructured.Unstructured) Status {
 		return Check(live, opts.Conditions)
 	}}
 	err = w.run(ctx, objects)
@@ -69,7 +88,7 @@ func Finish(ctx context.Context, client *kube.Client, live *unstructured.Unstruc
 	if id := object.IDOf(live); !id.IsJob() && !isPod(id) {
 		return nil
 	}
-	w := &waiter{client: client, opts: Options{Timeout: timeout}, goal: "finished", check: outcome}
+	w := &waiter{client: client, opts: Options{Timeout: timeout}, goal: goalFinished, check: outcome}
 	return w.run(ctx, []*unstructured.Unstructured{live})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -41,6 +42,7 @@ func TestWait(t *testing.T) {
 	s.Case("a Job's log outlives its pods", logOutlivesPods)
 	s.Case("a timeout says why", timeoutSaysWhy)
 	s.Case("a timeout names a few of many", timeoutIsCapped)
+	s.Case("only Wait returns a NotReadyError, one for each object", notReadyErrors)
 	s.Case("only a new progress deadline fails", progressDeadline)
 	s.Case("an object's past does not count", pastDoesNotCount)
 	s.Case("a deleted object fails", deletedObject)
@@ -170,6 +172,43 @@ func timeoutIsCapped(s *space) {
 		all = append(all, s.Create(fmt.Sprintf(widget, fmt.Sprint("w", i))))
 	}
 	s.Says(timeOut(s, all...), "/w9 not ready after 10m: condition Synced is not reported\n3 more not ready after 10m, such as Widget/")
+}
+
+// notReady maps the name of each NotReadyError joined in err to whether its object failed.
+func notReady(err error) map[string]bool {
+	failed := map[string]bool{}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, one := range joined.Unwrap() {
+			if e, ok := errors.AsType[*NotReadyError](one); ok {
+				failed[e.ID.Name] = e.Failed
+			}
+		}
+	}
+	return failed
+}
+
+func notReadyErrors(s *space) {
+	err := timeOut(s, s.Create(fmt.Sprintf(widget, "a")), s.Create(fmt.Sprintf(widget, "b")))
+	if got := notReady(err); !maps.Equal(got, map[string]bool{"a": false, "b": false}) {
+		s.Errorf("after a timeout: %v from %v", got, err)
+	}
+	job := s.Create(kubetest.Job("bad", "fail", "backoffLimit: 0"))
+	err = waitFor(s, s.Client, job)
+	if got := notReady(err); !maps.Equal(got, map[string]bool{"bad": true}) {
+		s.Errorf("after a failure: %v from %v", got, err)
+	}
+
+	err = Finish(s.Within(kubetest.Timeout), s.Client, job, 0)
+	s.Says(err, "/bad failed")
+	if errors.As(err, new(*NotReadyError)) {
+		s.Errorf("Finish returned a NotReadyError: %v", err)
+	}
+	cancelled, cancel := context.WithCancel(s.Context())
+	cancel()
+	_, err = Wait(cancelled, s.Client, objects{s.Get(job)}, Options{})
+	if !errors.Is(err, context.Canceled) || errors.As(err, new(*NotReadyError)) {
+		s.Errorf("when cancelled: %v", err)
+	}
 }
 
 func progressDeadline(s *space) {
