@@ -12,22 +12,23 @@ import (
 	"k8s.io/client-go/discovery"
 )
 
-// Catalog is what the cluster served at one moment.
+// Catalog is a snapshot of API discovery: the kinds that the cluster served at one moment.
 type Catalog struct {
 	kinds map[schema.GroupKind]Kind
-	// silent holds the groups whose server did not answer.
-	silent map[string]bool
-	read   time.Time
+	// failedGroups holds the API groups whose discovery failed, as when an aggregated API server is down.
+	failedGroups map[string]bool
+	read         time.Time
 }
 
 // Age is the time since the catalog was read.
 func (c *Catalog) Age() time.Duration { return time.Since(c.read) }
 
-// Kind says where a kind's objects live.
+// Kind describes the API resource of a kind.
 type Kind struct {
 	Plural     string
 	Namespaced bool
-	Listable   bool
+	// Listable is set if the resource supports both list and patch.
+	Listable bool
 	// Versions starts with the one that the server prefers.
 	Versions []string
 }
@@ -49,7 +50,7 @@ func (c *Catalog) Serves(kind schema.GroupVersionKind) bool {
 // Gone reports whether a kind is certainly not served, so that none of its objects exist.
 func (c *Catalog) Gone(kind schema.GroupKind) bool {
 	_, served := c.kinds[kind]
-	return !served && !c.silent[kind.Group]
+	return !served && !c.failedGroups[kind.Group]
 }
 
 // APIVersions lists group/version and group/version/Kind, as Helm's capabilities do.
@@ -94,11 +95,11 @@ func discover(client discovery.DiscoveryInterface) (*Catalog, error) {
 	if err != nil && !partial {
 		return nil, err
 	}
-	catalog := &Catalog{kinds: map[schema.GroupKind]Kind{}, silent: map[string]bool{}, read: time.Now()}
+	catalog := &Catalog{kinds: map[schema.GroupKind]Kind{}, failedGroups: map[string]bool{}, read: time.Now()}
 	for groupVersion := range failed {
-		catalog.silent[groupVersion.Group] = true
+		catalog.failedGroups[groupVersion.Group] = true
 	}
-	// The lists come in no order, and each group's versions in that of preference.
+	// The resource lists are unordered, but each group lists its versions with the preferred one first.
 	rank := map[string]int{}
 	for _, group := range groups {
 		for i, version := range group.Versions {

@@ -35,7 +35,7 @@ const (
 	connectTimeout = 8 * time.Second
 )
 
-// Options choose a cluster. The zero value means what it means to kubectl.
+// Options choose a cluster. The zero value selects kubectl's current context.
 type Options struct {
 	Kubeconfig, Context string
 	// Parallel bounds the requests in flight.
@@ -45,7 +45,8 @@ type Options struct {
 // Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
 	Typed kubernetes.Interface
-	// Urgent passes the queue and the fence, so that a busy run keeps its lock.
+	// Urgent is for the Lease. It has its own concurrency limit, so that a busy
+	// run still renews its lock, and Fence does not apply to it.
 	Urgent   kubernetes.Interface
 	Host     string
 	Version  version.Info
@@ -103,20 +104,20 @@ func newClient(config *rest.Config, parallel int) (*Client, error) {
 		return nil, err
 	}
 	c.transport = &transport{next: direct, slots: make(chan struct{}, parallel)}
-	queued := &http.Client{Transport: c.transport}
-	urgent := &transport{next: direct, slots: make(chan struct{}, parallel)}
-	urgent.connected.Store(true)
+	limited := &http.Client{Transport: c.transport}
+	forLease := &transport{next: direct, slots: make(chan struct{}, parallel)}
+	forLease.connected.Store(true)
 
-	if c.Typed, err = kubernetes.NewForConfigAndClient(config, queued); err != nil {
+	if c.Typed, err = kubernetes.NewForConfigAndClient(config, limited); err != nil {
 		return nil, err
 	}
-	if c.Urgent, err = kubernetes.NewForConfigAndClient(config, &http.Client{Transport: urgent}); err != nil {
+	if c.Urgent, err = kubernetes.NewForConfigAndClient(config, &http.Client{Transport: forLease}); err != nil {
 		return nil, err
 	}
-	if c.dynamic, err = dynamic.NewForConfigAndClient(config, queued); err != nil {
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, limited); err != nil {
 		return nil, err
 	}
-	c.raw, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), queued)
+	c.raw, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), limited)
 	return c, err
 }
 
@@ -139,7 +140,7 @@ func (c *Client) readVersion(ctx context.Context) error {
 	}
 }
 
-// Fence makes every later write depend on check, which reports a lost lock.
+// Fence sets a check that runs before every later write. An error from it, such as a lost lock, stops the write.
 func (c *Client) Fence(check func() error) { c.transport.fence.Store(&check) }
 
 // Warnings returns what the server warned about, such as deprecated APIs.
@@ -154,14 +155,14 @@ type warnings struct {
 	texts []string
 }
 
-// subject is the context key for the object that a request writes.
-type subject struct{}
+// objectKey is the context key for the object that a request writes.
+type objectKey struct{}
 
 // HandleWarningHeaderWithContext keeps warnings about writes, and drops those about reads.
 func (w *warnings) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, text string) {
-	if about, ok := ctx.Value(subject{}).(fmt.Stringer); ok {
+	if id, ok := ctx.Value(objectKey{}).(fmt.Stringer); ok {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.texts = append(w.texts, about.String()+": "+text)
+		w.texts = append(w.texts, id.String()+": "+text)
 	}
 }

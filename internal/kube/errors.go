@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// badShape starts the server's answer to an object that does not fit its schema.
-const badShape = "failed to create typed"
+// schemaMismatch starts the error of a server-side apply whose object does not fit the kind's schema.
+const schemaMismatch = "failed to create typed"
 
 // UnknownKindError says that the cluster does not serve a kind at a version.
 type UnknownKindError struct{ schema.GroupVersionKind }
@@ -25,31 +25,39 @@ func IsUnknownKind(err error) bool { return errors.As(err, &UnknownKindError{}) 
 
 // IsWebhookDown reports whether an admission or conversion webhook did not answer.
 func IsWebhookDown(err error) bool {
-	return mentions(err, "failed calling webhook") || mentions(err, "conversion webhook for")
+	return messageContains(err, "failed calling webhook") || messageContains(err, "conversion webhook for")
 }
 
-// IsNamespaceNotReady reports whether a namespace is on its way out, or so new that it lacks its ServiceAccount.
+// IsNamespaceNotReady reports whether the object's namespace is terminating, or has no default ServiceAccount yet.
 func IsNamespaceNotReady(err error) bool {
-	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || mentions(err, `serviceaccount "default" not found`)
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || messageContains(err, `serviceaccount "default" not found`)
 }
 
-// IsInvalid reports whether the server found fault with the object itself.
+// IsInvalid reports whether the server rejected the object's content: it fails validation, does not fit the
+// schema, is too large, or is denied by admission. It covers more than apierrors.IsInvalid.
 func IsInvalid(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) ||
-		mentions(err, badShape) || IsAdmissionDenied(err)
+		messageContains(err, schemaMismatch) || IsAdmissionDenied(err)
 }
 
-// IsAdmissionDenied reports whether an admission webhook or policy refused.
+// IsAdmissionDenied reports whether an admission webhook, a ValidatingAdmissionPolicy or Pod Security
+// admission denied the request.
 func IsAdmissionDenied(err error) bool {
-	return mentions(err, "denied the request") || mentions(err, "denied request") || mentions(err, "violates PodSecurity")
+	return messageContains(err, "denied the request") || messageContains(err, "denied request") || messageContains(err, "violates PodSecurity")
 }
 
-// IsBuiltInAdmissionDenied reports whether the server's own admission refused, as over a quota or a LimitRange.
+// IsBuiltInAdmissionDenied reports whether another of the API server's admission plugins, such as
+// ResourceQuota or LimitRanger, denied the request.
 func IsBuiltInAdmissionDenied(err error) bool {
-	return apierrors.IsForbidden(err) && !IsRBACForbidden(err) && !IsNamespaceNotReady(err) && !IsAdmissionDenied(err) && !mentions(err, "attempting to grant RBAC")
+	return apierrors.IsForbidden(err) && !IsRBACForbidden(err) && !IsNamespaceNotReady(err) && !IsAdmissionDenied(err) &&
+		!messageContains(err, "attempting to grant RBAC")
 }
 
-// IsRBACForbidden reports whether RBAC refused, as opposed to admission.
-func IsRBACForbidden(err error) bool { return apierrors.IsForbidden(err) && mentions(err, `" cannot `) }
+// IsRBACForbidden reports whether the user lacks an RBAC permission. Admission answers with 403 Forbidden too.
+func IsRBACForbidden(err error) bool {
+	return apierrors.IsForbidden(err) && messageContains(err, `" cannot `)
+}
 
-func mentions(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }
+func messageContains(err error, text string) bool {
+	return err != nil && strings.Contains(err.Error(), text)
+}

@@ -24,7 +24,7 @@ import (
 // Detail is how much of an object the server sends back.
 type Detail bool
 
-// Metadata spares both sides the body of a large CRD.
+// Metadata asks for PartialObjectMetadata, which saves encoding and decoding a large object such as a CRD.
 const (
 	Whole    Detail = false
 	Metadata Detail = true
@@ -89,20 +89,20 @@ func (c *Client) List(ctx context.Context, query Query) ([]*unstructured.Unstruc
 	return objects, nil
 }
 
-// ApplyOptions shape a server-side apply.
+// ApplyOptions are the options of a server-side apply.
 type ApplyOptions struct {
 	DryRun, Force bool
 	Reply         Detail
 }
 
-// Apply applies an object server-side and returns what the server made of it.
+// Apply applies an object server-side and returns the server's response.
 func (c *Client) Apply(ctx context.Context, u *unstructured.Unstructured, opts ApplyOptions) (*unstructured.Unstructured, error) {
 	body, err := json.Marshal(u.Object)
 	if err != nil {
 		return nil, err
 	}
 	id := object.IDOf(u)
-	ctx = context.WithValue(ctx, subject{}, id)
+	ctx = context.WithValue(ctx, objectKey{}, id)
 	return c.send(ctx, http.MethodPatch, id, u.GroupVersionKind().Version, opts.Reply, func(r *rest.Request) {
 		r.SetHeader("Content-Type", string(types.ApplyPatchType)).Body(body).
 			Param("fieldManager", Manager).Param("force", strconv.FormatBool(opts.Force))
@@ -136,7 +136,7 @@ func (c *Client) MergePatch(ctx context.Context, id object.ID, version string, p
 	})
 }
 
-// Delete starts to delete the object with that UID. One that is gone is no error.
+// Delete requests the deletion of the object with that UID, and does not wait for it. NotFound is not an error.
 func (c *Client) Delete(ctx context.Context, id object.ID, uid types.UID) error {
 	background := metav1.DeletePropagationBackground
 	body, err := json.Marshal(metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: &background})
@@ -172,7 +172,7 @@ func (c *Client) AwaitGone(ctx context.Context, id object.ID, uid types.UID, wai
 	})
 }
 
-func (c *Client) send(ctx context.Context, method string, id object.ID, version string, detail Detail, shape func(*rest.Request)) (*unstructured.Unstructured, error) {
+func (c *Client) send(ctx context.Context, method string, id object.ID, version string, detail Detail, customize func(*rest.Request)) (*unstructured.Unstructured, error) {
 	resource, kind, err := c.locate(ctx, id.GroupKind().WithVersion(version))
 	if err != nil {
 		return nil, err
@@ -190,7 +190,7 @@ func (c *Client) send(ctx context.Context, method string, id object.ID, version 
 	if detail == Metadata {
 		request.SetHeader("Accept", acceptAs("PartialObjectMetadata"))
 	}
-	shape(request)
+	customize(request)
 
 	result := request.Do(ctx)
 	if err := result.Error(); err != nil {

@@ -105,7 +105,7 @@ func isTransient(response *http.Response) bool {
 		body, err := io.ReadAll(response.Body)
 		_ = response.Body.Close()
 		response.Body = io.NopCloser(bytes.NewReader(body))
-		return err != nil || !bytes.Contains(body, []byte("webhook")) && !bytes.Contains(body, []byte(badShape))
+		return err != nil || !bytes.Contains(body, []byte("webhook")) && !bytes.Contains(body, []byte(schemaMismatch))
 	default:
 		return false
 	}

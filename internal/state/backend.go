@@ -16,7 +16,7 @@ const (
 
 // backend stores blobs by key. Opening and reading one changes nothing, and a write is all or nothing.
 type backend interface {
-	// read reports a blob as not found only when the backend said just that.
+	// read reports a blob as not found only if the backend says so. Any other failure is an error.
 	read(ctx context.Context, key string) (data []byte, found bool, err error)
 	write(ctx context.Context, key string, data []byte) error
 	// remove accepts a missing key.

@@ -102,13 +102,13 @@ func openCloud(ctx context.Context, u url.URL) (backend, error) {
 	return b, nil
 }
 
-// modernS3Query accepts what Pulumi accepts from the first AWS SDK: disableSSL, and an endpoint with no scheme.
+// modernS3Query translates the AWS SDK v1 parameters that Pulumi accepts: disableSSL, and an endpoint with no scheme.
 func modernS3Query(query url.Values) (string, error) {
 	if query.Has("disableSSL") {
 		query.Set("disable_https", query.Get("disableSSL"))
 		query.Del("disableSSL")
 	}
-	// Or the SDK warns on standard error about every reply of a server that sends no checksum.
+	// Otherwise the SDK warns on standard error about every reply of a server that sends no checksum.
 	query.Set("response_checksum_validation", cmp.Or(query.Get("response_checksum_validation"), "when_required"))
 	scheme := "https://"
 	if query.Has("disable_https") {
@@ -163,7 +163,7 @@ func (b bucket) list(ctx context.Context, prefix string) ([]string, error) {
 
 func (b bucket) close() error { return b.blobs.Close() }
 
-// explain adds advice.
+// explain appends the backend's advice to err.
 func (b bucket) explain(err error) error {
 	if err == nil {
 		return nil

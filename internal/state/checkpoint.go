@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Checkpoints lie where Pulumi's self-managed backend looks for them, with the deployment as the project.
+// Checkpoints are stored where Pulumi's self-managed backend looks for them, with the deployment as the project.
 const (
 	pulumiStacksPrefix = ".pulumi/stacks/"
 	pulumiMetaKey      = ".pulumi/meta.yaml"
@@ -101,7 +101,7 @@ func (s *Store) writeMeta(ctx context.Context) error {
 	return s.write(ctx, pulumiMetaKey, []byte(pulumiMeta))
 }
 
-// removeUnusedMeta lets the last deployment leave the backend empty.
+// removeUnusedMeta removes Pulumi's meta file once no stack is left, so that purging the last deployment empties the backend.
 func (s *Store) removeUnusedMeta(ctx context.Context) error {
 	keys, err := s.list(ctx, pulumiStacksPrefix)
 	if err != nil || len(keys) > 0 {

@@ -29,7 +29,7 @@ type keyFile struct {
 	Version  int    `json:"version"`
 	Provider string `json:"provider"` // "none", "passphrase", or the URL of a key service
 	Key      []byte `json:"key"`      // wrapped by the provider
-	// Salt is the passphrase's.
+	// Salt is used to derive the wrapping key from the passphrase.
 	Salt []byte `json:"salt,omitempty"`
 	// Manager is the state of Pulumi's secrets manager for a key service.
 	Manager json.RawMessage `json:"manager,omitempty"`
@@ -45,7 +45,7 @@ func (s *Store) loadKey(ctx context.Context, options Options) error {
 	var file keyFile
 	if found {
 		if file, s.key, err = s.openKeyFile(ctx, stored); err != nil {
-			return s.failed("read", s.dataKeyKey(), err)
+			return s.wrapError("read", s.dataKeyKey(), err)
 		}
 	} else {
 		s.key = randomBytes(dataKeySize)
@@ -68,11 +68,11 @@ func (s *Store) findKey(ctx context.Context) (stored []byte, found bool, err err
 	if err != nil || len(keys) == 0 {
 		return nil, false, err
 	}
-	// A first run may have stored the key since the look above.
+	// A first run may have stored the key since the read above.
 	if stored, found, err = s.read(ctx, s.dataKeyKey()); err != nil || found {
 		return stored, found, err
 	}
-	return nil, false, s.failed("read", s.dataKeyKey(), s.damaged("this data key is missing, although "+keys[0]+" exists"))
+	return nil, false, s.wrapError("read", s.dataKeyKey(), s.damaged("this data key is missing, although "+keys[0]+" exists"))
 }
 
 func (s *Store) openKeyFile(ctx context.Context, stored []byte) (keyFile, dataKey, error) {
@@ -123,7 +123,7 @@ func (s *Store) storeKey(ctx context.Context) error {
 	if stored == nil || s.rewrap {
 		file, err := s.protection.wrap(ctx, s.key)
 		if err != nil {
-			return s.failed("write", s.dataKeyKey(), err)
+			return s.wrapError("write", s.dataKeyKey(), err)
 		}
 		if stored, err = json.MarshalIndent(file, "", "  "); err != nil {
 			return err
@@ -136,7 +136,7 @@ func (s *Store) storeKey(ctx context.Context) error {
 	return nil
 }
 
-// damaged adds the two ways out to what is wrong with the state.
+// damaged returns an error that names the problem and says how to recover.
 func (s *Store) damaged(problem string) error {
 	everything := s.recordPrefix() + " and " + s.checkpointPrefix()
 	if _, inCluster := Namespace(s.location); inCluster {

@@ -16,7 +16,7 @@ import (
 )
 
 // table is the postgres:// backend, on the table and rows of Pulumi's driver. That driver runs CREATE TABLE
-// whenever it is opened, which a preview must not do, so it serves only to make the table.
+// whenever it is opened, which a preview must not do, so it is used only to create the table.
 type table struct {
 	db     *sql.DB
 	url    url.URL
@@ -87,7 +87,7 @@ func (t table) write(ctx context.Context, key string, data []byte) error {
 	if err := upsert(); !isTableMissing(err) {
 		return err
 	}
-	// Making the table fails when another deployment makes it at the same moment, and then the row still fits.
+	// Creating the table fails if another deployment creates it at the same moment, so try the upsert either way.
 	createErr := t.create(ctx)
 	if err := upsert(); err != nil {
 		return cmp.Or(createErr, err)

@@ -31,7 +31,7 @@ type protection struct {
 	passphrase string
 }
 
-// chooseProtection decides how the key is to be stored, given its provider so far, which is empty for a new key.
+// chooseProtection decides how the key is to be stored, given the stored key's provider, which is empty for a new key.
 func chooseProtection(options Options, stored string) (protection, error) {
 	provider := options.SecretsProvider
 	unset := provider == "" || provider == "default"
@@ -87,7 +87,7 @@ func (p protection) wrap(ctx context.Context, key dataKey) (keyFile, error) {
 		return file, nil
 	case providerPassphrase:
 		file.Salt = randomBytes(16)
-		wrappingKey, err := stretch(p.passphrase, file.Salt)
+		wrappingKey, err := deriveWrappingKey(p.passphrase, file.Salt)
 		if err != nil {
 			return file, err
 		}
@@ -135,7 +135,7 @@ func unwrapWithPassphrase(file keyFile) (dataKey, error) {
 	if passphrase == "" {
 		return nil, errors.New("it is encrypted with a passphrase; " + setPassphrase)
 	}
-	wrappingKey, err := stretch(passphrase, file.Salt)
+	wrappingKey, err := deriveWrappingKey(passphrase, file.Salt)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func unwrapWithPassphrase(file keyFile) (dataKey, error) {
 	return key, nil
 }
 
-func stretch(passphrase string, salt []byte) ([]byte, error) {
+func deriveWrappingKey(passphrase string, salt []byte) ([]byte, error) {
 	return pbkdf2.Key(sha256.New, passphrase, salt, passphraseRounds, dataKeySize)
 }
 

@@ -27,7 +27,7 @@ func (s *Store) ReadSealed(ctx context.Context, name string) (data []byte, found
 		return nil, false, err
 	}
 	if data, err = s.unseal(name, envelope); err != nil {
-		return nil, false, s.failed("read", s.recordPrefix()+name, err)
+		return nil, false, s.wrapError("read", s.recordPrefix()+name, err)
 	}
 	return data, true, nil
 }
@@ -70,8 +70,8 @@ func (s *Store) unseal(name string, envelope []byte) ([]byte, error) {
 	return io.ReadAll(reader)
 }
 
-// Digest returns 32 hex digits that stand for data. It is keyed, so a stored digest gives no way to test guesses
-// at a secret.
+// Digest returns an HMAC of data as 32 hex digits. Without the data key, a stored digest cannot be used to test
+// guesses at a secret.
 func (s *Store) Digest(data []byte) string {
 	return hex.EncodeToString(mac(s.key.derive("digest"), data)[:16])
 }
@@ -82,7 +82,7 @@ func mac(key, data []byte) []byte {
 	return hash.Sum(nil)
 }
 
-// encrypt binds the result to a label, so that one record cannot pass for another.
+// encrypt authenticates label as additional data, so that one record cannot be swapped for another.
 func encrypt(key, plain []byte, label string) ([]byte, error) {
 	gcm, err := newGCM(key)
 	if err != nil {

@@ -37,7 +37,7 @@ type Store struct {
 
 	mu         sync.Mutex
 	storedKey  []byte // the key's blob as last seen, or nil
-	rewrap     bool   // whether that blob has another protection
+	rewrap     bool   // whether that blob is wrapped by another provider than the configured one
 	keyIsReady bool
 	hasMeta    bool
 }
@@ -143,30 +143,30 @@ func (s *Store) recordKey(name string) (string, error) {
 
 func (s *Store) read(ctx context.Context, key string) ([]byte, bool, error) {
 	data, found, err := s.backend.read(ctx, key)
-	return data, found, s.failed("read", key, err)
+	return data, found, s.wrapError("read", key, err)
 }
 
 func (s *Store) list(ctx context.Context, prefix string) ([]string, error) {
 	keys, err := s.backend.list(ctx, prefix)
-	return keys, s.failed("list", prefix, err)
+	return keys, s.wrapError("list", prefix, err)
 }
 
 func (s *Store) write(ctx context.Context, key string, data []byte) error {
 	if err := s.fence(); err != nil {
 		return err
 	}
-	return s.failed("write", key, s.backend.write(ctx, key, data))
+	return s.wrapError("write", key, s.backend.write(ctx, key, data))
 }
 
 func (s *Store) remove(ctx context.Context, key string) error {
 	if err := s.fence(); err != nil {
 		return err
 	}
-	return s.failed("remove", key, s.backend.remove(ctx, key))
+	return s.wrapError("remove", key, s.backend.remove(ctx, key))
 }
 
-// failed says where err happened. It returns nil for nil.
-func (s *Store) failed(verb, key string, err error) error {
+// wrapError adds the backend's location and the key to err. It returns nil for nil.
+func (s *Store) wrapError(verb, key string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
-// Status is the verdict on one live object. With neither Ready nor Failed it is
+// Status is the readiness of one live object. With neither Ready nor Failed it is
 // still in progress.
 type Status struct {
 	Ready, Failed bool
@@ -24,12 +24,12 @@ type Status struct {
 	Note string
 }
 
-// Check judges a live object, and on top of that the conditions that match it.
+// Check returns a live object's status, including the wait conditions that match it.
 // It makes no request.
 func Check(live *unstructured.Unstructured, conditions []config.Condition) Status {
-	verdict := health(live)
-	if !verdict.Ready {
-		return verdict
+	result := health(live)
+	if !result.Ready {
+		return result
 	}
 	for _, wanted := range conditions {
 		if !Matches(wanted, object.IDOf(live)) {
@@ -39,14 +39,14 @@ func Check(live *unstructured.Unstructured, conditions []config.Condition) Statu
 			return Status{Reason: reason}
 		}
 	}
-	return verdict
+	return result
 }
 
 func health(live *unstructured.Unstructured) Status {
 	id := object.IDOf(live)
-	// The outcome comes first: a Job with a time to live is already being deleted.
-	if verdict := outcome(live); verdict.Ready || verdict.Failed {
-		return verdict
+	// The outcome comes first: a finished Job with ttlSecondsAfterFinished may already be terminating.
+	if result := outcome(live); result.Ready || result.Failed {
+		return result
 	}
 	if live.GetDeletionTimestamp() != nil {
 		return Status{Reason: "is being deleted"}
@@ -77,8 +77,8 @@ func health(live *unstructured.Unstructured) Status {
 	return kstatus(live)
 }
 
-// outcome judges a Job or a Pod by whether it has run to its end. Other kinds
-// have no outcome.
+// outcome says whether a Job or a Pod has succeeded, has failed or is still running.
+// For other kinds it is the zero Status.
 func outcome(live *unstructured.Unstructured) Status {
 	switch id := object.IDOf(live); {
 	case id.IsJob():
@@ -109,7 +109,7 @@ func outcome(live *unstructured.Unstructured) Status {
 func kstatus(live *unstructured.Unstructured) Status {
 	result, err := status.Compute(live)
 	if err != nil {
-		// Waiting would never help a kind whose status has a shape of its own.
+		// kstatus cannot parse this kind's status, and waiting would not change that.
 		return Status{Ready: true, Note: "has a status that follows no convention, so its health is unknown"}
 	}
 	if result.Status == status.CurrentStatus {
@@ -126,14 +126,14 @@ func deploymentHealth(live *unstructured.Unstructured) Status {
 	if flag(live, "spec", "paused") {
 		return Status{Ready: true, Note: "is paused, so changes are not rolled out"}
 	}
-	verdict := rollout(live, number(live, "spec", "replicas"), "availableReplicas", "updatedReplicas")
-	if verdict.Failed {
-		verdict.Reason += ", progress deadline exceeded"
+	result := rollout(live, number(live, "spec", "replicas"), "availableReplicas", "updatedReplicas")
+	if result.Failed {
+		result.Reason += ", progress deadline exceeded"
 	}
-	return verdict
+	return result
 }
 
-// setHealth judges a StatefulSet or a DaemonSet.
+// setHealth returns the status of a StatefulSet or a DaemonSet.
 func setHealth(live *unstructured.Unstructured, wanted int64, readyField, updatedField string) Status {
 	if text(live, "spec", "updateStrategy", "type") != "OnDelete" {
 		return rollout(live, wanted, readyField, updatedField)
@@ -148,22 +148,22 @@ func setHealth(live *unstructured.Unstructured, wanted int64, readyField, update
 	return Status{Ready: true}
 }
 
-// rollout takes kstatus's verdict, and words the reason alike for all workloads.
+// rollout returns kstatus's result, with a reason that reads the same for all kinds of workload.
 func rollout(live *unstructured.Unstructured, wanted int64, readyField, updatedField string) Status {
-	verdict := kstatus(live)
-	if verdict.Ready {
-		return verdict
+	result := kstatus(live)
+	if result.Ready {
+		return result
 	}
 	ready, updated := number(live, "status", readyField), number(live, "status", updatedField)
 	switch {
 	case ready < wanted || !observed(live):
-		verdict.Reason = replicas(live, ready, wanted)
+		result.Reason = replicas(live, ready, wanted)
 	case updated < wanted:
-		verdict.Reason = fmt.Sprintf("%d/%d replicas updated", updated, wanted)
+		result.Reason = fmt.Sprintf("%d/%d replicas updated", updated, wanted)
 	default:
-		verdict.Reason = "the rollout has not finished"
+		result.Reason = "the rollout has not finished"
 	}
-	return verdict
+	return result
 }
 
 func replicas(live *unstructured.Unstructured, ready, wanted int64) string {
@@ -190,15 +190,15 @@ func claimHealth(live *unstructured.Unstructured) Status {
 	switch {
 	case phase == "Bound":
 		return Status{Ready: true}
-	case unclaimed(live):
+	case unprovisioned(live):
 		return Status{Ready: true, Note: "gets its volume when a pod first uses it"}
 	}
 	return Status{Reason: "not bound to a volume: phase " + phase}
 }
 
-// unclaimed reports whether nothing has begun to find the claim a volume, which
-// is all that a claim shows of waiting for its first consumer.
-func unclaimed(claim *unstructured.Unstructured) bool {
+// unprovisioned reports whether neither the scheduler nor a provisioner has acted on
+// the claim. That is how a claim looks while it waits for its first consumer.
+func unprovisioned(claim *unstructured.Unstructured) bool {
 	annotations := claim.GetAnnotations()
 	return text(claim, "spec", "storageClassName") != "" && text(claim, "spec", "volumeName") == "" &&
 		annotations["volume.kubernetes.io/selected-node"] == "" &&

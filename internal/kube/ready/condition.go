@@ -69,7 +69,7 @@ func unmet(live *unstructured.Unstructured, wanted string) string {
 	return ""
 }
 
-// stall returns the condition by which a controller says that it has given up.
+// stall returns the condition that says a rollout is stuck: ProgressDeadlineExceeded or Stalled, if either is set.
 func stall(live *unstructured.Unstructured) condition {
 	if c := findCondition(live, "Progressing"); c.reason == "ProgressDeadlineExceeded" {
 		return c

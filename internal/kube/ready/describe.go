@@ -26,7 +26,7 @@ const (
 	maxLineLength   = 500
 )
 
-// After words a time limit for a message: "after 10m", or "in time" if it is not known.
+// After formats a timeout for a message: "after 10m", or "in time" if it is not known.
 func After(timeout time.Duration) string {
 	if timeout <= 0 {
 		return "in time"
@@ -34,8 +34,8 @@ func After(timeout time.Duration) string {
 	return "after " + strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(timeout.String())
 }
 
-// Grace returns a short context for the work that follows a failure. It outlives
-// ctx's deadline, but not a cancellation.
+// Grace returns a short context for the work that follows a failure. It ignores
+// ctx's deadline, but ends if ctx is cancelled.
 func Grace(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	stop := context.AfterFunc(ctx, func() {
@@ -46,27 +46,27 @@ func Grace(ctx context.Context, limit time.Duration) (context.Context, context.C
 	return grace, func() { stop(); cancel() }
 }
 
-// describe returns one error for each target, with what the cluster can tell about it.
-func (w *waiter) describe(ctx context.Context, targets []*target, verdict string) error {
+// describe returns one error for each target, with its events and the state and log of its worst pod.
+func (w *waiter) describe(ctx context.Context, targets []*target, summary string) error {
 	ctx, cancel := Grace(ctx, describeTimeout)
 	defer cancel()
 
 	errs := make([]error, min(len(targets), maxDescribed))
 	var lookups sync.WaitGroup
 	for i := range errs {
-		lookups.Go(func() { errs[i] = w.describeOne(ctx, targets[i], verdict) })
+		lookups.Go(func() { errs[i] = w.describeOne(ctx, targets[i], summary) })
 	}
 	lookups.Wait()
 	if more := len(targets) - len(errs); more > 0 {
-		errs = append(errs, fmt.Errorf("%d more %s, such as %s", more, verdict, targets[len(errs)].id))
+		errs = append(errs, fmt.Errorf("%d more %s, such as %s", more, summary, targets[len(errs)].id))
 	}
 	return errors.Join(errs...)
 }
 
-func (w *waiter) describeOne(ctx context.Context, t *target, verdict string) error {
-	headline := fmt.Sprintf("%s %s: %s", t.id, verdict, t.status.Reason)
+func (w *waiter) describeOne(ctx context.Context, t *target, summary string) error {
+	headline := fmt.Sprintf("%s %s: %s", t.id, summary, t.status.Reason)
 	// Logs are read first, because a failed Job may be about to lose its pods.
-	pod := t.lastTrouble
+	pod := t.lastCrash
 	if worst := worstPod(ctx, w.client, t.live); worst != nil {
 		if now := reportPod(ctx, w.client, worst); len(now.log) > 0 || len(pod.log) == 0 {
 			pod = now
@@ -109,7 +109,7 @@ func (w *waiter) describeOne(ctx context.Context, t *target, verdict string) err
 	return errors.New(message)
 }
 
-// eventsOf returns what events it can get. Without a UID they are those of any object of that name.
+// eventsOf returns an object's events, or nil if they cannot be listed. An empty UID matches any object of that name.
 func eventsOf(ctx context.Context, client *kube.Client, id object.ID, uid types.UID) []corev1.Event {
 	about := fields.Set{"involvedObject.kind": id.Kind, "involvedObject.name": id.Name}
 	if uid != "" {
@@ -162,7 +162,7 @@ func outcomeInEvents(events []corev1.Event) Status {
 	return Status{}
 }
 
-// oneLine keeps text from the cluster from steering a terminal or flooding a log.
+// oneLine truncates text from the cluster and replaces its control characters, so that it is safe to print.
 func oneLine(s string) string {
 	runes := []rune(strings.TrimRightFunc(s, unicode.IsSpace))
 	if len(runes) > maxLineLength {

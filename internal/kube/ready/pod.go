@@ -24,21 +24,21 @@ const (
 	logTimeout = 2 * time.Second
 )
 
-// podReport is what one pod tells about its workload's trouble.
+// podReport is a pod's problem and the end of its log, for the error about its workload.
 type podReport struct {
 	id  object.ID
 	uid types.UID
-	trouble
+	podProblem
 	log []string
 }
 
-type trouble struct {
+type podProblem struct {
 	reason, message string
 	// container is the one whose log explains it, if one has run.
 	container string
-	// previous is set where that container waits to be started again.
+	// previous is set if that container waits for a restart, so the log to read is that of its previous run.
 	previous bool
-	// severity orders pods by how much they explain; a healthy one has none.
+	// severity ranks problems: starting, stuck or crashing. It is zero for a healthy pod.
 	severity int
 }
 
@@ -49,7 +49,7 @@ const (
 )
 
 func reportPod(ctx context.Context, client *kube.Client, pod *corev1.Pod) podReport {
-	r := podReport{id: object.ID{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, uid: pod.UID, trouble: troubleOf(pod)}
+	r := podReport{id: object.ID{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, uid: pod.UID, podProblem: problemOf(pod)}
 	if r.container == "" {
 		return r
 	}
@@ -64,8 +64,8 @@ func reportPod(ctx context.Context, client *kube.Client, pod *corev1.Pod) podRep
 	return r
 }
 
-// worstPod returns the workload's pod that explains most, the newest of equals,
-// or nil. A Pod is its own.
+// worstPod returns the workload's pod with the most severe problem, the newest if
+// several tie, or nil. For a Pod it returns that Pod.
 func worstPod(ctx context.Context, client *kube.Client, live *unstructured.Unstructured) *corev1.Pod {
 	id := object.IDOf(live)
 	if isPod(id) {
@@ -88,21 +88,21 @@ func worstPod(ctx context.Context, client *kube.Client, live *unstructured.Unstr
 		return nil
 	}
 	worst := slices.MaxFunc(pods.Items, func(a, b corev1.Pod) int {
-		return cmp.Or(cmp.Compare(troubleOf(&a).severity, troubleOf(&b).severity), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
+		return cmp.Or(cmp.Compare(problemOf(&a).severity, problemOf(&b).severity), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
 	})
-	// A Job's pod can be healthy and still be what everyone waits for.
-	if troubleOf(&worst).severity == 0 && !id.IsJob() {
+	// A Job's pod is reported even if it is healthy, because the Job is waiting for it to finish.
+	if problemOf(&worst).severity == 0 && !id.IsJob() {
 		return nil
 	}
 	return &worst
 }
 
-func crashed(pod *corev1.Pod) bool { return troubleOf(pod).severity == crashing }
+func crashed(pod *corev1.Pod) bool { return problemOf(pod).severity == crashing }
 
-func troubleOf(pod *corev1.Pod) trouble {
-	var worst trouble
+func problemOf(pod *corev1.Pod) podProblem {
+	var worst podProblem
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if t := containerTrouble(c); t.severity > worst.severity {
+		if t := containerProblem(c); t.severity > worst.severity {
 			worst = t
 		}
 	}
@@ -114,36 +114,36 @@ func troubleOf(pod *corev1.Pod) trouble {
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			return trouble{reason: c.Reason, message: c.Message, severity: stuck}
+			return podProblem{reason: c.Reason, message: c.Message, severity: stuck}
 		}
 	}
 	switch {
 	case pod.DeletionTimestamp != nil:
-		return trouble{reason: "Terminating", severity: starting}
+		return podProblem{reason: "Terminating", severity: starting}
 	case pod.Status.Phase == corev1.PodPending:
-		return trouble{reason: "Pending", severity: starting}
+		return podProblem{reason: "Pending", severity: starting}
 	case pod.Status.Phase == corev1.PodFailed:
-		return trouble{reason: "Failed", container: pod.Spec.Containers[0].Name, severity: crashing}
+		return podProblem{reason: "Failed", container: pod.Spec.Containers[0].Name, severity: crashing}
 	}
-	return trouble{reason: string(pod.Status.Phase), container: pod.Spec.Containers[0].Name}
+	return podProblem{reason: string(pod.Status.Phase), container: pod.Spec.Containers[0].Name}
 }
 
-func containerTrouble(c corev1.ContainerStatus) trouble {
+func containerProblem(c corev1.ContainerStatus) podProblem {
 	exit := func(end *corev1.ContainerStateTerminated) string {
 		return fmt.Sprintf("%s, exit code %d", cmp.Or(end.Reason, "Error"), end.ExitCode)
 	}
 	waiting, ended, before := c.State.Waiting, c.State.Terminated, c.LastTerminationState.Terminated
 	switch {
 	case ended != nil && ended.ExitCode != 0:
-		return trouble{reason: exit(ended), message: ended.Message, container: c.Name, severity: crashing}
+		return podProblem{reason: exit(ended), message: ended.Message, container: c.Name, severity: crashing}
 	case waiting != nil && before != nil:
-		return trouble{reason: fmt.Sprintf("%s (%s)", waiting.Reason, exit(before)), message: before.Message, container: c.Name, previous: true, severity: crashing}
+		return podProblem{reason: fmt.Sprintf("%s (%s)", waiting.Reason, exit(before)), message: before.Message, container: c.Name, previous: true, severity: crashing}
 	case waiting != nil && (waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing"):
-		return trouble{reason: waiting.Reason, severity: starting}
+		return podProblem{reason: waiting.Reason, severity: starting}
 	case waiting != nil:
-		return trouble{reason: waiting.Reason, message: waiting.Message, severity: stuck}
+		return podProblem{reason: waiting.Reason, message: waiting.Message, severity: stuck}
 	case ended == nil && !c.Ready:
-		return trouble{reason: fmt.Sprintf("container %s is running but not ready", c.Name), container: c.Name, severity: stuck}
+		return podProblem{reason: fmt.Sprintf("container %s is running but not ready", c.Name), container: c.Name, severity: stuck}
 	}
-	return trouble{}
+	return podProblem{}
 }

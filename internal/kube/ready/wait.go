@@ -18,8 +18,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
-// reviewInterval paces the few looks at things that no watch covers.
-const reviewInterval = 2 * time.Second
+// pollInterval is how often to check what is not watched: a claim's StorageClass and a Job's pods.
+const pollInterval = 2 * time.Second
 
 // What a wait is for, as its messages put it.
 const (
@@ -34,7 +34,7 @@ type Options struct {
 	Timeout time.Duration
 	// Progress is called on Wait's own goroutine, whenever one of its values changes.
 	Progress func(done, total int, waitingFor string)
-	// Seen is called at the end for each object that has been ready, also if others have not.
+	// Seen is called at the end for each object that became ready, even if Wait fails.
 	Seen func(object.ID)
 }
 
@@ -50,7 +50,7 @@ func (e *NotReadyError) Error() string { return e.message }
 
 // Wait returns once every object has been ready, one has failed, or ctx ends.
 // The objects are the latest known live copies; one without a resourceVersion is
-// read first. The notes are those of the ready objects, each with its name.
+// read first. The notes are each ready object's Status.Note, prefixed with its ID.
 //
 // After a failure or at ctx's deadline, the error joins a *NotReadyError for each
 // of the first ten objects at fault, and a plain error that counts the rest.
@@ -70,12 +70,13 @@ func Wait(ctx context.Context, client *kube.Client, objects []*unstructured.Unst
 	return notes, err
 }
 
-// Pending says what is not ready at this moment, and is empty if all is.
+// Pending describes the first object that is not ready, without waiting. It returns "" if all are ready.
 func Pending(ctx context.Context, client *kube.Client, objects []*unstructured.Unstructured, conditions []config.Condition) string {
 	w := &waiter{client: client, check: func(live *unstructured.Unstructured) Status { return Check(live, conditions) }}
 	for _, live := range objects {
 		t := &target{id: object.IDOf(live), live: live}
-		if w.judge(ctx, t); !t.status.Ready {
+		w.updateStatus(ctx, t)
+		if !t.status.Ready {
 			return oneLine(fmt.Sprintf("%s: %s", t.id, t.status.Reason))
 		}
 	}
@@ -97,10 +98,10 @@ type target struct {
 	id     object.ID
 	live   *unstructured.Unstructured
 	status Status
-	// oldStall is a failure from before the wait, which the controller may yet take back.
+	// oldStall is a failure condition from before the wait. It does not count, because the controller may still clear it.
 	oldStall condition
-	// lastTrouble outlives the pods of a Job that removes them when it fails.
-	lastTrouble podReport
+	// lastCrash keeps a crashed pod's reason and log, for a Job that deletes its pods when it fails.
+	lastCrash podReport
 	// watchErr is set while the object cannot be watched.
 	watchErr error
 }
@@ -123,7 +124,7 @@ func (w *waiter) run(ctx context.Context, objects []*unstructured.Unstructured) 
 	for _, live := range objects {
 		t := &target{id: object.IDOf(live), live: live, oldStall: stall(live), status: Status{Reason: "not read yet"}}
 		if live.GetResourceVersion() != "" {
-			w.judge(ctx, t)
+			w.updateStatus(ctx, t)
 		}
 		w.targets = append(w.targets, t)
 	}
@@ -132,9 +133,9 @@ func (w *waiter) run(ctx context.Context, objects []*unstructured.Unstructured) 
 	defer watches.Wait()
 	watchCtx, stop := context.WithCancel(ctx)
 	defer stop()
-	sightings := make(chan sighting)
-	review := time.NewTicker(reviewInterval)
-	defer review.Stop()
+	events := make(chan watchEvent)
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
 
 	for watching := false; ; watching = true {
 		pending, failed := w.tally()
@@ -148,19 +149,19 @@ func (w *waiter) run(ctx context.Context, objects []*unstructured.Unstructured) 
 		case ctx.Err() != nil:
 			return w.describe(ctx, pending, "not "+w.goal+" "+After(w.opts.Timeout))
 		case !watching:
-			for _, f := range followers(w.client, pending, sightings) {
-				watches.Go(func() { f.run(watchCtx) })
+			for _, each := range newWatchers(w.client, pending, events) {
+				watches.Go(func() { each.run(watchCtx) })
 			}
 		}
 		select {
 		case <-ctx.Done():
-		case <-review.C:
-			w.review(ctx, pending)
-		case s := <-sightings:
-			if s.refused {
-				return fmt.Errorf("cannot wait for %s: %w; grant get, list and watch on it", s.target.id, s.err)
+		case <-ticker.C:
+			w.poll(ctx, pending)
+		case event := <-events:
+			if event.refused {
+				return fmt.Errorf("cannot wait for %s: %w; grant get, list and watch on it", event.target.id, event.err)
 			}
-			w.observe(ctx, s)
+			w.handleEvent(ctx, event)
 		}
 	}
 }
@@ -187,34 +188,37 @@ func (w *waiter) tally() (pending, failed []*target) {
 	return pending, failed
 }
 
-func (w *waiter) observe(ctx context.Context, s sighting) {
-	t := s.target
-	t.watchErr = s.err
+func (w *waiter) handleEvent(ctx context.Context, event watchEvent) {
+	t := event.target
+	t.watchErr = event.err
 	switch {
-	case t.status.Ready, s.live == nil && !s.gone:
+	case t.status.Ready, event.live == nil && !event.gone:
 		return
-	case s.live == nil:
-		t.status = w.vanished(ctx, t)
+	case event.live == nil:
+		t.status = w.statusOfDeleted(ctx, t)
 		return
-	case !newer(s.live.GetResourceVersion(), t.live.GetResourceVersion()):
-		// A watch starts at its oldest object, so it replays the others' past.
+	case !newer(event.live.GetResourceVersion(), t.live.GetResourceVersion()):
+		// A watch starts at the oldest resourceVersion of its targets, so it replays old events of the others.
 		return
-	case t.id.IsJob() && t.live.GetUID() != "" && t.live.GetUID() != s.live.GetUID():
-		t.status = w.vanished(ctx, t)
+	case t.id.IsJob() && t.live.GetUID() != "" && t.live.GetUID() != event.live.GetUID():
+		t.status = w.statusOfDeleted(ctx, t)
 		return
 	}
 	if t.live.GetResourceVersion() == "" {
-		t.oldStall = stall(s.live)
+		t.oldStall = stall(event.live)
 	}
-	t.live = s.live
-	if !s.gone {
-		w.judge(ctx, t)
-	} else if t.status = outcome(t.live); !t.status.Ready && !t.status.Failed {
+	t.live = event.live
+	if !event.gone {
+		w.updateStatus(ctx, t)
+		return
+	}
+	t.status = outcome(t.live)
+	if !t.status.Ready && !t.status.Failed {
 		t.status = Status{Failed: true, Reason: "it was deleted before it was " + w.goal}
 	}
 }
 
-func (w *waiter) judge(ctx context.Context, t *target) {
+func (w *waiter) updateStatus(ctx context.Context, t *target) {
 	t.status = w.check(t.live)
 	if stall(t.live) != t.oldStall {
 		t.oldStall = condition{}
@@ -222,16 +226,17 @@ func (w *waiter) judge(ctx context.Context, t *target) {
 	if t.oldStall.found {
 		t.status.Failed = false
 	}
-	if t.status.Ready && isClaim(t.id) && unclaimed(t.live) {
-		if reason := w.whyBindNow(ctx, text(t.live, "spec", "storageClassName")); reason != "" {
+	if t.status.Ready && isClaim(t.id) && unprovisioned(t.live) {
+		if reason := w.unboundReason(ctx, text(t.live, "spec", "storageClassName")); reason != "" {
 			t.status = Status{Reason: reason}
 		}
 	}
 }
 
-// whyBindNow says why a claim of this class is not waiting for a consumer. A new
-// claim looks the same either way. Those who may not read classes take it on trust.
-func (w *waiter) whyBindNow(ctx context.Context, name string) string {
+// unboundReason says why an unbound claim of the named StorageClass is not ready. It
+// returns "" if the class is WaitForFirstConsumer, which a new claim does not show.
+// That is also assumed if the user may not read StorageClasses.
+func (w *waiter) unboundReason(ctx context.Context, name string) string {
 	class, err := w.client.Typed.StorageV1().StorageClasses().Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsForbidden(err):
@@ -244,29 +249,29 @@ func (w *waiter) whyBindNow(ctx context.Context, name string) string {
 	return "not bound to a volume"
 }
 
-func (w *waiter) review(ctx context.Context, pending []*target) {
+func (w *waiter) poll(ctx context.Context, pending []*target) {
 	for _, t := range pending {
 		switch {
 		case t.live.GetResourceVersion() == "":
 		case isClaim(t.id):
-			w.judge(ctx, t) // its class may have come since
+			w.updateStatus(ctx, t) // its StorageClass may have been created since
 		case t.id.IsJob() && losesPods(t.live):
 			if pod := worstPod(ctx, w.client, t.live); pod != nil && crashed(pod) {
-				t.lastTrouble = reportPod(ctx, w.client, pod)
+				t.lastCrash = reportPod(ctx, w.client, pod)
 			}
 		}
 	}
 }
 
-// losesPods reports whether a Job's pods, and so its logs, can go the moment it fails.
+// losesPods reports whether a Job's pods, and so its logs, can be deleted as soon as it fails.
 func losesPods(job *unstructured.Unstructured) bool {
 	_, expires, _ := unstructured.NestedInt64(job.Object, "spec", "ttlSecondsAfterFinished")
 	return expires || text(job, "spec", "template", "spec", "restartPolicy") == "OnFailure"
 }
 
-// vanished judges an object that went while no watch saw it. How a Job ended is
-// still in its events.
-func (w *waiter) vanished(ctx context.Context, t *target) Status {
+// statusOfDeleted returns the status of an object whose deletion the watch missed.
+// A Job's events still say how it ended.
+func (w *waiter) statusOfDeleted(ctx context.Context, t *target) Status {
 	if !t.id.IsJob() {
 		return Status{Failed: true, Reason: "it was deleted before it was " + w.goal}
 	}

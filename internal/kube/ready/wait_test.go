@@ -69,7 +69,7 @@ func timeOut(s *space, all ...*unstructured.Unstructured) error {
 func awaitReason(s *space, live *unstructured.Unstructured, reason string) {
 	s.Eventually(func() bool {
 		pod := worstPod(s.Context(), s.Client, live)
-		return pod != nil && strings.HasPrefix(troubleOf(pod).reason, reason) && observed(s.Get(live))
+		return pod != nil && strings.HasPrefix(problemOf(pod).reason, reason) && observed(s.Get(live))
 	})
 }
 
@@ -144,7 +144,7 @@ func logOutlivesPods(s *space) {
 	w := &waiter{client: s.Client}
 	t := &target{live: job}
 	t.id.Group, t.id.Kind, t.id.Name = "batch", "Job", "bad"
-	s.Eventually(func() bool { w.review(s.Context(), []*target{t}); return len(t.lastTrouble.log) > 0 })
+	s.Eventually(func() bool { w.poll(s.Context(), []*target{t}); return len(t.lastCrash.log) > 0 })
 	s.Patch(job, "spec: {activeDeadlineSeconds: 1}")
 	s.Eventually(func() bool { return s.Get(job) == nil })
 	s.Says(w.describe(s.Context(), []*target{t}, "failed"), logLines())

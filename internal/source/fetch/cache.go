@@ -14,8 +14,8 @@ import (
 )
 
 // cache keeps each download in one file, which is replaced whole, so concurrent
-// runs need no lock. An entry is sealed with a key made from its address: a
-// Secret in a remote manifest is not on disk in the clear, and damage is noticed.
+// runs need no lock. An entry is encrypted with a key derived from its URL, so a
+// Secret in a remote manifest is not on disk in the clear, and corruption is detected.
 type cache struct {
 	dir string
 	err error // why there is no dir

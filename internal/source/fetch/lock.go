@@ -39,7 +39,7 @@ func (in input) String() string {
 	return fmt.Sprintf("%s (%s)", in.URL, name)
 }
 
-// pin is what an input turned out to be.
+// pin is an input with the version, digest or commit that it resolved to.
 type pin struct {
 	input   `yaml:",inline"`
 	Version string `yaml:"version,omitempty"`

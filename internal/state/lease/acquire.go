@@ -1,5 +1,8 @@
 // Package lease lets one run at a time change a deployment. The lock is a Kubernetes Lease, which another run
 // takes over once its holder has stopped renewing it.
+//
+// client-go's leaderelection does not fit a command: it waits for as long as the Lease is held, only logs errors
+// such as a missing permission, recreates a Lease that was deleted, and does not stop a former leader's writes.
 package lease
 
 import (
@@ -24,10 +27,10 @@ import (
 const runAnnotation = "kdeploy.io/run"
 
 type timing struct {
-	duration time.Duration // how long others wait for a renewal before they take over
-	patience time.Duration // how long the holder carries on without a renewal; less than duration
-	renew    time.Duration
-	poll     time.Duration // how often a waiting run looks
+	duration      time.Duration // how long others wait for a renewal before they take over
+	renewDeadline time.Duration // how long the holder keeps writing without a renewal; less than duration
+	renew         time.Duration // the interval between renewals
+	poll          time.Duration // how often a waiting run reads the Lease
 }
 
 // HeldError says that another run is alive and holds the lock.
@@ -51,15 +54,16 @@ func Identity() string {
 }
 
 // Acquire locks a deployment, creating the namespace if it is missing. If the lock is held, Acquire calls
-// waiting, which may be nil, and watches it: a renewal ends in a *HeldError, and 30 s without one in a takeover.
+// waiting, which may be nil, and polls the Lease. If the holder renews it, Acquire returns a *HeldError. After
+// 30 s without a renewal it takes the lock over.
 //
 // The lock is renewed until Release, even once ctx has ended, so that an interrupted run can save its state.
 func Acquire(ctx context.Context, client kubernetes.Interface, namespace, deployment string, waiting func(holder string)) (*Lease, error) {
 	return acquire(ctx, client, namespace, deployment, waiting, timing{
-		duration: 30 * time.Second,
-		patience: 25 * time.Second,
-		renew:    2 * time.Second,
-		poll:     500 * time.Millisecond,
+		duration:      30 * time.Second,
+		renewDeadline: 25 * time.Second,
+		renew:         2 * time.Second,
+		poll:          500 * time.Millisecond,
 	})
 }
 
@@ -86,7 +90,7 @@ func acquire(ctx context.Context, client kubernetes.Interface, namespace, deploy
 	}
 	var holder string
 	if apierrors.IsAlreadyExists(err) {
-		holder, err = l.contend(ctx, waiting)
+		holder, err = l.waitForLease(ctx, waiting)
 	}
 	switch {
 	case apierrors.IsForbidden(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
@@ -97,7 +101,7 @@ func acquire(ctx context.Context, client kubernetes.Interface, namespace, deploy
 		return nil, &HeldError{Deployment: deployment, Holder: holder}
 	}
 	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
-	go l.keep(ctx)
+	go l.renewLoop(ctx)
 	return l, nil
 }
 
@@ -123,9 +127,9 @@ func (l *Lease) claim(ctx context.Context, abandoned *coordinationv1.Lease) (err
 	return err
 }
 
-// contend watches a held Lease until it is ours, or until its holder, which it then returns, shows life.
-// It counts by this machine's clock alone, because the holder's may be wrong.
-func (l *Lease) contend(ctx context.Context, waiting func(string)) (holder string, err error) {
+// waitForLease polls a held Lease until this run has it, or until the holder renews it; then it returns the holder.
+// It measures time on this machine's clock alone, because the holder's may be wrong.
+func (l *Lease) waitForLease(ctx context.Context, waiting func(string)) (holder string, err error) {
 	var first *coordinationv1.Lease
 	var since time.Time
 	err = retry.Do(ctx, retry.Every(l.timing.poll), func(int) (again bool, err error) {
@@ -156,7 +160,7 @@ func (l *Lease) contend(ctx context.Context, waiting func(string)) (holder strin
 	return holder, err
 }
 
-// durationOf returns the duration that the holder counts on.
+// durationOf returns the lease duration that the holder wrote, or else our own.
 func (l *Lease) durationOf(object *coordinationv1.Lease) time.Duration {
 	if seconds := object.Spec.LeaseDurationSeconds; seconds != nil {
 		return time.Duration(*seconds) * time.Second

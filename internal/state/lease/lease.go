@@ -16,7 +16,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
-// requestTimeout keeps one hung request from using up the holder's patience.
+// requestTimeout keeps one hung request from using up the whole renew deadline.
 const requestTimeout = 10 * time.Second
 
 // Lease is a lock that this process took. It is safe for concurrent use.
@@ -27,34 +27,34 @@ type Lease struct {
 	holder, run     string
 	timing          timing
 
-	object  *coordinationv1.Lease // as last written; keep owns it until stopped is closed
+	object  *coordinationv1.Lease // as last written; renewLoop owns it until stopped is closed
 	stop    context.CancelFunc
 	stopped chan struct{}
 	lost    chan struct{}
 
-	mu      sync.Mutex
-	renewed time.Time // when the last successful renewal was sent
-	failure error     // of the last renewal
-	ended   error
+	mu       sync.Mutex
+	renewed  time.Time // when the last successful renewal was sent
+	renewErr error     // of the last renewal
+	endErr   error     // why the lock is no longer held
 }
 
 // String names the Lease object.
 func (l *Lease) String() string { return "Lease/" + l.namespace + "/" + l.name }
 
-// Check returns an error, for good, once this process may no longer write: the Lease was taken, deleted or
+// Check returns an error, from then on, once this process may no longer write: the Lease was taken, deleted or
 // released, or no renewal has succeeded for 25 s. It sends no request.
 func (l *Lease) Check() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	// The monotonic clock stands still while a machine sleeps, and the wall clock can be set back.
-	if silence := max(time.Since(l.renewed), time.Since(l.renewed.Round(0))); silence >= l.timing.patience {
-		reason := fmt.Sprintf("it was not renewed for %s", silence.Round(time.Second))
-		if l.failure != nil {
-			reason += fmt.Sprintf(" (%v)", l.failure)
+	if elapsed := max(time.Since(l.renewed), time.Since(l.renewed.Round(0))); elapsed >= l.timing.renewDeadline {
+		reason := fmt.Sprintf("it was not renewed for %s", elapsed.Round(time.Second))
+		if l.renewErr != nil {
+			reason += fmt.Sprintf(" (%v)", l.renewErr)
 		}
 		l.loseLocked(reason)
 	}
-	return l.ended
+	return l.endErr
 }
 
 // Lost is closed when the lock is lost. Release does not close it.
@@ -63,8 +63,8 @@ func (l *Lease) Lost() <-chan struct{} { return l.lost }
 // Release stops the renewals and deletes the Lease if it is still ours. It works after ctx has ended too.
 func (l *Lease) Release(ctx context.Context) error {
 	l.mu.Lock()
-	if l.ended == nil {
-		l.ended = errors.New("the lock " + l.String() + " was released")
+	if l.endErr == nil {
+		l.endErr = errors.New("the lock " + l.String() + " was released")
 	}
 	l.mu.Unlock()
 	l.stop()
@@ -100,21 +100,21 @@ func (l *Lease) lose(reason string) {
 }
 
 func (l *Lease) loseLocked(reason string) {
-	if l.ended == nil {
-		l.ended = fmt.Errorf("this run lost the lock %s and stopped writing: %s; run again", l, reason)
+	if l.endErr == nil {
+		l.endErr = fmt.Errorf("this run lost the lock %s and stopped writing: %s; run again", l, reason)
 		close(l.lost)
 	}
 }
 
-// keep renews the Lease until it is lost or ctx ends.
-func (l *Lease) keep(ctx context.Context) {
+// renewLoop renews the Lease until it is lost or ctx ends.
+func (l *Lease) renewLoop(ctx context.Context) {
 	defer close(l.stopped)
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	defer l.stop()
-	disturbed := make(chan struct{}, 1)
+	renewNow := make(chan struct{}, 1)
 	version := l.object.ResourceVersion
-	watching.Go(func() { l.watch(ctx, version, disturbed) })
+	watching.Go(func() { l.watch(ctx, version, renewNow) })
 
 	ticker := time.NewTicker(l.timing.renew)
 	defer ticker.Stop()
@@ -123,7 +123,7 @@ func (l *Lease) keep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-		case <-disturbed:
+		case <-renewNow:
 		}
 		if l.Check() != nil {
 			return
@@ -131,7 +131,7 @@ func (l *Lease) keep(ctx context.Context) {
 		sent := time.Now()
 		err := l.renew(ctx, sent)
 		l.mu.Lock()
-		if l.failure = err; err == nil {
+		if l.renewErr = err; err == nil {
 			l.renewed = sent
 		}
 		l.mu.Unlock()
@@ -139,7 +139,7 @@ func (l *Lease) keep(ctx context.Context) {
 }
 
 func (l *Lease) renew(ctx context.Context, now time.Time) error {
-	ctx, cancel := context.WithTimeout(ctx, min(requestTimeout, l.timing.patience-now.Sub(l.renewed)))
+	ctx, cancel := context.WithTimeout(ctx, min(requestTimeout, l.timing.renewDeadline-now.Sub(l.renewed)))
 	defer cancel()
 	return retryConflicts(ctx, func() error {
 		// The UID in the object keeps this update from creating a deleted Lease anew.
@@ -166,9 +166,9 @@ func (l *Lease) renew(ctx context.Context, now time.Time) error {
 	})
 }
 
-// watch brings the next renewal forward when the Lease is deleted or taken. It only saves time: where a
-// watch is not allowed or has broken off, the regular renewal finds out.
-func (l *Lease) watch(ctx context.Context, version string, disturbed chan<- struct{}) {
+// watch triggers an immediate renewal when the Lease is deleted or taken. It only saves time: where a
+// watch is not allowed or has ended, the next regular renewal notices the loss.
+func (l *Lease) watch(ctx context.Context, version string, renewNow chan<- struct{}) {
 	watcher, err := l.leases.Watch(ctx, metav1.SingleObject(metav1.ObjectMeta{Name: l.name, ResourceVersion: version}))
 	if err != nil {
 		return
@@ -176,7 +176,7 @@ func (l *Lease) watch(ctx context.Context, version string, disturbed chan<- stru
 	defer watcher.Stop()
 	for event := range watcher.ResultChan() {
 		if object, ok := event.Object.(*coordinationv1.Lease); ok && (event.Type == watch.Deleted || !l.owns(object)) {
-			disturbed <- struct{}{}
+			renewNow <- struct{}{}
 			return
 		}
 	}

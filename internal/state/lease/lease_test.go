@@ -30,9 +30,9 @@ func TestMain(m *testing.M) { os.Exit(cluster.Run(m)) }
 const often = 20 * time.Millisecond
 
 var (
-	lively = timing{duration: time.Hour, patience: time.Minute, renew: often, poll: often}
-	silent = timing{duration: time.Hour, patience: time.Minute, renew: time.Hour, poll: often}
-	dead   = timing{duration: time.Second, patience: time.Minute, renew: time.Hour, poll: often}
+	renewing    = timing{duration: time.Hour, renewDeadline: time.Minute, renew: often, poll: often}
+	notRenewing = timing{duration: time.Hour, renewDeadline: time.Minute, renew: time.Hour, poll: often}
+	expiring    = timing{duration: time.Second, renewDeadline: time.Minute, renew: time.Hour, poll: often}
 )
 
 func must(t *testing.T, err error) {
@@ -93,7 +93,7 @@ func TestAFreeLockIsTakenAndReleasedWithOneRequestEach(t *testing.T) {
 		}
 		server.ServeHTTP(w, r)
 	})
-	l := hold(t, client, namespace, silent)
+	l := hold(t, client, namespace, notRenewing)
 	must(t, l.Check())
 	must(t, l.Release(t.Context()))
 	if n := requests.Load(); n != 2 {
@@ -120,7 +120,7 @@ func TestAMissingNamespaceIsCreated(t *testing.T) {
 
 func TestANamespaceRoleIsEnough(t *testing.T) {
 	namespace := cluster.Namespace(t)
-	l := hold(t, cluster.Limited(t, namespace, coordinationv1.GroupName, "leases", "get", "create", "update", "delete"), namespace, lively)
+	l := hold(t, cluster.Limited(t, namespace, coordinationv1.GroupName, "leases", "get", "create", "update", "delete"), namespace, renewing)
 	awaitRenewal(t, l)
 	must(t, l.Release(t.Context()))
 	wantGone(t, namespace)
@@ -133,7 +133,7 @@ func TestANamespaceRoleIsEnough(t *testing.T) {
 
 func TestALivingHolderIsNamed(t *testing.T) {
 	namespace := cluster.Namespace(t)
-	first := hold(t, cluster.Admin, namespace, lively)
+	first := hold(t, cluster.Admin, namespace, renewing)
 	var waitedFor []string
 	_, err := Acquire(t.Context(), cluster.Admin, namespace, "app", func(holder string) { waitedFor = append(waitedFor, holder) })
 	held, ok := errors.AsType[*HeldError](err)
@@ -148,13 +148,13 @@ func TestALivingHolderIsNamed(t *testing.T) {
 
 func TestOneOfManyGetsAFreeOrAbandonedLock(t *testing.T) {
 	abandoned := cluster.Namespace(t)
-	hold(t, cluster.Admin, abandoned, dead)
+	hold(t, cluster.Admin, abandoned, expiring)
 	for _, namespace := range []string{teststore.NewName(), abandoned} {
 		var winners atomic.Int32
 		var group sync.WaitGroup
 		for range 5 {
 			group.Go(func() {
-				l, err := acquire(t.Context(), cluster.Admin, namespace, "app", nil, lively)
+				l, err := acquire(t.Context(), cluster.Admin, namespace, "app", nil, renewing)
 				if err == nil {
 					winners.Add(1)
 					t.Cleanup(l.stop)
@@ -172,8 +172,8 @@ func TestOneOfManyGetsAFreeOrAbandonedLock(t *testing.T) {
 
 func TestAReplacedHolderStopsAndLeavesTheLockAlone(t *testing.T) {
 	namespace := cluster.Namespace(t)
-	old := hold(t, cluster.Admin, namespace, dead)
-	successor := hold(t, cluster.Admin, namespace, lively)
+	old := hold(t, cluster.Admin, namespace, expiring)
+	successor := hold(t, cluster.Admin, namespace, renewing)
 	wantLost(t, old, "it is held by "+Identity())
 	must(t, old.Release(t.Context()))
 	awaitRenewal(t, successor)
@@ -181,21 +181,21 @@ func TestAReplacedHolderStopsAndLeavesTheLockAlone(t *testing.T) {
 
 func TestAWaiterTrustsOnlyItsOwnClockAndCanBeInterrupted(t *testing.T) {
 	namespace := cluster.Namespace(t)
-	first := hold(t, cluster.Admin, namespace, silent)
+	first := hold(t, cluster.Admin, namespace, notRenewing)
 	_, err := first.leases.Patch(t.Context(), first.name, types.MergePatchType,
 		[]byte(`{"spec": {"renewTime": "2001-01-01T00:00:00.000000Z"}}`), metav1.PatchOptions{})
 	must(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 20*often)
 	defer cancel()
-	if _, err := acquire(ctx, cluster.Admin, namespace, "app", nil, lively); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := acquire(ctx, cluster.Admin, namespace, "app", nil, renewing); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAWaiterGetsALockThatIsReleased(t *testing.T) {
 	namespace := cluster.Namespace(t)
-	first := hold(t, cluster.Admin, namespace, silent)
-	second, err := acquire(t.Context(), cluster.Admin, namespace, "app", func(string) { must(t, first.Release(t.Context())) }, lively)
+	first := hold(t, cluster.Admin, namespace, notRenewing)
+	second, err := acquire(t.Context(), cluster.Admin, namespace, "app", func(string) { must(t, first.Release(t.Context())) }, renewing)
 	must(t, err)
 	must(t, second.Release(t.Context()))
 }
@@ -203,7 +203,7 @@ func TestAWaiterGetsALockThatIsReleased(t *testing.T) {
 func TestADeletedLeaseIsLostAndNotMadeAgain(t *testing.T) {
 	namespace := cluster.Namespace(t)
 	withoutWatch := cluster.Limited(t, namespace, coordinationv1.GroupName, "leases", "get", "create", "update", "delete")
-	for client, with := range map[kubernetes.Interface]timing{cluster.Admin: silent, withoutWatch: lively} {
+	for client, with := range map[kubernetes.Interface]timing{cluster.Admin: notRenewing, withoutWatch: renewing} {
 		l := hold(t, client, namespace, with)
 		must(t, l.leases.Delete(t.Context(), l.name, metav1.DeleteOptions{}))
 		wantLost(t, l, "it was deleted")
@@ -224,7 +224,7 @@ func TestLostRepliesDoNotCostTheLock(t *testing.T) {
 		w.Header().Set("Retry-After", "0") // client-go then sends it again
 		w.WriteHeader(http.StatusServiceUnavailable)
 	})
-	l := hold(t, client, namespace, lively)
+	l := hold(t, client, namespace, renewing)
 	for range 4 {
 		awaitRenewal(t, l)
 	}
@@ -240,15 +240,15 @@ func TestAHolderThatCannotRenewGivesUp(t *testing.T) {
 		}
 		<-r.Context().Done()
 	})
-	impatient := lively
-	impatient.patience = time.Second
-	wantLost(t, hold(t, client, cluster.Namespace(t), impatient), "it was not renewed for")
+	shortDeadline := renewing
+	shortDeadline.renewDeadline = time.Second
+	wantLost(t, hold(t, client, cluster.Namespace(t), shortDeadline), "it was not renewed for")
 }
 
 func TestASuspendedHolderFailsItsFirstCheck(t *testing.T) {
-	l := hold(t, cluster.Admin, cluster.Namespace(t), silent)
+	l := hold(t, cluster.Admin, cluster.Namespace(t), notRenewing)
 	l.mu.Lock()
-	l.renewed = l.renewed.Add(-silent.patience)
+	l.renewed = l.renewed.Add(-notRenewing.renewDeadline)
 	l.mu.Unlock()
 	if l.Check() == nil {
 		t.Error("it may still write")
@@ -259,7 +259,7 @@ func TestASuspendedHolderFailsItsFirstCheck(t *testing.T) {
 func TestTheLockOutlastsAnInterruptAndAnAPIServerRestart(t *testing.T) {
 	namespace := cluster.Namespace(t)
 	ctx, interrupt := context.WithCancel(t.Context())
-	l, err := acquire(ctx, cluster.Admin, namespace, "app", nil, lively)
+	l, err := acquire(ctx, cluster.Admin, namespace, "app", nil, renewing)
 	interrupt()
 	must(t, err)
 	must(t, cluster.RestartAPIServer(t.Context()))

@@ -18,10 +18,10 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Options are optional.
+// Options configure a bucket. Each field may be nil.
 type Options struct {
 	// Owner returns a label value that groups keys. One bucket at a time may write an owner's blobs, because
-	// its first write removes all chunks of that owner that no head names. Reading needs no such care.
+	// its first write removes all chunks of that owner that no head refers to. Any number may read.
 	Owner func(key string) string
 	// Fence is called before each request that changes something; an error stops the write.
 	Fence func() error
@@ -40,8 +40,8 @@ type bucket struct {
 	options   Options
 
 	mu    sync.Mutex
-	swept map[string]bool  // by owner
-	slots map[string]*slot // by head name
+	swept map[string]bool      // by owner
+	keys  map[string]*keyState // by head name
 }
 
 func newBucket(client kubernetes.Interface, namespace string, options Options) *bucket {
@@ -57,12 +57,12 @@ func newBucket(client kubernetes.Interface, namespace string, options Options) *
 		namespace: namespace,
 		options:   options,
 		swept:     map[string]bool{},
-		slots:     map[string]*slot{},
+		keys:      map[string]*keyState{},
 	}
 }
 
-// codedError is a failure that callers are meant to tell apart. No error of the API server counts as NotFound
-// by itself: a missing chunk or namespace is not a missing blob.
+// codedError is a failure that callers are meant to tell apart. The API server's NotFound is not passed on as
+// gocloud's, because a missing chunk or namespace is not a missing blob.
 type codedError struct {
 	code    gcerrors.ErrorCode
 	message string

@@ -8,16 +8,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// slot is what the writer knows of a key, which lets it store a small blob with one request. Its lock is held
+// keyState caches which Secrets of a key exist, so that a small blob is stored with one request. Its lock is held
 // for the length of a write.
-type slot struct {
+type keyState struct {
 	sync.Mutex
 	exists bool
-	chunks []string // every chunk of this key that may exist, named by the head or not
+	chunks []string // every chunk of this key that may exist, whether or not the head refers to it
 }
 
-// lockSlot returns a key's slot, locked. The first call for an owner sweeps up after its earlier writers.
-func (b *bucket) lockSlot(ctx context.Context, key string) (*slot, error) {
+// lockKey returns a key's state, locked. The first call for an owner removes the chunks that earlier writers left.
+func (b *bucket) lockKey(ctx context.Context, key string) (*keyState, error) {
 	b.mu.Lock()
 	if owner := b.options.Owner(key); !b.swept[owner] {
 		if err := b.sweep(ctx, owner); err != nil {
@@ -27,16 +27,16 @@ func (b *bucket) lockSlot(ctx context.Context, key string) (*slot, error) {
 		b.swept[owner] = true
 	}
 	name := headName(key)
-	if b.slots[name] == nil {
-		b.slots[name] = &slot{}
+	if b.keys[name] == nil {
+		b.keys[name] = &keyState{}
 	}
-	s := b.slots[name]
+	s := b.keys[name]
 	b.mu.Unlock()
 	s.Lock()
 	return s, nil
 }
 
-// sweep fills the slots of an owner, and removes its chunks that no head names.
+// sweep loads the state of an owner's keys, and removes its chunks that no head refers to.
 func (b *bucket) sweep(ctx context.Context, owner string) error {
 	secrets, err := b.listMetadata(ctx, OwnerLabel+"="+owner)
 	if err != nil {
@@ -53,23 +53,23 @@ func (b *bucket) sweep(ctx context.Context, owner string) error {
 		if secret.Labels[partLabel] != partHead {
 			continue
 		}
-		s := &slot{exists: true, chunks: chunks[secret.Name]}
-		b.slots[secret.Name] = s
+		s := &keyState{exists: true, chunks: chunks[secret.Name]}
+		b.keys[secret.Name] = s
 		delete(chunks, secret.Name)
 		// A head that this version cannot read keeps all its chunks.
 		if h, err := parseHeader(secret.ObjectMeta); err == nil {
 			b.dropChunks(ctx, s, h.Chunks)
 		}
 	}
-	for _, headless := range chunks {
-		b.dropChunks(ctx, &slot{chunks: headless}, nil)
+	for _, orphans := range chunks {
+		b.dropChunks(ctx, &keyState{chunks: orphans}, nil)
 	}
 	return nil
 }
 
-// dropChunks removes a slot's chunks except those to keep. A failure loses nothing, and a later write or sweep
+// dropChunks removes a key's chunks except those to keep. A failure loses nothing, and a later write or sweep
 // tries again, so it is not reported.
-func (b *bucket) dropChunks(ctx context.Context, s *slot, keep []string) {
+func (b *bucket) dropChunks(ctx context.Context, s *keyState, keep []string) {
 	s.chunks = slices.DeleteFunc(s.chunks, func(name string) bool {
 		if slices.Contains(keep, name) {
 			return false

@@ -66,7 +66,7 @@ func (b *bucket) store(ctx context.Context, key string, compressed []byte, onlyI
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	s, err := b.lockSlot(ctx, key)
+	s, err := b.lockKey(ctx, key)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (b *bucket) store(ctx context.Context, key string, compressed []byte, onlyI
 	}
 	head := b.newSecret(headName(key), key, partHead, compressed)
 	head.Annotations[headerAnnotation] = string(annotation)
-	// After a failure both sets of chunks stay: the switch may have happened all the same.
+	// After a failure both sets of chunks stay: the server may have updated the head despite the error.
 	if err := b.switchHead(ctx, head, s.exists, onlyIfNew); err != nil {
 		return err
 	}
@@ -94,13 +94,13 @@ func (b *bucket) store(ctx context.Context, key string, compressed []byte, onlyI
 	return nil
 }
 
-func (b *bucket) storeChunks(ctx context.Context, s *slot, key string, compressed []byte) ([]string, error) {
+func (b *bucket) storeChunks(ctx context.Context, s *keyState, key string, compressed []byte) ([]string, error) {
 	generation := strings.ToLower(rand.Text()[:10])
 	var names []string
 	for data := range slices.Chunk(compressed, chunkSize) {
 		name := fmt.Sprintf("%s-%s-%d", headName(key), generation, len(names))
 		names, s.chunks = append(names, name), append(s.chunks, name)
-		// The name is new, so it exists only if a repeated request of ours made it.
+		// The name is new, so it exists only if an earlier attempt of this request created it.
 		if err := b.createSecret(ctx, b.newSecret(name, key, partChunk, data)); err != nil && !apierrors.IsAlreadyExists(err) {
 			return nil, err
 		}
@@ -153,7 +153,7 @@ func (b *bucket) Copy(ctx context.Context, to, from string, options *driver.Copy
 }
 
 func (b *bucket) Delete(ctx context.Context, key string) error {
-	s, err := b.lockSlot(ctx, key)
+	s, err := b.lockKey(ctx, key)
 	if err != nil {
 		return err
 	}

@@ -82,11 +82,12 @@ func (s *Space) Connect(kubeconfig string) *kube.Client {
 	return client
 }
 
-// Spy returns a client whose requests go to see first, which returns true if it has answered.
-func (s *Space) Spy(see func(http.ResponseWriter, *http.Request) bool) *kube.Client {
+// Spy returns a client whose requests, except discovery, go to intercept first. If that returns true it has
+// answered the request, and the API server does not get it.
+func (s *Space) Spy(intercept func(http.ResponseWriter, *http.Request) bool) *kube.Client {
 	kubeconfig, stop, err := s.Cluster.Proxy(func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if discovery := strings.Count(r.URL.Path, "/") < 3; discovery || !see(w, r) {
+			if discovery := strings.Count(r.URL.Path, "/") < 3; discovery || !intercept(w, r) {
 				next.ServeHTTP(w, r)
 			}
 		})
@@ -157,13 +158,13 @@ func (s *Space) Eventually(holds func() bool) {
 		func(context.Context) (bool, error) { return holds(), nil }))
 }
 
-// Deployment is a manifest with two replicas whose pods meet the given fate.
+// Deployment is a manifest with two replicas whose pods have fate as their localcluster.FateLabel.
 func Deployment(name, fate, moreSpec string) string {
 	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %s}, spec: {replicas: 2, selector: {matchLabels: {app: %[1]s}},
 		template: {metadata: {labels: {app: %[1]s, kdeploy.test/fate: %q}}, spec: {containers: [{name: main, image: app}]}}, %s}}`, name, fate, moreSpec)
 }
 
-// Job is a manifest whose pods meet the given fate.
+// Job is a manifest whose pods have fate as their localcluster.FateLabel.
 func Job(name, fate, moreSpec string) string {
 	return fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: %s}, spec: {
 		template: {metadata: {labels: {kdeploy.test/fate: %q}}, spec: {restartPolicy: Never, containers: [{name: main, image: app}]}}, %s}}`, name, fate, moreSpec)

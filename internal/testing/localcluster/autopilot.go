@@ -18,7 +18,7 @@ import (
 
 const (
 	// AutopilotLabel on a namespace puts its workloads under the stand-in: "true" for creates and updates,
-	// "create" for creates only. On kube-system it has the administrator's writes there refused.
+	// "create" for creates only. On kube-system it denies the administrator's writes to that namespace.
 	AutopilotLabel = "kdeploy.test/autopilot"
 
 	// BurstingLabel set to "false" on such a namespace selects the rules of clusters without bursting.
@@ -73,7 +73,7 @@ func admitWorkload(workload *unstructured.Unstructured, bursting bool) error {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &pod); err != nil {
 		return err
 	}
-	if err := refusal(&pod); err != nil {
+	if err := checkAllowed(&pod); err != nil {
 		return fmt.Errorf("GKE Warden rejected the request: %w", err)
 	}
 
@@ -100,7 +100,7 @@ func podSpecPath(kind string) []string {
 	}
 }
 
-func refusal(pod *corev1.PodSpec) error {
+func checkAllowed(pod *corev1.PodSpec) error {
 	if pod.HostPID {
 		return errors.New("hostPID is not allowed in Autopilot")
 	}

@@ -25,7 +25,7 @@ func adjustResources(pod *corev1.PodSpec, daemon, bursting bool) {
 	for _, container := range allContainers(pod) {
 		defaultRequests(&container.Resources, defaults)
 	}
-	if !daemon { // its defaults lie below the minimums
+	if !daemon { // a DaemonSet's defaults are below the minimums
 		raiseRequests(pod, bursting)
 	}
 	for _, container := range allContainers(pod) {
@@ -58,8 +58,8 @@ func defaultRequests(resources *corev1.ResourceRequirements, defaults map[corev1
 	}
 }
 
-// raiseRequests adds to the first container what the pod lacks of the minimums, and of a ratio of vCPU to
-// GiB between 1:1 and 1:6.5.
+// raiseRequests raises the first container's requests until the pod meets Autopilot's minimums, and its ratio
+// of vCPU to GiB is between 1:1 and 1:6.5.
 func raiseRequests(pod *corev1.PodSpec, bursting bool) {
 	var millis, bytes int64
 	for _, container := range pod.Containers {

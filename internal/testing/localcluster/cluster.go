@@ -28,12 +28,12 @@ const (
 	// PodLog is what every container has logged.
 	PodLog = "simulated log: starting\nsimulated log: working\nsimulated log: last line\n"
 
-	// patience is generous because the machine may be compiling meanwhile.
-	patience = 5 * time.Minute
+	// awaitTimeout is generous because the machine may be compiling meanwhile.
+	awaitTimeout = 5 * time.Minute
 )
 
 // Cluster is a running cluster. It listens on loopback only and keeps its files in one temporary folder.
-// Its processes and that folder go when Stop is called or when this process dies.
+// Its processes and that folder are removed when Stop is called or when this process dies.
 type Cluster struct {
 	dir        string
 	ports      ports
@@ -129,7 +129,7 @@ func (c *Cluster) path(name string) string { return filepath.Join(c.dir, name) }
 // await repeats check until it passes, and gives up early if one of the cluster's programs has died.
 func (c *Cluster) await(ctx context.Context, what string, check func(context.Context) error) error {
 	var last error
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, awaitTimeout, true, func(ctx context.Context) (bool, error) {
 		last = check(ctx)
 		return last == nil, c.processes.failure()
 	})

@@ -11,7 +11,7 @@ import (
 	"syscall"
 )
 
-// janitorScript waits for the end of its input, which comes however this process dies. It then kills the
+// janitorScript waits for EOF on its stdin, which comes however this process dies. It then kills the
 // programs whose ids it was last given, and removes their folder.
 const janitorScript = `while read -r line; do pids=$line; done; kill -KILL $pids; sleep 1; rm -rf "$1"`
 
@@ -70,11 +70,11 @@ func (g *processGroup) start(name string, args ...string) error {
 	defer g.mu.Unlock()
 	g.running[name] = p
 	go func() {
-		_ = cmd.Wait() // failure reports it
+		_ = cmd.Wait() // the failure method reports an early exit
 		close(p.exited)
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		_ = g.tellJanitor() // the system may give this id to a stranger now
+		_ = g.tellJanitor() // the system may reuse this pid for another process now
 	}()
 	return g.tellJanitor()
 }

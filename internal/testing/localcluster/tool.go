@@ -26,5 +26,5 @@ func Tool(name string) (string, error) {
 	return path, nil
 }
 
-// Tool is the function Tool.
+// Tool calls the package's Tool function.
 func (*Cluster) Tool(name string) (string, error) { return Tool(name) }

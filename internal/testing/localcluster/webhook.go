@@ -26,7 +26,7 @@ type webhook struct {
 	admit admit
 }
 
-// InstallWebhook has the API server pass mutate every object that matches the rules and carries the labels
+// InstallWebhook has the API server call mutate for every object that matches the rules and has the labels
 // in objectSelector, in dry runs too, and returns once that is in effect. An error from mutate denies the
 // request. The name is that of the MutatingWebhookConfiguration; installing it again replaces it.
 func (c *Cluster) InstallWebhook(ctx context.Context, name string, rules []admissionregistrationv1.RuleWithOperations,

@@ -77,7 +77,7 @@ func (s sandbox) serve(t testing.TB, stopSignal string, ready func() error, prog
 	}
 }
 
-// freePorts stays clear of the local cluster's ports, and of those that the system gives to connections.
+// freePorts avoids the local cluster's ports and the system's ephemeral range.
 func freePorts(t testing.TB, n int) []string {
 	t.Helper()
 	const first, count = 30200, 2500
