@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/rollout"
@@ -66,6 +67,9 @@ func publicError(err error, mask *redact.Mask) error {
 				problem: problem{masked, ErrConsentNeeded}, Source: source, Object: mask.Text(refused.ID.String()),
 				Adopt: needs.Adopt, ForceConflicts: needs.ForceConflicts, AllowReplace: needs.AllowReplace, DeleteData: needs.DeleteData,
 			}
+		}
+		if waited, ok := errors.AsType[*ready.NotReadyError](cause); ok {
+			return &NotReadyError{problem{masked, ErrNotReady}, source, mask.Text(waited.ID.String())}
 		}
 		if errors.Is(cause, rollout.ErrNotConfirmed) {
 			return problem{masked, ErrNotConfirmed}
