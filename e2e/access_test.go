@@ -118,7 +118,7 @@ func TestStateInS3AndPostgreSQL(t *testing.T) {
 			p.env = append(append(p.env, env...), "KDEPLOY_BACKEND="+backend, "PULUMI_CONFIG_PASSPHRASE=correct-horse")
 			p.sources("{name: app, files: a.yaml}")
 			p.expect(report.Summary{Create: 2}, "up")
-			p.newMachine()
+			p.switchMachine()
 			if run := p.start("preview").exits(0); strings.Contains(run.output(), "WARN") {
 				t.Fatalf("a library wrote to the log:\n%s", run.output())
 			}

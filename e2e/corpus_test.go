@@ -15,7 +15,7 @@ func TestArgoCDCertManagersCRDsAndRedis(t *testing.T) {
 	t.Parallel()
 	server := testserver.NewFiles(t, corpus(t, "cert-manager"), testserver.Login{})
 	p := newProject(t, nil)
-	p.ownCluster()
+	p.useOwnCluster()
 	crds := fmt.Sprintf("{name: crds, files: %q}", server.URL+"/crds.yaml")
 	redis := fmt.Sprintf("{name: redis, namespace: redis, chart: %q}", corpus(t, "redis"))
 	p.sources("timeout: 5m", fmt.Sprintf("{name: argocd, namespace: argocd, kustomize: %q}", corpus(t, "argo-cd/manifests/ha/cluster-install")), crds, redis)
@@ -30,7 +30,7 @@ func TestArgoCDCertManagersCRDsAndRedis(t *testing.T) {
 		equal(t, source.Name, source.Status, report.Ready)
 	}
 	equal(t, "ready replicas", p.kubectl("get", "-n", "redis", "statefulset/redis-replicas", "-o", "jsonpath={.status.readyReplicas}"), "3")
-	p.newMachine()
+	p.switchMachine()
 	p.expect(report.Summary{Same: 90}, "preview", "--detailed-exitcode")
 
 	p.sources("timeout: 5m", fmt.Sprintf("{name: argocd, namespace: argocd, files: %q}", corpus(t, "argo-cd/manifests/ha/install.yaml")), crds, redis)
@@ -81,23 +81,23 @@ func TestAMapOfObjectsIsStoredExactly(t *testing.T) {
 		`{"mds":{"claims":[{"name":"gpu"}],"limits":{"cpu":3,"memory":"8Gi"}}}`)
 }
 
-// The twin is examples/platform with a last overlay, which points its sources at the corpus.
-func TestThePlatformExamplesTwin(t *testing.T) {
+// A last overlay points the sources of examples/platform at the corpus.
+func TestThePlatformExampleWithLocalSources(t *testing.T) {
 	t.Parallel()
 	example, err := filepath.Abs("../examples/platform")
 	must(t, err)
 	// No container runs, so nothing answers the charts' webhooks.
 	const lenient = `[{patch: {match: {group: admissionregistration.k8s.io}, json: [{op: add, path: /webhooks/0/failurePolicy, value: Ignore}]}}]`
-	p := newProject(t, map[string]string{"twin.yaml": fmt.Sprintf(`
+	p := newProject(t, map[string]string{"local.yaml": fmt.Sprintf(`
 sources:
   - {name: cert-manager, chart: %q, repo: null, version: null, transforms: %s}
   - {name: ingress-nginx, chart: %q, repo: null, version: null, transforms: %[2]s}
   - {name: issuers, wait: true}
   - {name: argocd, kustomize: %[4]q}
 `, corpus(t, "cert-manager/chart"), lenient, corpus(t, "ingress-nginx"), corpus(t, "argo-cd/manifests/ha/cluster-install"))})
-	p.ownCluster()
+	p.useOwnCluster()
 	base, production := filepath.Join(example, "cluster.yaml"), filepath.Join(example, "production.yaml")
-	p.env = append(p.env, "KDEPLOY_CONFIG="+base+":twin.yaml")
+	p.env = append(p.env, "KDEPLOY_CONFIG="+base+":local.yaml")
 	hooks := func(r *report.Report) string {
 		events := map[string]int{}
 		for _, hook := range r.Hooks {
@@ -113,7 +113,7 @@ sources:
 	equal(t, "the hooks that ran", hooks(installed), "map[cert-manager post-install:4 ingress-nginx post-install:6 ingress-nginx pre-install:6]")
 	equal(t, "the hooks of a second run", hooks(p.expect(report.Summary{Same: objects}, "up")), "map[]")
 
-	p.env = append(p.env, "KDEPLOY_CONFIG="+base+":"+production+":twin.yaml")
+	p.env = append(p.env, "KDEPLOY_CONFIG="+base+":"+production+":local.yaml")
 	p.start("up").exits(0).says(`ingress-nginx: running hooks .*pre-upgrade`)
 	equal(t, "the controller's replicas", p.kubectl("get", "-n", "ingress-nginx", "deployment/ingress-nginx-controller", "-o", "jsonpath={.status.readyReplicas}"), "3")
 	p.expect(report.Summary{Same: objects + 1}, "preview", "--detailed-exitcode")

@@ -34,15 +34,16 @@ func isWrite(r *http.Request, suffix string) bool {
 	return r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && strings.HasSuffix(r.URL.Path, suffix)
 }
 
-// startHeld starts up, and returns once it is about to write the object with that path suffix. The write waits for release.
-func (p *project) startHeld(suffix string) (run *process, release func()) {
+// startPausedAt starts kdeploy up, and returns once it is about to write the object with that path suffix.
+// The write waits until resume is called.
+func (p *project) startPausedAt(suffix string) (run *process, resume func()) {
 	var reached atomic.Bool
-	released := make(chan struct{})
+	resumed := make(chan struct{})
 	p.intercept(func(_ http.ResponseWriter, r *http.Request) bool {
 		if isWrite(r, suffix) {
 			reached.Store(true)
 			select {
-			case <-released:
+			case <-resumed:
 			case <-r.Context().Done():
 				return true
 			}
@@ -52,7 +53,7 @@ func (p *project) startHeld(suffix string) (run *process, release func()) {
 	run = p.start("up")
 	p.kubeconfig = p.cluster.Kubeconfig()
 	eventually(p.t, "up writes "+suffix, reached.Load)
-	return run, sync.OnceFunc(func() { close(released) })
+	return run, sync.OnceFunc(func() { close(resumed) })
 }
 
 func (run *process) children() (pids []int) {
@@ -68,7 +69,7 @@ func (run *process) children() (pids []int) {
 	return pids
 }
 
-func awaitEnd(t *testing.T, pids []int) {
+func waitForExit(t *testing.T, pids []int) {
 	for _, pid := range pids {
 		eventually(t, "the engine has ended", func() bool {
 			state, err := exec.Command("ps", "-o", "stat=", "-p", strconv.Itoa(pid)).Output()
@@ -81,7 +82,7 @@ func (p *project) configMaps() string {
 	return p.kubectl("get", "configmaps", "-l", "app=test", "-o", "jsonpath={.items[*].metadata.name}")
 }
 
-func (p *project) leftovers() int {
+func (p *project) countTempFiles() int {
 	var dir string
 	for _, pair := range p.env {
 		if value, ok := strings.CutPrefix(pair, "TMPDIR="); ok {
@@ -98,13 +99,13 @@ func TestASignalStopsTheRunCleanly(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		p := newProject(t, map[string]string{"a.yaml": configMaps("a", 1)})
 		p.sources("{name: app, files: a.yaml}")
-		run, _ := p.startHeld("/a-0")
+		run, _ := p.startPausedAt("/a-0")
 		engines := run.children()
 		must(t, run.Process.Signal(signal))
 		run.exits(130)
-		awaitEnd(t, engines)
+		waitForExit(t, engines)
 		equal(t, "the lock", p.kubectl("get", "-n", "kdeploy-system", "lease", "kdeploy-"+p.id, "--ignore-not-found"), "")
-		equal(t, "temporary files", p.leftovers(), 0)
+		equal(t, "temporary files", p.countTempFiles(), 0)
 		p.expect(report.Summary{Create: 1}, "up")
 	}
 }
@@ -113,14 +114,14 @@ func TestAfterKillASmallerConfigConvergesWithNoOrphan(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"a.yaml": configMaps("a", 1), "b.yaml": configMaps("b", 3)})
 	p.sources("{name: a, files: a.yaml}", "{name: b, files: b.yaml}")
-	run, _ := p.startHeld("/b-2")
+	run, _ := p.startPausedAt("/b-2")
 	eventually(t, "the others are made", func() bool { return p.configMaps() == "a-0 b-0 b-1" })
 	engines := run.children()
 	must(t, run.Process.Kill())
 	run.exits(-1)
-	awaitEnd(t, engines)
+	waitForExit(t, engines)
 
-	p.newMachine()
+	p.switchMachine()
 	p.sources("{name: a, files: a.yaml}")
 	p.expect(report.Summary{Same: 1, Delete: 2}, "up")
 	equal(t, "the ConfigMaps", p.configMaps(), "a-0")
@@ -130,10 +131,10 @@ func TestOfTwoRunsOneProceedsAndTheOtherNamesIt(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"a.yaml": configMaps("a", 1)})
 	p.sources("{name: app, files: a.yaml}")
-	first, release := p.startHeld("/a-0")
+	first, resume := p.startPausedAt("/a-0")
 	p.start("up").exits(1).says(fmt.Sprintf(`@.*\b%d\b`, first.Process.Pid))
 	p.expect(report.Summary{Create: 1}, "preview")
-	release()
+	resume()
 	first.exits(0)
 }
 
@@ -141,7 +142,7 @@ func TestARunThatLosesItsLockStopsWriting(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"a.yaml": configMaps("a", 1), "b.yaml": configMaps("b", 1)})
 	p.sources("{name: a, files: a.yaml}", "{name: b, files: b.yaml, needs: [a]}")
-	run, _ := p.startHeld("/a-0")
+	run, _ := p.startPausedAt("/a-0")
 	p.kubectl("patch", "-n", "kdeploy-system", "lease", "kdeploy-"+p.id, "--type=merge", "-p", `{"spec": {"holderIdentity": "somebody else"}}`)
 	run.exits(1).says(`error: .*lock`)
 	equal(t, "the ConfigMaps", p.configMaps(), "")
@@ -152,9 +153,9 @@ func TestAnObjectThatAppearsAfterThePlanIsNotTakenOver(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"a.yaml": configMaps("a", 1)})
 	p.sources("{name: app, files: a.yaml}")
-	run, release := p.startHeld("/a-0")
+	run, resume := p.startPausedAt("/a-0")
 	p.kubectl("create", "configmap", "a-0")
-	release()
+	resume()
 	run.exits(1).says("it exists and is not this deployment's")
 	equal(t, "its labels", p.kubectl("get", "configmap/a-0", "-o", "jsonpath={.metadata.labels}"), "")
 }
@@ -165,10 +166,10 @@ func TestAnObjectThatIsMadeAnewJustBeforeItsDeletionStays(t *testing.T) {
 	p.sources("{name: app, files: a.yaml}")
 	p.expect(report.Summary{Create: 2}, "up")
 	p.write(map[string]string{"a.yaml": configMaps("a", 1)})
-	run, release := p.startHeld("/a-1")
+	run, resume := p.startPausedAt("/a-1")
 	p.kubectl("delete", "configmap", "a-1")
 	p.kubectl("create", "configmap", "a-1")
-	release()
+	resume()
 	run.exits(0).says("no longer carries")
 	p.kubectl("get", "configmap", "a-1")
 }
@@ -205,7 +206,7 @@ func TestARunOutlastsAnAPIServerRestartAndItsStateFitsNoOtherCluster(t *testing.
 		"job.yaml": "{apiVersion: v1, kind: Pod, metadata: {name: slow}, spec: {schedulingGates: [{name: test}], containers: [{name: c, image: c}]}}",
 		"b.yaml":   configMaps("b", 1),
 	})
-	p.ownCluster()
+	p.useOwnCluster()
 	p.env = append(p.env, "PULUMI_CONFIG_PASSPHRASE=correct-horse")
 	p.sources("timeout: 5m", "state: {backend: 'file://./state'}", "{name: a, files: job.yaml}", "{name: b, files: b.yaml, needs: [a]}")
 	run := p.start("up")

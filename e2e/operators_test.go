@@ -38,7 +38,7 @@ func TestAKindThatAnOperatorAddsIsWaitedFor(t *testing.T) {
 func TestADeadConversionWebhookStopsThePruneBeforeTheController(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, bucketFiles())
-	p.ownCluster() // such a kind holds up the deletion of every namespace
+	p.useOwnCluster() // such a kind holds up the deletion of every namespace
 	p.sources("{name: app, files: [a.yaml, crd.yaml, bucket.yaml]}")
 	p.expect(report.Summary{Create: 3}, "up")
 	crd := "crd/buckets." + p.id + ".example.com"

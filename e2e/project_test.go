@@ -19,10 +19,10 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// patience is generous, because the machine may be busy with other tests.
-const patience = 90 * time.Second
+// waitTimeout is generous, because the machine may be busy with other tests.
+const waitTimeout = 90 * time.Second
 
-// rawOutput matches what no user should see.
+// rawOutput matches stack traces and Pulumi's own output, which no user should see.
 var rawOutput = regexp.MustCompile(`goroutine \d+ \[|urn:pulumi|internal error|Updating \(`)
 
 // project is a user's folder, with an empty home and nothing on PATH. Its id
@@ -37,21 +37,21 @@ type project struct {
 
 func newProject(t *testing.T, files map[string]string) *project {
 	p := &project{t: t, id: teststore.NewName(), dir: t.TempDir(), cluster: cluster, kubeconfig: cluster.Kubeconfig()}
-	p.newMachine()
+	p.switchMachine()
 	p.write(files)
 	return p
 }
 
-// ownCluster is for a test that fills the cluster, or disturbs it.
-func (p *project) ownCluster() {
+// useOwnCluster is for a test that fills the cluster, or disturbs it.
+func (p *project) useOwnCluster() {
 	own, err := localcluster.Start(p.t.Context())
 	must(p.t, err)
 	p.t.Cleanup(func() { must(p.t, own.Stop()) })
 	p.cluster, p.kubeconfig = own, own.Kubeconfig()
 }
 
-// newMachine leaves nothing of earlier runs but the project's folder.
-func (p *project) newMachine() {
+// switchMachine gives later runs an empty home, TMPDIR and PATH, as on another machine.
+func (p *project) switchMachine() {
 	p.env = append(p.env, "HOME="+p.t.TempDir(), "TMPDIR="+p.t.TempDir(), "PATH="+p.t.TempDir())
 }
 
@@ -79,7 +79,7 @@ func configOf(lines ...string) string {
 		}
 	}
 	if !strings.Contains(top, "timeout:") {
-		top += "timeout: " + patience.String() + "\n"
+		top += "timeout: " + waitTimeout.String() + "\n"
 	}
 	return top + sources
 }
@@ -133,7 +133,7 @@ func (p *project) start(args ...string) *process {
 // exits waits for the process, and checks its exit code.
 func (run *process) exits(code int) *process {
 	run.t.Helper()
-	_ = run.Wait() // the code says it
+	_ = run.Wait() // the exit code is checked below
 	if got := run.ProcessState.ExitCode(); got != code || code >= 0 && run.Args[1] != "pulumi" && rawOutput.MatchString(run.output()) {
 		run.t.Fatalf("%v exited with %d, want %d and no raw output:\n%s", run.Args[1:], got, code, run.output())
 	}
@@ -176,9 +176,9 @@ func (p *project) kubectl(args ...string) string {
 	return strings.TrimSpace(string(output))
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t *testing.T, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !condition(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("gave up waiting until " + what)
 		}

@@ -25,7 +25,7 @@ func TestRemoteSourcesArePinnedAndWorkOffline(t *testing.T) {
 	p.start("pin").exits(0).says("3 pins")
 	testserver.WriteFiles(t, files.Dir, map[string]string{"a.yaml": configMaps("changed", 1)})
 	cached := p.env
-	p.newMachine()
+	p.switchMachine()
 	p.start("up").exits(1).says(`url: .*cluster\.lock`)
 
 	git.Close()

@@ -167,7 +167,7 @@ func runTool(ts *testscript.TestScript, name string, args []string) error {
 
 // await PATTERN ARGS repeats kubectl until its output matches.
 func await(ts *testscript.TestScript, _ bool, args []string) {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 		_ = runTool(ts, "kubectl", args[1:]) // a failure can be what is waited for
 		if regexp.MustCompile(args[0]).MatchString(ts.ReadFile("stdout") + ts.ReadFile("stderr")) {
 			return

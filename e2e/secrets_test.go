@@ -72,7 +72,7 @@ spec: {type: {{ if .Values.broken }}{{ .Values.token }}{{ else }}ClusterIP{{ end
 			return err
 		}))
 	}
-	equal(t, "temporary files", p.leftovers(), 0)
+	equal(t, "temporary files", p.countTempFiles(), 0)
 	for line := range strings.Lines(seen.String()) {
 		for _, secret := range secrets {
 			if strings.Contains(line, secret) || strings.Contains(line, base64.StdEncoding.EncodeToString([]byte(secret))) {
