@@ -3,6 +3,7 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"testing"
@@ -18,6 +19,13 @@ var (
 func TestMain(m *testing.M) {
 	if binary == "" {
 		fmt.Println("skipping the end-to-end tests: KDEPLOY_TEST_BINARY is not set; run make test")
+		// go test ./... hides that line, and skipped tests too. Only a run that selects
+		// no test gets a note in the package's summary line: "[no tests to run]".
+		flag.Parse()
+		if err := flag.Set("test.run", "^$"); err != nil {
+			panic(err)
+		}
+		m.Run()
 		return
 	}
 	var err error
