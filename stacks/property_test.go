@@ -2,165 +2,181 @@ package stacks_test
 
 import (
 	"context"
-	"flag"
-	"fmt"
 	"maps"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 	"pgregory.net/rapid"
 
-	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/state/session"
-	"github.com/kdeploy/kdeploy/internal/testing/teststore"
 	"github.com/kdeploy/kdeploy/stacks"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-var cluster teststore.Cluster
+// faultyRuns come before each deployment's clean run.
+const faultyRuns = 4
 
-func TestMain(m *testing.M) {
-	stacks.Reexec()
-	// Defaults, which the command line can still replace.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "12", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(cluster.Run(m))
-}
-
-// fault is where a run's connection breaks: the first write or deletion of that
-// kind fails, and with crash nothing after it gets through, as after kill -9.
-type fault struct {
-	method string
-	// lands says that the server still acts on the request.
-	lands, crash bool
-	struck       atomic.Bool
-}
-
-func (f *fault) serve(w http.ResponseWriter, r *http.Request, server http.Handler) {
-	strikes := r.Method == f.method && strings.Contains(r.URL.Path, "/configmaps/") && !r.URL.Query().Has("dryRun") && !f.struck.Swap(true)
-	// The lock is let go, or every step would wait for it to expire.
-	dead := f.crash && f.struck.Load() && !strings.Contains(r.URL.Path, "/leases")
-	if !strikes && !dead {
-		server.ServeHTTP(w, r)
-		return
-	}
-	if strikes && f.lands {
-		server.ServeHTTP(unheard{http.Header{}}, r)
-	}
-	w.WriteHeader(http.StatusTeapot) // an error that is not retried
-}
-
-type unheard struct{ header http.Header }
-
-func (u unheard) Header() http.Header          { return u.header }
-func (unheard) Write(data []byte) (int, error) { return len(data), nil }
-func (unheard) WriteHeader(int)                {}
-
+// Each deployment goes through random revisions, in runs that fail or are killed at a random write.
+// Then a clean run must converge, and destroy must leave nothing.
 func TestNothingWantedIsDeletedAndNothingUnwantedIsForgotten(t *testing.T) {
-	var current atomic.Pointer[fault]
+	var proxy atomic.Pointer[faultyProxy]
 	kubeconfig, stop, err := cluster.Proxy(func(server http.Handler) http.Handler {
-		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { current.Load().serve(w, r, server) })
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { proxy.Load().serve(w, r, server) })
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer stop()
+	restConfig := cluster.RESTConfig()
+	restConfig.QPS = -1
+	client := dynamic.NewForConfigOrDie(restConfig)
 
+	happened := map[string]int{}
 	rapid.Check(t, func(rt *rapid.T) {
-		w := world{T: rt, ctx: t.Context(), namespace: cluster.Namespace(t), dir: t.TempDir()}
-		for step := range 6 {
-			cfg, wanted := w.drawConfig()
-			opts, trouble := stacks.Options{Kubeconfig: kubeconfig}, &fault{}
-			if last := step == 5; !last {
-				trouble = &fault{
-					method: rapid.SampledFrom([]string{"", http.MethodPatch, http.MethodDelete}).Draw(rt, "failing"),
-					lands:  rapid.Bool().Draw(rt, "lands"), crash: rapid.Bool().Draw(rt, "crash"),
-				}
-				if rapid.Bool().Draw(rt, "only") {
-					opts.Only = []string{rapid.SampledFrom(cfg.Sources).Draw(rt, "source").Name}
-				}
-			}
-			current.Store(trouble)
-			before, owners := w.live(), w.inventory(cfg)
-			result, err := stacks.Up(w.ctx, cfg, opts)
-			if err != nil && !trouble.struck.Load() {
-				rt.Fatalf("up failed by itself: %v", err)
-			}
-
-			after, inventory := w.live(), w.inventory(cfg)
-			for name, uid := range before {
-				outside := len(opts.Only) > 0 && owners[name] != opts.Only[0]
-				failedToApply := slices.ContainsFunc(result.Changes, func(c report.Change) bool { return c.Action != report.Delete && c.Status != report.Done })
-				if (wanted[name] || outside || failedToApply) && after[name] != uid {
-					rt.Fatalf("%s was deleted", name)
-				}
-			}
-			for name := range after {
-				if _, known := inventory[name]; !known {
-					rt.Fatalf("%s exists and is not in the inventory", name)
-				}
-			}
-			if got, want := slices.Sorted(maps.Keys(after)), slices.Sorted(maps.Keys(wanted)); err == nil && opts.Only == nil && !slices.Equal(got, want) {
-				rt.Fatalf("the cluster has %v, and the config %v", got, want)
+		d := deployment{T: rt, ctx: t.Context(), id: cluster.Namespace(t), client: client, kubeconfig: kubeconfig, proxy: &proxy}
+		dir := t.TempDir()
+		for range faultyRuns {
+			p := drawProject(rt, d.id, dir)
+			if fault := drawFault(rt, p); d.up(p, p.drawOnly(rt), fault) {
+				happened[fault.String()]++
 			}
 		}
+		last := drawProject(rt, d.id, dir)
+		d.up(last, nil, fault{})
+		d.checkPreviewIsEmpty(last)
+		d.checkDestroyLeavesNothing(last)
 	})
+	for _, fault := range slices.Sorted(maps.Keys(happened)) {
+		t.Logf("runs that failed at a %s: %d", fault, happened[fault])
+	}
 }
 
-type world struct {
+// deployment is one case of the property. Its id is its name and its namespace.
+type deployment struct {
 	*rapid.T
-	ctx            context.Context
-	namespace, dir string
+	ctx    context.Context
+	id     string
+	client dynamic.Interface
+	// kubeconfig leads through proxy.
+	kubeconfig string
+	proxy      *atomic.Pointer[faultyProxy]
 }
 
-func (w world) must(err error) {
-	if err != nil {
-		w.Fatal(err)
+type liveObject struct {
+	uid     types.UID
+	version string
+}
+
+// up runs one revision, checks the invariants, and reports whether the fault happened.
+func (d deployment) up(p project, only []string, f fault) (failed bool) {
+	ctx, cancel := context.WithCancel(d.ctx)
+	defer cancel()
+	proxy := &faultyProxy{fault: f, stopRun: cancel}
+	d.proxy.Store(proxy)
+
+	before, owners := d.live(), d.inventory(p)
+	confirmed := map[string]report.Action{}
+	result, err := stacks.Up(ctx, p.config, stacks.Options{Kubeconfig: d.kubeconfig, Only: only, Confirm: func(plan *report.Report) bool {
+		for _, change := range plan.Changes {
+			confirmed[change.Name] = change.Action
+		}
+		return true
+	}})
+	failed = proxy.wait()
+	d.Logf("up: %+v, error: %v", result.Summary, err)
+	if err != nil && !failed {
+		d.Fatalf("up failed by itself: %v", err)
+	}
+
+	after, inventory := d.live(), d.inventory(p)
+	failedToApply := slices.ContainsFunc(result.Changes, func(c report.Change) bool {
+		return c.Action != report.Delete && c.Action != report.Keep && c.Status != report.Done
+	})
+	selected := func(source string) bool { return only == nil || slices.Contains(only, source) }
+	for name, old := range before {
+		object, wanted := p.objects[name]
+		switch {
+		case after[name].uid == old.uid:
+		case wanted && !(object.immutable && object.version != old.version && selected(object.source)):
+			d.Fatalf("%s is wanted and needs no replacement, and was deleted", name)
+		case wanted && confirmed[name] != report.Replace:
+			d.Fatalf("%s was replaced, and the confirmed plan did not say so", name)
+		case wanted:
+		case confirmed[name] != report.Delete:
+			d.Fatalf("%s was deleted, and the confirmed plan did not say so", name)
+		case !selected(owners[name]):
+			d.Fatalf("%s was deleted, though its source %s is not in --only %v", name, owners[name], only)
+		case failedToApply:
+			d.Fatalf("%s was pruned, though not everything was applied", name)
+		}
+	}
+	for name := range after {
+		if _, known := inventory[name]; !known {
+			d.Fatalf("%s exists and is not in the inventory", name)
+		}
+	}
+	if err == nil {
+		d.checkApplied(p, selected, after)
+	}
+	if got, want := slices.Sorted(maps.Keys(after)), slices.Sorted(maps.Keys(p.objects)); err == nil && only == nil && !slices.Equal(got, want) {
+		d.Fatalf("the cluster has %v, and the config %v", got, want)
+	}
+	return failed
+}
+
+func (d deployment) checkApplied(p project, selected func(source string) bool, live map[string]liveObject) {
+	for name, object := range p.objects {
+		if selected(object.source) && live[name].version != object.version {
+			d.Fatalf("up succeeded, and %s has version %q, want %q", name, live[name].version, object.version)
+		}
 	}
 }
 
-// drawConfig spreads some of five ConfigMaps over up to three sources.
-func (w world) drawConfig() (*config.Config, map[string]bool) {
-	names := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a", "b", "c", "d", "e"}), 1, 5, rapid.ID).Draw(w.T, "objects")
-	wanted, texts := map[string]bool{}, map[string]string{}
-	for _, name := range names {
-		wanted[name] = true
-		texts[rapid.SampledFrom([]string{"one", "two", "three"}).Draw(w.T, "source of "+name)] += fmt.Sprintf(
-			"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: {app: test}}, data: {v: '%d'}}\n", name, rapid.IntRange(0, 1).Draw(w.T, "value"))
+func (d deployment) checkPreviewIsEmpty(p project) {
+	result, err := stacks.Preview(d.ctx, p.config, stacks.Options{Kubeconfig: cluster.Kubeconfig()})
+	must(d.T, err)
+	if result.HasChanges() || result.Summary != (report.Summary{Same: len(p.objects)}) {
+		d.Fatalf("after a clean run, preview plans %+v", result.Changes)
 	}
-	cfg := &config.Config{Name: w.namespace, Dir: w.dir}
-	for _, source := range slices.Sorted(maps.Keys(texts)) {
-		w.must(os.WriteFile(filepath.Join(w.dir, source+".yaml"), []byte(texts[source]), 0o600))
-		cfg.Sources = append(cfg.Sources, config.Source{Name: source, Namespace: w.namespace, Files: []string{source + ".yaml"}})
-	}
-	return cfg, wanted
 }
 
-func (w world) live() map[string]types.UID {
-	list, err := cluster.Admin.CoreV1().ConfigMaps(w.namespace).List(w.ctx, metav1.ListOptions{LabelSelector: "app=test"})
-	w.must(err)
-	uids := map[string]types.UID{}
-	for _, item := range list.Items {
-		uids[item.Name] = item.UID
+func (d deployment) checkDestroyLeavesNothing(p project) {
+	_, err := stacks.Destroy(d.ctx, p.config, stacks.Options{Kubeconfig: cluster.Kubeconfig()})
+	must(d.T, err)
+	if live, inventory := d.live(), d.inventory(p); len(live)+len(inventory) > 0 {
+		d.Fatalf("after destroy, the cluster has %v, and the inventory %v", live, inventory)
 	}
-	return uids
 }
 
-// inventory gives each stored object's source.
-func (w world) inventory(cfg *config.Config) map[string]string {
-	s, err := session.Open(w.ctx, cfg, cluster.Kubeconfig(), 0)
-	w.must(err)
-	w.must(s.Close(w.ctx))
+// live returns the deployment's objects by name, without those that are being deleted.
+func (d deployment) live() map[string]liveObject {
+	objects := map[string]liveObject{}
+	for _, template := range templates {
+		list, err := d.client.Resource(template.groupVersionResource(d.id)).List(d.ctx, metav1.ListOptions{LabelSelector: "test=" + d.id})
+		if apierrors.IsNotFound(err) && template.isInstance() {
+			continue
+		}
+		must(d.T, err)
+		for _, item := range list.Items {
+			if item.GetDeletionTimestamp() == nil {
+				objects[item.GetName()] = liveObject{item.GetUID(), item.GetLabels()["version"]}
+			}
+		}
+	}
+	return objects
+}
+
+// inventory returns each stored object's source.
+func (d deployment) inventory(p project) map[string]string {
+	s, err := session.Open(d.ctx, p.config, cluster.Kubeconfig(), 0)
+	must(d.T, err)
+	must(d.T, s.Close(d.ctx))
 	sources := map[string]string{}
 	for id, entry := range s.Inventory.Objects {
 		sources[id.Name] = entry.Source
