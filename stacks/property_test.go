@@ -101,9 +101,10 @@ func (d deployment) up(p project, only []string, f fault) (failed bool) {
 	selected := func(source string) bool { return only == nil || slices.Contains(only, source) }
 	for name, old := range before {
 		object, wanted := p.objects[name]
+		needsReplacement := object.immutable && object.version != old.version && selected(object.source)
 		switch {
 		case after[name].uid == old.uid:
-		case wanted && !(object.immutable && object.version != old.version && selected(object.source)):
+		case wanted && !needsReplacement:
 			d.Fatalf("%s is wanted and needs no replacement, and was deleted", name)
 		case wanted && confirmed[name] != report.Replace:
 			d.Fatalf("%s was replaced, and the confirmed plan did not say so", name)
