@@ -1,0 +1,101 @@
+package plan
+
+import (
+	"testing"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+func TestWhatMayBeDeleted(t *testing.T) {
+	const (
+		ours      = "metadata: {labels: {kdeploy.io/deployment: shop}}"
+		annotated = "metadata: {labels: {kdeploy.io/deployment: shop}, annotations: {helm.sh/resource-policy: keep}}"
+		claims    = "volumeClaimTemplates: [{metadata: {name: data}}]"
+		deleting  = "persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}"
+	)
+	type outcome struct {
+		action   report.Action
+		reason   string
+		disowned bool
+	}
+	var (
+		deleted  = outcome{action: report.Delete}
+		disowned = outcome{report.Keep, "it no longer carries this deployment's label", true}
+		marked   = outcome{report.Keep, "it is marked to be kept", false}
+		hasData  = outcome{report.Keep, "it can hold data; pass --delete-data to delete it", false}
+	)
+	for _, tc := range []struct {
+		name, kind, live string
+		keep, deleteData bool
+		want             outcome
+	}{
+		{name: "our own object is deleted", kind: "ConfigMap", live: ours, want: deleted},
+		{name: "an object without the label is disowned", kind: "ConfigMap", want: disowned},
+		{name: "another deployment's is disowned, although it was to be kept", kind: "ConfigMap", live: "metadata: {labels: {kdeploy.io/deployment: blog}}", keep: true, want: disowned},
+		{name: "keep in the inventory outweighs --delete-data", kind: "PersistentVolumeClaim", live: ours, keep: true, deleteData: true, want: marked},
+		{name: "Helm's annotation on the live object is enough to keep it", kind: "ConfigMap", live: annotated, want: marked},
+		{name: "a claim holds data", kind: "PersistentVolumeClaim", live: ours, want: hasData},
+		{name: "a volume holds data", kind: "PersistentVolume", live: ours, want: hasData},
+		{name: "a Namespace holds data", kind: "Namespace", live: ours, want: hasData},
+		{name: "--delete-data deletes a Namespace", kind: "Namespace", live: ours, deleteData: true, want: deleted},
+		{name: "a StatefulSet that deletes its claims holds data", kind: "StatefulSet.apps", live: ours + ", spec: {" + claims + ", " + deleting + "}", want: hasData},
+		{name: "a StatefulSet that retains its claims is deleted", kind: "StatefulSet.apps", live: ours + ", spec: {" + claims + "}", want: deleted},
+		{name: "a StatefulSet without claims is deleted", kind: "StatefulSet.apps", live: ours + ", spec: {" + deleting + "}", want: deleted},
+		{
+			name: "the lock's Namespace outlasts --delete-data", kind: "Namespace", deleteData: true,
+			live: "metadata: {name: kdeploy-system, labels: {kdeploy.io/deployment: shop}}",
+			want: outcome{report.Keep, "it holds kdeploy's lock or state", false},
+		},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			p, live := newPlanner(), objectOf(t, tc.kind, tc.live)
+			p.Consent.DeleteData = tc.deleteData
+			removal := &Removal{Entry: inventory.Entry{ID: object.IDOf(live), Keep: tc.keep}, Live: live, Reason: "an earlier reason"}
+			p.decideRemoval(removal)
+			expect(t, "outcome", outcome{removal.Action, removal.Reason, removal.Disowned}, tc.want)
+		})
+	}
+}
+
+func TestWhenARemovedReleasesObjectsStay(t *testing.T) {
+	entry := func(source, kind string, keep bool) inventory.Entry {
+		return inventory.Entry{ID: idOf(kind, source), Source: source, Keep: keep}
+	}
+	var (
+		deleted  = &Removal{Entry: entry("db", "Service", false), Action: report.Delete}
+		marked   = &Removal{Entry: entry("db", "Secret", true), Action: report.Keep}
+		hasData  = &Removal{Entry: entry("db", "PersistentVolumeClaim", false), Action: report.Keep}
+		disowned = &Removal{Entry: entry("db", "ConfigMap", false), Action: report.Keep, Disowned: true}
+		others   = &Removal{Entry: entry("web", "ConfigMap", true), Action: report.Keep, Disowned: true}
+	)
+	for _, tc := range []struct {
+		name     string
+		removals []*Removal
+		// stillWanted are owned, and declared by some source.
+		stillWanted []inventory.Entry
+		want        bool
+	}{
+		{name: "not when all are deleted", removals: []*Removal{deleted}},
+		{name: "not when all are gone already"},
+		{name: "when one has moved to another source", removals: []*Removal{deleted}, stillWanted: []inventory.Entry{entry("db", "Deployment.apps", false)}, want: true},
+		{name: "when one has another owner", removals: []*Removal{deleted, disowned}, want: true},
+		{name: "when all are marked to be kept", removals: []*Removal{marked}, want: true},
+		{name: "not when one is marked and another is deleted", removals: []*Removal{marked, deleted}},
+		{name: "not when one is kept only for its data", removals: []*Removal{hasData}},
+		{name: "not for a shared Namespace or CRD", stillWanted: []inventory.Entry{entry("db", "Namespace", false), entry("db", crdKind, false)}},
+		{name: "not for another source's objects", removals: []*Removal{others}, stillWanted: []inventory.Entry{entry("web", "Service", false)}},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			plan, wanted := &Plan{Removals: tc.removals, Owned: map[object.ID]inventory.Entry{}}, map[object.ID]bool{}
+			for _, removal := range tc.removals {
+				plan.Owned[removal.ID] = removal.Entry
+			}
+			for _, e := range tc.stillWanted {
+				plan.Owned[e.ID], wanted[e.ID] = e, true
+			}
+			expect(t, "objectsStay", objectsStay("db", plan, wanted), tc.want)
+		})
+	}
+}
