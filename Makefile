@@ -38,9 +38,10 @@ test: build
 	sh tools/install.sh $(TEST_TOOLS)
 	go test -count=1 -timeout 30m $(or $(ARGS),./...)
 
-# Every package with tests that does not link Pulumi's engine, which would double the build. e2e only runs the binary.
+# Every package with tests that does not link Pulumi's engine, which would double the build.
+# e2e and compat only run other programs.
 RACE_PACKAGES = $(shell go list -test -f '{{if eq .Name "main"}}{{.ImportPath}} {{join .Deps " "}}{{end}}' ./... | \
-	grep -v 'pulumi/pkg/v3/engine ' | sed -n 's/\.test .*//p' | grep -v /e2e$$)
+	grep -v 'pulumi/pkg/v3/engine ' | sed -n 's/\.test .*//p' | grep -Ev '/(e2e|compat)$$')
 race:
 	sh tools/install.sh $(TEST_TOOLS)
 	CGO_ENABLED=1 go test -race -count=1 -timeout 30m $(or $(ARGS),$(RACE_PACKAGES))

@@ -57,7 +57,7 @@ func (c *cli) run(ctx context.Context, args []string) exitCode {
 func (c *cli) execute(ctx context.Context, args []string) error {
 	root := newRoot(c)
 	root.SetArgs(args)
-	return fault.Guard(func() error { return root.ExecuteContext(ctx) })
+	return fault.CatchPanic(func() error { return root.ExecuteContext(ctx) })
 }
 
 // printError reports an error that came without a report, in the format that was asked for.

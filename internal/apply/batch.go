@@ -164,7 +164,7 @@ func (b *Batch) Finish() error {
 			close(t.unblocked)
 		})
 		if <-t.done; t.step.Status == report.Failed {
-			errs = append(errs, fault.In(t.step.Entry.Source, t.err))
+			errs = append(errs, fault.WithSource(t.step.Entry.Source, t.err))
 		}
 	}
 	return errors.Join(errs...)
@@ -177,7 +177,7 @@ func (b *Batch) run(ctx context.Context, t *task) {
 	defer close(t.done)
 	// Waiting writes could use up the engine's parallel steps, so the later waves start without the engine asking.
 	startLaterWaves := sync.OnceFunc(func() { go b.runWavesBefore(waveCount) })
-	err := fault.Guard(func() error {
+	err := fault.CatchPanic(func() error {
 		return b.writer.write(ctx, t.step, func(reason error) {
 			unblock()
 			startLaterWaves()
@@ -191,7 +191,7 @@ func (b *Batch) run(ctx context.Context, t *task) {
 	case errors.Is(ctx.Err(), context.Canceled) || errors.Is(err, context.DeadlineExceeded):
 		t.err = errSkipped
 	case ctx.Err() != nil:
-		t.step.Status, t.err = report.Failed, fmt.Errorf("%s not applied %s: %w", id, ready.After(b.opts.Timeout), err)
+		t.step.Status, t.err = report.Failed, fmt.Errorf("%s not applied %s: %w", id, ready.AfterTimeout(b.opts.Timeout), err)
 	default:
 		t.step.Status, t.err = report.Failed, fmt.Errorf("%s: %w", id, err)
 	}

@@ -54,7 +54,7 @@ func WaitEstablished(ctx context.Context, client *kube.Client, crds []desired.De
 		return true, errors.New("the API server does not serve it yet")
 	})
 	for _, definition := range pending {
-		failures[definition.CRD.ID()] = fmt.Errorf("%s not established %s: %w", definition.CRD.ID(), ready.After(opts.Timeout), err)
+		failures[definition.CRD.ID()] = fmt.Errorf("%s not established %s: %w", definition.CRD.ID(), ready.AfterTimeout(opts.Timeout), err)
 	}
 	return failures
 }
@@ -67,7 +67,7 @@ func serves(catalog *kube.Catalog, definition desired.Definition) bool {
 }
 
 func nameConflict(ctx context.Context, client *kube.Client, id object.ID) error {
-	live, _ := client.Get(ctx, id, "", kube.Whole) // the wait goes on without it
+	live, _ := client.Get(ctx, id, "", kube.FullObject) // the wait goes on without it
 	if live == nil {
 		return nil
 	}

@@ -18,8 +18,8 @@ type sourceError struct {
 func (e sourceError) Error() string { return e.source + ": " + e.err.Error() }
 func (e sourceError) Unwrap() error { return e.err }
 
-// In attributes err, or each of the errors joined in it, to a source, unless it has one.
-func In(source string, err error) error {
+// WithSource attributes err, or each of the errors joined in it, to a source, unless it has one.
+func WithSource(source string, err error) error {
 	if source == "" {
 		return err
 	}
@@ -82,8 +82,8 @@ func split(err error) []error {
 	return all
 }
 
-// Guard turns a panic in work into an error, so that the run can still save its state and release its lock.
-func Guard(work func() error) (err error) {
+// CatchPanic turns a panic in work into an error, so that the run can still save its state and release its lock.
+func CatchPanic(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error: %s; this is a bug in kdeploy, please report it", strings.Join(strings.Fields(fmt.Sprint(cause)), " "))
@@ -112,7 +112,7 @@ func Map(err error, convert func(source string, one error) error) error {
 	var all []error
 	for _, one := range split(err) {
 		source, cause := sourceOf(one)
-		all = append(all, In(source, convert(source, cause)))
+		all = append(all, WithSource(source, convert(source, cause)))
 	}
 	return errors.Join(all...)
 }

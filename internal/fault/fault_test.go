@@ -18,18 +18,18 @@ func TestEachJoinedErrorIsHandledByItself(t *testing.T) {
 		err  error
 		want string
 	}{
-		{"In names the source on every line", In("web", errors.Join(a, errors.Join(b, c))), "web: a\nweb: b\nweb: c"},
-		{"In keeps an earlier source", In("web", errors.Join(In("db", a), b)), "db: a\nweb: b"},
-		{"In adds nothing for an empty source", In("", a), "a"},
-		{"In does not split a sentence that wraps two errors", In("web", fmt.Errorf("%w, then %w", a, b)), "web: a, then b"},
+		{"In names the source on every line", WithSource("web", errors.Join(a, errors.Join(b, c))), "web: a\nweb: b\nweb: c"},
+		{"In keeps an earlier source", WithSource("web", errors.Join(WithSource("db", a), b)), "db: a\nweb: b"},
+		{"In adds nothing for an empty source", WithSource("", a), "a"},
+		{"In does not split a sentence that wraps two errors", WithSource("web", fmt.Errorf("%w, then %w", a, b)), "web: a, then b"},
 		{"Prefix starts every line", Prefix("hook ", errors.Join(a, b)), "hook a\nhook b"},
-		{"Without drops the target, also where it is wrapped", Without(errors.Join(a, b, In("web", a)), a), "b"},
+		{"Without drops the target, also where it is wrapped", Without(errors.Join(a, b, WithSource("web", a)), a), "b"},
 		{"Distinct keeps the first of equal texts", Distinct(errors.Join(a, b, errors.New("a"))), "a\nb"},
-		{"Distinct tells sources apart", Distinct(errors.Join(In("web", a), In("db", a))), "web: a\ndb: a"},
-		{"Masked changes the text and not the source", Masked(errors.Join(In("web", a), b), strings.ToUpper), "web: A\nB"},
+		{"Distinct tells sources apart", Distinct(errors.Join(WithSource("web", a), WithSource("db", a))), "web: a\ndb: a"},
+		{"Masked changes the text and not the source", Masked(errors.Join(WithSource("web", a), b), strings.ToUpper), "web: A\nB"},
 		{
 			"Map is given the source and the bare cause",
-			Map(errors.Join(In("web", a), b), func(source string, one error) error { return fmt.Errorf("(%s|%w)", source, one) }),
+			Map(errors.Join(WithSource("web", a), b), func(source string, one error) error { return fmt.Errorf("(%s|%w)", source, one) }),
 			"web: (web|a)\n(|b)",
 		},
 	} {
@@ -43,11 +43,11 @@ func TestEachJoinedErrorIsHandledByItself(t *testing.T) {
 
 func TestNoErrorStaysNil(t *testing.T) {
 	for name, err := range map[string]error{
-		"In":       In("web", nil),
+		"In":       WithSource("web", nil),
 		"Prefix":   Prefix("hook ", nil),
 		"Distinct": Distinct(nil),
 		"Masked":   Masked(nil, strings.ToUpper),
-		"Without":  Without(In("web", fs.ErrClosed), fs.ErrClosed),
+		"Without":  Without(WithSource("web", fs.ErrClosed), fs.ErrClosed),
 	} {
 		if err != nil {
 			t.Errorf("%s returned %v", name, err)
@@ -56,7 +56,7 @@ func TestNoErrorStaysNil(t *testing.T) {
 }
 
 func TestListSeparatesSourceAndMessage(t *testing.T) {
-	got := List(errors.Join(In("web", errors.New("two\nlines")), errors.New("no cluster")))
+	got := List(errors.Join(WithSource("web", errors.New("two\nlines")), errors.New("no cluster")))
 	if want := []report.Problem{{Source: "web", Message: "two\nlines"}, {Message: "no cluster"}}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -67,7 +67,7 @@ func TestListSeparatesSourceAndMessage(t *testing.T) {
 
 func TestAMaskedCauseCanBeRecognisedButNotRead(t *testing.T) {
 	cause := &fs.PathError{Op: "open", Path: "hunter2", Err: fs.ErrNotExist}
-	err := Masked(In("web", cause), strings.NewReplacer("hunter2", "[secret]").Replace)
+	err := Masked(WithSource("web", cause), strings.NewReplacer("hunter2", "[secret]").Replace)
 	if want := "web: open [secret]: file does not exist"; err.Error() != want {
 		t.Errorf("got %q, want %q", err, want)
 	}
@@ -80,10 +80,10 @@ func TestAMaskedCauseCanBeRecognisedButNotRead(t *testing.T) {
 }
 
 func TestGuardTurnsOnlyAPanicIntoAnErrorOfOneLine(t *testing.T) {
-	if err := Guard(func() error { return fs.ErrClosed }); !errors.Is(err, fs.ErrClosed) {
+	if err := CatchPanic(func() error { return fs.ErrClosed }); !errors.Is(err, fs.ErrClosed) {
 		t.Errorf("got %v, want the work's own error", err)
 	}
-	err := Guard(func() error { panic("out of\n\trange") })
+	err := CatchPanic(func() error { panic("out of\n\trange") })
 	if want := "internal error: out of range; this is a bug in kdeploy, please report it"; err == nil || err.Error() != want {
 		t.Errorf("got %q, want %q", err, want)
 	}

@@ -47,8 +47,8 @@ func (c *Catalog) Serves(kind schema.GroupVersionKind) bool {
 	return slices.Contains(c.kinds[kind.GroupKind()].Versions, kind.Version)
 }
 
-// Gone reports whether a kind is certainly not served, so that none of its objects exist.
-func (c *Catalog) Gone(kind schema.GroupKind) bool {
+// IsNotServed reports whether a kind is certainly not served, so that none of its objects exist.
+func (c *Catalog) IsNotServed(kind schema.GroupKind) bool {
 	_, served := c.kinds[kind]
 	return !served && !c.failedGroups[kind.Group]
 }

@@ -45,12 +45,12 @@ type Options struct {
 // Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
 	Typed kubernetes.Interface
-	// Urgent is for the Lease. It has its own concurrency limit, so that a busy
+	// LeaseClient is for the Lease. It has its own concurrency limit, so that a busy
 	// run still renews its lock, and Fence does not apply to it.
-	Urgent   kubernetes.Interface
-	Host     string
-	Version  version.Info
-	Parallel int
+	LeaseClient kubernetes.Interface
+	Host        string
+	Version     version.Info
+	Parallel    int
 
 	raw       *rest.RESTClient
 	dynamic   dynamic.Interface
@@ -111,7 +111,7 @@ func newClient(config *rest.Config, parallel int) (*Client, error) {
 	if c.Typed, err = kubernetes.NewForConfigAndClient(config, limited); err != nil {
 		return nil, err
 	}
-	if c.Urgent, err = kubernetes.NewForConfigAndClient(config, &http.Client{Transport: forLease}); err != nil {
+	if c.LeaseClient, err = kubernetes.NewForConfigAndClient(config, &http.Client{Transport: forLease}); err != nil {
 		return nil, err
 	}
 	if c.dynamic, err = dynamic.NewForConfigAndClient(config, limited); err != nil {
@@ -140,8 +140,8 @@ func (c *Client) readVersion(ctx context.Context) error {
 	}
 }
 
-// Fence sets a check that runs before every later write. An error from it, such as a lost lock, stops the write.
-func (c *Client) Fence(check func() error) { c.transport.fence.Store(&check) }
+// SetFence sets a check that runs before every later write. An error from it, such as a lost lock, stops the write.
+func (c *Client) SetFence(check func() error) { c.transport.fence.Store(&check) }
 
 // Warnings returns what the server warned about, such as deprecated APIs.
 func (c *Client) Warnings() []string {

@@ -26,8 +26,8 @@ type Detail bool
 
 // Metadata asks for PartialObjectMetadata, which saves encoding and decoding a large object such as a CRD.
 const (
-	Whole    Detail = false
-	Metadata Detail = true
+	FullObject Detail = false
+	Metadata   Detail = true
 )
 
 // Resource returns a dynamic client. The namespace is ignored for cluster-wide kinds.
@@ -63,7 +63,7 @@ type Query struct {
 // List returns the objects that a query selects.
 func (c *Client) List(ctx context.Context, query Query) ([]*unstructured.Unstructured, error) {
 	id := object.ID{Group: query.Kind.Group, Kind: query.Kind.Kind, Namespace: query.Namespace}
-	list, err := c.send(ctx, http.MethodGet, id, query.Kind.Version, Whole, func(r *rest.Request) {
+	list, err := c.send(ctx, http.MethodGet, id, query.Kind.Version, FullObject, func(r *rest.Request) {
 		if query.Labels != "" {
 			r.Param("labelSelector", query.Labels)
 		}

@@ -108,7 +108,7 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 	var err error
 	for attempt := 0; attempt < maxRereads; attempt++ {
 		if id.IsCRD() || attempt > 0 {
-			if live, err = p.Client.Get(ctx, id, step.Entry.Version, kube.Whole); err != nil {
+			if live, err = p.Client.Get(ctx, id, step.Entry.Version, kube.FullObject); err != nil {
 				return err
 			}
 			if step.Live = live; live == nil {
@@ -244,7 +244,7 @@ func (p *Planner) planUnserved(set *desired.Set, step *Step) error {
 	case len(source.Config.Needs) > 0 || slices.ContainsFunc(set.Objects(), addsAPI) ||
 		slices.ContainsFunc(source.Hooks, func(hook render.Hook) bool { return hook.Object.ID().IsCRD() }):
 		reason = "its kind is not served yet, and will be waited for"
-	case !servedOtherwise && !p.Client.Catalog().Gone(kind.GroupKind()):
+	case !servedOtherwise && !p.Client.Catalog().IsNotServed(kind.GroupKind()):
 		reason = "the server of its API group does not answer"
 	default:
 		return fmt.Errorf("%w; check its apiVersion and kind, add its CRD to the config, or name the source that installs it in needs",

@@ -30,7 +30,7 @@ func detailFor(id object.ID) kube.Detail {
 	if id.IsCRD() {
 		return kube.Metadata
 	}
-	return kube.Whole
+	return kube.FullObject
 }
 
 // readSteps fills in Live. Namespaces go first, because nothing needs to be read in one that is missing.
@@ -96,7 +96,7 @@ func (p *Planner) readByList(ctx context.Context, query kube.Query, reads []*rea
 	if len(reads) < listThreshold {
 		return reads
 	}
-	if query.Detail == kube.Whole {
+	if query.Detail == kube.FullObject {
 		ours := query
 		ours.Labels = kube.OwnerLabel + "=" + p.Deployment
 		found, err := p.listByName(ctx, ours)

@@ -199,7 +199,7 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 			continue
 		}
 		step.Status = report.Failed
-		errs[i] = fault.In(step.Entry.Source, fmt.Errorf("%s: %w", step.Entry.ID, err))
+		errs[i] = fault.WithSource(step.Entry.Source, fmt.Errorf("%s: %w", step.Entry.ID, err))
 	}
 	return errors.Join(errs...)
 }

@@ -112,7 +112,7 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 	for _, entry := range inventory.Sorted(plan.Owned) {
 		switch {
 		case wanted[entry.ID] || !set.Selects(entry.Source):
-		case p.Client.Catalog().Gone(entry.GroupKind()) && !p.hasCRDFor(ctx, entry.GroupKind()):
+		case p.Client.Catalog().IsNotServed(entry.GroupKind()) && !p.hasCRDFor(ctx, entry.GroupKind()):
 			plan.Gone = append(plan.Gone, entry.ID)
 		default:
 			reads = append(reads, &read{id: entry.ID, detail: detailToRemove(entry.ID)})
@@ -224,7 +224,7 @@ func (p *Planner) contents(ctx context.Context, removal *Removal) (inside func(o
 		}
 	}
 	// A CRD that serves no version can still have stored instances.
-	crd, err := p.Client.Get(ctx, removal.ID, "", kube.Whole)
+	crd, err := p.Client.Get(ctx, removal.ID, "", kube.FullObject)
 	if err == nil && crd != nil && wasEstablished(crd) && !p.Consent.DeleteData {
 		err = fmt.Errorf("%s serves no version; pass --delete-data to delete it regardless", removal.Name)
 	}

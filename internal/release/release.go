@@ -26,7 +26,7 @@ func NewManager(s *session.Session) *Manager { return &Manager{session: s} }
 // Release is one chart's release in one run.
 type Release struct {
 	key, source string
-	rendering   *render.Release
+	rendering   *render.Rendering
 	// upgrade is false until the install hooks have succeeded once.
 	upgrade bool
 	// rerendered is false where the stored rendering was used again.
@@ -67,7 +67,7 @@ func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, e
 	if err != nil {
 		return nil, err
 	}
-	r.rendering, r.rerendered, r.notes = output.Release, output.Release != stored.Rendering, output.Notes
+	r.rendering, r.rerendered, r.notes = output.Rendering, output.Rendering != stored.Rendering, output.Notes
 	return output, nil
 }
 

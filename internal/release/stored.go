@@ -15,8 +15,8 @@ const formatVersion = 1
 
 // stored is what the state holds of a release, encrypted.
 type stored struct {
-	Version   int             `json:"version"`
-	Rendering *render.Release `json:"rendered"`
+	Version   int               `json:"version"`
+	Rendering *render.Rendering `json:"rendered"`
 	// DeleteHooks are stored as transformed, because destroy renders nothing.
 	DeleteHooks []storedHook `json:"deleteHooks,omitempty"`
 	// Secrets are the values to keep out of those hooks' errors and logs.

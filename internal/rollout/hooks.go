@@ -20,7 +20,7 @@ func (r *Run) planHooks() error {
 			continue
 		}
 		if err := r.releases.Plan(s.Release, s.Objects, s.Hooks, s.Depth); err != nil {
-			return fault.In(s.Name, err)
+			return fault.WithSource(s.Name, err)
 		}
 		s.pre, s.post = s.Release.Events()
 		r.listHooks(s.Name, s.pre, s.post)
@@ -69,7 +69,7 @@ func (r *Run) runDeleteHooks(ctx context.Context, source string, event release.E
 	if len(event.Hooks) == 0 {
 		return nil
 	}
-	err := fault.In(source, r.runHooks(ctx, source, event, r.timeoutOf(source)))
+	err := fault.WithSource(source, r.runHooks(ctx, source, event, r.timeoutOf(source)))
 	r.emitOutcome(ctx, source, err)
 	return err
 }

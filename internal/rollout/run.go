@@ -74,7 +74,7 @@ func Do(ctx context.Context, cfg *config.Config, opts Options, mask *redact.Mask
 		err = fmt.Errorf("parallel is %d; it must be 1 or more, or 0 for the default", opts.Parallel)
 	}
 	if err == nil {
-		err = fault.Guard(func() error { return operation(r, ctx) })
+		err = fault.CatchPanic(func() error { return operation(r, ctx) })
 	}
 	if r.session != nil {
 		r.warn(r.session.Client.Warnings()...)
@@ -156,7 +156,7 @@ func (r *Run) timeoutOf(name string) time.Duration {
 // timeoutError turns the end of ctx into a message for the user, if the cause is its deadline.
 func timeoutError(ctx context.Context, timeout time.Duration) error {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("not applied %s; raise the timeout", ready.After(timeout))
+		return fmt.Errorf("not applied %s; raise the timeout", ready.AfterTimeout(timeout))
 	}
 	return ctx.Err()
 }

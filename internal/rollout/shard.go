@@ -86,7 +86,7 @@ func (s *shard) Skip(*milestone) {
 }
 
 func (s *shard) Run(ctx context.Context, reach func(milestone)) error {
-	err := fault.Guard(func() error { return s.establish(ctx, reach) })
+	err := fault.CatchPanic(func() error { return s.establish(ctx, reach) })
 	s.run.emitOutcome(ctx, s.unit, err)
 	return err
 }
@@ -104,7 +104,7 @@ func (s *shard) establish(ctx context.Context, reach func(milestone)) error {
 	failures := apply.WaitEstablished(ctx, r.session.Client, applied, apply.Options{Timeout: timeout, Progress: r.progress(s.unit, report.StageWaiting)})
 	for _, crd := range applied {
 		if err := failures[crd.CRD.ID()]; err != nil {
-			errs = append(errs, fault.In(crd.CRD.Source, err))
+			errs = append(errs, fault.WithSource(crd.CRD.Source, err))
 		} else {
 			reach(milestone{crd: crd.CRD.ID()})
 		}

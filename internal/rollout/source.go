@@ -98,7 +98,7 @@ func (s *source) Skip(missed *milestone) {
 }
 
 func (s *source) Run(ctx context.Context, reach func(milestone)) error {
-	err := fault.In(s.Name, fault.Guard(func() error { return s.deploy(ctx, reach) }))
+	err := fault.WithSource(s.Name, fault.CatchPanic(func() error { return s.deploy(ctx, reach) }))
 	switch {
 	case err != nil:
 		s.status, s.message = report.Failed, firstLine(err)
@@ -175,7 +175,7 @@ func (s *source) waitUntilReady(ctx context.Context) error {
 	seen := map[object.ID]bool{}
 	notes, err := ready.Wait(ctx, s.run.session.Client, s.liveObjects(), ready.Options{
 		Conditions: s.Conditions, Timeout: s.Timeout, Progress: s.run.progress(s.Name, report.StageWaiting),
-		Seen: func(id object.ID) { seen[id] = true },
+		OnReady: func(id object.ID) { seen[id] = true },
 	})
 	for _, note := range notes {
 		s.run.warn(s.Name + ": " + note)

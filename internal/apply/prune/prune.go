@@ -47,7 +47,7 @@ func Run(ctx context.Context, client *kube.Client, planner Planner, p *plan.Plan
 	for _, removal := range p.Removals {
 		if removal.Action == report.Delete {
 			at := stageOf(removal, p.Uninstalls)
-			stages[at] = append(stages[at], func(ctx context.Context) error { return fault.In(removal.Source, pruner.remove(ctx, removal)) })
+			stages[at] = append(stages[at], func(ctx context.Context) error { return fault.WithSource(removal.Source, pruner.remove(ctx, removal)) })
 			pruner.total++
 		}
 	}
@@ -63,7 +63,7 @@ func Run(ctx context.Context, client *kube.Client, planner Planner, p *plan.Plan
 		errs := make([]error, len(stages[at]))
 		for i, work := range stages[at] {
 			group.Go(func() error {
-				errs[i] = fault.Guard(func() error { return work(ctx) })
+				errs[i] = fault.CatchPanic(func() error { return work(ctx) })
 				return nil
 			})
 		}
@@ -147,7 +147,7 @@ func (p *pruner) remove(ctx context.Context, removal *plan.Removal) error {
 		return ctx.Err()
 	case limited.Err() != nil:
 		removal.Status = report.Failed
-		return fmt.Errorf("%s not deleted %s: %w", removal.ID, ready.After(timeout), err)
+		return fmt.Errorf("%s not deleted %s: %w", removal.ID, ready.AfterTimeout(timeout), err)
 	default:
 		removal.Status = report.Failed
 		return fmt.Errorf("delete %s: %w", removal.ID, err)

@@ -89,8 +89,8 @@ func TestConditionsMatchByKindAndGlob(t *testing.T) {
 
 func TestTimeLimitsReadAsTyped(t *testing.T) {
 	for _, typed := range []string{"10m", "10s", "1m30s", "1h", "1h10m", "500ms"} {
-		if limit, _ := time.ParseDuration(typed); After(limit) != "after "+typed {
-			t.Errorf("%s: got %q", typed, After(limit))
+		if limit, _ := time.ParseDuration(typed); AfterTimeout(limit) != "after "+typed {
+			t.Errorf("%s: got %q", typed, AfterTimeout(limit))
 		}
 	}
 }

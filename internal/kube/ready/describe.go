@@ -26,17 +26,17 @@ const (
 	maxLineLength   = 500
 )
 
-// After formats a timeout for a message: "after 10m", or "in time" if it is not known.
-func After(timeout time.Duration) string {
+// AfterTimeout formats a timeout for a message: "after 10m", or "in time" if it is not known.
+func AfterTimeout(timeout time.Duration) string {
 	if timeout <= 0 {
 		return "in time"
 	}
 	return "after " + strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(timeout.String())
 }
 
-// Grace returns a short context for the work that follows a failure. It ignores
+// CleanupContext returns a short context for the work that follows a failure. It ignores
 // ctx's deadline, but ends if ctx is cancelled.
-func Grace(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+func CleanupContext(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	stop := context.AfterFunc(ctx, func() {
 		if errors.Is(ctx.Err(), context.Canceled) {
@@ -48,7 +48,7 @@ func Grace(ctx context.Context, limit time.Duration) (context.Context, context.C
 
 // describe returns one error for each target, with its events and the state and log of its worst pod.
 func (w *waiter) describe(ctx context.Context, targets []*target, summary string) error {
-	ctx, cancel := Grace(ctx, describeTimeout)
+	ctx, cancel := CleanupContext(ctx, describeTimeout)
 	defer cancel()
 
 	errs := make([]error, min(len(targets), maxDescribed))

@@ -34,8 +34,8 @@ type Options struct {
 	Timeout time.Duration
 	// Progress is called on Wait's own goroutine, whenever one of its values changes.
 	Progress func(done, total int, waitingFor string)
-	// Seen is called at the end for each object that became ready, even if Wait fails.
-	Seen func(object.ID)
+	// OnReady is called at the end for each object that became ready, even if Wait fails.
+	OnReady func(object.ID)
 }
 
 // NotReadyError says that an object has failed, or was not ready by the deadline.
@@ -52,7 +52,7 @@ func (e *NotReadyError) Error() string { return e.message }
 // The objects are the latest known live copies; one without a resourceVersion is
 // read first. The notes are each ready object's Status.Note, prefixed with its ID.
 //
-// After a failure or at ctx's deadline, the error joins a *NotReadyError for each
+// AfterTimeout a failure or at ctx's deadline, the error joins a *NotReadyError for each
 // of the first ten objects at fault, and a plain error that counts the rest.
 func Wait(ctx context.Context, client *kube.Client, objects []*unstructured.Unstructured, opts Options) (notes []string, err error) {
 	w := &waiter{client: client, opts: opts, goal: goalReady, check: func(live *unstructured.Unstructured) Status {
@@ -60,8 +60,8 @@ func Wait(ctx context.Context, client *kube.Client, objects []*unstructured.Unst
 	}}
 	err = w.run(ctx, objects)
 	for _, t := range w.targets {
-		if t.status.Ready && opts.Seen != nil {
-			opts.Seen(t.id)
+		if t.status.Ready && opts.OnReady != nil {
+			opts.OnReady(t.id)
 		}
 		if t.status.Ready && t.status.Note != "" {
 			notes = append(notes, fmt.Sprintf("%s %s", t.id, t.status.Note))
@@ -83,9 +83,9 @@ func Pending(ctx context.Context, client *kube.Client, objects []*unstructured.U
 	return ""
 }
 
-// Finish waits until a Job or a Pod has run to its end, which is more than being
+// WaitForCompletion waits until a Job or a Pod has run to its end, which is more than being
 // ready. It returns at once for other kinds. The timeout is only for the message.
-func Finish(ctx context.Context, client *kube.Client, live *unstructured.Unstructured, timeout time.Duration) error {
+func WaitForCompletion(ctx context.Context, client *kube.Client, live *unstructured.Unstructured, timeout time.Duration) error {
 	if id := object.IDOf(live); !id.IsJob() && !isPod(id) {
 		return nil
 	}
@@ -147,7 +147,7 @@ func (w *waiter) run(ctx context.Context, objects []*unstructured.Unstructured) 
 		case len(failed) > 0:
 			return w.describe(ctx, failed, "failed")
 		case ctx.Err() != nil:
-			return w.describe(ctx, pending, "not "+w.goal+" "+After(w.opts.Timeout))
+			return w.describe(ctx, pending, "not "+w.goal+" "+AfterTimeout(w.opts.Timeout))
 		case !watching:
 			for _, each := range newWatchers(w.client, pending, events) {
 				watches.Go(func() { each.run(watchCtx) })

@@ -198,10 +198,10 @@ func notReadyErrors(s *space) {
 		s.Errorf("after a failure: %v from %v", got, err)
 	}
 
-	err = Finish(s.Within(kubetest.Timeout), s.Client, job, 0)
+	err = WaitForCompletion(s.Within(kubetest.Timeout), s.Client, job, 0)
 	s.Says(err, "/bad failed")
 	if errors.As(err, new(*NotReadyError)) {
-		s.Errorf("Finish returned a NotReadyError: %v", err)
+		s.Errorf("WaitForCompletion returned a NotReadyError: %v", err)
 	}
 	cancelled, cancel := context.WithCancel(s.Context())
 	cancel()

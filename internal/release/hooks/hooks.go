@@ -92,7 +92,7 @@ func (r runner) runAll(ctx context.Context, hooks []render.Hook) error {
 			if live == nil || errors.Is(ctx.Err(), context.Canceled) {
 				return err
 			}
-			ctx, cancel := ready.Grace(ctx, cleanupTimeout)
+			ctx, cancel := ready.CleanupContext(ctx, cleanupTimeout)
 			defer cancel()
 			r.opts.Timeout = cleanupTimeout
 			return errors.Join(err,
@@ -119,7 +119,7 @@ func (r runner) runOne(ctx context.Context, hook render.Hook) (*unstructured.Uns
 	if err != nil {
 		return nil, fmt.Errorf("%s could not be created: %w", hook.Object.ID(), err)
 	}
-	return live, ready.Finish(ctx, r.client, live, r.opts.Timeout)
+	return live, ready.WaitForCompletion(ctx, r.client, live, r.opts.Timeout)
 }
 
 func (r runner) deleteByPolicy(ctx context.Context, hooks []started, policy release.HookDeletePolicy) error {

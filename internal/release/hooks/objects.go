@@ -121,7 +121,7 @@ func (r runner) retry(ctx context.Context, attempt func() error) error {
 		return isTransient(err), err
 	})
 	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("no success %s: %w", ready.After(r.opts.Timeout), err)
+		return fmt.Errorf("no success %s: %w", ready.AfterTimeout(r.opts.Timeout), err)
 	}
 	return err
 }

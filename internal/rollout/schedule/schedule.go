@@ -56,7 +56,7 @@ func Run[M comparable](ctx context.Context, nodes []Node[M]) error {
 			case missed != nil:
 				node.Skip(missed)
 			default:
-				errs[i] = fault.Guard(func() error { return node.Run(ctx, func(id M) { milestones[id].decide(true) }) })
+				errs[i] = fault.CatchPanic(func() error { return node.Run(ctx, func(id M) { milestones[id].decide(true) }) })
 				succeeded = errs[i] == nil
 			}
 			for _, id := range node.Provides() {

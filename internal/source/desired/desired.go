@@ -208,13 +208,13 @@ func (b *builder) validate(ctx context.Context) error {
 		objects = append(objects, hookObjects(source)...)
 		for _, condition := range source.Conditions {
 			if !slices.ContainsFunc(source.Objects, func(o *object.Object) bool { return ready.Matches(condition, o.ID()) }) {
-				errs = append(errs, fault.In(source.Name, fmt.Errorf("wait: no %s of this source matches the condition %s; check its kind and name",
+				errs = append(errs, fault.WithSource(source.Name, fmt.Errorf("wait: no %s of this source matches the condition %s; check its kind and name",
 					strings.TrimSpace(condition.Kind+" "+condition.Name), condition.Condition)))
 			}
 		}
 	}
 	for _, problem := range validate.Objects(ctx, objects) {
-		errs = append(errs, fault.In(problem.Source, problem.Err))
+		errs = append(errs, fault.WithSource(problem.Source, problem.Err))
 	}
 	return errors.Join(append(errs, ctx.Err())...)
 }

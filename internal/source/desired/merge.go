@@ -43,7 +43,7 @@ func (b *builder) merge(context.Context) error {
 			case identical(first, o):
 				first.Keep = first.Keep || o.Keep || object.HasKeepPolicy(o.Unstructured) && !object.HasKeepPolicy(first.Unstructured)
 			default:
-				errs = append(errs, fault.In(source.Name, fmt.Errorf(
+				errs = append(errs, fault.WithSource(source.Name, fmt.Errorf(
 					"%s is declared twice: in source %q (%s) and in source %q (%s); remove one, or drop it with the exclude transform",
 					id, first.Source, first.Origin, o.Source, o.Origin)))
 			}

@@ -61,7 +61,7 @@ func (b *builder) eachSource(work func(*Source) error) error {
 	errs := make([]error, len(b.Sources))
 	for i, source := range b.Sources {
 		group.Go(func() error {
-			errs[i] = fault.In(source.Name, fault.Guard(func() error { return work(source) }))
+			errs[i] = fault.WithSource(source.Name, fault.CatchPanic(func() error { return work(source) }))
 			return nil
 		})
 	}
@@ -147,7 +147,7 @@ func (b *builder) lookup(ctx context.Context, apiVersion, kind, namespace, name 
 		found, err = map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "items": items}, listErr
 	} else if served, _ := client.Catalog().Kind(wanted.GroupKind()); namespace != "" || !served.Namespaced {
 		id := object.ID{Group: wanted.Group, Kind: kind, Namespace: namespace, Name: name}
-		live, getErr := client.Get(ctx, id, wanted.Version, kube.Whole)
+		live, getErr := client.Get(ctx, id, wanted.Version, kube.FullObject)
 		if err = getErr; live != nil {
 			found = live.Object
 			b.addLookedUpSecret(live)

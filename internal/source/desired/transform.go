@@ -43,7 +43,7 @@ func (b *builder) transform(ctx context.Context) error {
 			err = errors.New("it has no objects; to remove its objects, take the source out of the config")
 		}
 		if err != nil {
-			errs = append(errs, fault.In(source.Name, err))
+			errs = append(errs, fault.WithSource(source.Name, err))
 			continue
 		}
 		b.placeInNamespace(source)

@@ -113,7 +113,7 @@ func (f *Fetcher) fetchRepo(ctx context.Context, url string, p pin, auth config.
 
 // resolveRef returns a ref's full name and its commit. A tag wins over a branch, as in git.
 func resolveRef(ctx context.Context, remote *gitconfig.RemoteConfig, ref string, options git.FetchOptions) (name, commit string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	ctx, cancel := context.WithTimeout(ctx, responseTimeout)
 	defer cancel()
 	list, err := git.NewRemote(nil, remote).ListContext(ctx, &git.ListOptions{Auth: options.Auth, CABundle: options.CABundle, PeelingOption: git.AppendPeeled})
 	if err != nil {

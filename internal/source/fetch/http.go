@@ -59,10 +59,10 @@ func newClient(auth httpAuth) (*http.Client, error) {
 		CheckRedirect: checkRedirect,
 		Transport: &http.Transport{
 			Proxy:                 http.ProxyFromEnvironment,
-			DialContext:           (&net.Dialer{Timeout: answerLimit}).DialContext,
+			DialContext:           (&net.Dialer{Timeout: responseTimeout}).DialContext,
 			TLSClientConfig:       settings,
-			TLSHandshakeTimeout:   answerLimit,
-			ResponseHeaderTimeout: answerLimit,
+			TLSHandshakeTimeout:   responseTimeout,
+			ResponseHeaderTimeout: responseTimeout,
 			ForceAttemptHTTP2:     true,
 		},
 	}, nil

@@ -20,8 +20,8 @@ const (
 	maxAttempts = 3
 	// fetchTimeout is for one input, retries included.
 	fetchTimeout = 5 * time.Minute
-	// answerLimit is the timeout for connecting, and then again for the response's headers.
-	answerLimit = 20 * time.Second
+	// responseTimeout is the timeout for connecting, and then again for the response's headers.
+	responseTimeout = 20 * time.Second
 )
 
 // withRetries runs a download, and repeats it after a transient failure.

@@ -31,7 +31,7 @@ func webChart(files tree) tree {
 	return all
 }
 
-func tryWeb(t *testing.T, env Env, src config.Source, previous *Release) (*Output, error) {
+func tryWeb(t *testing.T, env Env, src config.Source, previous *Rendering) (*Output, error) {
 	src.Name, src.Chart, src.Namespace = "site", cmp.Or(src.Chart, "web"), cmp.Or(src.Namespace, "prod")
 	loaded, err := LoadChart(t.Context(), env, src)
 	if err != nil {
@@ -40,7 +40,7 @@ func tryWeb(t *testing.T, env Env, src config.Source, previous *Release) (*Outpu
 	return loaded.Render(t.Context(), env, previous, previous != nil)
 }
 
-func renderWeb(t *testing.T, env Env, src config.Source, previous *Release) *Output {
+func renderWeb(t *testing.T, env Env, src config.Source, previous *Rendering) *Output {
 	t.Helper()
 	out, err := tryWeb(t, env, src, previous)
 	ok(t, err)
@@ -87,7 +87,7 @@ func TestHooksComeInHelmsOrder(t *testing.T) {
 ServiceAccount/b 0 [pre-install] [before-hook-creation]
 Pod/b 0 [pre-install post-upgrade] [hook-succeeded hook-failed]
 `)
-	out = renderWeb(t, env, config.Source{Hooks: new(false)}, out.Release)
+	out = renderWeb(t, env, config.Source{Hooks: new(false)}, out.Rendering)
 	equal(t, fmt.Sprint(names(out.Objects), len(out.Hooks)), "a0")
 }
 

@@ -101,7 +101,7 @@ func TestCorpusChartsEqualHelmTemplate(t *testing.T) {
 func TestRedisKeepsItsPasswordAndChecksum(t *testing.T) {
 	src := config.Source{Chart: filepath.Join(setting(t, "KDEPLOY_CORPUS"), "redis")}
 	first := renderWeb(t, Env{}, src, nil)
-	second := renderWeb(t, Env{APIVersions: []string{"example.com/v1/Widget"}}, src, stored(t, first.Release))
+	second := renderWeb(t, Env{APIVersions: []string{"example.com/v1/Widget"}}, src, stored(t, first.Rendering))
 	equal(t, len(second.Objects), 14)
 	if !reflect.DeepEqual(first.Objects, second.Objects) {
 		t.Error(diff.Diff(first.Objects, second.Objects))

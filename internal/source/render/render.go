@@ -40,8 +40,8 @@ type Output struct {
 	Notes string
 	// Secrets are the values that SOPS had encrypted.
 	Secrets []string
-	// Release is set for a chart.
-	Release *Release
+	// Rendering is set for a chart.
+	Rendering *Rendering
 }
 
 func (e Env) abs(path string) string {

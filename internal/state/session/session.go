@@ -105,7 +105,7 @@ func (s *Session) checkCluster(ctx context.Context) error {
 // lock is lost. Stale is true if another run may have changed the state since
 // Open; the session has then read the state again.
 func (s *Session) Lock(ctx context.Context, waiting func(holder string)) (locked context.Context, stale bool, err error) {
-	held, err := lease.Acquire(ctx, s.Client.Urgent, s.Namespace, s.config.Name, func(holder string) {
+	held, err := lease.Acquire(ctx, s.Client.LeaseClient, s.Namespace, s.config.Name, func(holder string) {
 		stale = true
 		waiting(holder)
 	})
@@ -113,7 +113,7 @@ func (s *Session) Lock(ctx context.Context, waiting func(holder string)) (locked
 		return ctx, false, err
 	}
 	s.lease = held
-	s.Client.Fence(held.Check)
+	s.Client.SetFence(held.Check)
 	locked, s.cancel = context.WithCancelCause(ctx)
 	go func() {
 		select {

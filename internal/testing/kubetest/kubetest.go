@@ -1,4 +1,4 @@
-// Package kubetest gives the tests of readiness and hooks a namespace each on one local cluster.
+// Package kubetest gives each of a package's tests a namespace on one local cluster.
 package kubetest
 
 import (

@@ -11,10 +11,10 @@ import (
 )
 
 // stored returns a release as the next run gets it.
-func stored(t *testing.T, release *Release) *Release {
+func stored(t *testing.T, release *Rendering) *Rendering {
 	data, err := json.Marshal(release)
 	ok(t, err)
-	var loaded Release
+	var loaded Rendering
 	ok(t, json.Unmarshal(data, &loaded))
 	return &loaded
 }
@@ -27,13 +27,13 @@ func TestRandomOutputStaysWhileTheInputsDo(t *testing.T) {
 	)}))
 	first := renderWeb(t, env, config.Source{}, nil)
 	equal(t, at(first.Objects[0], "data", "run"), "1 false")
-	previous := stored(t, first.Release)
+	previous := stored(t, first.Rendering)
 
 	unrelated := env
 	unrelated.APIVersions = []string{"example.com/v1", "example.com/v1/Widget"}
 	unrelated.KubeVersion = "v1.35.7-gke.200"
 	same := renderWeb(t, unrelated, config.Source{}, previous)
-	equal(t, same.Release, previous)
+	equal(t, same.Rendering, previous)
 	equal(t, at(same.Objects[0], "data", "password"), at(first.Objects[0], "data", "password"))
 
 	newer, monitored := env, env
@@ -96,20 +96,20 @@ func TestOnlyChangesToOthersObjectsRenderAgain(t *testing.T) {
 	first := renderWeb(t, env, config.Source{}, nil)
 	equal(t, at(first.Objects[0], "data", "color"), "blue")
 	equal(t, at(first.Objects[0], "data", "all"), "other ")
-	previous := stored(t, first.Release)
+	previous := stored(t, first.Rendering)
 
 	set("own", "any", "2")
 	set("other", "blue", "3")
-	equal(t, renderWeb(t, env, config.Source{}, previous).Release, previous)
+	equal(t, renderWeb(t, env, config.Source{}, previous).Rendering, previous)
 
 	set("other", "red", "4")
 	second := renderWeb(t, env, config.Source{}, previous)
 	equal(t, at(second.Objects[0], "data", "color"), "red")
 	set("third", "any", "5")
-	equal(t, at(renderWeb(t, env, config.Source{}, second.Release).Objects[0], "data", "all"), "other own third ")
+	equal(t, at(renderWeb(t, env, config.Source{}, second.Rendering).Objects[0], "data", "all"), "other own third ")
 
 	outage = errors.New("forbidden")
-	for _, release := range []*Release{nil, previous} {
+	for _, release := range []*Rendering{nil, previous} {
 		_, err := tryWeb(t, env, config.Source{}, release)
 		fails(t, err, "forbidden")
 	}

@@ -21,8 +21,8 @@ import (
 // defaultKubeVersion matches the Kubernetes libraries that kdeploy links.
 const defaultKubeVersion = "v1.35.0"
 
-// Release is one rendering of a chart. It holds Secrets, so store it encrypted.
-type Release struct {
+// Rendering is one rendering of a chart. It holds Secrets, so store it encrypted.
+type Rendering struct {
 	// Inputs is a digest of what determines the output, apart from the revision and random values.
 	Inputs   string `json:"inputs"`
 	Revision int    `json:"revision"`
@@ -37,13 +37,13 @@ type Release struct {
 
 // Render runs the chart's templates. If previous was made from the same inputs,
 // and what it looked up is unchanged, its output is used again and
-// Output.Release is previous itself: random passwords stay as they are.
-func (c *Chart) Render(ctx context.Context, env Env, previous *Release, upgrade bool) (*Output, error) {
+// Output.Rendering is previous itself: random passwords stay as they are.
+func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrade bool) (*Output, error) {
 	caps, err := c.capabilities(env)
 	if err != nil {
 		return nil, err
 	}
-	next := &Release{Inputs: c.inputsDigest(caps), Revision: 1, Chart: c.chart.Name(), Version: c.chart.Metadata.Version}
+	next := &Rendering{Inputs: c.inputsDigest(caps), Revision: 1, Chart: c.chart.Name(), Version: c.chart.Metadata.Version}
 	cluster := &lookups{ctx: ctx, env: env, namespace: c.namespace(), withStatus: c.content.readsStatus}
 	if previous != nil && previous.Inputs == next.Inputs {
 		rendered, err := previous.objects(ctx, c.src.Name)
@@ -97,7 +97,7 @@ func (c *Chart) capabilities(env Env) (*chartutil.Capabilities, error) {
 	return caps, nil
 }
 
-func (c *Chart) runTemplates(release *Release, caps *chartutil.Capabilities, cluster *lookups, upgrade bool) error {
+func (c *Chart) runTemplates(release *Rendering, caps *chartutil.Capabilities, cluster *lookups, upgrade bool) error {
 	defer muteLog()()
 	options := chartutil.ReleaseOptions{
 		Name: c.releaseName(), Namespace: c.namespace(), Revision: release.Revision, IsUpgrade: upgrade, IsInstall: !upgrade,
@@ -119,7 +119,7 @@ func (c *Chart) runTemplates(release *Release, caps *chartutil.Capabilities, clu
 }
 
 // objects decodes the release, hooks included, in the order in which Helm installs.
-func (r *Release) objects(ctx context.Context, source string) ([]*object.Object, error) {
+func (r *Rendering) objects(ctx context.Context, source string) ([]*object.Object, error) {
 	var all []*object.Object
 	for _, name := range slices.Sorted(maps.Keys(r.Templates)) {
 		objects, err := manifest.DecodeTemplate(ctx, name, r.Templates[name], isSkippedHook)
@@ -135,12 +135,12 @@ func (r *Release) objects(ctx context.Context, source string) ([]*object.Object,
 	return all, nil
 }
 
-func (c *Chart) output(release *Release, rendered []*object.Object) (*Output, error) {
+func (c *Chart) output(release *Rendering, rendered []*object.Object) (*Output, error) {
 	objects, hooks := splitHooks(rendered)
 	if c.src.Hooks != nil && !*c.src.Hooks {
 		hooks = nil
 	}
-	out := &Output{Objects: append(c.CRDs(), objects...), Hooks: hooks, Notes: release.Notes, Secrets: c.Secrets(), Release: release}
+	out := &Output{Objects: append(c.CRDs(), objects...), Hooks: hooks, Notes: release.Notes, Secrets: c.Secrets(), Rendering: release}
 	if len(out.Objects)+len(out.Hooks) == 0 {
 		return nil, noObjects("chart " + c.chart.Name())
 	}
