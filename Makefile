@@ -11,8 +11,8 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_supp
 export CGO_ENABLED := 0
 GO_BUILD = go build -buildvcs=false -ldflags "-s -w -X main.version=$(VERSION)"
 CLUSTER_TOOLS = kube-apiserver kube-controller-manager kube-scheduler kubectl etcd kwok
-TEST_TOOLS = $(CLUSTER_TOOLS) helm kustomize weed
-BENCH_TOOLS = $(CLUSTER_TOOLS) helm helmfile
+TEST_TOOLS = $(CLUSTER_TOOLS) helm kustomize weed pulumi
+BENCH_TOOLS = $(CLUSTER_TOOLS) helm helmfile pulumi
 
 # Nothing that make starts can find the user's own cluster or state.
 unexport $(filter-out KDEPLOY_CORPUS KDEPLOY_TEST_%,$(filter KDEPLOY_% PULUMI_% KUBERNETES_% HELM_KUBE%,$(.VARIABLES)))

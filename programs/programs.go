@@ -1,5 +1,6 @@
 // Package programs holds the inline Pulumi programs that kdeploy's stacks run.
-// None of them waits for readiness: kdeploy does that once a whole source is applied.
+// Source and CRDShard are the ones that kdeploy uses. ConfigFile, Directory and Chart register files
+// as they are, and do not wait for readiness.
 package programs
 
 import (

@@ -1,8 +1,9 @@
 #!/bin/sh
 # Puts the named programs into .tools/bin, as files or links.
 #
-# kwok, kwokctl and etcd are built from the module in pinned/. Any other program is taken from PATH, else
-# installed with micromamba; without micromamba, kwokctl downloads the Kubernetes binaries.
+# kwok, kwokctl and etcd are built from the module in pinned/, and the stock pulumi from kdeploy's own module,
+# at the version that kdeploy links. Any other program is taken from PATH, else installed with micromamba;
+# without micromamba, kwokctl downloads the Kubernetes binaries.
 set -eu
 
 kube_minor=34
@@ -51,6 +52,17 @@ build() {
 	touch "$bin/$1"
 }
 
+build_pulumi() (
+	cd "$checkout"
+	version=$(go list -m -f '{{.Version}}' github.com/pulumi/pulumi/pkg/v3)
+	if [ -x "$bin/pulumi" ] && go version -m "$bin/pulumi" | grep -q "pulumi/pkg/v3.$version"; then
+		return
+	fi
+	echo "building pulumi" >&2
+	env -u GOOS -u GOARCH go build -ldflags "-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$version" \
+		-o "$bin/pulumi" github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
+)
+
 install_with_micromamba() {
 	packages=$(for name; do conda_package "$name"; done | sort -u)
 	verb=create
@@ -87,7 +99,9 @@ download_with_kwokctl() (
 
 missing=
 for name; do
-	if [ -n "$(go_package "$name")" ]; then
+	if [ "$name" = pulumi ]; then
+		build_pulumi
+	elif [ -n "$(go_package "$name")" ]; then
 		build "$name"
 	elif [ -x "$bin/$name" ]; then
 		continue

@@ -3,6 +3,7 @@
 package object
 
 import (
+	"cmp"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -73,6 +74,11 @@ func (id ID) GroupKind() schema.GroupKind { return schema.GroupKind{Group: id.Gr
 
 // Is reports whether the object is of the given group and kind.
 func (id ID) Is(group, kind string) bool { return id.Group == group && id.Kind == kind }
+
+// Compare orders identities by group, kind, namespace and name.
+func (id ID) Compare(other ID) int {
+	return cmp.Or(cmp.Compare(id.Group, other.Group), cmp.Compare(id.Kind, other.Kind), cmp.Compare(id.Namespace, other.Namespace), cmp.Compare(id.Name, other.Name))
+}
 
 // IsCRD reports whether the object is a CustomResourceDefinition.
 func (id ID) IsCRD() bool { return id.GroupKind() == CRDKind() }

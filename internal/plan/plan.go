@@ -97,6 +97,9 @@ type Decision struct {
 // Writes reports whether the step changes the cluster.
 func (s *Step) Writes() bool { return s.Action != report.Same }
 
+// Manifest is the object as it is sent at creation. Callers must not change it.
+func (s *Step) Manifest() *unstructured.Unstructured { return s.manifest }
+
 // Digest is the digest of the manifest.
 func (s *Step) Digest() string { return s.digest }
 

@@ -22,6 +22,8 @@ type Mask struct {
 	parts index           // strings that are hidden wherever they occur
 	// literals are hidden wherever they occur too, but may be too short for the index.
 	literals []string
+	// short values are not hidden inside longer text, but MayHold looks for them there.
+	short []string
 }
 
 // Add makes values secret. Blank ones are ignored.
@@ -62,6 +64,8 @@ func (m *Mask) add(value string) {
 		for _, spelling := range spellings(value) {
 			m.parts.add(spelling)
 		}
+	} else {
+		m.short = append(m.short, value)
 	}
 }
 

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // Value returns a deep copy of a JSON-like value in which strings and map keys are masked, and numbers that
@@ -63,4 +65,35 @@ func (m *Mask) asJSON(value any) any {
 		return Placeholder
 	}
 	return m.Value(decoded)
+}
+
+// MayHold reports whether a JSON value has a secret anywhere. Unlike Value it also finds a short secret inside
+// longer text, where it may well stand by chance, so it suits a choice of what to encrypt.
+func (m *Mask) MayHold(value any) bool {
+	m.mu.RLock()
+	empty, short := len(m.whole) == 0, m.short
+	m.mu.RUnlock()
+	var holds func(value any) bool
+	holds = func(value any) bool {
+		switch v := value.(type) {
+		case nil:
+			return false
+		case string:
+			return m.Contains(v) || slices.ContainsFunc(short, func(secret string) bool { return strings.Contains(v, secret) })
+		case float64:
+			return holds(strconv.FormatFloat(v, 'f', -1, 64))
+		case []any:
+			return slices.ContainsFunc(v, holds)
+		case map[string]any:
+			for key, field := range v {
+				if holds(key) || holds(field) {
+					return true
+				}
+			}
+			return false
+		default:
+			return holds(fmt.Sprint(v))
+		}
+	}
+	return !empty && holds(value)
 }

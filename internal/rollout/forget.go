@@ -58,7 +58,7 @@ func (r *Run) disown(ctx context.Context, source string) error {
 	if err := r.releases.Forget(ctx, source); err != nil {
 		return err
 	}
-	return r.dropStaleStacks(ctx)
+	return r.removeUnusedStacks(ctx)
 }
 
 func (r *Run) unlabel(ctx context.Context, entry inventory.Entry) error {

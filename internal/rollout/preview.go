@@ -49,7 +49,8 @@ func (r *Run) planUp(ctx context.Context) error {
 	}
 	r.warn(r.plan.Warnings...)
 	r.warn(r.session.Client.Warnings()...)
-	r.sources, r.shards = r.newSources(set, r.plan.Steps), r.planShards(set)
+	r.sources = r.newSources(set, r.plan.Steps)
+	r.planStacks(set)
 	return cmp.Or(r.planHooks(), refusals)
 }
 

@@ -29,5 +29,5 @@ func (r *Run) prune(ctx context.Context) error {
 	if err := r.releases.FinishUninstalls(ctx, r.plan.Uninstalls); err != nil {
 		return err
 	}
-	return r.dropStaleStacks(ctx)
+	return r.removeUnusedStacks(ctx)
 }

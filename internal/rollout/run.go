@@ -55,9 +55,8 @@ type Run struct {
 	hooks    []*report.Hook
 	lastRun  *report.Run
 
-	writer *apply.Writer
-	// engines limits the engine processes.
-	engines chan struct{}
+	writer  *apply.Writer
+	engines *engines
 
 	// eventMu delivers events one at a time, and guards warnings.
 	eventMu  sync.Mutex

@@ -12,7 +12,6 @@ import (
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
-	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -21,8 +20,9 @@ import (
 // source is the node that deploys one selected source.
 type source struct {
 	*desired.Source
-	run   *Run
-	stack stack
+	run *Run
+	// stacks are more than one only for a very large source.
+	stacks []*stack
 	// steps leave out the namespace that is created for it.
 	steps []*plan.Step
 	// pre and post hold the hooks that are due.
@@ -32,8 +32,6 @@ type source struct {
 	message, notes string
 }
 
-func stackOf(source string) string { return "src-" + source }
-
 func (r *Run) newSources(set *desired.Set, steps []*plan.Step) []*source {
 	var all []*source
 	byName := map[string]*source{}
@@ -42,12 +40,6 @@ func (r *Run) newSources(set *desired.Set, steps []*plan.Step) []*source {
 			continue
 		}
 		s := &source{Source: wanted, run: r, status: report.Planned}
-		s.stack = stack{name: stackOf(s.Name), unit: s.Name, program: engine.ConfigFile}
-		if s.Config.Kustomize != "" {
-			s.stack.program = engine.Directory
-		} else if s.Config.Chart != "" {
-			s.stack.program = engine.Chart
-		}
 		all, byName[s.Name] = append(all, s), s
 	}
 	for _, step := range steps {
@@ -56,9 +48,6 @@ func (r *Run) newSources(set *desired.Set, steps []*plan.Step) []*source {
 		}
 		s := byName[step.Entry.Source]
 		s.steps = append(s.steps, step)
-		if !step.Entry.IsCRD() && !step.Unowned {
-			s.stack.members = append(s.stack.members, engine.Member{ID: step.Entry.ID, Version: step.Entry.Version})
-		}
 	}
 	return all
 }
@@ -120,7 +109,7 @@ func (s *source) deploy(runCtx context.Context, reach func(milestone)) (err erro
 	if err := s.run.runHooks(ctx, s.Name, s.pre, s.Timeout); err != nil {
 		return err
 	}
-	if err := s.run.runStack(ctx, &s.stack, s.Timeout); err != nil {
+	if err := s.run.applyStacks(ctx, s.Name, s.stacks, s.Timeout); err != nil {
 		return err
 	}
 	reach(milestone{source: s.Name, applied: true})

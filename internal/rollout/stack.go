@@ -3,125 +3,235 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"sync"
+	"strings"
 	"time"
 
-	"github.com/kdeploy/kdeploy/internal/apply"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/programs"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// stack is the Pulumi stack of a source or a shard.
+const (
+	sourceStackPrefix = "src-"
+	shardPrefix       = "crds-"
+	// objectsPerStack limits the cost of a small change, since an update registers every member of its stack.
+	objectsPerStack = 500
+	// The API server is the limit, so more shards gain next to nothing; docs/performance.md has the measurements.
+	crdsPerShard = 250
+	maxShards    = 4
+)
+
+// stack is a Pulumi stack: a CRD shard, a source, or a part of a very large source.
 type stack struct {
 	name string
-	// unit is the source or the shard.
-	unit    string
-	program engine.Program
-	members []engine.Member
+	// source is nil for a shard.
+	source  *desired.Source
+	members []member
+
+	// retained and digest are set by markStaleStacks.
+	retained []object.ID
+	digest   string
 
 	ran  bool
 	took time.Duration
 }
 
+// member is an object in a stack.
+type member struct {
+	entry *inventory.Entry
+	// action is the planned one. The step's own can change while it is applied.
+	action report.Action
+	// digest covers the manifest.
+	digest string
+	// step is nil for a CRD of a source that --only leaves out.
+	step *plan.Step
+	// secret is true if the manifest may hold one of the run's known secrets.
+	secret bool
+}
+
 func (r *Run) stacks() []*stack {
 	var all []*stack
 	for _, s := range r.shards {
-		all = append(all, &s.stack)
+		all = append(all, s.stack)
 	}
 	for _, s := range r.sources {
-		all = append(all, &s.stack)
+		all = append(all, s.stacks...)
 	}
 	return all
 }
 
-// runStack starts no engine where nothing is to be written and the stored
-// checkpoint lists the members. With such a checkpoint it registers only the writes.
-func (r *Run) runStack(ctx context.Context, s *stack, timeout time.Duration) error {
-	slices.SortFunc(s.members, func(a, b engine.Member) int {
-		return cmp.Or(cmp.Compare(apply.WaveOf(a.ID), apply.WaveOf(b.ID)), cmp.Compare(a.String(), b.String()), cmp.Compare(a.Group, b.Group))
-	})
-	digest := r.session.Store.Digest(fmt.Appendf(nil, "%s %#v", s.program, s.members))
-	var listed bool
-	r.session.WithInventory(func(inv *inventory.Inventory) { listed = inv.Stacks[s.name] == digest })
-	members := s.members
-	if listed {
-		if members = slices.DeleteFunc(slices.Clone(members), func(m engine.Member) bool { return !r.writer.Writes(m.ID) }); len(members) == 0 {
-			return nil
+// planStacks gives each object a stack, and notes that in its inventory entry.
+func (r *Run) planStacks(set *desired.Set) {
+	var crds []member
+	for _, s := range r.sources {
+		var members []member
+		for _, step := range s.steps {
+			m := member{entry: &step.Entry, action: step.Action, digest: step.Digest(), step: step}
+			switch {
+			case step.Unowned:
+			case step.Entry.IsCRD():
+				crds = append(crds, m)
+			default:
+				m.secret = r.writing && s.Release == nil && step.Manifest() != nil && r.mask.MayHold(step.Manifest().Object)
+				members = append(members, m)
+			}
 		}
+		for i := range max(1, ceilDiv(len(members), objectsPerStack)) {
+			name := sourceStackPrefix + s.Name
+			if i > 0 {
+				name += fmt.Sprint(".", i+1) // no source has a dot in its name
+			}
+			s.stacks = append(s.stacks, &stack{name: name, source: s.Source})
+		}
+		distribute(members, s.stacks, objectsPerStack)
 	}
-
-	checkpoint, err := r.runEngine(ctx, s, members, timeout)
-	if err != nil || listed {
-		return err
-	}
-	if err := r.session.WriteCheckpoint(ctx, s.name, checkpoint); err != nil {
-		return err
-	}
-	r.session.WithInventory(func(inv *inventory.Inventory) { inv.Stacks[s.name] = digest })
-	return nil
+	r.planShards(set, crds)
 }
 
-func (r *Run) runEngine(ctx context.Context, s *stack, members []engine.Member, timeout time.Duration) ([]byte, error) {
-	select {
-	case r.engines <- struct{}{}:
-	case <-ctx.Done():
-		return nil, timeoutError(ctx, timeout)
+func (r *Run) planShards(set *desired.Set, crds []member) {
+	leaves := func(removal *plan.Removal) bool { return removal.IsCRD() }
+	if len(crds) == 0 && !slices.ContainsFunc(r.plan.Removals, leaves) {
+		return
 	}
-	// A stack that has to wait gives up its slot, since what it waits for may be in a stack that is still queued.
-	releaseSlot := sync.OnceFunc(func() { <-r.engines })
-	defer releaseSlot()
-	started := time.Now()
-	defer func() { s.ran, s.took = true, time.Since(started) }()
-
-	ids := make([]object.ID, len(members))
-	for i, member := range members {
-		ids[i] = member.ID
+	// Under --only the other sources' CRDs stay members as they were last applied, and nothing is written to them.
+	selected := map[object.ID]bool{}
+	for _, m := range crds {
+		selected[m.entry.ID] = true
 	}
-	progress := r.progress(s.unit, report.StageApplying)
-	batch := r.writer.Batch(ctx, ids, apply.Options{Timeout: timeout, Progress: func(done, total int, waitingFor string) {
-		if waitingFor != "" {
-			releaseSlot()
+	for id, entry := range r.plan.Owned {
+		if id.IsCRD() && !selected[id] && !set.Selects(entry.Source) && entry.UID != "" {
+			crds = append(crds, member{entry: &entry, action: report.Same, digest: entry.ManifestDigest})
 		}
-		progress(done, total, waitingFor)
-	}})
-	progress(0, batch.Len(), "")
-	checkpoint, err := engine.Up(ctx, engine.Stack{
-		Project: r.config.Name, Name: s.name, Program: s.program, Component: s.unit, Members: members,
-		KubeVersion: r.session.Client.Version.GitVersion, Apply: batch.Apply,
-		Log: func(line string) { r.emit(report.Event{Unit: s.unit, Stage: report.StageDetail, Message: line}) },
-	})
-	if failures := batch.Finish(); failures != nil {
-		return nil, failures
 	}
-	if err != nil && ctx.Err() != nil {
-		return nil, timeoutError(ctx, timeout)
+	if len(crds) == 0 {
+		return
 	}
-	if err == nil && slices.ContainsFunc(ids, r.writer.Failed) {
-		err = errors.New("the embedded Pulumi engine left out some objects; this is a bug in kdeploy, please report it")
+	stacks := make([]*stack, min(cmp.Or(r.config.CRDs.Shards, min(ceilDiv(len(crds), crdsPerShard), maxShards)), len(crds)))
+	for i := range stacks {
+		stacks[i] = &stack{name: fmt.Sprint(shardPrefix, i)}
 	}
-	return checkpoint, err
+	distribute(crds, stacks, ceilDiv(len(crds), len(stacks)))
+	for _, s := range stacks {
+		node := &shard{run: r, stack: s}
+		for _, m := range s.members {
+			if m.step == nil {
+				r.plan.Owned[m.entry.ID] = *m.entry
+				continue
+			}
+			node.crds, node.timeout = append(node.crds, desired.DefinitionOf(m.step.Object)), max(node.timeout, set.Source(m.entry.Source).Timeout)
+		}
+		r.shards = append(r.shards, node)
+	}
 }
 
-// dropStaleStacks removes the checkpoints of shards and sources that no longer exist.
-func (r *Run) dropStaleStacks(ctx context.Context) error {
-	inv := r.session.Inventory
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
+
+// distribute leaves each member in the stack that its entry names, while that has room, and puts the
+// others into the emptiest. So adding an object updates one stack.
+func distribute(members []member, stacks []*stack, capacity int) {
+	byID := func(a, b member) int { return a.entry.Compare(b.entry.ID) }
+	slices.SortFunc(members, byID)
+	var unplaced []member
+	for _, m := range members {
+		i := slices.IndexFunc(stacks, func(s *stack) bool { return s.name == m.entry.Stack })
+		if i >= 0 && len(stacks[i].members) < capacity {
+			stacks[i].members = append(stacks[i].members, m)
+		} else {
+			unplaced = append(unplaced, m)
+		}
+	}
+	for _, m := range unplaced {
+		emptiest := slices.MinFunc(stacks, func(a, b *stack) int { return len(a.members) - len(b.members) })
+		emptiest.members, m.entry.Stack = append(emptiest.members, m), emptiest.name
+	}
+	for _, s := range stacks {
+		slices.SortFunc(s.members, byID)
+	}
+}
+
+// markStaleStacks works out what each stack should list, and returns those whose stored checkpoint differs.
+// It clears their digests in the inventory, so that they stay stale if the run is killed.
+func (r *Run) markStaleStacks() []*stack {
+	inv, stacks := r.session.Inventory, r.stacks()
+	members := map[object.ID]bool{}
+	for _, s := range stacks {
+		for _, m := range s.members {
+			members[m.entry.ID] = true
+		}
+	}
+	// An object that has left the config stays in its stack for as long as it stays in the inventory.
+	retained := map[string][]object.ID{}
+	for id, entry := range inv.Objects {
+		if !members[id] {
+			retained[entry.Stack] = append(retained[entry.Stack], id)
+		}
+	}
+	var stale []*stack
+	for _, s := range stacks {
+		s.retained = retained[s.name]
+		slices.SortFunc(s.retained, object.ID.Compare)
+		s.digest = r.session.Store.Digest(fmt.Appendf(s.describe(), "%q", r.session.Store.Protection()))
+		if inv.Stacks[s.name] != s.digest {
+			inv.Stacks[s.name], stale = "", append(stale, s)
+		}
+	}
+	return stale
+}
+
+// describe spells out everything that decides what the stack's checkpoint holds.
+func (s *stack) describe() []byte {
+	text := fmt.Appendf(nil, "%#v", s.retained)
+	if s.source != nil {
+		text = fmt.Append(text, s.source.Config.Chart != "", s.source.Config.Kustomize != "")
+	}
+	for _, m := range s.members {
+		text = fmt.Append(text, m.digest, m.secret, m.entry.Keep)
+	}
+	return text
+}
+
+// program returns the stack's inline Pulumi program, which may write files into dir.
+func (s *stack) program(dir string) pulumi.RunFunc {
+	if s.source == nil {
+		digests := make(map[string]string, len(s.members))
+		for _, m := range s.members {
+			digests[m.entry.Name] = m.digest
+		}
+		return programs.CRDShard(digests)
+	}
+	objects := make([]programs.Object, len(s.members))
+	for i, m := range s.members {
+		objects[i] = programs.Object{Manifest: m.step.Manifest(), Secret: m.secret, Keep: m.entry.Keep}
+	}
+	return programs.Source(s.source.Config, objects, dir)
+}
+
+// removeUnusedStacks removes the stacks of shards and sources that no longer exist.
+func (r *Run) removeUnusedStacks(ctx context.Context) error {
+	inv, only := r.session.Inventory, r.opts.Desired.Only
 	inUse := map[string]bool{}
 	for _, s := range r.stacks() {
 		inUse[s.name] = true
 	}
-	for _, name := range inv.Sources() {
-		inUse[stackOf(name)] = inUse[stackOf(name)] || len(r.opts.Desired.Only) > 0 && !slices.Contains(r.opts.Desired.Only, name)
-	}
+	deployed := inv.Sources()
 	for name := range inv.Stacks {
-		if inUse[name] || isShard(name) && len(r.opts.Desired.Only) > 0 && len(r.shards) == 0 {
+		// With --only, the stacks that the run has not looked at stay.
+		unseen := len(r.shards) == 0
+		if part, isSource := strings.CutPrefix(name, sourceStackPrefix); isSource {
+			source, _, _ := strings.Cut(part, ".")
+			unseen = slices.Contains(deployed, source) && !slices.Contains(only, source)
+		}
+		if inUse[name] || len(only) > 0 && unseen {
 			continue
 		}
-		if err := r.session.Store.RemoveCheckpoint(ctx, name); err != nil {
+		if err := r.session.Store.RemoveStack(ctx, name); err != nil {
 			return err
 		}
 		delete(inv.Stacks, name)

@@ -3,7 +3,6 @@ package rollout
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 
 	"github.com/kdeploy/kdeploy/internal/apply"
@@ -14,9 +13,6 @@ import (
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
-
-// minEngines run at once even on a small machine, since they mostly wait for the server.
-const minEngines = 4
 
 // Up plans, applies, and prunes.
 func (r *Run) Up(ctx context.Context) error {
@@ -39,10 +35,20 @@ func (r *Run) Up(ctx context.Context) error {
 	if err := r.recordIntent(ctx); err != nil {
 		return err
 	}
+	r.writer = apply.NewWriter(r.session.Client, r.planner, r.plan.Steps)
+	r.engines = r.newEngines()
+	defer func() {
+		if err := r.engines.Close(); err != nil {
+			r.warn(err.Error())
+		}
+	}()
 	err = r.apply(ctx)
 	r.plan.Record(r.session.Inventory)
 	if err == nil {
 		err = r.prune(ctx)
+	}
+	if err == nil {
+		err = r.updateStaleStacks(ctx)
 	}
 	return r.finish(ctx, err)
 }
@@ -62,13 +68,8 @@ func (r *Run) recordIntent(ctx context.Context) error {
 	if err := r.releases.RemoveHookless(ctx, r.plan.Uninstalls); err != nil {
 		return err
 	}
-	inv := r.session.Inventory
-	for _, s := range r.stacks() {
-		if _, known := inv.Stacks[s.name]; !known {
-			inv.Stacks[s.name] = ""
-		}
-	}
-	r.plan.Record(inv)
+	r.plan.Record(r.session.Inventory)
+	r.markStaleStacks()
 	return r.session.Save(ctx)
 }
 
@@ -82,11 +83,6 @@ type milestone struct {
 
 // apply runs the shards and the sources, each as soon as what it depends on is in place.
 func (r *Run) apply(ctx context.Context) error {
-	engines := max(minEngines, runtime.GOMAXPROCS(0))
-	if r.opts.Parallel > 0 {
-		engines = min(engines, r.opts.Parallel)
-	}
-	r.writer, r.engines = apply.NewWriter(r.session.Client, r.planner, r.plan.Steps), make(chan struct{}, engines)
 	var nodes []schedule.Node[milestone]
 	for _, s := range r.shards {
 		nodes = append(nodes, s)

@@ -39,9 +39,16 @@ func (s *Store) WriteCheckpoint(ctx context.Context, stack string, data []byte) 
 	return s.write(ctx, key, data)
 }
 
-// RemoveCheckpoint deletes a stack's checkpoint, if there is one.
-func (s *Store) RemoveCheckpoint(ctx context.Context, stack string) error {
+// RemoveStack deletes a stack's history and checkpoint, if it has any.
+func (s *Store) RemoveStack(ctx context.Context, stack string) error {
 	key, err := s.checkpointKey(stack)
+	if err != nil {
+		return err
+	}
+	history, err := s.historyKeys(ctx, stack)
+	if err == nil {
+		err = s.trimHistory(ctx, stack, history, 0)
+	}
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,11 @@ type Store struct {
 	rewrap     bool   // whether that blob is wrapped by another provider than the configured one
 	keyIsReady bool
 	hasMeta    bool
+
+	crypters sync.Map // see cachedCrypter
+
+	historyMu sync.Mutex
+	history   map[string][]string // each stack's keys, oldest first; nil until they are listed
 }
 
 // Open connects to the backend and loads the deployment's data key, or makes one in memory. It writes nothing.
@@ -115,10 +120,10 @@ func (s *Store) Purge(ctx context.Context) error {
 	return s.removeUnusedMeta(ctx)
 }
 
-// ownKeys lists the deployment's checkpoints, then its records, without the data key.
+// ownKeys lists the deployment's history and checkpoints, then its records, without the data key.
 func (s *Store) ownKeys(ctx context.Context) ([]string, error) {
 	var own []string
-	for _, prefix := range []string{s.checkpointPrefix(), s.recordPrefix()} {
+	for _, prefix := range []string{s.historyPrefix(), s.checkpointPrefix(), s.recordPrefix()} {
 		keys, err := s.list(ctx, prefix)
 		if err != nil {
 			return nil, err

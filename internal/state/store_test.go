@@ -24,7 +24,7 @@ func testLifeCycle(t *testing.T, options Options) {
 	holds(t, "")(s.ReadSealed(ctx, "values"))
 	holds(t, "")(s.ReadCheckpoint(ctx, "web"))
 	must(t, s.Remove(ctx, "inventory"))
-	must(t, s.RemoveCheckpoint(ctx, "web"))
+	must(t, s.RemoveStack(ctx, "web"))
 	wantKeys(t, s)
 
 	large := string(randomBytes(2 << 20))
@@ -36,7 +36,7 @@ func testLifeCycle(t *testing.T, options Options) {
 	}
 	must(t, group.Wait())
 	must(t, s.Write(ctx, "inventory", []byte("second")))
-	must(t, s.RemoveCheckpoint(ctx, "old"))
+	must(t, s.RemoveStack(ctx, "old"))
 
 	neighbourOptions := options
 	neighbourOptions.Deployment += "-2"
@@ -111,7 +111,7 @@ func TestTheFenceStopsEveryWrite(t *testing.T) {
 	lost = errors.New("lock lost")
 	for i, err := range []error{
 		s.Write(ctx, "inventory", nil), s.WriteSealed(ctx, "values", nil), s.Remove(ctx, "inventory"),
-		s.WriteCheckpoint(ctx, "web", nil), s.RemoveCheckpoint(ctx, "web"), s.Purge(ctx),
+		s.WriteCheckpoint(ctx, "web", nil), s.RemoveStack(ctx, "web"), s.Purge(ctx),
 	} {
 		if !errors.Is(err, lost) {
 			t.Errorf("write %d returned %v", i, err)

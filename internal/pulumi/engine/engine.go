@@ -1,130 +1,129 @@
-// Package engine runs Pulumi stacks through the Automation API, with the
-// engine and the Kubernetes provider that are linked into this binary.
-//
-// Objects pass through Pulumi by reference. The engine and the provider see an
-// object's identity, and when the provider applies it, the planned body is sent in its place.
+// Package engine updates Pulumi stacks through the Automation API, with the engine that is linked into this binary.
 package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"sync"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/optup"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/programs"
+	"github.com/kdeploy/kdeploy/internal/pulumi/checkpoint"
+	"github.com/kdeploy/kdeploy/internal/pulumi/provider"
+	"github.com/kdeploy/kdeploy/internal/state"
 )
 
-// openSteps bounds the engine's steps in flight. They wait for kdeploy's client, which has its own bound.
-const openSteps = 128
+// parallelSteps limits the engine's steps in flight. They wait for kdeploy's client, which has its own limit.
+const parallelSteps = 128
 
-// Program is the kind of resource that holds a stack's members.
-type Program string
+// Pool runs one project's updates. It starts an engine process when none is idle, and is safe for concurrent use.
+type Pool struct {
+	project   string
+	engineKey []byte
 
-// The programs.
-const (
-	ConfigFile Program = "ConfigFile"
-	Directory  Program = "Directory"
-	Chart      Program = "Chart"
-	CRDShard   Program = "CRDShard"
-)
-
-// Member is a reference to an object.
-type Member struct {
-	object.ID
-	Version string
-	// Digest stands for a CRD's content.
-	Digest string
+	mu   sync.Mutex
+	idle []*worker
 }
 
-// Stack is one update of one stack.
-type Stack struct {
-	Project, Name string
-	Program       Program
-	// Component names the resource that holds the members.
-	Component string
-	Members   []Member
-	// KubeVersion is the cluster's, such as v1.34.3.
-	KubeVersion string
-	// Apply writes a member's planned body. It is called concurrently.
-	Apply func(context.Context, object.ID) error
+// NewPool starts nothing yet.
+func NewPool(project string, engineKey []byte) *Pool {
+	return &Pool{project: project, engineKey: engineKey}
+}
+
+// Close ends the processes, and removes their folders. No update may be running.
+func (p *Pool) Close() error {
+	var errs []error
+	for _, w := range p.idle {
+		errs = append(errs, w.stop())
+	}
+	p.idle = nil
+	return errors.Join(errs...)
+}
+
+// Update is one `pulumi up` of one stack.
+type Update struct {
+	Stack string
+	// From is the stack's last checkpoint, encrypted for the engine.
+	From *checkpoint.Checkpoint
+	// Program may write files into dir.
+	Program func(dir string) pulumi.RunFunc
+	Plan    provider.Plan
+	// Retain are objects that stay in the stack although the program no longer has them.
+	Retain []object.ID
 	// Log takes the engine's output, a line at a time.
 	Log func(string)
 }
 
-// Up runs the stack from an empty state, so that the engine creates every
-// member and can delete none, and returns the checkpoint that results.
-func Up(ctx context.Context, stack Stack) (checkpoint []byte, err error) {
-	folder, err := NewFolder(stack.Project)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, folder.Remove()) }()
-	if err := folder.prepareStack(stack.Name); err != nil {
-		return nil, err
-	}
-
-	serve := serveGateway
-	if stack.Program == CRDShard {
-		serve = serveCRDProvider
-	}
-	env, stop, err := serve(folder, stack)
-	if err != nil {
-		return nil, fmt.Errorf("listen on loopback for the Pulumi engine: %w", err)
-	}
-	defer stop()
-	program, err := stack.program(folder)
-	if err != nil {
-		return nil, err
-	}
-
-	cli := &command{folder: folder, log: stack.Log}
-	workspace, err := auto.NewLocalWorkspace(ctx, auto.WorkDir(folder.dir), auto.Pulumi(cli), auto.Program(program), auto.EnvVars(env))
-	if err != nil {
-		return nil, err
-	}
-	selected, err := auto.SelectStack(ctx, stack.Name, workspace)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := selected.Up(ctx, optup.Parallel(openSteps), optup.ContinueOnError(), optup.SuppressOutputs()); err != nil {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		return nil, fmt.Errorf("the embedded Pulumi engine failed: %s; run again with -v to see its output", cli.failure(err))
-	}
-	return folder.portableCheckpoint(stack.Name)
+// Result is the stack after an update.
+type Result struct {
+	Checkpoint *checkpoint.Checkpoint
+	// History is Pulumi's record of the update.
+	History state.Update
+	// WriteFailed says that the update failed because Plan.Apply did.
+	WriteFailed bool
 }
 
-func (s Stack) program(folder *Folder) (pulumi.RunFunc, error) {
-	if s.Program == CRDShard {
-		digests := make(map[string]string, len(s.Members))
-		for _, member := range s.Members {
-			digests[member.Name] = member.Digest
-		}
-		return programs.CRDShard(digests), nil
-	}
-	references, err := referencesTo(s.Members)
+// Up returns an error only if the engine itself failed. The end of ctx kills the engine.
+func (p *Pool) Up(ctx context.Context, update Update) (*Result, error) {
+	w, err := p.take()
 	if err != nil {
 		return nil, err
 	}
-	// The paths are relative to the engine's folder, which keeps this machine out of the state.
-	files := map[string]string{"source/objects.yaml": references}
-	program := programs.ConfigFile(s.Component, "source/objects.yaml")
-	switch s.Program {
-	case Directory:
-		files["source/kustomization.yaml"] = "resources: [objects.yaml]\n"
-		if len(s.Members) == 0 {
-			files["source/kustomization.yaml"] = "resources: []\nnamespace: default\n"
-		}
-		program = programs.Directory(s.Component, "./source")
-	case Chart:
-		files["source/Chart.yaml"] = "apiVersion: v2\nname: source\nversion: 1.0.0\n"
-		files["source/templates/objects.yaml"] = `{{ .Files.Get "objects.yaml" }}`
-		program = programs.Chart(s.Component, "./source")
+	result, err := w.up(ctx, update)
+	// After any failure the process may still be at work, so it is not used again.
+	if err != nil || result.WriteFailed || ctx.Err() != nil {
+		return result, errors.Join(err, w.stop())
 	}
-	return program, folder.write(files)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, w)
+	return result, nil
+}
+
+func (p *Pool) take() (*worker, error) {
+	p.mu.Lock()
+	if last := len(p.idle) - 1; last >= 0 {
+		defer p.mu.Unlock()
+		w := p.idle[last]
+		p.idle = p.idle[:last]
+		return w, nil
+	}
+	p.mu.Unlock()
+	return startWorker(p.project, p.engineKey)
+}
+
+func (w *worker) up(ctx context.Context, update Update) (*Result, error) {
+	w.log, w.firstError, w.lastLine = update.Log, "", ""
+	if err := w.folder.PutStack(update.Stack, update.From, nil); err != nil {
+		return nil, err
+	}
+	server, err := provider.Serve(update.Plan, w.folder.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer server.Stop()
+	program := update.Program(filepath.Join(w.folder.dir, sourceDir))
+	workspace, err := auto.NewLocalWorkspace(ctx, auto.WorkDir(w.folder.dir), auto.Pulumi(w), auto.Program(program), auto.EnvVars(server.Env()))
+	if err != nil {
+		return nil, err
+	}
+	stack, err := auto.SelectStack(ctx, update.Stack, workspace)
+	if err == nil {
+		_, err = stack.Up(ctx, optup.Parallel(parallelSteps), optup.ContinueOnError(), optup.SuppressOutputs(),
+			optup.Exclude(update.From.URNs(update.Retain)), optup.UserAgent("kdeploy"))
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case err != nil && !server.WriteFailed():
+		return nil, fmt.Errorf("the embedded Pulumi engine failed: %s; run again with -v to see its output", w.explain(err))
+	}
+	result := &Result{WriteFailed: server.WriteFailed()}
+	result.Checkpoint, result.History, err = w.folder.takeStack(update.Stack)
+	return result, err
 }

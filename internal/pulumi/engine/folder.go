@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,19 +10,22 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/kdeploy/kdeploy/internal/pulumi/checkpoint"
+	"github.com/kdeploy/kdeploy/internal/state"
 )
 
 const (
 	folderPrefix = "kdeploy-run-"
-	// settleTime is how long a new folder may be without its lock.
-	settleTime = 5 * time.Second
+	// sourceDir holds the files that a stack's component reads.
+	sourceDir = "source"
+	// lockGracePeriod is how long a new folder may be without its lock.
+	lockGracePeriod = 5 * time.Second
 )
 
 // Folder is the private place of one engine process: its project, its home and a file backend.
 type Folder struct {
 	dir, project string
-	// lock tells a folder in use from one that a killed run left.
+	// lock is held while the folder is in use, so an unlocked folder is that of a killed run.
 	lock *os.File
 }
 
@@ -38,7 +40,7 @@ func NewFolder(project string) (*Folder, error) {
 		return nil, fmt.Errorf("make a work folder: %w; set TMPDIR to a folder that can be written", err)
 	}
 	f := &Folder{dir: dir, project: project}
-	f.lock, _ = lockFolder(dir) // where the file system has no locks, nobody can sweep either
+	f.lock, _ = lockFolder(dir) // where the file system has no locks, sweep removes nothing either
 	err = f.write(map[string]string{
 		"Pulumi.yaml":             fmt.Sprintf("name: %q\nruntime: go\n", project),
 		"state/.pulumi/meta.yaml": "version: 1\n",
@@ -66,7 +68,7 @@ func lockFolder(dir string) (*os.File, error) {
 	return handle, nil
 }
 
-// sweep removes the folders of killed runs, as far as it may.
+// sweep removes the folders of killed runs, and ignores those that it cannot.
 func sweep() {
 	entries, _ := os.ReadDir(os.TempDir())
 	for _, entry := range entries {
@@ -74,7 +76,7 @@ func sweep() {
 			continue
 		}
 		dir := filepath.Join(os.TempDir(), entry.Name())
-		if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < settleTime {
+		if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < lockGracePeriod {
 			continue
 		}
 		if lock, err := lockFolder(dir); err == nil {
@@ -96,28 +98,43 @@ func (f *Folder) write(files map[string]string) error {
 	return nil
 }
 
-func (f *Folder) checkpointName(stack string) string {
-	return filepath.Join("state", ".pulumi", "stacks", f.project, stack+".json")
+func (f *Folder) stacksDir() string { return filepath.Join("state", ".pulumi", "stacks", f.project) }
+
+func (f *Folder) historyDir(stack string) string {
+	return filepath.Join("state", ".pulumi", "history", f.project, stack)
 }
 
-// PutCheckpoint adds a stack to the folder's backend.
-func (f *Folder) PutCheckpoint(stack string, checkpoint []byte) error {
-	// No secret reaches the engine, so this key guards nothing. It only spares the rounds of a passphrase.
-	settings := "secretsprovider: base64key://" + base64.URLEncoding.EncodeToString(make([]byte, 32)) + "\n"
-	return f.write(map[string]string{f.checkpointName(stack): string(checkpoint), "Pulumi." + stack + ".yaml": settings})
+func settingsFile(stack string) string { return "Pulumi." + stack + ".yaml" }
+
+// PutStack adds a stack to the folder's backend. Its checkpoint must be encrypted for the engine.
+func (f *Folder) PutStack(stack string, c *checkpoint.Checkpoint, history []state.Update) error {
+	data, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	files := map[string]string{
+		filepath.Join(f.stacksDir(), stack+".json"): string(data),
+		settingsFile(stack):                         "secretsprovider: " + state.EngineSecretsProvider + "\n",
+	}
+	for _, update := range history {
+		files[filepath.Join(f.historyDir(stack), update.Name)] = string(update.Data)
+	}
+	return f.write(files)
 }
 
 // Checkpoints returns what the folder's backend holds, by stack.
-func (f *Folder) Checkpoints() (map[string][]byte, error) {
-	dir := filepath.Join(f.dir, filepath.Dir(f.checkpointName("")))
-	entries, err := os.ReadDir(dir)
+func (f *Folder) Checkpoints() (map[string][]byte, error) { return f.readAll(f.stacksDir(), ".json") }
+
+// readAll returns the files of a folder that have a suffix, by their names without it.
+func (f *Folder) readAll(dir, suffix string) (map[string][]byte, error) {
+	entries, err := os.ReadDir(filepath.Join(f.dir, dir))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
 	all := map[string][]byte{}
 	for _, entry := range entries {
-		if stack, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
-			if all[stack], err = os.ReadFile(filepath.Join(dir, entry.Name())); err != nil {
+		if name, ok := strings.CutSuffix(entry.Name(), suffix); ok {
+			if all[name], err = os.ReadFile(filepath.Join(f.dir, dir, entry.Name())); err != nil {
 				return nil, err
 			}
 		}
@@ -125,28 +142,26 @@ func (f *Folder) Checkpoints() (map[string][]byte, error) {
 	return all, nil
 }
 
-func (f *Folder) prepareStack(stack string) error {
-	return f.PutCheckpoint(stack, fmt.Appendf(nil, `{"version":3,"checkpoint":{"stack":"organization/%s/%s"}}`, f.project, stack))
-}
-
-// portableCheckpoint leaves out what belongs to this process: the throw-away key, and the paths of its source code.
-func (f *Folder) portableCheckpoint(stack string) ([]byte, error) {
-	data, err := os.ReadFile(filepath.Join(f.dir, f.checkpointName(stack)))
+// takeStack returns the outcome of a stack's one update, and clears the folder for the next stack.
+func (f *Folder) takeStack(stack string) (c *checkpoint.Checkpoint, update state.Update, err error) {
+	const historySuffix = ".history.json"
+	history, err := f.readAll(f.historyDir(stack), historySuffix)
 	if err != nil {
-		return nil, err
+		return nil, update, err
 	}
-	var stored struct {
-		apitype.VersionedCheckpoint
-		Checkpoint apitype.CheckpointV3 `json:"checkpoint"`
+	if len(history) != 1 {
+		return nil, update, errors.New("the embedded Pulumi engine did not record its update; run again with -v to see its output")
 	}
-	if err := json.Unmarshal(data, &stored); err != nil {
-		return nil, fmt.Errorf("read the engine's checkpoint: %w", err)
+	for name, data := range history {
+		update = state.Update{Name: name + historySuffix, Data: data}
 	}
-	if latest := stored.Checkpoint.Latest; latest != nil {
-		latest.SecretsProviders = nil
-		for i := range latest.Resources {
-			latest.Resources[i].SourcePosition, latest.Resources[i].StackTrace = "", nil
-		}
+	data, err := os.ReadFile(filepath.Join(f.dir, f.stacksDir(), stack+".json"))
+	if err != nil {
+		return nil, update, err
 	}
-	return json.Marshal(stored)
+	c, err = checkpoint.Decode(data)
+	for _, used := range []string{f.stacksDir(), f.historyDir(stack), settingsFile(stack), sourceDir} {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(f.dir, used)))
+	}
+	return c, update, err
 }

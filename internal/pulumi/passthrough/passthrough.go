@@ -9,12 +9,16 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/pulumi/checkpoint"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/session"
 )
 
-// Run gives the CLI a copy of the checkpoints, and stores what it changed under
+// Run gives the CLI a copy of the stacks, and stores what it changed under
 // the lock. So a command that only reads needs no right to write. It returns the CLI's exit code.
 func Run(ctx context.Context, cfg *config.Config, kubeconfig string, args []string, streams engine.Streams) (code int, err error) {
 	if slices.Contains([]string{"up", "update", "preview", "destroy", "down", "refresh", "import"}, args[0]) {
@@ -25,22 +29,19 @@ func Run(ctx context.Context, cfg *config.Config, kubeconfig string, args []stri
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, s.Close(ctx)) }()
-	before, err := checkpoints(ctx, s)
-	if err != nil {
-		return 0, err
-	}
 	folder, err := engine.NewFolder(cfg.Name)
 	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, folder.Remove()) }()
-	for stack, checkpoint := range before {
-		if err := folder.PutCheckpoint(stack, checkpoint); err != nil {
-			return 0, err
-		}
+	if err := copyStacks(ctx, s, folder); err != nil {
+		return 0, err
 	}
-
-	if code, err = folder.Pulumi(ctx, args, streams); err != nil || code != 0 {
+	before, err := folder.Checkpoints()
+	if err != nil {
+		return 0, err
+	}
+	if code, err = folder.Pulumi(ctx, args, s.Store.EngineKey(), streams); err != nil || code != 0 {
 		return code, err
 	}
 	after, err := folder.Checkpoints()
@@ -50,15 +51,31 @@ func Run(ctx context.Context, cfg *config.Config, kubeconfig string, args []stri
 	return 0, store(ctx, s, before, after)
 }
 
-func checkpoints(ctx context.Context, s *session.Session) (map[string][]byte, error) {
+func copyStacks(ctx context.Context, s *session.Session, folder *engine.Folder) error {
 	stacks, err := s.Store.Stacks(ctx)
-	all := map[string][]byte{}
-	for _, stack := range stacks {
-		if all[stack], _, err = s.Store.ReadCheckpoint(ctx, stack); err != nil {
-			break
-		}
+	if err != nil {
+		return err
 	}
-	return all, err
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(s.Client.Parallel)
+	for _, stack := range stacks {
+		group.Go(func() error {
+			stored, found, err := s.Store.ReadCheckpoint(ctx, stack)
+			if !found {
+				return err
+			}
+			c, err := checkpoint.ForEngine(ctx, s.Store, stored)
+			if err != nil {
+				return fmt.Errorf("stack %s: %w", stack, err)
+			}
+			history, err := s.Store.ReadHistory(ctx, stack)
+			if err != nil {
+				return err
+			}
+			return folder.PutStack(stack, c, history)
+		})
+	}
+	return group.Wait()
 }
 
 // store also marks the changed stacks, so that the next up brings them back in line with the inventory.
@@ -78,15 +95,26 @@ func store(ctx context.Context, s *session.Session, before, after map[string][]b
 	if err := s.Save(ctx); err != nil {
 		return err
 	}
-	for stack, checkpoint := range after {
-		if !bytes.Equal(checkpoint, before[stack]) {
-			err = errors.Join(err, s.Store.WriteCheckpoint(ctx, stack, checkpoint))
+	for stack, edited := range after {
+		if !bytes.Equal(edited, before[stack]) {
+			err = errors.Join(err, storeCheckpoint(ctx, s.Store, stack, edited))
 		}
 	}
 	for stack := range before {
 		if after[stack] == nil {
-			err = errors.Join(err, s.Store.RemoveCheckpoint(ctx, stack))
+			err = errors.Join(err, s.Store.RemoveStack(ctx, stack))
 		}
 	}
 	return err
+}
+
+func storeCheckpoint(ctx context.Context, store *state.Store, stack string, data []byte) error {
+	c, err := checkpoint.Decode(data)
+	if err == nil {
+		data, err = checkpoint.ForState(ctx, store, c)
+	}
+	if err != nil {
+		return fmt.Errorf("stack %s: %w", stack, err)
+	}
+	return store.WriteCheckpoint(ctx, stack, data)
 }

@@ -24,7 +24,7 @@ type Inventory struct {
 	// Cluster is the UID of kube-system, where that can be read.
 	Cluster types.UID `json:"cluster,omitempty"`
 	LastRun *Run      `json:"lastRun,omitempty"`
-	// Stacks holds a digest of the members in each stored checkpoint.
+	// Stacks holds a digest of what each stored checkpoint lists. It is empty where that is not known.
 	Stacks map[string]string `json:"stacks"`
 	// Releases are keyed by namespace and release name, which outlive a source's name.
 	Releases map[string]Release  `json:"releases"`
@@ -53,6 +53,8 @@ type Entry struct {
 	object.ID
 	Version string `json:"version"`
 	Source  string `json:"source"`
+	// Stack is the Pulumi stack that lists the object.
+	Stack string `json:"stack,omitempty"`
 	// Depth is the length of the longest chain of sources that come before it.
 	Depth int `json:"depth,omitempty"`
 	// UID is empty until the object is known to exist.
@@ -105,8 +107,7 @@ func (inv *Inventory) Entries() []Entry { return Sorted(inv.Objects) }
 // Sorted orders entries by source, then by identity.
 func Sorted(entries map[object.ID]Entry) []Entry {
 	return slices.SortedFunc(maps.Values(entries), func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind),
-			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Source, b.Source), a.Compare(b.ID))
 	})
 }
 

@@ -161,11 +161,6 @@ func (s *Session) Save(ctx context.Context) (err error) {
 	return nil
 }
 
-// WriteCheckpoint stores a stack's checkpoint.
-func (s *Session) WriteCheckpoint(ctx context.Context, stack string, data []byte) error {
-	return s.RetryWrite(ctx, func() error { return s.Store.WriteCheckpoint(ctx, stack, data) })
-}
-
 // RetryWrite repeats a write to the state while a webhook on Secrets is down, as one is that this run has just installed.
 func (s *Session) RetryWrite(ctx context.Context, write func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, s.config.SourceTimeout(config.Source{}))

@@ -1,0 +1,192 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/kdeploy/kdeploy/internal/apply"
+	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/pulumi/checkpoint"
+	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/pulumi/provider"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+const (
+	// minEngines run at once even on a small machine, since they mostly wait for the server.
+	minEngines = 4
+	// engineGracePeriod lets an engine record how far it got after a timeout or an interrupt. Its writes stop at once.
+	engineGracePeriod = 3 * time.Second
+)
+
+// engines are the engine processes, with a limit on how many are at work.
+type engines struct {
+	*engine.Pool
+	slots *semaphore.Weighted
+}
+
+func (r *Run) newEngines() *engines {
+	limit := max(minEngines, runtime.GOMAXPROCS(0))
+	if r.opts.Parallel > 0 {
+		limit = min(limit, r.opts.Parallel)
+	}
+	return &engines{engine.NewPool(r.config.Name, r.session.Store.EngineKey()), semaphore.NewWeighted(int64(limit))}
+}
+
+// applyStacks updates those of a unit's stacks that have something to write. They share one batch, so
+// that the waves hold across them.
+func (r *Run) applyStacks(ctx context.Context, unit string, stacks []*stack, timeout time.Duration) error {
+	var ids []object.ID
+	var writing []*stack
+	for _, s := range stacks {
+		before := len(ids)
+		for _, m := range s.members {
+			if r.writer.Writes(m.entry.ID) {
+				ids = append(ids, m.entry.ID)
+			}
+		}
+		if len(ids) > before {
+			writing = append(writing, s)
+		}
+	}
+	if len(writing) == 0 {
+		return nil
+	}
+	blocked, markBlocked := context.WithCancel(context.Background())
+	defer markBlocked()
+	progress := r.progress(unit, report.StageApplying)
+	batch := r.writer.Batch(ctx, ids, apply.Options{Timeout: timeout, Progress: func(done, total int, waitingFor string) {
+		if waitingFor != "" {
+			markBlocked()
+		}
+		progress(done, total, waitingFor)
+	}})
+	announce := sync.OnceFunc(func() { progress(0, batch.Len(), "") })
+	err := r.eachStack(ctx, blocked, writing, func(s *stack) error {
+		announce()
+		return r.updateStack(ctx, s, unit, batch)
+	})
+	failures := batch.Finish()
+	skipped := slices.ContainsFunc(ids, r.writer.Failed)
+	switch {
+	case failures != nil:
+		return failures
+	case (err != nil || skipped) && ctx.Err() != nil:
+		return timeoutError(ctx, timeout)
+	case err == nil && skipped:
+		return errors.New("the embedded Pulumi engine left out some objects; this is a bug in kdeploy, please report it")
+	default:
+		return err
+	}
+}
+
+// updateStaleStacks comes after pruning. It brings up to date the stacks that have changed without a
+// write, as by an object that was pruned, or that moved to another source.
+func (r *Run) updateStaleStacks(ctx context.Context) error {
+	return r.eachStack(ctx, context.Background(), r.markStaleStacks(), func(s *stack) error {
+		unit := s.name
+		if s.source != nil {
+			unit = s.source.Name
+		}
+		ctx, cancel := context.WithTimeout(ctx, r.timeoutOf(unit))
+		defer cancel()
+		return fault.Prefix("update the Pulumi stack "+s.name+": ", r.updateStack(ctx, s, unit, nil))
+	})
+}
+
+// eachStack calls update for each stack, as engines become free. Once blocked has ended, the stacks give
+// up their slots, since what they wait for may be in a stack that is still queued.
+func (r *Run) eachStack(ctx, blocked context.Context, stacks []*stack, update func(*stack) error) error {
+	errs := make([]error, len(stacks))
+	var running sync.WaitGroup
+	for i, s := range stacks {
+		if errs[i] = r.engines.slots.Acquire(ctx, 1); errs[i] != nil {
+			break
+		}
+		running.Go(func() {
+			release := sync.OnceFunc(func() { r.engines.slots.Release(1) })
+			defer release()
+			defer context.AfterFunc(blocked, release)()
+			errs[i] = fault.CatchPanic(func() error { return update(s) })
+		})
+	}
+	running.Wait()
+	return fault.Distinct(errors.Join(errs...))
+}
+
+// updateStack runs `pulumi up` from the stack's stored checkpoint, and stores the result. With a nil batch
+// nothing is written to the cluster. A failed write is no error here: the batch reports it.
+func (r *Run) updateStack(ctx context.Context, s *stack, unit string, batch *apply.Batch) error {
+	started := time.Now()
+	defer func() { s.ran, s.took = true, s.took+time.Since(started) }()
+	store := r.session.Store
+	stored, found, err := store.ReadCheckpoint(ctx, s.name)
+	if err != nil {
+		return err
+	}
+	update := engine.Update{
+		Stack: s.name, Program: s.program, Plan: s.providerPlan(batch), Retain: s.retained,
+		Log: func(line string) { r.emit(report.Event{Unit: unit, Stage: report.StageDetail, Message: line}) },
+	}
+	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(engineGracePeriod, cancel) })()
+
+	var result *engine.Result
+	if found {
+		if update.From, err = checkpoint.ForEngine(ctx, store, stored); err == nil {
+			result, err = r.engines.Up(graceful, update)
+		}
+	}
+	// The inventory, and not the checkpoint, says what is ours. So one that was edited or damaged need not stop the run.
+	if result == nil && ctx.Err() == nil {
+		unusable := err
+		update.From = checkpoint.New(r.config.Name, s.name)
+		if result, err = r.engines.Up(graceful, update); err == nil && found {
+			r.warn(fmt.Sprintf("the Pulumi stack %s was rebuilt from the config, because its checkpoint could not be used: %v", s.name, unusable))
+		}
+	}
+	if result == nil {
+		return cmp.Or(err, ctx.Err())
+	}
+	return errors.Join(err, r.storeStack(graceful, s, result))
+}
+
+func (s *stack) providerPlan(batch *apply.Batch) provider.Plan {
+	p := provider.Plan{Actions: make(map[object.ID]report.Action, len(s.members)), Apply: func(context.Context, object.ID) error { return nil }}
+	for _, m := range s.members {
+		p.Actions[m.entry.ID] = report.Same
+		if batch != nil {
+			p.Actions[m.entry.ID], p.Apply = m.action, batch.Apply
+		}
+	}
+	return p
+}
+
+func (r *Run) storeStack(ctx context.Context, s *stack, result *engine.Result) error {
+	store := r.session.Store
+	err := r.session.RetryWrite(ctx, func() error {
+		data, err := checkpoint.ForState(ctx, store, result.Checkpoint)
+		if err == nil {
+			err = store.WriteCheckpoint(ctx, s.name, data)
+		}
+		if err == nil {
+			err = store.AddToHistory(ctx, s.name, result.History)
+		}
+		return err
+	})
+	if err == nil && !result.WriteFailed {
+		r.session.WithInventory(func(inv *inventory.Inventory) { inv.Stacks[s.name] = s.digest })
+	}
+	return err
+}
