@@ -10,6 +10,11 @@ import (
 	"time"
 )
 
+func TestMain(m *testing.M) {
+	serveProvider()
+	m.Run()
+}
+
 func TestGeneratedCRDsAreAsLargeAsTheCorpus(t *testing.T) {
 	var size, nodes int
 	for i := range corpusCRDs {
@@ -23,7 +28,11 @@ func TestGeneratedCRDsAreAsLargeAsTheCorpus(t *testing.T) {
 }
 
 func TestEveryRowComparesStepsThatAreRun(t *testing.T) {
+	all := scenarios("")
 	for _, s := range scenarios("") {
+		all = append(all, s.withBaseline("other"), s.withoutPeers())
+	}
+	for _, s := range all {
 		for _, r := range s.rows {
 			for _, side := range []series{r.subject, r.against} {
 				runsIt := func(t trial) bool {
@@ -39,12 +48,12 @@ func TestEveryRowComparesStepsThatAreRun(t *testing.T) {
 
 func TestTheTableHoldsMediansAndTheHighestMemory(t *testing.T) {
 	ours, theirs := series{"kdeploy", firstRun}, series{"kubectl", firstRun}
-	got := table([]row{{ours, theirs, 0.25}, {ours, theirs, 0.5}}, results{
-		ours:   {{9 * time.Second, 1e6}, {time.Second, 7e6}, {2 * time.Second, 2e6}},
-		theirs: {{elapsed: 3 * time.Second}, {elapsed: 5 * time.Second}},
+	got := table([]row{{ours, theirs, 0.25, false}, {ours, theirs, 0.5, false}, {ours, theirs, 2, true}}, results{
+		ours:   {{9 * time.Second, 1e6, time.Second}, {time.Second, 7e6, 3 * time.Second}, {2 * time.Second, 2e6, 8 * time.Second}},
+		theirs: {{elapsed: 3 * time.Second, cpu: time.Second}, {elapsed: 5 * time.Second, cpu: 3 * time.Second}},
 	})
-	const figures = "| first run | kdeploy | 2.00 s | 7 MB | kubectl | 4.00 s | 0.50 | "
-	if want := figures + "0.25, **missed** |\n" + figures + "0.5, met |\n"; !strings.HasSuffix(got, want) {
+	const figures = "| first run | kdeploy | 2.00 s | 3.00 s | 7 MB | kubectl | 4.00 s | 2.00 s | "
+	if want := figures + "0.50 | 0.25, **missed** |\n" + figures + "0.50 | 0.5, met |\n" + figures + "1.50 (CPU) | 2, met |\n"; !strings.HasSuffix(got, want) {
 		t.Errorf("got\n%swant it to end with\n%s", got, want)
 	}
 }

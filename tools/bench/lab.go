@@ -22,6 +22,7 @@ type lab struct {
 	tools      string
 	kubeconfig string
 	memory     peakMemory
+	cpu        time.Duration // of the present step
 }
 
 func (l *lab) home() string { return filepath.Join(l.dir, "home") }
@@ -33,12 +34,15 @@ func (l *lab) timeStep(ctx context.Context, work workload, step step, run func(s
 		err = errors.Join(os.RemoveAll(l.home()), os.Mkdir(l.home(), 0o700))
 	case oneChange:
 		err = work.change(l.dir)
+	case oneAdded:
+		err = work.add(l.dir)
 	}
 	if err != nil {
 		return sample{}, err
 	}
 	awaitQuiet(ctx)
 
+	l.cpu = 0
 	start := time.Now()
 	if err := run(step); err != nil {
 		return sample{}, err
@@ -53,7 +57,7 @@ func (l *lab) timeStep(ctx context.Context, work workload, step step, run func(s
 			end = established
 		}
 	}
-	return sample{end.Sub(start), l.memory.take()}, nil
+	return sample{end.Sub(start), l.memory.take(), l.cpu}, nil
 }
 
 func (l *lab) command(ctx context.Context, path string, args ...string) *exec.Cmd {
@@ -70,7 +74,7 @@ func (l *lab) command(ctx context.Context, path string, args ...string) *exec.Cm
 	return cmd
 }
 
-// run returns the command's standard output, and keeps track of the memory of its processes.
+// run returns the command's standard output, and keeps track of the memory and CPU time of its processes.
 func (l *lab) run(cmd *exec.Cmd) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
@@ -82,6 +86,7 @@ func (l *lab) run(cmd *exec.Cmd) ([]byte, error) {
 	if err := cmd.Wait(); err != nil {
 		return nil, fmt.Errorf("%s: %w\n%s\n%s", cmd, err, tail(stdout.Bytes()), tail(stderr.Bytes()))
 	}
+	l.cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime() // includes the children that it waited for
 	return stdout.Bytes(), nil
 }
 

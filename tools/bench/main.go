@@ -17,14 +17,25 @@ import (
 )
 
 func main() {
+	serveProvider()
 	runs := flag.Int("runs", 3, "how often to run each tool")
 	only := flag.String("only", "", "comma-separated scenario `names` (default: all)")
 	list := flag.Bool("list", false, "list the scenarios and exit")
+	baseline := flag.String("baseline", "", "also run this other kdeploy `binary`, and compare each step with it")
+	noPeers := flag.Bool("no-peers", false, "leave out kubectl, helmfile and plain Pulumi")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	b := bench{binary: os.Getenv("KDEPLOY_TEST_BINARY"), corpus: os.Getenv("KDEPLOY_CORPUS"), progress: os.Stderr}
 	chosen, err := choose(scenarios(b.corpus), *only)
+	for i := range chosen {
+		if *noPeers {
+			chosen[i] = chosen[i].withoutPeers()
+		}
+		if *baseline != "" {
+			chosen[i] = chosen[i].withBaseline(*baseline)
+		}
+	}
 	switch {
 	case err != nil:
 	case *list:
@@ -32,7 +43,7 @@ func main() {
 			fmt.Printf("%-18s %s\n", s.name, s.title)
 		}
 	case *runs < 1 || flag.NArg() > 0:
-		err = errors.New("usage: bench [-runs N] [-only NAMES] [-list], with N at least 1")
+		err = errors.New("usage: bench [-runs N] [-only NAMES] [-baseline BINARY] [-no-peers] [-list], with N at least 1")
 	case b.binary == "":
 		err = errors.New("KDEPLOY_TEST_BINARY is not set; run `make bench`")
 	default:
@@ -104,7 +115,7 @@ func (b bench) measure(ctx context.Context, s scenario, runs int) (results, erro
 	for run := range runs {
 		for _, t := range s.trials {
 			err := b.runTrial(ctx, t, func(step step, got sample) {
-				fmt.Fprintf(b.progress, "%s, run %d: %s, %s: %.1f s\n", s.name, run+1, t.name, step, got.elapsed.Seconds())
+				fmt.Fprintf(b.progress, "%s, run %d: %s, %s: %.2f s, CPU %.2f s\n", s.name, run+1, t.name, step, got.elapsed.Seconds(), got.cpu.Seconds())
 				key := series{t.name, step}
 				measured[key] = append(measured[key], got)
 			})

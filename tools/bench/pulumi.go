@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/blang/semver"
+	"github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/provider"
 	kustomize "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/kustomize/v2"
 	yaml "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/yaml/v2"
 	"github.com/pulumi/pulumi/sdk/v3"
@@ -17,12 +18,16 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
 
-// plainPulumi is one inline program with one component and a file backend. The kdeploy binary plays the stock
-// CLI and the stock provider, so nothing is downloaded.
+const providerName = "pulumi-resource-kubernetes"
+
+// plainPulumi is one inline program with one component and a file backend. This program plays the stock
+// provider, so nothing is downloaded.
 func plainPulumi(ctx context.Context, l *lab, t trial) (func(step) error, error) {
 	plugins, state := filepath.Join(l.dir, "plugins"), filepath.Join(l.dir, "state")
-	err := errors.Join(os.Mkdir(plugins, 0o700), os.Mkdir(state, 0o700),
-		os.Symlink(l.binary, filepath.Join(plugins, "pulumi-resource-kubernetes")))
+	self, err := os.Executable()
+	if err == nil {
+		err = errors.Join(os.Mkdir(plugins, 0o700), os.Mkdir(state, 0o700), os.Symlink(self, filepath.Join(plugins, providerName)))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -58,18 +63,25 @@ func component(dir string, work workload) pulumi.RunFunc {
 	}
 }
 
-// stockCLI is an auto.PulumiCommand that runs every command as a process, as the default one does.
+// serveProvider makes this program the stock Kubernetes provider, if Pulumi started it under that name.
+func serveProvider() {
+	if filepath.Base(os.Args[0]) == providerName {
+		provider.Serve("kubernetes", "4.32.0", nil, nil)
+		os.Exit(0)
+	}
+}
+
+// stockCLI is an auto.PulumiCommand that runs the stock CLI in the lab's environment, without the user's.
 type stockCLI struct{ lab *lab }
 
 func (stockCLI) Version() semver.Version { return sdk.Version }
 
 func (c stockCLI) Run(ctx context.Context, dir string, stdin io.Reader, _, _ []io.Writer, env []string, args ...string,
 ) (string, string, int, error) {
-	cmd := c.lab.command(ctx, c.lab.binary, append(args, "--non-interactive")...)
+	cmd := c.lab.command(ctx, filepath.Join(c.lab.tools, "pulumi"), append(args, "--non-interactive")...)
 	var stdout, stderr bytes.Buffer
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, stdin, &stdout, &stderr
 	cmd.Env = append(append(cmd.Env, env...),
-		"KDEPLOY_CHILD=pulumi",
 		"PULUMI_AUTOMATION_API=true",
 		"PULUMI_CONFIG_PASSPHRASE=bench",
 		"PULUMI_SKIP_UPDATE_CHECK=true",

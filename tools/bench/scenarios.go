@@ -32,10 +32,14 @@ func scenarios(corpus string) []scenario {
 	return []scenario{
 		versus("crds", "817 CRDs, until all are established; peak memory should stay under 1500 MB", allCRDs, "kubectl", peer,
 			goal{firstRun, 1}, goal{unchanged, 0.1}, goal{emptyCache, 0}, goal{oneChange, 0.25}),
+		versus("crds-generated", "300 generated CRDs", crds("", 300), "kubectl", peer, goal{firstRun, 1}),
+		versus("crds-prometheus", "the Prometheus operator's 10 CRDs", prometheusCRDs(corpus), "kubectl", peer, goal{firstRun, 1}),
 		versus("platform", platformTitle, charts, "helmfile and kubectl", peer,
-			goal{firstRun, 1.25}, goal{unchanged, 0.25}, goal{emptyCache, 0}, goal{oneChange, 0.6}),
+			goal{firstRun, 1.25}, goal{unchanged, 0.15}, goal{emptyCache, 0}, goal{oneChange, 0.6}),
 		versus("preview", "Argo CD", argo, "kubectl", peer, goal{firstRun, 0}, goal{preview, 0.5}),
-		versus("objects", "2,000 small objects in one source", objects, "kubectl", peer, goal{firstRun, 2}, goal{unchanged, 0}),
+		versus("objects", "2,000 small objects in one source", objects, "kubectl", peer, goal{firstRun, 1.25}, goal{unchanged, 0}),
+		large(smallObjects(1, 10_000)),
+		manySources(smallObjects(200, 1)),
 		versus("pulumi-argocd", "Argo CD", argo, "plain Pulumi", plainPulumi, untargeted[:2]...),
 		versus("pulumi-crds", "100 CRDs", fewCRDs, "plain Pulumi", plainPulumi, untargeted[:2]...),
 		shards(allCRDs, 1, 4, 16),
@@ -52,7 +56,7 @@ func scenarios(corpus string) []scenario {
 // versus runs the same steps with kdeploy and with another tool.
 func versus(name, title string, work workload, otherName string, other tool, goals ...goal) scenario {
 	ours := trial{name: "kdeploy", tool: kdeploy, work: work}
-	theirs := trial{name: otherName, tool: other, work: work}
+	theirs := trial{name: otherName, tool: other, isPeer: true, work: work}
 	var rows []row
 	for _, g := range goals {
 		ours.steps = append(ours.steps, g.step)
@@ -62,9 +66,47 @@ func versus(name, title string, work workload, otherName string, other tool, goa
 		} else {
 			theirs.steps = append(theirs.steps, g.step)
 		}
-		rows = append(rows, row{series{ours.name, g.step}, series{theirs.name, against}, g.target})
+		rows = append(rows, row{subject: series{ours.name, g.step}, against: series{theirs.name, against}, target: g.target})
 	}
 	return scenario{name, title, []trial{ours, theirs}, rows}
+}
+
+// large compares the cost of a small change with that of the first run.
+func large(work workload) scenario {
+	t := trial{name: "kdeploy", tool: kdeploy, work: work, steps: []step{firstRun, unchanged, oneChange, oneAdded}}
+	s := scenario{name: "large", title: "10,000 small objects in one source; peak memory should stay under 2 GiB", trials: []trial{t}}
+	for _, g := range []goal{{firstRun, 0}, {unchanged, 0}, {oneChange, 0.2}, {oneAdded, 0.2}} {
+		s.rows = append(s.rows, row{series{t.name, g.step}, series{t.name, firstRun}, g.target, true})
+	}
+	return s
+}
+
+func manySources(work workload) scenario {
+	many := trial{name: "200 sources", tool: kdeploy, work: work, steps: []step{firstRun, unchanged}}
+	one := trial{name: "one source", tool: kdeploy, work: smallObjects(1, work.objects), steps: many.steps}
+	return scenario{"sources", "kdeploy on 200 objects", []trial{many, one}, stepByStep(many, one, 0)}
+}
+
+// withBaseline repeats kdeploy's trials with another binary. No step should take more than 15% longer than with that.
+func (s scenario) withBaseline(binary string) scenario {
+	for _, t := range s.trials {
+		if !t.isPeer {
+			twin := t
+			twin.name, twin.binary = t.name+", baseline", binary
+			s.trials, s.rows = append(s.trials, twin), append(s.rows, stepByStep(t, twin, 1.15)...)
+		}
+	}
+	return s
+}
+
+func (s scenario) withoutPeers() scenario {
+	for _, t := range s.trials {
+		if t.isPeer {
+			s.rows = slices.DeleteFunc(slices.Clone(s.rows), func(r row) bool { return r.against.trial == t.name })
+		}
+	}
+	s.trials = slices.DeleteFunc(slices.Clone(s.trials), func(t trial) bool { return t.isPeer })
+	return s
 }
 
 func delayed(s scenario) scenario {
@@ -106,7 +148,7 @@ func crowded(work, crowd workload) scenario {
 func stepByStep(subject, against trial, target float64) []row {
 	var rows []row
 	for _, step := range subject.steps {
-		rows = append(rows, row{series{subject.name, step}, series{against.name, step}, target})
+		rows = append(rows, row{subject: series{subject.name, step}, against: series{against.name, step}, target: target})
 	}
 	return rows
 }

@@ -10,6 +10,8 @@ import (
 type sample struct {
 	elapsed    time.Duration
 	peakMemory uint64 // in bytes; 0 where it cannot be measured
+	// cpu is the time of the tool's own processes, without the cluster's.
+	cpu time.Duration
 }
 
 // series names the samples of one step of one trial.
@@ -24,27 +26,40 @@ type results map[series][]sample
 type row struct {
 	subject, against series
 	target           float64
+	// byCPU takes the ratio of the CPU times, and not of the elapsed times.
+	byCPU bool
 }
 
 func table(rows []row, measured results) string {
 	var out strings.Builder
-	out.WriteString("| work | of | time | peak memory | against | time | ratio | target |\n")
-	out.WriteString("| --- | --- | ---: | ---: | --- | ---: | ---: | --- |\n")
+	out.WriteString("| work | of | time | CPU | peak memory | against | time | CPU | ratio | target |\n")
+	out.WriteString("| --- | --- | ---: | ---: | ---: | --- | ---: | ---: | ---: | --- |\n")
 	for _, r := range rows {
-		ours, theirs := medianSeconds(measured[r.subject]), medianSeconds(measured[r.against])
-		fmt.Fprintf(&out, "| %s | %s | %.2f s | %s | %s | %.2f s | %.2f | %s |\n", r.subject.step, r.subject.trial, ours,
-			highestMemory(measured[r.subject]), r.against.trial, theirs, ours/theirs, verdict(ours/theirs, r.target))
+		ours, ourCPU := medianSeconds(measured[r.subject])
+		theirs, theirCPU := medianSeconds(measured[r.against])
+		ratio, unit, against := ours/theirs, "", r.against.trial
+		if r.byCPU {
+			ratio, unit = ourCPU/theirCPU, " (CPU)"
+		}
+		if r.against.trial == r.subject.trial {
+			against = string(r.against.step)
+		}
+		fmt.Fprintf(&out, "| %s | %s | %.2f s | %.2f s | %s | %s | %.2f s | %.2f s | %.2f%s | %s |\n", r.subject.step, r.subject.trial, ours, ourCPU,
+			highestMemory(measured[r.subject]), against, theirs, theirCPU, ratio, unit, verdict(ratio, r.target))
 	}
 	return out.String()
 }
 
-func medianSeconds(samples []sample) float64 {
-	var seconds []float64
-	for _, s := range samples {
-		seconds = append(seconds, s.elapsed.Seconds())
+func medianSeconds(samples []sample) (elapsed, cpu float64) {
+	median := func(of func(sample) time.Duration) float64 {
+		var seconds []float64
+		for _, s := range samples {
+			seconds = append(seconds, of(s).Seconds())
+		}
+		slices.Sort(seconds)
+		return (seconds[(len(seconds)-1)/2] + seconds[len(seconds)/2]) / 2
 	}
-	slices.Sort(seconds)
-	return (seconds[(len(seconds)-1)/2] + seconds[len(seconds)/2]) / 2
+	return median(func(s sample) time.Duration { return s.elapsed }), median(func(s sample) time.Duration { return s.cpu })
 }
 
 func highestMemory(samples []sample) string {

@@ -41,6 +41,8 @@ func expected(step step, work workload) summary {
 	switch step {
 	case firstRun:
 		return summary{Create: objects}
+	case oneAdded: // it must be the trial's last step
+		return summary{Create: 1, Same: objects}
 	case oneChange:
 		return summary{Update: 1 + work.alsoChanged, Same: objects - 1 - work.alsoChanged}
 	default:

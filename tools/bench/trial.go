@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ const (
 	unchanged  step = "nothing changed"
 	emptyCache step = "nothing changed, empty cache"
 	oneChange  step = "one change"
+	oneAdded   step = "one object added"
 	preview    step = "preview, nothing changed"
 )
 
@@ -30,6 +32,8 @@ const (
 type trial struct {
 	name   string
 	tool   tool
+	isPeer bool
+	binary string // another kdeploy than the one under test
 	work   workload
 	steps  []step
 	shards int           // 0 leaves the choice to kdeploy
@@ -89,7 +93,7 @@ func (b bench) newLab(ctx context.Context, cluster *localcluster.Cluster, t tria
 	if err != nil {
 		return nil, err
 	}
-	l := &lab{cluster: cluster, dir: dir, binary: b.binary, tools: filepath.Dir(kubectl), kubeconfig: cluster.Kubeconfig()}
+	l := &lab{cluster: cluster, dir: dir, binary: cmp.Or(t.binary, b.binary), tools: filepath.Dir(kubectl), kubeconfig: cluster.Kubeconfig()}
 	if t.delay > 0 {
 		l.kubeconfig, _, err = cluster.Proxy(func(next http.Handler) http.Handler {
 			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

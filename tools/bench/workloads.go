@@ -32,6 +32,7 @@ type workload struct {
 
 	write  func(dir string) error
 	change func(dir string) error // changes one CRD or one value
+	add    func(dir string) error // adds one object
 	// alsoChanged counts the objects that change along with the one that was meant.
 	alsoChanged int
 }
@@ -110,7 +111,27 @@ func smallObjects(sources, each int) workload {
 		}
 		return err
 	}
+	edit := func(dir, old, replacement string) error {
+		text, err := os.ReadFile(filepath.Join(dir, file(0)))
+		return errors.Join(err, writeFile(dir, file(0), strings.Replace(string(text), old, replacement, 1)))
+	}
+	work.change = func(dir string) error { return edit(dir, "level: info", "level: debug") }
+	work.add = func(dir string) error {
+		return edit(dir, "---\n", "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: added}}\n---\n")
+	}
 	return work
+}
+
+// prometheusCRDs are few, and among the largest in common use.
+func prometheusCRDs(corpus string) workload {
+	const count = 10
+	return workload{
+		objects: count, crds: count, needsCorpus: true,
+		sources: fmt.Sprintf("  - {name: crds, files: %s}\n", manifests),
+		write: func(dir string) error {
+			return os.CopyFS(filepath.Join(dir, manifests), os.DirFS(filepath.Join(corpus, "prometheus-operator", "crds")))
+		},
+	}
 }
 
 func argoCD(corpus string) workload {
