@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 
+	"github.com/kdeploy/kdeploy/cmd/kdeploy/ballast"
 	"github.com/kdeploy/kdeploy/internal/ui/noquery"
 	"github.com/kdeploy/kdeploy/stacks"
 )
@@ -13,6 +14,7 @@ import (
 var version string
 
 func main() {
+	ballast.Drop()
 	noquery.Done()
 	stacks.Reexec()
 	tuneMemory()
