@@ -79,8 +79,11 @@ func (c *Chart) inputsDigest(caps *chartutil.Capabilities) string {
 // mentionedAPIVersions returns the API versions that the chart may test for. It searches
 // for the group and the kind separately, because charts join them with printf.
 func (c chartContent) mentionedAPIVersions(apiVersions []string) []string {
-	if listsAPIVersions.Match(c.text) {
-		return apiVersions
+	// The pattern is slow, so it sees only the actions that could match. No match goes past a closing brace.
+	for action := range bytes.SplitAfterSeq(c.text, []byte("}")) {
+		if bytes.Contains(action, []byte(".APIVersions")) && listsAPIVersions.Match(action) {
+			return apiVersions
+		}
 	}
 	var relevant []string
 	groups := map[string]bool{}

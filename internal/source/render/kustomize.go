@@ -58,7 +58,17 @@ func Kustomize(ctx context.Context, env Env, src config.Source) (*Output, error)
 	return out, ctx.Err()
 }
 
-func build(tree *kustomizeTree, dir string) (resources []*resource.Resource, err error) {
+func build(tree *kustomizeTree, dir string) ([]*resource.Resource, error) {
+	hidden := &hiddenSchemas{}
+	resources, err := runKustomize(tree, dir, hidden.hide)
+	if hidden.restore(resources) {
+		return resources, err
+	}
+	return runKustomize(tree, dir, func(data []byte) []byte { return data })
+}
+
+// runKustomize passes each file through filter before kustomize sees it.
+func runKustomize(tree *kustomizeTree, dir string, filter func([]byte) []byte) (resources []*resource.Resource, err error) {
 	kustomizeLock.Lock()
 	defer kustomizeLock.Unlock()
 	defer muteLog()()
@@ -67,7 +77,7 @@ func build(tree *kustomizeTree, dir string) (resources []*resource.Resource, err
 		openapi.ResetOpenAPI()
 		defer openapi.ResetOpenAPI()
 	}
-	files := &preparedFS{FileSystem: filesys.MakeFsOnDisk(), tree: tree}
+	files := &preparedFS{FileSystem: filesys.MakeFsOnDisk(), tree: tree, filter: filter}
 	defer files.stderr.set(false)
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -133,6 +143,7 @@ func expandNode(node *kyaml.Node, expand func(string) (string, error), textOnly 
 type preparedFS struct {
 	filesys.FileSystem
 	tree   *kustomizeTree
+	filter func([]byte) []byte
 	stderr stderrMute
 }
 
@@ -146,9 +157,10 @@ func (f *preparedFS) CleanedAbs(path string) (filesys.ConfirmedDir, string, erro
 func (f *preparedFS) ReadFile(path string) ([]byte, error) {
 	f.stderr.set(f.tree.deprecated[path])
 	if data, ok := f.tree.files[path]; ok {
-		return data, nil
+		return f.filter(data), nil
 	}
-	return f.FileSystem.ReadFile(path)
+	data, err := f.FileSystem.ReadFile(path)
+	return f.filter(data), err
 }
 
 // root finds or fetches the source's own folder, and prepares all that it uses.
