@@ -19,7 +19,8 @@ Everything after -- goes to Pulumi, and its output and exit code come back as
 they are. It has the commands stack, state and version. Those that change the
 cluster are kdeploy's own: up, preview and destroy.`,
 		Example: `  kdeploy pulumi -- stack ls
-  kdeploy pulumi -c prod.yaml -- stack export --stack STACK`,
+  kdeploy pulumi -c prod.yaml -- stack export --stack src-app
+  kdeploy pulumi -- stack history --stack src-app`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return usageError(cmd, errors.New("no command for Pulumi after --"))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -107,23 +108,27 @@ func (s *Store) Remove(ctx context.Context, name string) error {
 func (s *Store) Purge(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	history, err := s.list(ctx, s.historyPrefix())
+	if err != nil {
+		return err
+	}
 	keys, err := s.ownKeys(ctx)
 	if err != nil {
 		return err
 	}
-	for _, key := range append(keys, s.dataKeyKey()) {
+	for _, key := range slices.Concat(history, keys, []string{s.dataKeyKey()}) {
 		if err := s.remove(ctx, key); err != nil {
 			return err
 		}
 	}
-	s.storedKey, s.keyIsReady, s.hasMeta = nil, false, false
+	s.storedKey, s.keyIsReady, s.hasMeta, s.history = nil, false, false, nil
 	return s.removeUnusedMeta(ctx)
 }
 
-// ownKeys lists the deployment's history and checkpoints, then its records, without the data key.
+// ownKeys lists the deployment's checkpoints, then its records, without the data key.
 func (s *Store) ownKeys(ctx context.Context) ([]string, error) {
 	var own []string
-	for _, prefix := range []string{s.historyPrefix(), s.checkpointPrefix(), s.recordPrefix()} {
+	for _, prefix := range []string{s.checkpointPrefix(), s.recordPrefix()} {
 		keys, err := s.list(ctx, prefix)
 		if err != nil {
 			return nil, err
