@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 )
 
@@ -51,13 +52,16 @@ func asList(objects []*unstructured.Unstructured) map[string]any {
 }
 
 func writeYAML(ctx context.Context, w io.Writer, objects []*unstructured.Unstructured) error {
-	for _, object := range objects {
+	for _, u := range objects {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		text, err := yaml.Marshal(object.Object)
+		text, err := object.YAMLSafeJSON(u.Object)
+		if err == nil {
+			text, err = yaml.JSONToYAML(text)
+		}
 		if err != nil {
-			return fmt.Errorf("%s/%s: %w", object.GetKind(), object.GetName(), err)
+			return fmt.Errorf("%s/%s: %w", u.GetKind(), u.GetName(), err)
 		}
 		if _, err := fmt.Fprintf(w, "---\n%s", text); err != nil {
 			return err

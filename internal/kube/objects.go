@@ -97,7 +97,7 @@ type ApplyOptions struct {
 
 // Apply applies an object server-side and returns the server's response.
 func (c *Client) Apply(ctx context.Context, u *unstructured.Unstructured, opts ApplyOptions) (*unstructured.Unstructured, error) {
-	body, err := json.Marshal(u.Object)
+	body, err := object.YAMLSafeJSON(u.Object) // the server reads an apply patch as YAML
 	if err != nil {
 		return nil, err
 	}
