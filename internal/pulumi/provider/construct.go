@@ -90,6 +90,7 @@ func (s *Server) helmSettings() *cli.EnvSettings {
 	settings := cli.New()
 	// Helm builds a client for lookup, which the chart never calls.
 	settings.KubeConfig, settings.KubeContext, settings.KubeCaFile, settings.KubeAPIServer = os.DevNull, "", "", "https://unused.invalid"
+	settings.KubeToken, settings.KubeAsUser, settings.KubeAsGroups = "", "", nil
 	settings.PluginsDirectory, settings.RegistryConfig = filepath.Join(s.dir, "helm-plugins"), filepath.Join(s.dir, "helm-registry.json")
 	settings.Debug = false
 	settings.SetNamespace("default")
