@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"sync"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
@@ -20,6 +21,9 @@ import (
 
 // parallelSteps limits the engine's steps in flight. They wait for kdeploy's client, which has its own limit.
 const parallelSteps = 128
+
+// urnPrefix matches a URN's stack, project and types. A message for the user keeps only the resource's name.
+var urnPrefix = regexp.MustCompile(`urn:pulumi:(\S+?::){3}`)
 
 // Pool runs one project's updates. It starts an engine process when none is idle, and is safe for concurrent use.
 type Pool struct {
@@ -121,7 +125,8 @@ func (w *worker) up(ctx context.Context, update Update) (*Result, error) {
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil && !server.WriteFailed():
-		return nil, fmt.Errorf("the embedded Pulumi engine failed: %s; run again with -v to see its output", w.explain(err))
+		reason := urnPrefix.ReplaceAllString(w.explain(err), "")
+		return nil, fmt.Errorf("the embedded Pulumi engine failed: %s; run again with -v to see its output", reason)
 	}
 	result := &Result{WriteFailed: server.WriteFailed()}
 	result.Checkpoint, result.History, err = w.folder.takeStack(update.Stack)
