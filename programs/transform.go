@@ -52,7 +52,7 @@ func (all edits) transform(_ context.Context, args *pulumi.ResourceTransformArgs
 }
 
 func (e edit) input(value any) pulumi.Input {
-	if text, _ := json.Marshal(value); hasPulumiMarker(text) { // the whole object has been marshalled before
+	if text, _ := json.Marshal(value); hasPulumiMarker(text) || hasLargeInteger(value) { // the whole object has been marshalled before
 		value = string(text)
 	}
 	if e.secret {
@@ -68,7 +68,25 @@ func misreadByComponents(u *unstructured.Unstructured, document []byte) bool {
 	annotated := bytes.Contains(document, []byte("config.kubernetes.io/")) || bytes.Contains(document, []byte("config.k8s.io/"))
 	// Kustomize reads the JSON as YAML, which has merge keys and allows fewer characters.
 	notYAML := bytes.Contains(document, []byte(`"\u003c\u003c":`)) || bytes.ContainsFunc(document, func(r rune) bool { return !unicode.IsPrint(r) })
-	return hasItems || annotated || notYAML || hasPulumiMarker(document)
+	return hasItems || annotated || notYAML || hasPulumiMarker(document) || hasLargeInteger(u.Object)
+}
+
+// hasLargeInteger reports whether a value has an integer that the engine would round, since its numbers are floats.
+func hasLargeInteger(value any) bool {
+	const maxExact = 1 << 53
+	switch value := value.(type) {
+	case int64:
+		return value > maxExact || value < -maxExact
+	case []any:
+		return slices.ContainsFunc(value, hasLargeInteger)
+	case map[string]any:
+		for _, field := range value {
+			if hasLargeInteger(field) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // hasPulumiMarker reports whether JSON has the key that marks Pulumi's secrets and assets, or a string that
