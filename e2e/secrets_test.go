@@ -2,11 +2,15 @@ package e2e
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/testing/testserver"
@@ -60,24 +64,107 @@ spec: {type: {{ if .Values.broken }}{{ .Values.token }}{{ else }}ClusterIP{{ end
 	p.start("render", "--show-secrets").exits(0).says("data-two-p0q9")
 	deploy("three", true)
 	p.start("up").exits(1).says("Unsupported value")
-	seen.WriteString(p.start("pulumi", "--", "stack", "export", "--stack", "src-login", "--show-secrets").exits(0).output())
+	p.start("pulumi", "--", "stack", "export", "--stack", "src-login", "--show-secrets").exits(0).
+		says(base64.StdEncoding.EncodeToString([]byte("data-two-p0q9")))
+	for _, stack := range []string{"src-login", "src-app"} {
+		seen.WriteString(p.start("pulumi", "--", "stack", "export", "--stack", stack).exits(0).output())
+	}
 
 	for _, dir := range []string{home, filepath.Join(p.dir, "state")} {
-		must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
-				var content []byte
-				content, err = os.ReadFile(path)
-				seen.Write(content)
-			}
-			return err
-		}))
+		for _, content := range p.readFiles(dir) {
+			seen.WriteString(content)
+		}
 	}
 	equal(t, "temporary files", p.countTempFiles(), 0)
-	for line := range strings.Lines(seen.String()) {
+	wantNoSecrets(t, "the output or a file", seen.String(), secrets)
+}
+
+// readFiles returns the content of all regular files under dir, by path. A running kdeploy may remove some meanwhile.
+func (p *project) readFiles(dir string) map[string]string {
+	p.t.Helper()
+	files := map[string]string{}
+	must(p.t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			var content []byte
+			content, err = os.ReadFile(path)
+			files[path] = string(content)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	}))
+	return files
+}
+
+func wantNoSecrets(t *testing.T, where, text string, secrets []string) {
+	t.Helper()
+	for line := range strings.Lines(text) {
 		for _, secret := range secrets {
 			if strings.Contains(line, secret) || strings.Contains(line, base64.StdEncoding.EncodeToString([]byte(secret))) {
-				t.Errorf("%s is in: %s", secret, line)
+				t.Errorf("%s is in %s: %.500s", secret, where, line)
 			}
 		}
+	}
+}
+
+func TestSecretsPassThroughTheEngineEncrypted(t *testing.T) {
+	t.Parallel()
+	identity, recipient := testserver.NewAgeKey(t)
+	const configMap = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {value: '%s'}}\n"
+	p := newProject(t, map[string]string{
+		"crd.yaml":         crdOf("Widget", "Namespaced"),
+		"chart/Chart.yaml": chartYAML,
+		"chart/templates/a.yaml": "{{ $password := randAlphaNum 20 }}\n" + fmt.Sprintf(configMap, "generated", "{{ $password }}") +
+			"---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: app, annotations: {password: '{{ $password }}'}}}\n" +
+			customResource("Widget", "app", "spec: {password: '{{ $password }}'}") + configMaps("chart", 1),
+		"plain.yaml": fmt.Sprintf(configMap, "substituted", "${{ secret.PLAIN }}") + fmt.Sprintf(configMap, "short", "db://app:${{ secret.SHORT }}@db") +
+			configMaps("plain", 1),
+		"sealed.yaml":                testserver.Encrypt(t, recipient, "yaml", "^data$", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: sealed}\ndata: {value: sealed-x71k}\n"),
+		"overlay/kustomization.yaml": "resources: [a.yaml]",
+		"overlay/a.yaml":             fmt.Sprintf(configMap, "patched", "") + configMaps("overlay", 1),
+	})
+	temp := t.TempDir()
+	cli := p.stockCLI(p.useFolderState())
+	p.env = append(p.env, passphraseEnv, "TMPDIR="+temp, "HOME="+temp, "SOPS_AGE_KEY="+identity, "PLAIN=plain-8fj2", "SHORT=q!7z", "PATCHED=patched-p0q9")
+	p.sources("{name: chart, chart: ./chart}", "{name: crd, files: crd.yaml}", "{name: plain, files: [plain.yaml, sealed.yaml], substitute: true}",
+		`{name: overlay, kustomize: overlay, transforms: [{patch: {match: {name: patched}, merge: {data: {value: '${{ secret.PATCHED }}'}}}}]}`)
+
+	// One write of each source waits, so that all three engines are at work while their folders are read.
+	var waiting atomic.Int32
+	resumed := make(chan struct{})
+	p.intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.Contains(r.URL.Path, "/configmaps/") && isWrite(r, "-0") {
+			waiting.Add(1)
+			select {
+			case <-resumed:
+			case <-r.Context().Done():
+			}
+		}
+		return false
+	})
+	run := p.start("up", "-v")
+	eventually(t, "each source writes", func() bool { return waiting.Load() >= 3 || strings.Contains(run.output(), "error") })
+	files := p.readFiles(temp)
+	close(resumed)
+	if err := run.Wait(); err != nil {
+		t.Fatalf("%v:\n%s", err, run.output())
+	}
+	run.says("kubernetes:core/v1:ConfigMap")
+	equal(t, "the run's folders hold the sources", strings.Contains(fmt.Sprint(files), `"name":"generated"`), true)
+
+	generated := p.kubectl("get", "configmap/generated", "-o", "jsonpath={.data.value}")
+	secrets := []string{generated, "plain-8fj2", "q!7z", "patched-p0q9", "sealed-x71k"}
+	maps.Copy(files, p.readFiles(filepath.Join(p.dir, "state")))
+	files["the output"] = run.output()
+	for name, content := range files {
+		wantNoSecrets(t, name, content, append(secrets, "correct-horse"))
+	}
+	var decrypted string
+	for _, stack := range []string{"src-chart", "src-plain", "src-overlay"} {
+		decrypted += cli.stack("export", stack, "--show-secrets")
+	}
+	for _, secret := range secrets {
+		equal(t, "--show-secrets shows "+secret, strings.Contains(decrypted, secret), true)
 	}
 }
