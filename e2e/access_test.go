@@ -144,7 +144,7 @@ func TestTheStateDoesNotGrowOverFiftyRuns(t *testing.T) {
 			"chart/Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}", "chart/templates/a.yaml": configMaps(fmt.Sprint("run-", 10+run), 1),
 		})
 		p.expect(report.Summary{Create: 1, Delete: min(run, 1)}, "up")
-		if run == 0 {
+		if run == 10 { // by now the stack's history is full
 			firstSecrets, firstBytes = size()
 		}
 	}

@@ -19,8 +19,6 @@ func main() {
 	stacks.Reexec()
 	tuneMemory()
 	silenceLibraries()
-	// Pulumi's Chart component reads this itself, and would connect to Helm's release database, which kdeploy never uses.
-	_ = os.Unsetenv("HELM_DRIVER")
 	c := &cli{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	os.Exit(int(c.run(signalContext(), os.Args[1:])))
 }

@@ -163,12 +163,18 @@ func (r *Run) updateStack(ctx context.Context, s *stack, unit string, batch *app
 }
 
 func (s *stack) providerPlan(batch *apply.Batch) provider.Plan {
-	p := provider.Plan{Actions: make(map[object.ID]report.Action, len(s.members)), Apply: func(context.Context, object.ID) error { return nil }}
+	p := provider.Plan{Actions: make(map[object.ID]report.Action, len(s.members))}
 	for _, m := range s.members {
 		p.Actions[m.entry.ID] = report.Same
 		if batch != nil {
-			p.Actions[m.entry.ID], p.Apply = m.action, batch.Apply
+			p.Actions[m.entry.ID] = m.action
 		}
+	}
+	p.Apply = func(ctx context.Context, id object.ID) error {
+		if action, isMember := p.Actions[id]; !isMember || action == report.Same {
+			return fmt.Errorf("no write of %s is planned", id)
+		}
+		return batch.Apply(ctx, id)
 	}
 	return p
 }

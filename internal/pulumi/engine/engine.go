@@ -3,6 +3,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -102,17 +103,16 @@ func (p *Pool) take() (*worker, error) {
 }
 
 func (w *worker) up(ctx context.Context, update Update) (*Result, error) {
-	w.log, w.firstError, w.lastLine = update.Log, "", ""
-	if err := w.folder.PutStack(update.Stack, update.From, nil); err != nil {
-		return nil, err
-	}
-	server, err := provider.Serve(update.Plan, w.folder.dir)
+	w.update, w.firstError, w.lastLine = update, "", ""
+	from, err := json.Marshal(update.From)
 	if err != nil {
 		return nil, err
 	}
-	defer server.Stop()
+	if err := w.folder.PutStack(update.Stack, from, nil); err != nil {
+		return nil, err
+	}
 	program := update.Program(filepath.Join(w.folder.dir, sourceDir))
-	workspace, err := auto.NewLocalWorkspace(ctx, auto.WorkDir(w.folder.dir), auto.Pulumi(w), auto.Program(program), auto.EnvVars(server.Env()))
+	workspace, err := auto.NewLocalWorkspace(ctx, auto.WorkDir(w.folder.dir), auto.Pulumi(w), auto.Program(program))
 	if err != nil {
 		return nil, err
 	}
@@ -124,11 +124,11 @@ func (w *worker) up(ctx context.Context, update Update) (*Result, error) {
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case err != nil && !server.WriteFailed():
+	case err != nil && !w.writeFailed.Load():
 		reason := urnPrefix.ReplaceAllString(w.explain(err), "")
 		return nil, fmt.Errorf("the embedded Pulumi engine failed: %s; run again with -v to see its output", reason)
 	}
-	result := &Result{WriteFailed: server.WriteFailed()}
+	result := &Result{WriteFailed: w.writeFailed.Load()}
 	result.Checkpoint, result.History, err = w.folder.takeStack(update.Stack)
 	return result, err
 }

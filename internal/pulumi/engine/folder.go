@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -107,11 +106,7 @@ func (f *Folder) historyDir(stack string) string {
 func settingsFile(stack string) string { return "Pulumi." + stack + ".yaml" }
 
 // PutStack adds a stack to the folder's backend. Its checkpoint must be encrypted for the engine.
-func (f *Folder) PutStack(stack string, c *checkpoint.Checkpoint, history []state.Update) error {
-	data, err := json.Marshal(c)
-	if err != nil {
-		return err
-	}
+func (f *Folder) PutStack(stack string, data []byte, history []state.Update) error {
 	files := map[string]string{
 		filepath.Join(f.stacksDir(), stack+".json"): string(data),
 		settingsFile(stack):                         "secretsprovider: " + state.EngineSecretsProvider + "\n",

@@ -14,7 +14,7 @@ import (
 // process is this binary again, started as the Pulumi CLI in a folder.
 type process struct {
 	*exec.Cmd
-	requests *os.File
+	messages *os.File
 }
 
 // start gives the child none of the user's environment, so neither their credentials nor their Pulumi settings.
@@ -23,7 +23,7 @@ func (f *Folder) start(ctx context.Context, shape func(*exec.Cmd)) (*process, er
 	if err != nil {
 		return nil, err
 	}
-	childEnd, requests, err := os.Pipe()
+	childEnd, messages, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
@@ -40,15 +40,16 @@ func (f *Folder) start(ctx context.Context, shape func(*exec.Cmd)) (*process, er
 	}
 	shape(cmd)
 	if err := cmd.Start(); err != nil {
-		return nil, errors.Join(err, requests.Close())
+		return nil, errors.Join(err, messages.Close())
 	}
-	return &process{cmd, requests}, nil
+	return &process{cmd, messages}, nil
 }
 
-func (p *process) send(r request) error { return json.NewEncoder(p.requests).Encode(r) }
+// send is safe for concurrent use, since each message is one write.
+func (p *process) send(m message) error { return json.NewEncoder(p.messages).Encode(m) }
 
 func (p *process) wait() error {
-	defer p.requests.Close()
+	defer p.messages.Close()
 	return p.Wait()
 }
 
@@ -75,7 +76,7 @@ func (f *Folder) Pulumi(ctx context.Context, args []string, engineKey []byte, st
 	if err != nil {
 		return -1, err
 	}
-	err = errors.Join(child.send(request{Args: args, EngineKey: engineKey, UserDir: userDir}), child.wait())
+	err = errors.Join(child.send(message{Command: &command{Args: args, EngineKey: engineKey, UserDir: userDir}}), child.wait())
 	if code := child.ProcessState.ExitCode(); code > 0 && ctx.Err() == nil {
 		return code, nil
 	}

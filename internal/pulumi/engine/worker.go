@@ -11,10 +11,14 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/blang/semver"
 	"github.com/pulumi/pulumi/sdk/v3"
+
+	"github.com/kdeploy/kdeploy/internal/object"
 )
 
 // worker is the Automation API's way to the embedded CLI: a child process that runs one command after
@@ -26,8 +30,9 @@ type worker struct {
 	output    *os.File
 	lines     *bufio.Reader
 
-	// log takes the output of the present update.
-	log func(string)
+	// update is the present one, and writeFailed says whether one of its writes has failed.
+	update      Update
+	writeFailed atomic.Bool
 	// firstError is the first error that the engine printed in that update.
 	firstError, lastLine string
 }
@@ -71,27 +76,53 @@ func (*worker) Version() semver.Version { return sdk.Version }
 // Run implements auto.PulumiCommand. The end of ctx kills the worker.
 func (w *worker) Run(ctx context.Context, _ string, _ io.Reader, _, _ []io.Writer, env []string, args ...string) (stdout, stderr string, code int, err error) {
 	defer context.AfterFunc(ctx, w.kill)()
-	args = append(args, "--non-interactive", "--color=never")
+	cmd := &command{Args: append(args, "--non-interactive", "--color=never"), Env: env, EngineKey: w.engineKey}
 	if args[0] == "up" {
-		// The providers are in kdeploy, so the plugins that the checkpoint names must not be downloaded.
-		args = append(args, "--skip-plugin-pre-install")
+		for id, action := range w.update.Plan.Actions {
+			cmd.Plan = append(cmd.Plan, plannedAction{id, action})
+		}
 	}
-	if err := w.process.send(request{Args: args, Env: env, EngineKey: w.engineKey}); err != nil {
+	if err := w.process.send(message{Command: cmd}); err != nil {
 		return "", "", -1, err
 	}
+	r, err := w.serve(ctx)
+	if err == nil && r.Code != 0 {
+		err = fmt.Errorf("exit code %d", r.Code)
+	}
+	return r.Stdout, "", r.Code, err
+}
+
+// serve follows the child's output, and carries out the writes that it asks for, until the command has ended.
+func (w *worker) serve(ctx context.Context) (r reply, _ error) {
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	for {
 		line, err := w.lines.ReadString('\n')
-		encoded, isReply := strings.CutPrefix(line, replyMarker)
-		if isReply {
-			var r reply
-			if err = json.Unmarshal([]byte(encoded), &r); err == nil && r.Code != 0 {
-				err = fmt.Errorf("exit code %d", r.Code)
+		if err != nil {
+			return r, fmt.Errorf("its process ended: %w", err)
+		}
+		if encoded, isReply := strings.CutPrefix(line, replyMarker); isReply {
+			err := json.Unmarshal([]byte(encoded), &r)
+			return r, err
+		}
+		encoded, isWrite := strings.CutPrefix(line, writeMarker)
+		if !isWrite {
+			w.record(strings.TrimSpace(line))
+			continue
+		}
+		var id object.ID
+		if err := json.Unmarshal([]byte(encoded), &id); err != nil {
+			return r, err
+		}
+		writing.Go(func() {
+			failed := w.update.Plan.Apply(ctx, id) != nil
+			if failed && ctx.Err() == nil {
+				w.writeFailed.Store(true)
 			}
-			return r.Stdout, "", r.Code, err
-		}
-		if w.record(strings.TrimSpace(line)); err != nil {
-			return "", "", -1, fmt.Errorf("its process ended: %w", err)
-		}
+			_ = w.process.send(message{Written: &written{id, failed}}) // if the child has ended, the loop finds out
+		})
 	}
 }
 
@@ -99,7 +130,7 @@ func (w *worker) record(line string) {
 	if line == "" {
 		return
 	}
-	w.log(line)
+	w.update.Log(line)
 	w.lastLine = line
 	for _, marker := range []string{"error: ", "panic: "} {
 		if _, text, found := strings.Cut(line, marker); found {

@@ -4,6 +4,7 @@ package passthrough
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -64,15 +65,17 @@ func copyStacks(ctx context.Context, s *session.Session, folder *engine.Folder) 
 			if !found {
 				return err
 			}
-			c, err := checkpoint.ForEngine(ctx, s.Store, stored)
-			if err != nil {
-				return fmt.Errorf("stack %s: %w", stack, err)
+			// One that is damaged, or cannot be decrypted, goes in as it is, so that it can still be looked at or removed.
+			if c, err := checkpoint.ForEngine(ctx, s.Store, stored); err == nil {
+				if stored, err = json.Marshal(c); err != nil {
+					return err
+				}
 			}
 			history, err := s.Store.ReadHistory(ctx, stack)
 			if err != nil {
 				return err
 			}
-			return folder.PutStack(stack, c, history)
+			return folder.PutStack(stack, stored, history)
 		})
 	}
 	return group.Wait()

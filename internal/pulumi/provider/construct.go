@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/clients"
 	helmv4 "github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/provider/helm/v4"
@@ -21,12 +19,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
 // Construct hands a ConfigFile, a Directory or a Chart to the Kubernetes provider's own implementation.
-func (s *Server) Construct(ctx context.Context, request *pulumirpc.ConstructRequest) (response *pulumirpc.ConstructResponse, err error) {
+func (s *Server) Construct(ctx context.Context, request *pulumirpc.ConstructRequest) (*pulumirpc.ConstructResponse, error) {
 	newComponent := map[string]components.ResourceProviderFactory{
 		"kubernetes:yaml/v2:ConfigFile":     yamlv2.NewConfigFileProvider,
 		"kubernetes:kustomize/v2:Directory": kustomizev2.NewDirectoryProvider,
@@ -41,22 +38,19 @@ func (s *Server) Construct(ctx context.Context, request *pulumirpc.ConstructRequ
 		return nil, err
 	}
 	component := newComponent(&components.ResourceProviderOptions{
-		ClientSet: clientSet, HelmOptions: &components.HelmOptions{HelmDriver: "memory", EnvSettings: s.helmSettings()},
+		ClientSet: clientSet, HelmOptions: &components.HelmOptions{HelmDriver: "memory", EnvSettings: cli.New()},
 	})
 	engine, err := grpc.NewClient(*address, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	if err != nil {
 		return nil, err
 	}
-	// Construct leaves its connections open, because it expects to be in a process of its own.
+	// Construct leaves its connections open, and this process goes on to other stacks.
 	closeConnections := engine.Close
-	err = fault.CatchPanic(func() (err error) {
-		response, err = pulumiprovider.Construct(ctx, request, engine, func(
-			program *pulumi.Context, typ, name string, inputs pulumiprovider.ConstructInputs, options pulumi.ResourceOption,
-		) (*pulumiprovider.ConstructResult, error) {
-			closeConnections = program.Close
-			return component.Construct(program, typ, name, inputs, options)
-		})
-		return err
+	response, err := pulumiprovider.Construct(ctx, request, engine, func(
+		program *pulumi.Context, typ, name string, inputs pulumiprovider.ConstructInputs, options pulumi.ResourceOption,
+	) (*pulumiprovider.ConstructResult, error) {
+		closeConnections = program.Close
+		return component.Construct(program, typ, name, inputs, options)
 	})
 	return response, errors.Join(err, closeConnections())
 }
@@ -83,16 +77,4 @@ func (s *Server) offlineClientSet() (*clients.DynamicClientSet, error) {
 		}
 	}
 	return clientSet, nil
-}
-
-// helmSettings keep the user's kubeconfig, plugins and logins away from a chart that is already rendered.
-func (s *Server) helmSettings() *cli.EnvSettings {
-	settings := cli.New()
-	// Helm builds a client for lookup, which the chart never calls.
-	settings.KubeConfig, settings.KubeContext, settings.KubeCaFile, settings.KubeAPIServer = os.DevNull, "", "", "https://unused.invalid"
-	settings.KubeToken, settings.KubeAsUser, settings.KubeAsGroups = "", "", nil
-	settings.PluginsDirectory, settings.RegistryConfig = filepath.Join(s.dir, "helm-plugins"), filepath.Join(s.dir, "helm-registry.json")
-	settings.Debug = false
-	settings.SetNamespace("default")
-	return settings
 }

@@ -1,10 +1,10 @@
 // Package provider is the Pulumi resource provider of kdeploy's stacks, for the packages kubernetes and kdeploy.
-// It runs in kdeploy's own process: its Diff is the plan, and its Create and Update are the planned writes.
+// Its Diff is the plan, and its Create and Update are the planned writes. It runs in the engine's process, because
+// the components that it hosts read Helm's settings from the environment.
 package provider
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"path"
@@ -31,44 +31,38 @@ const maxMessageSize = 400 << 20
 type Plan struct {
 	// Actions has an entry for each member of the stack.
 	Actions map[object.ID]report.Action
-	// Apply carries out a member's write, and does nothing for one that stays the same. It is called concurrently.
+	// Apply carries out a member's planned write. It is called concurrently.
 	Apply func(context.Context, object.ID) error
 }
 
 // Server serves one update.
 type Server struct {
 	pulumirpc.UnimplementedResourceProviderServer
-	plan Plan
-	// dir is a private folder for Helm's settings.
-	dir           string
+	plan          Plan
 	grpc          *grpc.Server
 	port          int
 	engineAddress atomic.Pointer[string]
-	writeFailed   atomic.Bool
 }
 
 // Serve listens on loopback until Stop.
-func Serve(plan Plan, dir string) (*Server, error) {
+func Serve(plan Plan) (*Server, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("listen on loopback for the Pulumi engine: %w", err)
 	}
-	s := &Server{plan: plan, dir: dir, grpc: grpc.NewServer(grpc.MaxRecvMsgSize(maxMessageSize)), port: listener.Addr().(*net.TCPAddr).Port}
+	s := &Server{plan: plan, grpc: grpc.NewServer(grpc.MaxRecvMsgSize(maxMessageSize)), port: listener.Addr().(*net.TCPAddr).Port}
 	pulumirpc.RegisterResourceProviderServer(s.grpc, s)
 	go func() { _ = s.grpc.Serve(listener) }() // ends with Stop
 	return s, nil
 }
 
 // Env makes the engine attach to this server instead of starting plugins.
-func (s *Server) Env() map[string]string {
-	return map[string]string{"PULUMI_DEBUG_PROVIDERS": fmt.Sprintf("kubernetes:%d,kdeploy:%[1]d", s.port)}
+func (s *Server) Env() string {
+	return fmt.Sprintf("PULUMI_DEBUG_PROVIDERS=kubernetes:%d,kdeploy:%[1]d", s.port)
 }
 
 // Stop ends the server and its calls.
 func (s *Server) Stop() { s.grpc.Stop() }
-
-// WriteFailed reports whether the engine was told that a write failed.
-func (s *Server) WriteFailed() bool { return s.writeFailed.Load() }
 
 // Attach learns where the engine listens.
 func (s *Server) Attach(_ context.Context, request *pulumirpc.PluginAttach) (*emptypb.Empty, error) {
@@ -133,11 +127,10 @@ func (*Server) Delete(context.Context, *pulumirpc.DeleteRequest) (*emptypb.Empty
 
 func (s *Server) apply(ctx context.Context, urn string, inputs *structpb.Struct) (object.ID, error) {
 	id, err := s.member(urn, inputs)
-	if err == nil && s.plan.Apply(ctx, id) != nil {
-		s.writeFailed.Store(true)
-		err = errors.New("it was not applied") // the cause can hold a secret, and kdeploy reports it itself
+	if err != nil || s.plan.Actions[id] == report.Same {
+		return id, err
 	}
-	return id, err
+	return id, s.plan.Apply(ctx, id)
 }
 
 func (s *Server) member(urn string, inputs *structpb.Struct) (object.ID, error) {
