@@ -12,11 +12,16 @@ import (
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/retry"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 )
 
-// stallThreshold is how long discovery may show no new CRD before a pending one is read for a name conflict.
-const stallThreshold = 2 * time.Second
+const (
+	// stallThreshold is how long discovery may show no new CRD before a pending one is read for a name conflict.
+	stallThreshold  = 2 * time.Second
+	minPollInterval = 25 * time.Millisecond
+	maxPollInterval = time.Second
+)
 
 // WaitEstablished waits until the CRDs are served, and returns the errors of those that
 // are not. Discovery lists a CRD once it is established, and costs one request for all of them.
@@ -32,9 +37,10 @@ func WaitEstablished(ctx context.Context, client *kube.Client, crds []desired.De
 	if dropServed(client.Catalog()); len(pending) == 0 {
 		return failures
 	}
-	err := kube.Retry(ctx, nil, func() (again bool, err error) {
-		// Shards share one discovery poll, and poll less often in a long wait, because it costs the server CPU.
-		if client.Catalog().Age() > min(time.Since(started)/10, time.Second) {
+	// A long wait polls less often, because discovery costs the server CPU.
+	interval := func() time.Duration { return min(max(time.Since(started)/25, minPollInterval), maxPollInterval) }
+	err := retry.Do(ctx, interval, func(int) (again bool, err error) {
+		if client.Catalog().Age() > interval()/2 { // shards share one discovery poll
 			if _, err := client.Refresh(ctx); err != nil {
 				return false, err
 			}
@@ -51,8 +57,11 @@ func WaitEstablished(ctx context.Context, client *kube.Client, crds []desired.De
 			return false, nil
 		}
 		opts.Progress(len(crds)-len(pending), len(crds), fmt.Sprintf("%s: not established yet", pending[0].CRD.ID()))
-		return true, errors.New("the API server does not serve it yet")
+		return true, nil
 	})
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = errors.New("the API server does not serve it yet")
+	}
 	for _, definition := range pending {
 		failures[definition.CRD.ID()] = fmt.Errorf("%s not established %s: %w", definition.CRD.ID(), ready.AfterTimeout(opts.Timeout), err)
 	}

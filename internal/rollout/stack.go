@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
-
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/programs"
@@ -197,20 +196,19 @@ func (s *stack) describe() []byte {
 	return text
 }
 
-// program returns the stack's inline Pulumi program, which may write files into dir.
-func (s *stack) program(dir string) pulumi.RunFunc {
+func (s *stack) program() engine.Program {
 	if s.source == nil {
 		digests := make(map[string]string, len(s.members))
 		for _, m := range s.members {
 			digests[m.entry.Name] = m.digest
 		}
-		return programs.CRDShard(digests)
+		return engine.Program{CRDs: digests}
 	}
 	objects := make([]programs.Object, len(s.members))
 	for i, m := range s.members {
 		objects[i] = programs.Object{Manifest: m.step.Manifest(), Secret: m.secret, Keep: m.entry.Keep}
 	}
-	return programs.Source(s.source.Config, objects, dir)
+	return engine.Program{Source: s.source.Name, Chart: s.source.Config.Chart, Kustomize: s.source.Config.Kustomize, Objects: objects}
 }
 
 // removeUnusedStacks removes the stacks of shards and sources that no longer exist.

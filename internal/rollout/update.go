@@ -135,7 +135,7 @@ func (r *Run) updateStack(ctx context.Context, s *stack, unit string, batch *app
 		return err
 	}
 	update := engine.Update{
-		Stack: s.name, Program: s.program, Plan: s.providerPlan(batch), Retain: s.retained,
+		Stack: s.name, Program: s.program(), Plan: s.providerPlan(batch), Retain: s.retained,
 		Log: func(line string) { r.emit(report.Event{Unit: unit, Stage: report.StageDetail, Message: line}) },
 	}
 	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
@@ -11,8 +12,36 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 )
+
+// watchCRDWrites follows the CRDs' metadata until stop, which returns when one was last written.
+func watchCRDWrites(ctx context.Context, config *rest.Config) (stop func() time.Time, err error) {
+	client, err := metadata.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	watcher, err := client.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Watch(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	result := make(chan time.Time)
+	go func() {
+		var last time.Time
+		for event := range watcher.ResultChan() {
+			if event.Type == watch.Modified {
+				last = time.Now()
+			}
+		}
+		result <- last
+	}()
+	return sync.OnceValue(func() time.Time {
+		watcher.Stop()
+		return <-result
+	}), nil
+}
 
 // lastEstablished waits for all CRDs and returns when the last one was established. That is the server's own
 // timestamp, in whole seconds, so the time it takes to look is charged to no tool.

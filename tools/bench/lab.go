@@ -40,6 +40,11 @@ func (l *lab) timeStep(ctx context.Context, work workload, step step, run func(s
 	if err != nil {
 		return sample{}, err
 	}
+	lastWrite, err := watchCRDWrites(ctx, l.cluster.RESTConfig())
+	if err != nil {
+		return sample{}, err
+	}
+	defer lastWrite()
 	awaitQuiet(ctx)
 
 	l.cpu = 0
@@ -53,6 +58,8 @@ func (l *lab) timeStep(ctx context.Context, work workload, step step, run func(s
 		if err != nil {
 			return sample{}, err
 		}
+		// The watch supplies the fraction of a second that the server's timestamp lacks.
+		established = established.Add(min(max(lastWrite().Sub(established), 0), time.Second))
 		if established.After(end) {
 			end = established
 		}

@@ -15,16 +15,14 @@ import (
 	"gocloud.dev/secrets"
 
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/pulumi/provider"
 	"github.com/kdeploy/kdeploy/internal/state"
-	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
 const roleVariable = "KDEPLOY_CHILD"
 
 // child is the engine's process.
 type child struct {
-	commands chan *command
+	requests chan message
 
 	mu sync.Mutex
 	// writes are those that the provider is waiting for.
@@ -39,15 +37,22 @@ func Reexec() {
 	keeper := &engineKeeper{}
 	secrets.DefaultURLMux().RegisterKeeper(strings.TrimSuffix(state.EngineSecretsProvider, "://"), keeper)
 	version.Version = "v" + sdk.Version.String()
-	c := &child{commands: make(chan *command, 1), writes: map[object.ID]chan written{}}
+	if err := keepServersPrivate(); err != nil {
+		fmt.Println("error:", err)
+		os.Exit(1)
+	}
+	c := &child{requests: make(chan message, 1), writes: map[object.ID]chan written{}}
 	go c.receive()
-	for cmd := range c.commands {
-		keeper.key = cmd.EngineKey
-		if cmd.UserDir != "" {
-			os.Exit(runCLI(cmd, os.Stdout))
+	for request := range c.requests {
+		keeper.key = request.EngineKey
+		if request.Command != nil {
+			os.Exit(runCLI(*request.Command, os.Stdout))
 		}
-		encoded, _ := json.Marshal(c.run(cmd)) // a string and a number always encode
-		fmt.Printf("\n%s%s\n", replyMarker, encoded)
+		var failure string
+		if err := c.up(context.Background(), request.Up); err != nil {
+			failure, _, _ = strings.Cut(err.Error(), "\n") // the Automation API's errors hold whole logs
+		}
+		fmt.Printf("\n%s%s\n", endMarker, failure)
 	}
 }
 
@@ -67,8 +72,8 @@ func (c *child) receive() {
 		if pipe.Decode(&m) != nil {
 			break
 		}
-		if m.Command != nil {
-			c.commands <- m.Command
+		if m.Written == nil {
+			c.requests <- m
 			continue
 		}
 		c.mu.Lock()
@@ -80,26 +85,6 @@ func (c *child) receive() {
 		_ = os.RemoveAll(folder) // a later run sweeps up what is left
 	}
 	os.Exit(1)
-}
-
-func (c *child) run(cmd *command) reply {
-	if cmd.Args[0] == "up" {
-		plan := provider.Plan{Actions: map[object.ID]report.Action{}, Apply: c.write}
-		for _, planned := range cmd.Plan {
-			plan.Actions[planned.ID] = planned.Action
-		}
-		server, err := provider.Serve(plan)
-		if err != nil {
-			fmt.Println("error:", err)
-			return reply{Code: 1}
-		}
-		defer server.Stop()
-		// The provider is here, so the plugins that the checkpoint names must not be downloaded.
-		cmd.Args, cmd.Env = append(cmd.Args, "--skip-plugin-pre-install"), append(cmd.Env, server.Env())
-	}
-	var stdout strings.Builder
-	code := runCLI(cmd, &stdout)
-	return reply{stdout.String(), code}
 }
 
 // write has the parent, which holds the credentials and the planned bodies, write an object.

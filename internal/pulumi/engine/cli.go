@@ -21,7 +21,7 @@ import (
 )
 
 // runCLI runs one command of the embedded Pulumi CLI, and returns its exit code.
-func runCLI(c *command, stdout io.Writer) int {
+func runCLI(c command, stdout io.Writer) int {
 	var color string
 	root := &cobra.Command{
 		Use: "pulumi", Short: "The Pulumi CLI in kdeploy", SilenceErrors: true, SilenceUsage: true,

@@ -2,26 +2,19 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"sync"
-
-	"github.com/pulumi/pulumi/sdk/v3/go/auto"
-	"github.com/pulumi/pulumi/sdk/v3/go/auto/optup"
-	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/pulumi/checkpoint"
 	"github.com/kdeploy/kdeploy/internal/pulumi/provider"
 	"github.com/kdeploy/kdeploy/internal/state"
 )
-
-// parallelSteps limits the engine's steps in flight. They wait for kdeploy's client, which has its own limit.
-const parallelSteps = 128
 
 // urnPrefix matches a URN's stack, project and types. A message for the user keeps only the resource's name.
 var urnPrefix = regexp.MustCompile(`urn:pulumi:(\S+?::){3}`)
@@ -54,9 +47,8 @@ func (p *Pool) Close() error {
 type Update struct {
 	Stack string
 	// From is the stack's last checkpoint, encrypted for the engine.
-	From *checkpoint.Checkpoint
-	// Program may write files into dir.
-	Program func(dir string) pulumi.RunFunc
+	From    *checkpoint.Checkpoint
+	Program Program
 	Plan    provider.Plan
 	// Retain are objects that stay in the stack although the program no longer has them.
 	Retain []object.ID
@@ -111,21 +103,12 @@ func (w *worker) up(ctx context.Context, update Update) (*Result, error) {
 	if err := w.folder.PutStack(update.Stack, from, nil); err != nil {
 		return nil, err
 	}
-	program := update.Program(filepath.Join(w.folder.dir, sourceDir))
-	workspace, err := auto.NewLocalWorkspace(ctx, auto.WorkDir(w.folder.dir), auto.Pulumi(w), auto.Program(program))
-	if err != nil {
-		return nil, err
-	}
-	stack, err := auto.SelectStack(ctx, update.Stack, workspace)
-	if err == nil {
-		_, err = stack.Up(ctx, optup.Parallel(parallelSteps), optup.ContinueOnError(), optup.SuppressOutputs(),
-			optup.Exclude(update.From.URNs(update.Retain)), optup.UserAgent("kdeploy"))
-	}
+	err = w.run(ctx)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil && !w.writeFailed.Load():
-		reason := urnPrefix.ReplaceAllString(w.explain(err), "")
+		reason := urnPrefix.ReplaceAllString(cmp.Or(w.firstError, w.lastLine, err.Error()), "")
 		return nil, fmt.Errorf("the embedded Pulumi engine failed: %s; run again with -v to see its output", reason)
 	}
 	result := &Result{WriteFailed: w.writeFailed.Load()}

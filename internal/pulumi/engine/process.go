@@ -76,7 +76,7 @@ func (f *Folder) Pulumi(ctx context.Context, args []string, engineKey []byte, st
 	if err != nil {
 		return -1, err
 	}
-	err = errors.Join(child.send(message{Command: &command{Args: args, EngineKey: engineKey, UserDir: userDir}}), child.wait())
+	err = errors.Join(child.send(message{Command: &command{Args: args, UserDir: userDir}, EngineKey: engineKey}), child.wait())
 	if code := child.ProcessState.ExitCode(); code > 0 && ctx.Err() == nil {
 		return code, nil
 	}

@@ -12,23 +12,31 @@ const (
 	messagesFD = 3
 	// writeMarker is followed by the object.ID of a planned write that the provider asks for.
 	writeMarker = "\x00write "
-	// replyMarker is followed by the reply that ends a command.
-	replyMarker = "\x00reply "
+	// endMarker ends an update. It is followed by the first line of its error, if it failed.
+	endMarker = "\x00end "
 )
 
-// message has one of its fields set.
+// message has one of Up, Command and Written.
 type message struct {
+	Up      *upRequest
 	Command *command
-	Written *written
+	// EngineKey comes with those two. It travels here, and not in the environment or a file, where it could be read.
+	EngineKey []byte
+	Written   *written
+}
+
+// upRequest asks for an update of a stack that is in the folder.
+type upRequest struct {
+	Stack   string
+	Program Program
+	Plan    []plannedAction
+	// Exclude are the URNs that the update leaves alone.
+	Exclude []string
 }
 
 // command is one command line for the CLI.
 type command struct {
 	Args, Env []string
-	// EngineKey travels here, and not in the environment or a file, where it could be read.
-	EngineKey []byte
-	// Plan is the provider's, for an update.
-	Plan []plannedAction
 	// UserDir is set for a command that the user typed. It gets the real standard streams, and ends the child.
 	UserDir string
 }
@@ -42,9 +50,4 @@ type plannedAction struct {
 type written struct {
 	ID     object.ID
 	Failed bool
-}
-
-type reply struct {
-	Stdout string
-	Code   int
 }

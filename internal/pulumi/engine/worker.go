@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -15,14 +14,10 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/blang/semver"
-	"github.com/pulumi/pulumi/sdk/v3"
-
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
-// worker is the Automation API's way to the embedded CLI: a child process that runs one command after
-// another. Starting a process costs more than updating a small stack, and Stack.Up alone is four commands.
+// worker is a child process that updates one stack after another, since a start costs more than a small update.
 type worker struct {
 	folder    *Folder
 	process   *process
@@ -48,7 +43,7 @@ func startWorker(project string, engineKey []byte) (*worker, error) {
 	}
 	defer childEnd.Close()
 	child, err := folder.start(context.Background(), func(cmd *exec.Cmd) {
-		cmd.Env = append(cmd.Env, "GOGC=400",
+		cmd.Env = append(cmd.Env, "GOGC=200",
 			// The checkpoint is written once, at the end. The inventory is what survives a crash.
 			"PULUMI_SKIP_CHECKPOINTS=true",
 			// Otherwise the program fetches each of a component's children again, one call apiece.
@@ -71,29 +66,21 @@ func (w *worker) stop() error {
 	return errors.Join(w.output.Close(), w.folder.Remove())
 }
 
-func (*worker) Version() semver.Version { return sdk.Version }
-
-// Run implements auto.PulumiCommand. The end of ctx kills the worker.
-func (w *worker) Run(ctx context.Context, _ string, _ io.Reader, _, _ []io.Writer, env []string, args ...string) (stdout, stderr string, code int, err error) {
+// run has the child carry out the present update. The end of ctx kills it.
+func (w *worker) run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, w.kill)()
-	cmd := &command{Args: append(args, "--non-interactive", "--color=never"), Env: env, EngineKey: w.engineKey}
-	if args[0] == "up" {
-		for id, action := range w.update.Plan.Actions {
-			cmd.Plan = append(cmd.Plan, plannedAction{id, action})
-		}
+	request := &upRequest{Stack: w.update.Stack, Program: w.update.Program, Exclude: w.update.From.URNs(w.update.Retain)}
+	for id, action := range w.update.Plan.Actions {
+		request.Plan = append(request.Plan, plannedAction{id, action})
 	}
-	if err := w.process.send(message{Command: cmd}); err != nil {
-		return "", "", -1, err
+	if err := w.process.send(message{Up: request, EngineKey: w.engineKey}); err != nil {
+		return err
 	}
-	r, err := w.serve(ctx)
-	if err == nil && r.Code != 0 {
-		err = fmt.Errorf("exit code %d", r.Code)
-	}
-	return r.Stdout, "", r.Code, err
+	return w.serve(ctx)
 }
 
-// serve follows the child's output, and carries out the writes that it asks for, until the command has ended.
-func (w *worker) serve(ctx context.Context) (r reply, _ error) {
+// serve follows the child's output, and carries out the writes that it asks for, until the update has ended.
+func (w *worker) serve(ctx context.Context) error {
 	var writing sync.WaitGroup
 	defer writing.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -101,11 +88,13 @@ func (w *worker) serve(ctx context.Context) (r reply, _ error) {
 	for {
 		line, err := w.lines.ReadString('\n')
 		if err != nil {
-			return r, fmt.Errorf("its process ended: %w", err)
+			return fmt.Errorf("its process ended: %w", err)
 		}
-		if encoded, isReply := strings.CutPrefix(line, replyMarker); isReply {
-			err := json.Unmarshal([]byte(encoded), &r)
-			return r, err
+		if failure, ended := strings.CutPrefix(line, endMarker); ended {
+			if failure = strings.TrimSpace(failure); failure != "" {
+				return errors.New(failure)
+			}
+			return nil
 		}
 		encoded, isWrite := strings.CutPrefix(line, writeMarker)
 		if !isWrite {
@@ -114,7 +103,7 @@ func (w *worker) serve(ctx context.Context) (r reply, _ error) {
 		}
 		var id object.ID
 		if err := json.Unmarshal([]byte(encoded), &id); err != nil {
-			return r, err
+			return err
 		}
 		writing.Go(func() {
 			failed := w.update.Plan.Apply(ctx, id) != nil
@@ -137,10 +126,4 @@ func (w *worker) record(line string) {
 			w.firstError = cmp.Or(w.firstError, text)
 		}
 	}
-}
-
-// explain picks the most telling line about a failed update. The Automation API's errors hold whole logs.
-func (w *worker) explain(err error) string {
-	first, _, _ := strings.Cut(err.Error(), "\n")
-	return cmp.Or(w.firstError, w.lastLine, first)
 }
