@@ -47,6 +47,8 @@ type Options struct {
 	OnEvent func(report.Event)
 	// Confirm is shown the plan before anything is deleted or replaced, and can stop the run. Nil agrees.
 	Confirm func(plan *report.Report) bool
+	// OnPlan gets the plan of Up or Destroy once it is accepted, before anything is changed.
+	OnPlan func(plan *report.Report)
 }
 
 // Transform is a transform written in Go.
@@ -94,7 +96,7 @@ func Forget(ctx context.Context, cfg *config.Config, source string, opts Options
 
 func perform(ctx context.Context, cfg *config.Config, opts Options, operation func(*rollout.Run, context.Context) error) (*report.Report, error) {
 	options := rollout.Options{
-		Kubeconfig: opts.Kubeconfig, Parallel: opts.Parallel, OnEvent: opts.OnEvent, Confirm: opts.Confirm,
+		Kubeconfig: opts.Kubeconfig, Parallel: opts.Parallel, OnEvent: opts.OnEvent, Confirm: opts.Confirm, OnPlan: opts.OnPlan,
 		Desired: desired.Options{Only: opts.Only, Offline: opts.Offline},
 		Consent: plan.Consent{Adopt: opts.Adopt, ForceConflicts: opts.ForceConflicts, AllowReplace: opts.AllowReplace, DeleteData: opts.DeleteData},
 	}

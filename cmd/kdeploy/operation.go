@@ -25,7 +25,7 @@ func (c *cli) showProgress(ctx context.Context, work func(*ui.Progress)) {
 }
 
 // runOperation runs an operation with the settings. Its failure is in the report's Errors.
-// Where opts.Confirm is set, the display pauses for it.
+// The display pauses for opts.Confirm and opts.OnPlan.
 func (c *cli) runOperation(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options) (r *report.Report) {
 	opts.Kubeconfig, opts.Offline, opts.Parallel = c.kubeconfig, c.offline, c.parallel
 	c.showProgress(ctx, func(progress *ui.Progress) {
@@ -37,6 +37,9 @@ func (c *cli) runOperation(ctx context.Context, op operation, cfg *config.Config
 				return confirmed
 			}
 		}
+		if onPlan := opts.OnPlan; onPlan != nil {
+			opts.OnPlan = func(plan *report.Report) { progress.Pause(func() { onPlan(plan) }) }
+		}
 		var err error
 		r, err = op(ctx, cfg, opts)
 		if err != nil && len(r.Errors) == 0 {
@@ -47,7 +50,7 @@ func (c *cli) runOperation(ctx context.Context, op operation, cfg *config.Config
 	return r
 }
 
-// runWithPrompt runs an operation that writes, and prints what it did. On a terminal,
+// runWithPrompt runs an operation that writes, and prints its plan and what it did. On a terminal,
 // unless yes is set, it asks question before anything is deleted or replaced.
 func (c *cli) runWithPrompt(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options, yes bool, question string) error {
 	started := time.Now()
@@ -60,14 +63,28 @@ func (c *cli) runWithPrompt(ctx context.Context, op operation, cfg *config.Confi
 			return confirmed
 		}
 	}
+	var shown *report.Report
+	opts.OnPlan = func(plan *report.Report) {
+		if !plan.HasChanges() {
+			return
+		}
+		// A plan that cannot be printed must not stop the run. The result then reports the failure.
+		switch shown = plan; {
+		case asked && (c.json || ui.IsTerminal(c.stdout)): // the prompt has shown it
+		case c.json:
+			_ = c.log().Starting(plan)
+		default:
+			_ = c.out().Starting(plan)
+		}
+	}
 	r := c.runOperation(ctx, op, cfg, opts)
 	if asked && !confirmed {
 		r.Errors = []report.Problem{{Message: "not confirmed; nothing was changed"}}
 		return c.printReport(r, nil)
 	}
 	return c.printReport(r, func(r *report.Report) error {
-		if asked && ui.IsTerminal(c.stdout) {
-			return c.out().Outcome(r, time.Since(started))
+		if shown != nil {
+			return c.out().Outcome(shown, r, time.Since(started))
 		}
 		return c.out().Result(r, time.Since(started))
 	})

@@ -40,7 +40,8 @@ func silenceLibraries() {
 	sopslog.SetLevel(logrus.PanicLevel)
 }
 
-// signalContext returns a context that the first signal cancels. The second ends the process.
+// signalContext returns a context that the first signal cancels. The same signal again ends the process.
+// Another one does not: GitHub Actions follows its SIGINT with a SIGTERM while the run is still stopping.
 func signalContext() context.Context {
 	// A write to a closed pipe then fails, and does not kill a run halfway.
 	// signal.Ignore would do the same, but children would inherit it.
@@ -53,13 +54,14 @@ func signalContext() context.Context {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
-		<-signals
-		first := time.Now()
-		cancel()
+		firstSeen := map[os.Signal]time.Time{}
 		// timeout(1) signals the process and then its group: one request, delivered twice.
 		const duplicateWindow = 20 * time.Millisecond
-		for range signals {
-			if time.Since(first) > duplicateWindow {
+		for received := range signals {
+			if first, seen := firstSeen[received]; !seen {
+				firstSeen[received] = time.Now()
+				cancel()
+			} else if time.Since(first) > duplicateWindow {
 				os.Exit(int(exitInterrupted))
 			}
 		}

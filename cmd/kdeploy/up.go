@@ -16,7 +16,7 @@ func newUp(c *cli) *cobra.Command {
 		Long: `Make the cluster match the config:
 
   1. Render and validate every source.
-  2. Ask the API server what would change.
+  2. Ask the API server what would change, and print that plan.
   3. Apply the CRDs, then each source once the sources that it needs are ready.
   4. Wait for readiness.
   5. Delete what has left the config.

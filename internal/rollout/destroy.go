@@ -25,9 +25,11 @@ func (r *Run) Destroy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if planned := r.report(false); r.opts.Confirm != nil && !r.opts.Confirm(planned) {
+	planned := r.report(false)
+	if r.opts.Confirm != nil && !r.opts.Confirm(planned) {
 		return ErrNotConfirmed
 	}
+	r.announce(planned)
 	r.markStarted()
 	r.plan.Record(r.session.Inventory)
 	err = r.prune(ctx)

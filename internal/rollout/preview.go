@@ -8,6 +8,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/internal/state/lease"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -78,9 +80,7 @@ func (r *Run) Status(ctx context.Context) error {
 	for _, problem := range fault.List(err) {
 		r.warn(problem.Source + ": " + problem.Message)
 	}
-	if last := r.session.Inventory.LastRun; last != nil {
-		r.lastRun = &report.Run{Started: last.Started, By: last.By, Status: report.Status(last.Status)}
-	}
+	r.lastRun = r.describeLastRun(ctx)
 	for _, s := range r.sources {
 		s.status, s.message = report.Ready, ready.Pending(ctx, r.session.Client, s.liveObjects(), s.Conditions)
 		for _, step := range s.steps {
@@ -94,4 +94,19 @@ func (r *Run) Status(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
+}
+
+func (r *Run) describeLastRun(ctx context.Context) *report.Run {
+	last := r.session.Inventory.LastRun
+	if last == nil {
+		return nil
+	}
+	run := &report.Run{Started: last.Started, By: last.By, Status: report.Status(last.Status)}
+	if last.Status != inventory.RunDone {
+		var err error
+		if run.Running, err = lease.IsRenewedBy(ctx, r.session.Client.LeaseClient, r.session.Namespace, r.config.Name, last.By); err != nil {
+			r.warn(fmt.Sprintf("the last run is shown as failed, but may still be running; its lock cannot be read: %v", err))
+		}
+	}
+	return run
 }

@@ -27,6 +27,23 @@ import (
 // ErrNotConfirmed is the error of a run whose Confirm said no.
 var ErrNotConfirmed = errors.New("not confirmed; nothing was changed")
 
+// interruptedError is the error of a run whose context was cancelled.
+type interruptedError struct {
+	cause    error
+	changing bool
+}
+
+func (e interruptedError) Error() string {
+	if e.changing {
+		return "interrupted; run the command again to finish"
+	}
+	return "interrupted; nothing was changed"
+}
+
+func (e interruptedError) Is(target error) bool {
+	return target == context.Canceled || errors.Is(e.cause, target) //nolint:errorlint // as errors.Is compares
+}
+
 // Options are stacks.Options, which documents them, in the types of the packages that use them.
 type Options struct {
 	Kubeconfig string
@@ -35,6 +52,7 @@ type Options struct {
 	Consent    plan.Consent
 	OnEvent    func(report.Event)
 	Confirm    func(*report.Report) bool
+	OnPlan     func(*report.Report)
 }
 
 // Run is one operation. Its exported methods are the operations, for Do to call.
@@ -45,6 +63,8 @@ type Run struct {
 	mask    *redact.Mask
 	// writing says that the plan is to be carried out.
 	writing bool
+	// changing is set once the run has begun to change the cluster.
+	changing bool
 
 	session  *session.Session
 	releases *release.Manager
@@ -74,6 +94,10 @@ func Do(ctx context.Context, cfg *config.Config, opts Options, mask *redact.Mask
 	}
 	if err == nil {
 		err = fault.CatchPanic(func() error { return operation(r, ctx) })
+	}
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		// Everything that was under way has failed with context.Canceled. One error says so instead.
+		err = errors.Join(interruptedError{context.Cause(ctx), r.changing}, fault.Without(fault.Without(err, context.Canceled), context.Cause(ctx)))
 	}
 	if r.session != nil {
 		r.warn(r.session.Client.Warnings()...)
@@ -113,8 +137,16 @@ func (r *Run) lock(ctx context.Context, planAgain func(context.Context) error) (
 	return ctx, err
 }
 
+// announce hands out the plan, as the last thing before the first change.
+func (r *Run) announce(planned *report.Report) {
+	if r.opts.OnPlan != nil {
+		r.opts.OnPlan(planned)
+	}
+}
+
 // markStarted records this run in the inventory in memory, as failed until finish says otherwise.
 func (r *Run) markStarted() {
+	r.changing = true
 	r.session.Inventory.LastRun = &inventory.Run{Started: r.started.UTC().Truncate(time.Second), By: lease.Identity(), Status: inventory.RunFailed}
 }
 

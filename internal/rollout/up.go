@@ -29,6 +29,7 @@ func (r *Run) Up(ctx context.Context) error {
 	if (deletes || planned.Summary.Replace > 0) && r.opts.Confirm != nil && !r.opts.Confirm(planned) {
 		return ErrNotConfirmed
 	}
+	r.announce(planned)
 	if last := r.session.Inventory.LastRun; planned.HasChanges() || last == nil || last.Status != inventory.RunDone {
 		r.markStarted()
 	}
@@ -57,6 +58,7 @@ func (r *Run) Up(ctx context.Context) error {
 func (r *Run) recordIntent(ctx context.Context) error {
 	for _, s := range r.sources {
 		for _, step := range s.steps {
+			step.ForgetOldManifest()
 			step.Entry.Unfinished = s.Wait && step.Entry.IsJob() && (step.Writes() || step.Entry.Unfinished)
 		}
 		if s.Release != nil {

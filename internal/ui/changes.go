@@ -17,15 +17,24 @@ const (
 	maxReasons       = 5
 )
 
+// phase is the point of a run at which its report is shown.
+type phase int
+
+const (
+	previewing phase = iota
+	// starting leaves out what the server has not verified, since it is about to.
+	starting
+	// Once a run has ended, a change that is still planned was not made.
+	ended
+)
+
 // changeView lays out a report's changes and hooks, source by source.
 type changeView struct {
-	verbose bool
-	// ran is set for the report of a run, where a change that is still planned was not made.
-	ran      bool
-	collapse bool
+	phase             phase
+	verbose, collapse bool
 }
 
-func changeLines(r *report.Report, ran, verbose bool) []line {
+func changeLines(r *report.Report, at phase, verbose bool) []line {
 	var sources []string
 	changes, hooks := map[string][]report.Change{}, map[string][]report.Hook{}
 	for _, source := range r.Sources {
@@ -44,7 +53,7 @@ func changeLines(r *report.Report, ran, verbose bool) []line {
 		hooks[hook.Source] = append(hooks[hook.Source], hook)
 	}
 
-	view := changeView{verbose: verbose, ran: ran, collapse: !verbose && creates > maxListedCreates}
+	view := changeView{verbose: verbose, phase: at, collapse: !verbose && creates > maxListedCreates}
 	var lines []line
 	for _, source := range sources {
 		if len(changes[source])+len(hooks[source]) == 0 {
@@ -85,11 +94,7 @@ func (v changeView) source(changes []report.Change, hooks []report.Hook) []line 
 			lines = append(lines, objectLine(change.Action, Count(sizes[b], change.Kind+" object"), b.note))
 		}
 	}
-	for _, hook := range hooks {
-		notes := slices.DeleteFunc([]string{hook.Event, v.outcome(hook.Status)}, isEmpty)
-		lines = append(lines, markedLine(span{cyan, ">"}, "hook", hook.String(), strings.Join(notes, "; ")))
-	}
-	return append(lines, v.unverifiedLines(changes)...)
+	return slices.Concat(lines, v.hookLines(hooks), v.unverifiedLines(changes))
 }
 
 func (v changeView) collapsible(change report.Change) bool {
@@ -143,14 +148,14 @@ func (v changeView) outcome(status report.Status) string {
 	switch {
 	case status == report.Failed, status == report.Skipped:
 		return string(status)
-	case status == report.Planned && v.ran:
+	case status == report.Planned && v.phase == ended:
 		return "not done"
 	}
 	return ""
 }
 
 func (v changeView) unverified(change report.Change) bool {
-	return !v.ran && !change.Verified && change.Action != report.Delete && change.Action != report.Keep
+	return v.phase == previewing && !change.Verified && change.Action != report.Delete && change.Action != report.Keep
 }
 
 // reasonIsShared reports whether the change's reason only says why the server could not

@@ -39,7 +39,7 @@ func (o *Output) Markdown(r *report.Report) error {
 	}
 	text += codeBlock("text", warnings, maxMessageBytes)
 
-	changes := slices.Concat(changeLines(r, false, o.verbose), hiddenLines(r.Hidden, o.verbose))
+	changes := slices.Concat(changeLines(r, previewing, o.verbose), hiddenLines(r.Hidden, o.verbose))
 	for i := range changes {
 		changes[i] = forDiffBlock(changes[i])
 	}

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -12,18 +13,35 @@ import (
 // The views leave out a report's warnings and errors, which belong on standard error.
 
 // Plan prints what a run would do.
-func (o *Output) Plan(r *report.Report) error {
-	return o.print(slices.Concat(changeLines(r, false, o.verbose), hiddenLines(r.Hidden, o.verbose), planSummary(r)))
+func (o *Output) Plan(r *report.Report) error { return o.print(o.planLines(r, previewing)) }
+
+// Starting prints the plan of a run that is about to carry it out.
+func (o *Output) Starting(r *report.Report) error {
+	return o.print(append(o.planLines(r, starting), line{}))
 }
 
-// Result prints what a run did, and then its Outcome.
+func (o *Output) planLines(r *report.Report, at phase) []line {
+	return slices.Concat(changeLines(r, at, o.verbose), hiddenLines(r.Hidden, o.verbose), planSummary(r))
+}
+
+// Result prints what a run did, the charts' notes and the closing summary.
 func (o *Output) Result(r *report.Report, took time.Duration) error {
-	return o.print(slices.Concat(changeLines(r, true, o.verbose), hiddenLines(r.Hidden, o.verbose), outcomeLines(r, took)))
+	return o.print(slices.Concat(changeLines(r, ended, o.verbose), hiddenLines(r.Hidden, o.verbose), outcomeLines(r, took)))
 }
 
-// Outcome prints the charts' notes and the closing summary, for a reader who has seen the plan.
-func (o *Output) Outcome(r *report.Report, took time.Duration) error {
-	return o.print(outcomeLines(r, took))
+// Outcome is Result for a reader who has seen the plan. It leaves out what went as planned.
+func (o *Output) Outcome(plan, r *report.Report, took time.Duration) error {
+	planned := map[report.Object]report.Change{}
+	for _, change := range plan.Changes {
+		planned[change.Object] = change
+	}
+	news := *r
+	news.Changes = slices.DeleteFunc(slices.Clone(r.Changes), func(change report.Change) bool {
+		was := planned[change.Object]
+		return change.Status == report.Done && change.Action == was.Action && reflect.DeepEqual(change.Fields, was.Fields)
+	})
+	news.Hooks = slices.DeleteFunc(slices.Clone(r.Hooks), func(hook report.Hook) bool { return hook.Status == report.Done })
+	return o.print(slices.Concat(changeLines(&news, ended, o.verbose), outcomeLines(r, took)))
 }
 
 // Status prints the last run, the sources' readiness, and what differs from the config.
@@ -33,9 +51,12 @@ func (o *Output) Status(r *report.Report) error {
 	}
 	lastRun := "never"
 	if run := r.LastRun; run != nil {
-		outcome := "succeeded"
-		if run.Status != report.Done {
-			outcome = "failed or has not finished"
+		outcome := "failed"
+		switch {
+		case run.Running:
+			outcome = "still running"
+		case run.Status == report.Done:
+			outcome = "succeeded"
 		}
 		lastRun = fmt.Sprintf("%s by %s, %s", run.Started.UTC().Format("2006-01-02 15:04:05 UTC"), run.By, outcome)
 	}
@@ -44,8 +65,7 @@ func (o *Output) Status(r *report.Report) error {
 		textLine(0, plain, "Last run:   "+lastRun),
 		{},
 	}
-	return o.print(slices.Concat(heading, sourceTable(r), changeLines(r, false, o.verbose),
-		hiddenLines(r.Hidden, o.verbose), planSummary(r)))
+	return o.print(slices.Concat(heading, sourceTable(r), o.planLines(r, previewing)))
 }
 
 func sourceTable(r *report.Report) []line {
@@ -167,7 +187,18 @@ func failureSummary(r *report.Report, took time.Duration) []line {
 	if failed := counts[report.Failed]; failed > 0 {
 		text += fmt.Sprintf(", %d failed", failed)
 	}
-	return []line{textLine(0, red, text+".")}
+	return []line{textLine(0, red, text+". "+firstProblem(r.Errors))}
+}
+
+// firstProblem says in short what failed. The errors themselves go to standard error.
+func firstProblem(problems []report.Problem) string {
+	const maxRunes = 120
+	what, _, _ := strings.Cut(problems[0].Message, "\n")
+	text := "Cause: " + shorten(withSource(problems[0].Source, what), maxRunes)
+	if len(problems) > 1 {
+		text += " (and " + Count(len(problems)-1, "more error") + ")"
+	}
+	return text
 }
 
 func elapsed(d time.Duration) string {

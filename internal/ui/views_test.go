@@ -163,7 +163,47 @@ func TestAFailedRunCountsOnlyTheChangesThatWereMade(t *testing.T) {
 	r.Changes[0].Status, r.Changes[1].Status, r.Changes[2].Status = report.Done, report.Failed, report.Skipped
 	r.Errors = []report.Problem{{Source: "app", Message: "refused"}}
 	wantParts(t, printed(t, result, r, false), "ns/a\n", "ns/b  (failed)", "ns/c  (skipped)", "ns/d  (not done)",
-		"Failed after 12s: 1 of 4 changes made, 1 failed.")
+		"Failed after 12s: 1 of 4 changes made, 1 failed. Cause: app: refused\n")
+}
+
+func TestTheOutcomeListsOnlyWhatDidNotGoAsPlannedAndNamesTheCause(t *testing.T) {
+	changes := func() *report.Report {
+		return reportOf(change(report.Create, "app", "Service", "a"), change(report.Create, "app", "Service", "b"))
+	}
+	plan, r := changes(), changes()
+	plan.Changes[0].Verified = false
+	wantText(t, printed(t, (*Output).Starting, plan, false), "app\n  + create Service/ns/a\n  + create Service/ns/b\n\nPlan: 2 to create.\n\n")
+
+	r.Changes[0].Status, r.Changes[1].Status, r.Changes[1].Action = report.Done, report.Done, report.Update
+	r.Errors = []report.Problem{{Source: "app", Message: "Deployment/ns/web not ready after 3m\nits log"}, {Message: "another"}}
+	outcome := func(o *Output, r *report.Report) error { return o.Outcome(plan, r, 182*time.Second) }
+	wantText(t, printed(t, outcome, r, false), `
+app
+  ~ update Service/ns/b
+
+Failed after 3m2s: 2 of 2 changes made. Cause: app: Deployment/ns/web not ready after 3m (and 1 more error)
+`)
+}
+
+func TestManyHooksOfOneEventShareALine(t *testing.T) {
+	r := reportOf()
+	for _, event := range []string{"pre-upgrade", "post-upgrade"} {
+		for _, kind := range []string{"ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding", "Job"} {
+			r.Hooks = append(r.Hooks, report.Hook{Object: report.Object{Source: "app", Kind: kind, Name: "certs"}, Event: event, Status: report.Planned})
+		}
+	}
+	wantText(t, printed(t, (*Output).Plan, r, false), `
+app
+  > hooks Job/certs and 5 more objects  (pre-upgrade)
+  > hooks Job/certs and 5 more objects  (post-upgrade)
+
+Plan: 12 hooks to run.
+`)
+	if n := strings.Count(printed(t, (*Output).Plan, r, true), "> hook "); n != 12 {
+		t.Errorf("verbose lists %d of 12 hooks", n)
+	}
+	r.Hooks[0].Status = report.Failed
+	wantParts(t, printed(t, (*Output).Plan, r, false), "> hook ServiceAccount/certs  (pre-upgrade; failed)")
 }
 
 func TestStatusShowsLastRunReadinessAndDrift(t *testing.T) {

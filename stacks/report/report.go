@@ -165,4 +165,6 @@ type Run struct {
 	By string `json:"by"`
 	// Status is Done, or Failed for a run that failed or has not finished.
 	Status Status `json:"status"`
+	// Running is set while that run is still under way.
+	Running bool `json:"running,omitempty"`
 }
