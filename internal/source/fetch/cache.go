@@ -1,12 +1,14 @@
 package fetch
 
 import (
+	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -32,18 +34,21 @@ func newCache(dir string) cache {
 // latestEntry holds the pin that an input had when it was last fetched.
 const latestEntry = "latest"
 
-func (c cache) latest(in input) pin {
+var errNotCached = errors.New("not in the cache")
+
+func (c cache) latest(in input) (pin, error) {
 	last := pin{input: in}
-	if data, ok := c.open(in, latestEntry); !ok || json.Unmarshal(data, &last) != nil {
-		return pin{input: in}
+	data, err := c.open(in, latestEntry)
+	if err == nil {
+		err = json.Unmarshal(data, &last)
 	}
-	return last
+	return last, err
 }
 
-func (c cache) read(p pin) ([]byte, bool) { return c.open(p.input, p.id()) }
+func (c cache) read(p pin) ([]byte, error) { return c.open(p.input, p.id()) }
 
 func (c cache) write(p pin, data []byte) error {
-	if _, ok := c.read(p); !ok {
+	if cached, err := c.read(p); err != nil || !bytes.Equal(cached, data) {
 		if err := c.seal(p.input, p.id(), data); err != nil {
 			return err
 		}
@@ -65,17 +70,22 @@ func (c cache) entry(in input, id string) (path string, sealer cipher.AEAD, err 
 	return filepath.Join(c.dir, "sources-v1", fmt.Sprintf("%x", sha256.Sum256(key[:]))), sealer, errors.Join(c.err, err)
 }
 
-func (c cache) open(in input, id string) ([]byte, bool) {
+func (c cache) open(in input, id string) ([]byte, error) {
 	path, sealer, err := c.entry(in, id)
-	if err != nil {
-		return nil, false
+	var sealed []byte
+	if err == nil {
+		sealed, err = os.ReadFile(path)
 	}
-	sealed, err := os.ReadFile(path)
-	if err != nil {
-		return nil, false
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errNotCached
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read the cache: %w", err)
 	}
 	data, err := sealer.Open(sealed[:0], nil, sealed, nil)
-	return data, err == nil
+	if err != nil {
+		return nil, fmt.Errorf("%w, since the copy there is damaged", errNotCached)
+	}
+	return data, nil
 }
 
 func (c cache) seal(in input, id string, data []byte) error {

@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"helm.sh/helm/v3/pkg/helmpath"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
@@ -48,7 +45,7 @@ func (f *Fetcher) Chart(ctx context.Context, ref ChartRef, auth config.Auth) ([]
 		// A range stays on the version that was pinned.
 		p.Version = cmp.Or(p.Version, ref.Version)
 		if IsOCI(ref.Name) {
-			return f.pullChart(ctx, ref.Name, p, auth)
+			return f.pullChart(ctx, ref.Name, p, httpAuth{Auth: auth})
 		}
 		location := ref.Name
 		repo, err := findRepo(cmp.Or(ref.Repo, ref.Name), auth)
@@ -58,64 +55,17 @@ func (f *Fetcher) Chart(ctx context.Context, ref ChartRef, auth config.Auth) ([]
 		if err != nil {
 			return p, nil, err
 		}
-		data, err := httpGet(ctx, location, repo.authFor(location))
+		if IsOCI(location) {
+			p, data, err := f.pullChart(ctx, location, p, repo.authFor(location))
+			if err != nil {
+				err = fmt.Errorf("the index points to %s: %w", Redact(location), err)
+			}
+			return p, data, err
+		}
+		data, err := getArchive(ctx, location, repo.authFor(location))
 		p.Digest = digest(data)
 		return p, data, err
 	})
-}
-
-// repository is an entry of Helm's repositories.yaml.
-type repository struct {
-	Name      string `json:"name"`
-	URL       string `json:"url"`
-	Username  string `json:"username"`
-	Password  string `json:"password"`
-	CAFile    string `json:"caFile"`
-	CertFile  string `json:"certFile"`
-	KeyFile   string `json:"keyFile"`
-	PassToAll bool   `json:"pass_credentials_all"`
-}
-
-// findRepo combines a source's auth with what helm repo add stored for the repository.
-func findRepo(location string, auth config.Auth) (repository, error) {
-	path := cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
-	var stored struct {
-		Repositories []repository `json:"repositories"`
-	}
-	data, err := os.ReadFile(path)
-	if err == nil {
-		err = yaml.Unmarshal(data, &stored)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
-		return repository{}, fmt.Errorf("cannot read Helm's %s: %w", path, err)
-	}
-	repo := repository{URL: location}
-	for _, known := range stored.Repositories {
-		if location == "@"+known.Name || location == "alias:"+known.Name {
-			repo = known
-		} else if strings.HasPrefix(location+"/", strings.TrimSuffix(known.URL, "/")+"/") {
-			repo, repo.URL = known, location
-		}
-	}
-	if !IsHTTP(repo.URL) {
-		return repo, errors.New("a repository is an http(s):// or oci:// URL, or @name after `helm repo add`")
-	}
-	if hasCredentials(auth) {
-		repo.Username, repo.Password = auth.Username, auth.Password
-	}
-	repo.CAFile = cmp.Or(auth.CAFile, repo.CAFile)
-	return repo, nil
-}
-
-// authFor returns the credentials for a URL. Like Helm, it omits the password if the index
-// points to another host.
-func (r repository) authFor(location string) httpAuth {
-	auth := httpAuth{Auth: config.Auth{CAFile: r.CAFile}, certFile: r.CertFile, keyFile: r.KeyFile}
-	downgraded := strings.HasPrefix(r.URL, "https:") && !strings.HasPrefix(location, "https:")
-	if r.PassToAll || Host(location) == Host(r.URL) && !downgraded {
-		auth.Username, auth.Password = r.Username, r.Password
-	}
-	return auth
 }
 
 // repoIndex holds the URL of each version of each chart.
@@ -127,18 +77,16 @@ func (f *Fetcher) locateChart(ctx context.Context, repo repository, name, wanted
 		return "", "", errors.New("not a valid URL")
 	}
 	base = base.JoinPath("index.yaml")
-	index, err := f.indexes.do(repo, func() (index repoIndex, err error) {
-		err = withRetries(ctx, func(ctx context.Context) error {
-			data, err := httpGet(ctx, base.String(), repo.authFor(repo.URL))
-			if err == nil {
-				index, err = parseIndex(ctx, data)
-			}
-			return err
-		})
-		return index, err
+	index, err := f.indexes.do(repo, func() (repoIndex, error) {
+		data, err := httpGet(ctx, base.String(), repo.authFor(repo.URL), http.Header{})
+		if err != nil {
+			return nil, err
+		}
+		return parseIndex(ctx, data)
 	})
 	if err != nil {
-		return "", "", fmt.Errorf("cannot read the repository's index: %s", err.Error()) // not wrapped, so not retried again
+		f.indexes.forget(repo) // so that a retry asks again
+		return "", "", fmt.Errorf("cannot read the repository's index: %w", err)
 	}
 	if len(index[name]) == 0 {
 		return "", "", fmt.Errorf("the repository has no chart named %q", name)
@@ -150,9 +98,12 @@ func (f *Fetcher) locateChart(ctx context.Context, repo repository, name, wanted
 	if version, err = chooseVersion(versions, wanted); err != nil {
 		return "", "", err
 	}
+	if IsOCI(index[name][version]) {
+		return index[name][version], version, nil
+	}
 	archive, err := base.Parse(index[name][version])
 	if err != nil || !IsHTTP(archive.String()) {
-		return "", "", fmt.Errorf("the index points to %s; name that as the chart instead", Redact(index[name][version]))
+		return "", "", fmt.Errorf("the index points to %s, which is not an http(s):// or oci:// URL", Redact(index[name][version]))
 	}
 	if archive.Host == base.Host && archive.RawQuery == "" {
 		archive.RawQuery = base.RawQuery
@@ -168,6 +119,9 @@ func parseIndex(ctx context.Context, data []byte) (repoIndex, error) {
 	index := repoIndex{}
 	for _, doc := range docs {
 		fields, _ := doc.(map[string]any)
+		if _, isIndex := fields["entries"]; !isIndex {
+			return nil, errors.New("index.yaml has no entries; check the repository's URL")
+		}
 		entries, _ := fields["entries"].(map[string]any)
 		for name, list := range entries {
 			index[name] = map[string]string{}

@@ -8,7 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
+
+	"github.com/kdeploy/kdeploy/internal/fault"
 )
 
 // Options says how a run treats remote inputs.
@@ -28,14 +31,18 @@ type Fetcher struct {
 	options Options
 	cache   cache
 	locked  map[input]pin // nil without a lock file
+	// sshConfigs are read in order, and the first value of a setting wins.
+	sshConfigs func() []string
 
 	downloads memo[[]byte]
 	indexes   memo[repoIndex]
 	checkouts memo[string]
 
-	mu       sync.Mutex
-	fetched  map[input]pin
-	tempDirs []string
+	mu         sync.Mutex
+	fetched    map[input]pin
+	submodules map[string]submodule // by their folder in a checkout
+	tempDirs   []string
+	warnings   []string
 }
 
 // New reads the lock file. It writes nothing.
@@ -47,8 +54,27 @@ func New(options Options) (*Fetcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Fetcher{options: options, cache: newCache(options.CacheDir), locked: locked, fetched: map[input]pin{}}, nil
+	return &Fetcher{
+		options: options, cache: newCache(options.CacheDir), locked: locked, sshConfigs: defaultSSHConfigs,
+		fetched: map[input]pin{}, submodules: map[string]submodule{},
+	}, nil
 }
+
+// Warnings names the pinned inputs that came from the cache because their servers were down.
+func (f *Fetcher) Warnings() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Sorted(slices.Values(f.warnings))
+}
+
+// Error is the failure to fetch an input.
+type Error struct {
+	in  input
+	err error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s: %v", e.in, e.err) }
+func (e *Error) Unwrap() error { return e.err }
 
 // Close removes the checkouts that Git made.
 func (f *Fetcher) Close() error {
@@ -86,49 +112,76 @@ func (f *Fetcher) get(ctx context.Context, in input, fetch download) ([]byte, er
 	return f.downloads.do(in, func() ([]byte, error) {
 		data, err := f.load(ctx, in, fetch)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", in, err)
+			return nil, &Error{in, err}
 		}
 		return data, nil
 	})
 }
 
 func (f *Fetcher) load(ctx context.Context, in input, fetch download) ([]byte, error) {
-	want, enforced := pin{input: in}, f.locked != nil && !f.options.Pin
-	if enforced {
+	want := pin{input: in}
+	if f.locked != nil && !f.options.Pin {
 		var ok bool
 		if want, ok = f.locked[in]; !ok {
 			return nil, fmt.Errorf("not in %s; run `kdeploy pin` to add it", f.lockName())
 		}
 	}
-	if f.options.Offline {
-		if !enforced {
-			want = f.cache.latest(in)
-		}
-		if data, ok := f.cache.read(want); ok {
-			return data, nil
-		}
-		return nil, errors.New("not in the cache; run `kdeploy pin`, or this command without --offline, where it can be reached")
-	}
-	var got pin
-	var data []byte
-	err := withRetries(ctx, func(ctx context.Context) (err error) {
-		got, data, err = fetch(ctx, want)
-		return err
-	})
+	got, data, err := f.loadPin(ctx, want, fetch)
 	if err != nil {
 		return nil, err
-	}
-	if enforced && got.id() != want.id() {
-		return nil, fmt.Errorf("changed since it was pinned: %s has %s, and it is now %s; if you expect that, run `kdeploy pin`", f.lockName(), want.id(), got.id())
-	}
-	// A cache that cannot be written fails only pin: other commands must work with a read-only home.
-	if err := f.cache.write(got, data); err != nil && f.options.Pin {
-		return nil, fmt.Errorf("cannot cache it: %w; set XDG_CACHE_HOME to a writable folder", err)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.fetched[in] = got
 	return data, nil
+}
+
+// loadPin holds the content to want's digest or commit, if it has one.
+func (f *Fetcher) loadPin(ctx context.Context, want pin, fetch download) (got pin, data []byte, err error) {
+	if f.options.Offline {
+		data, err = f.readOffline(want)
+		return want, data, err
+	}
+	pinned, attempts := want.id() != "", maxAttempts
+	var cached []byte
+	if pinned {
+		if cached, err = f.cache.read(want); err == nil {
+			attempts = 1 // the copy is as good, so a server that is down is not waited for
+		}
+	}
+	err = withRetries(ctx, attempts, func(ctx context.Context) (err error) {
+		got, data, err = fetch(ctx, want)
+		return err
+	})
+	switch {
+	case cached != nil && ctx.Err() == nil && isDown(err):
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.warnings = append(f.warnings, fmt.Sprintf("%s: %v; using the cached copy, which matches %s", want.input, err, f.lockName()))
+		return want, cached, nil
+	case err != nil:
+		return got, nil, err
+	case pinned && got.id() != want.id():
+		return got, nil, fmt.Errorf("changed since it was pinned: %s has %s, and it is now %s; if you expect that, run `kdeploy pin`", f.lockName(), want.id(), got.id())
+	}
+	// A cache that cannot be written fails only pin: other commands must work with a read-only home.
+	if err := f.cache.write(got, data); err != nil && f.options.Pin {
+		return got, nil, fmt.Errorf("cannot cache it: %w; set XDG_CACHE_HOME to a writable folder", err)
+	}
+	return got, data, nil
+}
+
+func (f *Fetcher) readOffline(want pin) (data []byte, err error) {
+	if want.id() == "" {
+		want, err = f.cache.latest(want.input)
+	}
+	if err == nil {
+		data, err = f.cache.read(want)
+	}
+	if errors.Is(err, errNotCached) {
+		return nil, fmt.Errorf("%w; run `kdeploy pin`, or this command without --offline, where it can be reached", err)
+	}
+	return data, err
 }
 
 func digest(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
@@ -137,6 +190,15 @@ func digest(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(
 type memo[T any] struct{ calls sync.Map }
 
 func (m *memo[T]) do(key any, run func() (T, error)) (T, error) {
-	call, _ := m.calls.LoadOrStore(key, sync.OnceValues(run))
+	call, _ := m.calls.LoadOrStore(key, sync.OnceValues(func() (result T, err error) {
+		err = fault.CatchPanic(func() (err error) {
+			result, err = run()
+			return err
+		})
+		return result, err
+	}))
 	return call.(func() (T, error))()
 }
+
+// forget makes the next caller run the function again.
+func (m *memo[T]) forget(key any) { m.calls.Delete(key) }

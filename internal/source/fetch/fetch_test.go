@@ -36,7 +36,7 @@ func newProject(t *testing.T) project {
 	for name, value := range map[string]string{
 		"HOME": dir, "XDG_CONFIG_HOME": dir, "GIT_CONFIG_GLOBAL": filepath.Join(dir, "gitconfig"), "GIT_CONFIG_NOSYSTEM": "1",
 		"DOCKER_CONFIG": filepath.Join(dir, "docker"), "HELM_REGISTRY_CONFIG": filepath.Join(dir, "registry.json"),
-		"HELM_REPOSITORY_CONFIG": filepath.Join(dir, "repositories.yaml"),
+		"HELM_REPOSITORY_CONFIG": filepath.Join(dir, "repositories.yaml"), "SSH_AUTH_SOCK": "", "SSH_KNOWN_HOSTS": filepath.Join(dir, ".ssh", "known_hosts"),
 	} {
 		t.Setenv(name, value)
 	}
@@ -48,6 +48,7 @@ func (p project) run(options Options) *Fetcher {
 	options.CacheDir, options.LockFile = filepath.Join(p.dir, "cache"), filepath.Join(p.dir, "cluster.lock")
 	f, err := New(options)
 	p.ok(err)
+	f.sshConfigs = func() []string { return []string{filepath.Join(p.dir, ".ssh", "config")} }
 	p.Cleanup(func() { p.ok(f.Close()) })
 	return f
 }
@@ -166,7 +167,10 @@ func TestCredentialsAndContentStayOutOfLockCacheAndErrors(t *testing.T) {
 		return err
 	}))
 	server.Close()
-	p.fails(p.fileIs(p.run(Options{}), base+"/a.yaml?token=hunter2", anonymous, ""), "connection refused")
+	p.fails(p.fileIs(p.run(Options{Pin: true}), base+"/a.yaml?token=hunter2", anonymous, ""), "connection refused")
+	f := p.run(Options{})
+	p.ok(p.fileIs(f, base+"/a.yaml?token=hunter2", anonymous, "password: hunter2"))
+	p.fails(errors.New(strings.Join(f.Warnings(), "")), "connection refused")
 }
 
 func TestOnlyPassingFailuresAreRetried(t *testing.T) {
@@ -248,6 +252,7 @@ func TestVersion1LockFilesAreReadAndWrittenAlike(t *testing.T) {
 	if _, ok := f.locked[input{Kind: "file", URL: Redact("https://example.com/crds.yaml?v=1")}]; !ok {
 		t.Errorf("no pin for %s", Redact("https://example.com/crds.yaml?v=1"))
 	}
+	f.fetched = f.locked
 	_, err = f.WriteLock()
 	p.ok(err)
 	if written, _ := os.ReadFile(f.options.LockFile); string(written) != string(fixture) {

@@ -1,6 +1,9 @@
 package fetch
 
 import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -22,7 +25,7 @@ var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", manifest.MaxSize
 // File returns what an http(s) URL holds.
 func (f *Fetcher) File(ctx context.Context, url string, auth config.Auth) ([]byte, error) {
 	return f.get(ctx, input{Kind: "file", URL: Redact(url)}, func(ctx context.Context, p pin) (pin, []byte, error) {
-		data, err := httpGet(ctx, url, httpAuth{Auth: auth})
+		data, err := httpGet(ctx, url, httpAuth{Auth: auth}, http.Header{})
 		p.Digest = digest(data)
 		return p, data, err
 	})
@@ -32,10 +35,11 @@ func (f *Fetcher) File(ctx context.Context, url string, auth config.Auth) ([]byt
 type httpAuth struct {
 	config.Auth
 	certFile, keyFile string
+	skipVerify        bool
 }
 
 func newClient(auth httpAuth) (*http.Client, error) {
-	settings := &tls.Config{MinVersion: tls.VersionTLS12}
+	settings := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: auth.skipVerify}
 	if auth.CAFile != "" {
 		pem, err := os.ReadFile(auth.CAFile)
 		if err != nil {
@@ -48,7 +52,7 @@ func newClient(auth httpAuth) (*http.Client, error) {
 			return nil, fmt.Errorf("caFile %s holds no PEM certificate", auth.CAFile)
 		}
 	}
-	if auth.certFile != "" {
+	if auth.certFile != "" && auth.keyFile != "" {
 		pair, err := tls.LoadX509KeyPair(auth.certFile, auth.keyFile)
 		if err != nil {
 			return nil, fmt.Errorf("client certificate: %w", err)
@@ -83,7 +87,7 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-func httpGet(ctx context.Context, url string, auth httpAuth) ([]byte, error) {
+func httpGet(ctx context.Context, url string, auth httpAuth, header http.Header) ([]byte, error) {
 	client, err := newClient(auth)
 	if err != nil {
 		return nil, err
@@ -94,6 +98,7 @@ func httpGet(ctx context.Context, url string, auth httpAuth) ([]byte, error) {
 		// The cause would quote a part of the URL.
 		return nil, errors.New("not a valid URL; percent-encode special characters, and put a password in `auth`")
 	}
+	request.Header = header
 	request.Header.Set("User-Agent", userAgent)
 	if hasCredentials(auth.Auth) {
 		request.SetBasicAuth(auth.Username, auth.Password)
@@ -109,7 +114,28 @@ func httpGet(ctx context.Context, url string, auth httpAuth) ([]byte, error) {
 	if response.ContentLength > manifest.MaxSize {
 		return nil, errTooLarge
 	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, manifest.MaxSize+1))
+	return readLimited(response.Body)
+}
+
+// getArchive returns a .tgz as it was published. "Content-Encoding: gzip" describes the file itself on
+// some servers and a second compression on others, so only the content can tell what to undo.
+func getArchive(ctx context.Context, url string, auth httpAuth) ([]byte, error) {
+	// With this header set by the caller, net/http does not decompress.
+	data, err := httpGet(ctx, url, auth, http.Header{"Accept-Encoding": {"gzip"}})
+	if err != nil {
+		return nil, err
+	}
+	if outer, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+		inner := bufio.NewReader(outer)
+		if magic, _ := inner.Peek(2); string(magic) == "\x1f\x8b" {
+			return readLimited(inner)
+		}
+	}
+	return data, nil
+}
+
+func readLimited(from io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(from, manifest.MaxSize+1))
 	if len(data) > manifest.MaxSize {
 		return nil, errTooLarge
 	}

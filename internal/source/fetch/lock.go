@@ -87,11 +87,14 @@ func readLock(path string) (map[input]pin, error) {
 	return pins, nil
 }
 
-// WriteLock records the inputs that this run fetched, and returns their number.
+// WriteLock records the inputs that this run fetched, and returns their number. With none it writes nothing.
 // Other entries stay, because environments with different configs share the file.
 func (f *Fetcher) WriteLock() (pins int, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if len(f.fetched) == 0 {
+		return 0, nil
+	}
 	all := map[input]pin{}
 	maps.Copy(all, f.locked)
 	maps.Copy(all, f.fetched)

@@ -27,13 +27,13 @@ import (
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
 
-func (f *Fetcher) pullChart(ctx context.Context, location string, p pin, auth config.Auth) (pin, []byte, error) {
-	client, err := newClient(httpAuth{Auth: auth})
+func (f *Fetcher) pullChart(ctx context.Context, location string, p pin, auth httpAuth) (pin, []byte, error) {
+	client, err := newClient(auth)
 	if err != nil {
 		return p, nil, err
 	}
 	defer client.CloseIdleConnections()
-	repo, err := openRepository(location, auth, client)
+	repo, err := openRepository(location, auth.Auth, client)
 	if err != nil {
 		return p, nil, err
 	}
@@ -42,8 +42,8 @@ func (f *Fetcher) pullChart(ctx context.Context, location string, p pin, auth co
 		if p.Version, err = resolveTag(ctx, repo, p.Version); err != nil {
 			return p, nil, registryError(err)
 		}
-		reference = strings.ReplaceAll(p.Version, "+", "_") // tags cannot hold a plus
-	} else if p.Ref != "" && p.Ref != reference && !strings.Contains(reference, ":") {
+		reference = asTag(p.Version)
+	} else if fromIndex := p.Chart != ""; !fromIndex && p.Ref != "" && asTag(p.Ref) != reference && !strings.Contains(reference, ":") {
 		return p, nil, errors.New("the URL's tag and `version` differ; keep one of them")
 	}
 	layer, err := chartLayer(ctx, repo, reference)
@@ -51,15 +51,18 @@ func (f *Fetcher) pullChart(ctx context.Context, location string, p pin, auth co
 		return p, nil, registryError(err)
 	}
 	p.Digest = layer.Digest.String()
-	if data, ok := f.cache.read(p); ok {
+	if data, err := f.cache.read(p); err == nil {
 		return p, data, nil
 	}
 	data, err := content.FetchAll(ctx, repo, layer) // checks the digest
 	return p, data, registryError(err)
 }
 
+// asTag spells a version as Helm does in a tag, which cannot hold a plus.
+func asTag(version string) string { return strings.ReplaceAll(version, "+", "_") }
+
 func openRepository(location string, auth config.Auth, client *http.Client) (*remote.Repository, error) {
-	repo, err := remote.NewRepository(strings.TrimPrefix(Redact(location), "oci://"))
+	repo, err := remote.NewRepository(asTag(strings.TrimPrefix(Redact(location), "oci://")))
 	if err != nil {
 		return nil, fmt.Errorf("%w; expected oci://host/path/chart", err)
 	}
@@ -94,7 +97,7 @@ func storedCredential(ctx context.Context, host string) (ociauth.Credential, err
 }
 
 func resolveTag(ctx context.Context, repo *remote.Repository, wanted string) (string, error) {
-	if _, err := semver.StrictNewVersion(strings.TrimPrefix(wanted, "v")); err == nil {
+	if isSemver(wanted) {
 		return wanted, nil // an exact version, not a range
 	}
 	var versions []string
@@ -107,11 +110,27 @@ func resolveTag(ctx context.Context, repo *remote.Repository, wanted string) (st
 	if err != nil {
 		return "", err
 	}
+	// A tag such as 20240101 or 1.2 counts only if it is named, or if no full version matches.
+	strict := slices.DeleteFunc(slices.Clone(versions), func(version string) bool { return version != wanted && !isSemver(version) })
+	if version, err := chooseVersion(strict, wanted); err == nil {
+		return version, nil
+	}
 	return chooseVersion(versions, wanted)
 }
 
+func isSemver(version string) bool {
+	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
+	return err == nil
+}
+
+var errNotAChart = errors.New("this is not a Helm chart; is it a container image?")
+
+// chartLayer finds the chart in a manifest, or in the first manifest of an image index that has one.
 func chartLayer(ctx context.Context, repo *remote.Repository, reference string) (ocispec.Descriptor, error) {
-	var image ocispec.Manifest
+	var image struct {
+		Layers    []ocispec.Descriptor `json:"layers"`
+		Manifests []ocispec.Descriptor `json:"manifests"`
+	}
 	_, data, err := oras.FetchBytes(ctx, repo, reference, oras.DefaultFetchBytesOptions)
 	if err == nil {
 		err = json.Unmarshal(data, &image)
@@ -119,12 +138,17 @@ func chartLayer(ctx context.Context, repo *remote.Repository, reference string) 
 	if err != nil {
 		return ocispec.Descriptor{}, err
 	}
+	for _, listed := range image.Manifests {
+		if layer, err := chartLayer(ctx, repo, listed.Digest.String()); !errors.Is(err, errNotAChart) {
+			return layer, err
+		}
+	}
 	i := slices.IndexFunc(image.Layers, func(layer ocispec.Descriptor) bool {
 		return layer.MediaType == "application/vnd.cncf.helm.chart.content.v1.tar+gzip" || layer.MediaType == "application/tar+gzip"
 	})
 	switch {
 	case i < 0:
-		return ocispec.Descriptor{}, errors.New("this is not a Helm chart; is it a container image?")
+		return ocispec.Descriptor{}, errNotAChart
 	case image.Layers[i].Size > manifest.MaxSize:
 		return ocispec.Descriptor{}, errTooLarge
 	}

@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
@@ -24,14 +25,16 @@ const (
 	responseTimeout = 20 * time.Second
 )
 
+var errTimeout = fmt.Errorf("not fetched within %s", fetchTimeout)
+
 // withRetries runs a download, and repeats it after a transient failure.
-func withRetries(parent context.Context, try func(context.Context) error) error {
+func withRetries(parent context.Context, attempts int, try func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(parent, fetchTimeout)
 	defer cancel()
-	backoff := wait.Backoff{Duration: 300 * time.Millisecond, Factor: 3, Steps: maxAttempts}
+	backoff := wait.Backoff{Duration: 300 * time.Millisecond, Factor: 3, Steps: attempts}
 	err := retry.Do(ctx, backoff.DelayFunc(), func(attempt int) (again bool, err error) {
-		err = try(ctx)
-		return attempt < maxAttempts && isTransient(err), err
+		err = fault.CatchPanic(func() error { return try(ctx) }) // the retry loop would print a panic
+		return attempt < attempts && isTransient(err), err
 	})
 	switch {
 	case err == nil:
@@ -39,7 +42,7 @@ func withRetries(parent context.Context, try func(context.Context) error) error 
 	case parent.Err() != nil:
 		return parent.Err()
 	case ctx.Err() != nil:
-		return fmt.Errorf("not fetched within %s", fetchTimeout)
+		return errTimeout
 	default:
 		return err
 	}
@@ -55,6 +58,12 @@ func isTransient(err error) bool {
 	network, ok := errors.AsType[net.Error](err)
 	return ok && network.Timeout() || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.ECONNREFUSED)
+}
+
+// isDown tells a server that cannot be reached from one that refuses, or lacks the input.
+func isDown(err error) bool {
+	network, ok := errors.AsType[*net.OpError](err)
+	return ok && (network.Op == "dial" || network.Op == "proxyconnect") || isTransient(err) || errors.Is(err, errTimeout)
 }
 
 // statusError is a reply other than 2xx.

@@ -46,13 +46,17 @@ func packTree(ctx context.Context, repo *git.Repository, hash plumbing.Hash) ([]
 	walker := gitobject.NewTreeWalker(tree, true, nil)
 	defer walker.Close()
 	var size int64
+	gitlinks := map[string]string{}
 	for entries := 1; ctx.Err() == nil; entries++ {
 		name, entry, err := walker.Next()
 		if errors.Is(err, io.EOF) {
-			err = archive.Close()
+			err = errors.Join(packGitlinks(archive, gitlinks), archive.Close())
 			return packed.Bytes(), err
 		} else if err != nil {
 			return nil, err
+		}
+		if entry.Mode == filemode.Submodule {
+			gitlinks[name] = entry.Hash.String()
 		}
 		var blob *gitobject.Blob
 		if entry.Mode.IsFile() {

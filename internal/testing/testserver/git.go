@@ -60,3 +60,13 @@ func (g *Git) Run(t testing.TB, repo string, args ...string) string {
 	}
 	return strings.TrimSpace(string(output))
 }
+
+// AddSubmodule commits a submodule at a path, and returns the new commit.
+func (g *Git) AddSubmodule(t testing.TB, repo, path, url, commit string) string {
+	t.Helper()
+	g.Run(t, repo, "config", "--file=.gitmodules", "submodule."+path+".path", path)
+	g.Run(t, repo, "config", "--file=.gitmodules", "submodule."+path+".url", url)
+	g.Run(t, repo, "update-index", "--add", "--cacheinfo", "160000,"+commit+","+path, ".gitmodules")
+	g.Run(t, repo, "commit", "--quiet", "--message=Add a submodule")
+	return g.Run(t, repo, "rev-parse", "HEAD")
+}

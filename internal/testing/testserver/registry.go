@@ -30,11 +30,7 @@ func NewRegistry(t testing.TB, login Login) *Registry {
 func (r *Registry) PushChart(t testing.TB, dir string) string {
 	t.Helper()
 	metadata, archive := PackageChart(t, dir)
-	name := r.Host + "/charts/" + metadata.Name
-	repo, err := remote.NewRepository(name)
-	must(t, err)
-	repo.PlainHTTP = true
-	repo.Client = &auth.Client{Credential: auth.StaticCredential(r.Host, auth.Credential{Username: r.login.Username, Password: r.login.Password})}
+	repo := r.Repository(t, metadata.Name)
 
 	configJSON, err := json.Marshal(metadata)
 	must(t, err)
@@ -47,5 +43,15 @@ func (r *Registry) PushChart(t testing.TB, dir string) string {
 	})
 	must(t, err)
 	must(t, repo.Tag(t.Context(), image, strings.ReplaceAll(metadata.Version, "+", "_")))
-	return "oci://" + name
+	return "oci://" + repo.Reference.String()
+}
+
+// Repository returns a client for a chart's repository, to push what helm push would not.
+func (r *Registry) Repository(t testing.TB, chart string) *remote.Repository {
+	t.Helper()
+	repo, err := remote.NewRepository(r.Host + "/charts/" + chart)
+	must(t, err)
+	repo.PlainHTTP = true
+	repo.Client = &auth.Client{Credential: auth.StaticCredential(r.Host, auth.Credential{Username: r.login.Username, Password: r.login.Password})}
+	return repo
 }
