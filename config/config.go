@@ -33,9 +33,11 @@ type Config struct {
 	// a Config built in code relative paths start here; empty is the working folder.
 	Dir string `json:"-"`
 
-	lookupEnv   func(string) (string, bool)
-	writtenVars map[string]*node
-	secrets     atomic.Value // of *secretSet; a mutex here would forbid copying a Config
+	lookupEnv    func(string) (string, bool)
+	warnings     []string
+	inlineValues map[valuesFile]inlineValues
+	writtenVars  map[string]*node
+	secrets      atomic.Value // of *secretSet; a mutex here would forbid copying a Config
 }
 
 // Cluster selects the cluster.

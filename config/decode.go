@@ -15,6 +15,7 @@ type decoder struct {
 	found     *problems
 	vars      variables
 	expansion budget
+	freeMaps  map[keyPath]*node // such as values, resolved
 }
 
 // reject reports a value that cannot be read.
@@ -48,7 +49,8 @@ func (d *decoder) decode(n *node, path keyPath, target any) {
 		*target = d.decodeDuration(n, path)
 	case *map[string]any:
 		if d.expect(n, mapNode, path, "a map") {
-			*target = d.resolveAll(n, path).plain().(map[string]any)
+			d.freeMaps[path] = d.resolveAll(n, path)
+			*target = d.freeMaps[path].plain().(map[string]any)
 		}
 	case *map[string]string:
 		*target = d.decodeTextMap(n, path)

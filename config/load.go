@@ -47,7 +47,7 @@ func LoadIdentity(ctx context.Context, paths []string, opts LoadOptions) (*Confi
 }
 
 func load(ctx context.Context, paths []string, opts LoadOptions, decode func(*decoder, *node)) (*Config, error) {
-	d := &decoder{config: &Config{lookupEnv: opts.LookupEnv, Timeout: opts.Timeout}, found: newProblems()}
+	d := &decoder{config: &Config{lookupEnv: opts.LookupEnv, Timeout: opts.Timeout}, found: newProblems(), freeMaps: map[keyPath]*node{}}
 	root, err := d.readFiles(ctx, paths)
 	if err != nil {
 		return nil, err
@@ -63,6 +63,10 @@ func load(ctx context.Context, paths []string, opts LoadOptions, decode func(*de
 	}
 	d.config.makePathsAbsolute(d.found.positions)
 	d.config.setDefaults()
+	d.noteInlineValues()
+	for _, warning := range d.found.format(d.found.warnings, d.config.expandedSecrets().list()) {
+		d.config.warnings = append(d.config.warnings, warning.Error())
+	}
 	return d.config, nil
 }
 

@@ -23,6 +23,7 @@ type problem struct {
 // problems collects what is wrong with one config.
 type problems struct {
 	list        []problem
+	warnings    []problem
 	positions   map[keyPath]position // where each value was read
 	unreadable  map[keyPath]bool     // values that failed to decode, and are not validated
 	sourceNames map[keyPath]string
@@ -52,9 +53,11 @@ func (p *problems) add(path keyPath, format string, args ...any) {
 	p.addAt(at, path, format, args...)
 }
 
-// err returns the problems with secrets masked, one to a line, sorted by file and position.
-func (p *problems) err(secrets []string) error {
-	slices.SortStableFunc(p.list, func(a, b problem) int {
+func (p *problems) err(secrets []string) error { return errors.Join(p.format(p.list, secrets)...) }
+
+// format returns the problems with secrets masked, each on one line, sorted by file and position.
+func (p *problems) format(list []problem, secrets []string) []error {
+	slices.SortStableFunc(list, func(a, b problem) int {
 		if a.at.file == nil || b.at.file == nil {
 			return 0
 		}
@@ -64,7 +67,7 @@ func (p *problems) err(secrets []string) error {
 	mask.AddStrict(secrets...)
 	var errs []error
 	seen := map[string]bool{}
-	for _, found := range p.list {
+	for _, found := range list {
 		args := []any{""}
 		if found.at.file != nil {
 			args[0] = found.at.String() + ": "
@@ -79,7 +82,7 @@ func (p *problems) err(secrets []string) error {
 			errs = append(errs, err)
 		}
 	}
-	return errors.Join(errs...)
+	return errs
 }
 
 // subject turns sources[2].auth.caFile into `source "argocd": auth.caFile: `.

@@ -70,6 +70,7 @@ func (d *decoder) resolveAll(n *node, path keyPath) *node {
 }
 
 func (d *decoder) expandText(text string, at position, path keyPath) (string, bool) {
+	d.warnOfMisspellings(text, at, path)
 	expanded, failures := expand.Text(text, func(ref expand.Ref) (string, error) {
 		return d.config.refText(ref, at.file.dir, d.varText, &d.expansion)
 	})

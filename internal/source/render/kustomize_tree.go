@@ -3,7 +3,9 @@ package render
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path"
@@ -11,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
@@ -60,7 +63,7 @@ func (t *kustomizeTree) checkout(ctx context.Context, repo fetch.GitURL) (folder
 		return folder{}, err
 	}
 	t.repos[dir] = fetch.Redact(repo.Repo)
-	at, err := t.enter(folder{dir: dir, repo: dir}, repo.Path)
+	at, err := t.enter(ctx, folder{dir: dir, repo: dir}, repo.Path)
 	if err != nil {
 		return at, err
 	}
@@ -68,12 +71,12 @@ func (t *kustomizeTree) checkout(ctx context.Context, repo fetch.GitURL) (folder
 }
 
 // enter resolves a path in a folder, and keeps a repository from reaching local files.
-func (t *kustomizeTree) enter(from folder, name string) (folder, error) {
+func (t *kustomizeTree) enter(ctx context.Context, from folder, name string) (folder, error) {
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(from.dir, name)
 	}
 	shown := t.displayPath(folder{name, from.repo})
-	resolved, err := filepath.EvalSymlinks(name)
+	resolved, err := t.resolve(ctx, from, name)
 	if err != nil {
 		return from, fileError(shown, err)
 	}
@@ -83,6 +86,14 @@ func (t *kustomizeTree) enter(from folder, name string) (folder, error) {
 	return folder{resolved, from.repo}, nil
 }
 
+// resolve follows links and, in a repository, submodules.
+func (t *kustomizeTree) resolve(ctx context.Context, from folder, name string) (string, error) {
+	if from.repo == "" {
+		return filepath.EvalSymlinks(name)
+	}
+	return t.env.Fetcher.Resolve(ctx, name)
+}
+
 func (t *kustomizeTree) prepare(ctx context.Context, at folder) error {
 	if t.visited[at.dir] {
 		return nil // kustomize reports cycles
@@ -90,13 +101,13 @@ func (t *kustomizeTree) prepare(ctx context.Context, at folder) error {
 	t.visited[at.dir] = true
 	names := konfig.RecognizedKustomizationFileNames()
 	found := slices.IndexFunc(names, func(name string) bool {
-		_, err := os.Stat(filepath.Join(at.dir, name))
-		return err == nil
+		_, err := t.resolve(ctx, at, filepath.Join(at.dir, name))
+		return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) // enter reports the others
 	})
 	if found < 0 {
 		return fmt.Errorf("%s: not a folder with a kustomization.yaml; use `files` for plain manifests and `chart` for a chart", t.displayPath(at))
 	}
-	file, err := t.enter(at, names[found])
+	file, err := t.enter(ctx, at, names[found])
 	if err != nil {
 		return err
 	}
@@ -143,9 +154,13 @@ func (t *kustomizeTree) localize(ctx context.Context, at folder, kind referenceK
 	case fetch.IsHTTP(location):
 		return t.download(ctx, at, kind, location)
 	case kind == dataFile:
-		return location, nil
+		_, err := t.resolve(ctx, at, filepath.Join(at.dir, location))
+		if _, failed := errors.AsType[*fetch.Error](err); failed {
+			return "", err
+		}
+		return location, nil // kustomize reports a file that is missing
 	}
-	target, err := t.enter(at, location)
+	target, err := t.enter(ctx, at, location)
 	switch {
 	case err != nil:
 		return "", err

@@ -19,16 +19,13 @@ func loadValues(ctx context.Context, env Env, src config.Source) (values map[str
 		if err != nil {
 			return nil, nil, err
 		}
-		docs, err := manifest.Documents(ctx, file.name, file.data)
+		layers, _, err := manifest.Values(ctx, file.name, file.data)
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, doc := range docs {
-			layer, ok := doc.(map[string]any)
-			if !ok {
-				return nil, nil, fmt.Errorf("%s: a values file must be a map of keys and values", file.name)
-			}
-			mergeValues(values, file.placeholders.restore(layer))
+		for _, layer := range layers {
+			layer = file.placeholders.restore(layer)
+			mergeValues(values, layer)
 		}
 		secrets = append(secrets, file.secrets...)
 	}

@@ -1,0 +1,68 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/kdeploy/kdeploy/internal/text/expand"
+)
+
+// Warnings returns what Load accepted although it is probably a mistake, such as
+// ${{ secrets.NAME }} for ${{ secret.NAME }}. Each starts with its file and position.
+func (c *Config) Warnings() []string { return slices.Clone(c.warnings) }
+
+func (d *decoder) warnOfMisspellings(text string, at position, path keyPath) {
+	for _, found := range expand.Lookalikes(text) {
+		if found.Misspelt {
+			d.found.warnings = append(d.found.warnings, problem{at, path, "%s", []any{found.Warning()}})
+		}
+	}
+}
+
+// valuesFile identifies an entry of a source's valuesFiles.
+type valuesFile struct{ source, location string }
+
+// inlineValues are the values that win over a values file.
+type inlineValues struct {
+	values *node
+	// fileOrder is that of the config file that names the values file.
+	fileOrder int
+}
+
+// noteInlineValues must run after paths are made absolute.
+func (d *decoder) noteInlineValues() {
+	d.config.inlineValues = map[valuesFile]inlineValues{}
+	for path, source := range d.config.enabledSources {
+		for i, location := range source.ValuesFiles {
+			if values := d.freeMaps[path.key("values")]; values != nil {
+				named := d.found.positions[path.key("valuesFiles").index(i)]
+				d.config.inlineValues[valuesFile{source.Name, location}] = inlineValues{values, named.file.order}
+			}
+		}
+	}
+}
+
+// OverriddenValues takes the content of one of a source's ValuesFiles. It returns a warning for
+// each key that has no effect because the values of an earlier config file win over it.
+func (c *Config) OverriddenValues(source, location string, content map[string]any) []string {
+	inline, ok := c.inlineValues[valuesFile{source, location}]
+	if !ok {
+		return nil
+	}
+	return overridden(inline.values, content, "", inline.fileOrder)
+}
+
+func overridden(values *node, content map[string]any, path keyPath, fileOrder int) []string {
+	var warnings []string
+	for _, e := range values.entries {
+		value, set := content[e.key]
+		if fields, isMap := value.(map[string]any); isMap && e.value.kind == mapNode {
+			warnings = append(warnings, overridden(e.value, fields, path.key(e.key), fileOrder)...)
+		} else if set && e.at.file.order < fileOrder && !reflect.DeepEqual(value, e.value.plain()) {
+			warnings = append(warnings, fmt.Sprintf(
+				"%s has no effect, because `values` sets it at %s and wins over every values file; set it in the overlay's `values`", path.key(e.key), e.at))
+		}
+	}
+	return warnings
+}

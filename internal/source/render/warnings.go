@@ -1,0 +1,114 @@
+package render
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/source/fetch"
+	"github.com/kdeploy/kdeploy/internal/text/expand"
+)
+
+// InputWarnings collects the likely mistakes in the files of one source. It is safe for
+// concurrent use, and a nil one collects nothing.
+type InputWarnings struct {
+	config *config.Config
+	source config.Source
+
+	mu   sync.Mutex
+	list []string
+}
+
+// NewInputWarnings returns an empty collection for one of the config's sources.
+func NewInputWarnings(cfg *config.Config, source config.Source) *InputWarnings {
+	return &InputWarnings{config: cfg, source: source}
+}
+
+// List is sorted, because files are read in parallel.
+func (w *InputWarnings) List() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Compact(slices.Sorted(slices.Values(w.list)))
+}
+
+func (w *InputWarnings) add(format string, args ...any) {
+	if w == nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.list = append(w.list, fmt.Sprintf(format, args...))
+}
+
+func (w *InputWarnings) checkOverridden(name, location string, values map[string]any) {
+	if w == nil {
+		return
+	}
+	for _, warning := range w.config.OverriddenValues(w.source.Name, location, values) {
+		w.add("%s: %s", name, warning)
+	}
+}
+
+// checkExpressions warns of what looks like an expression in a file, but will be deployed as text.
+// Text is as it was before substitution, and secrets are the values that SOPS had encrypted in it.
+func (w *InputWarnings) checkExpressions(name, text string, secrets []string) {
+	if w == nil || !strings.Contains(text, "${{") {
+		return
+	}
+	if fetch.IsHTTP(name) && w.source.Chart == "" && !w.source.Substitute {
+		return // somebody else's manifest
+	}
+	seen := map[string]bool{}
+	eachScalar(text, func(value string, line int, multiline bool) {
+		if slices.Contains(secrets, value) {
+			return
+		}
+		for _, found := range expand.Lookalikes(value) {
+			at := line
+			if multiline {
+				at += found.Line
+			}
+			switch {
+			case seen[found.Written]:
+			case found.Misspelt && w.source.Substitute:
+				w.add("%s:%d: %s", name, at, found.Warning())
+			case found.Misspelt:
+				w.add("%s:%d: %s That also needs `substitute: true` on the source", name, at, found.Warning())
+			case !w.source.Substitute:
+				w.add("%s:%d: %s is not expanded, and stays as it is; did you mean to set `substitute: true` on the source?", name, at, found.Written)
+			}
+			seen[found.Written] = true
+		}
+	})
+}
+
+var braced = regexp.MustCompile(`\$\{\{[^{}\n"']*\}\}`)
+
+// eachScalar visits the keys and values of a YAML stream, up to its first syntax error.
+// Multiline is set for a | block, whose lines follow the one that is passed.
+func eachScalar(text string, visit func(value string, line int, multiline bool)) {
+	// Private-use characters stand in for an expression's braces, which would end a value inside [ ] or { }.
+	hide, restore := strings.NewReplacer("{", "\ue000", "}", "\ue001"), strings.NewReplacer("\ue000", "{", "\ue001", "}")
+	var walk func(node *yaml.Node)
+	walk = func(node *yaml.Node) {
+		if node.Kind == yaml.ScalarNode {
+			visit(restore.Replace(node.Value), node.Line, node.Style&yaml.LiteralStyle != 0)
+		}
+		for _, child := range node.Content {
+			walk(child)
+		}
+	}
+	decoder := yaml.NewDecoder(strings.NewReader(braced.ReplaceAllStringFunc(text, hide.Replace)))
+	for {
+		var document yaml.Node
+		if decoder.Decode(&document) != nil {
+			return
+		}
+		walk(&document)
+	}
+}
