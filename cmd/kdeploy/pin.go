@@ -31,10 +31,14 @@ every run deploys the same content. With the cache, --offline fetches nothing.`,
 				*report.Report
 				Pins int `json:"pins"`
 			}{r, set.Pins}
-			if set.Pins == 0 {
+			switch {
+			case set.Pins > 0:
+				return c.printResult(document, "cluster.lock has "+ui.Count(set.Pins, "pin")+".")
+			case len(opts.Only) > 0:
+				return c.printResult(document, "Nothing to pin: no selected source is remote.")
+			default:
 				return c.printResult(document, "Nothing to pin: no source is remote.")
 			}
-			return c.printResult(document, "cluster.lock has "+ui.Count(set.Pins, "pin")+".")
 		},
 	}
 	c.onlyFlag(cmd, &opts.Only)

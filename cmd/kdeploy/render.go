@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/text/yamltext"
 )
 
 func newRender(c *cli) *cobra.Command {
@@ -43,29 +43,37 @@ Render needs no cluster; cluster.kubeVersion sets the version that charts see.`,
 	return cmd
 }
 
-func asList(objects []*unstructured.Unstructured) map[string]any {
+func asList(objects []*object.Object) map[string]any {
 	items := make([]map[string]any, len(objects))
-	for i, object := range objects {
-		items[i] = object.Object
+	for i, o := range objects {
+		items[i] = o.Object
 	}
 	return map[string]any{"apiVersion": "v1", "kind": "List", "items": items}
 }
 
-func writeYAML(ctx context.Context, w io.Writer, objects []*unstructured.Unstructured) error {
-	for _, u := range objects {
+func writeYAML(ctx context.Context, w io.Writer, objects []*object.Object) error {
+	for _, o := range objects {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		text, err := object.YAMLSafeJSON(u.Object)
+		text, err := object.YAMLSafeJSON(o.Object)
 		if err == nil {
-			text, err = yaml.JSONToYAML(text)
+			text, err = yamltext.FromJSON(text)
 		}
 		if err != nil {
-			return fmt.Errorf("%s/%s: %w", u.GetKind(), u.GetName(), err)
+			return fmt.Errorf("%s/%s: %w", o.GetKind(), o.GetName(), err)
 		}
-		if _, err := fmt.Fprintf(w, "---\n%s", text); err != nil {
+		if _, err := fmt.Fprintf(w, "---\n# Source: %s, %s\n%s", o.Source, oneLine(o.Origin), text); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// oneLine quotes a file name that could end a comment, such as one with a line break.
+func oneLine(name string) string {
+	if quoted := strconv.Quote(name); quoted != `"`+name+`"` {
+		return quoted
+	}
+	return name
 }

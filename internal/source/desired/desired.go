@@ -81,6 +81,8 @@ type Source struct {
 	Release *release.Release
 
 	chart *render.Chart
+	// fetchErr is set for a source that is unavailable.
+	fetchErr error
 }
 
 // Selects reports whether --only includes a source, which need not be in the config any more.
@@ -141,7 +143,7 @@ func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask 
 	defer func() { err = errors.Join(err, fetcher.Close()) }()
 
 	b := &builder{Set: set, config: cfg, live: live, fetcher: fetcher, edits: opts.Edits}
-	for _, stage := range []func(context.Context) error{b.render, b.transform, b.merge, b.validate, b.order} {
+	for _, stage := range []func(context.Context) error{b.render, b.transform, b.merge, b.coverUnavailable, b.validate, b.order} {
 		if err := stage(ctx); err != nil {
 			return nil, err
 		}
@@ -165,7 +167,7 @@ type builder struct {
 }
 
 func newSet(cfg *config.Config, mask *redact.Mask, only []string) *Set {
-	set := &Set{only: only, mask: mask}
+	set := &Set{only: only, mask: mask, Warnings: cfg.Warnings()}
 	for _, given := range cfg.Sources {
 		if given.Enabled != nil && !*given.Enabled {
 			continue
@@ -207,7 +209,7 @@ func (b *builder) validate(ctx context.Context) error {
 	for _, source := range b.Sources {
 		objects = append(objects, hookObjects(source)...)
 		for _, condition := range source.Conditions {
-			if !slices.ContainsFunc(source.Objects, func(o *object.Object) bool { return ready.Matches(condition, o.ID()) }) {
+			if source.fetchErr == nil && !slices.ContainsFunc(source.Objects, func(o *object.Object) bool { return ready.Matches(condition, o.ID()) }) {
 				errs = append(errs, fault.WithSource(source.Name, fmt.Errorf("wait: no %s of this source matches the condition %s; check its kind and name",
 					strings.TrimSpace(condition.Kind+" "+condition.Name), condition.Condition)))
 			}

@@ -57,6 +57,9 @@ func (b *builder) merge(context.Context) error {
 		if create := source.Config.CreateNamespace; seen[id] != nil || id.Name == defaultNamespace || create != nil && !*create {
 			continue
 		}
+		if b.unavailableOwner(id) != nil {
+			continue // a bare Namespace would take away the labels that its source gave it
+		}
 		seen[id] = &object.Object{Source: source.Name, Unstructured: &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": "v1", "kind": id.Kind, "metadata": map[string]any{"name": id.Name},
 		}}}

@@ -1,6 +1,7 @@
 package desired
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ func (b *builder) render(ctx context.Context) error {
 		env.KubeVersion, env.Lookup = b.live.Client.Version.GitVersion, b.lookup
 		served = b.live.Client.Catalog().APIVersions()
 	}
-	if err := b.eachSource(func(source *Source) error { return source.load(ctx, env) }); err != nil {
+	if err := b.load(ctx, env); err != nil {
 		return err
 	}
 
@@ -52,6 +53,12 @@ func (b *builder) render(ctx context.Context) error {
 		b.placeInNamespace(source)
 	}
 	return nil
+}
+
+func (b *builder) load(ctx context.Context, env render.Env) error {
+	err := b.eachSource(func(source *Source) error { return source.load(ctx, env) })
+	b.Warnings = append(b.Warnings, b.fetcher.Warnings()...)
+	return err
 }
 
 // eachSource works on all sources at once, and reports every failure.
@@ -96,9 +103,12 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 	case b.live == nil:
 		output, err = source.chart.Render(ctx, env, nil, false)
 	default:
-		output, err = release.NewManager(b.live).Render(ctx, source.Release, source.chart, env, func(objects []*object.Object) bool {
-			return b.anyExists(ctx, source, objects)
+		var readErr error
+		output, err = release.NewManager(b.live).Render(ctx, source.Release, source.chart, env, func(objects []*object.Object) (found bool) {
+			found, readErr = b.anyExists(ctx, source, objects)
+			return found
 		})
+		err = cmp.Or(readErr, err)
 	}
 	if err == nil {
 		source.Objects, source.Hooks, source.Secrets = output.Objects, output.Hooks, output.Secrets
@@ -107,8 +117,8 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 }
 
 // anyExists reports whether the cluster has one of the objects although the inventory does not list it.
-// Read errors are left for the plan to report.
-func (b *builder) anyExists(ctx context.Context, source *Source, objects []*object.Object) bool {
+// Objects that may not or cannot be read so far are left for the plan to report.
+func (b *builder) anyExists(ctx context.Context, source *Source, objects []*object.Object) (bool, error) {
 	errFound := errors.New("found")
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(b.live.Client.Parallel)
@@ -120,19 +130,31 @@ func (b *builder) anyExists(ctx context.Context, source *Source, objects []*obje
 			continue
 		}
 		group.Go(func() error {
-			if live, _ := b.live.Client.Get(ctx, id, "", kube.Metadata); live != nil {
-				return errFound
-			}
-			return nil
+			return fault.CatchPanic(func() error {
+				switch live, err := b.live.Client.Get(ctx, id, "", kube.Metadata); {
+				case live != nil:
+					return errFound
+				case err == nil || apierrors.IsForbidden(err) || kube.IsWebhookDown(err) || kube.IsUnknownKind(err):
+					return nil
+				default:
+					return fmt.Errorf("read %s, to tell an install from an upgrade: %w", id, err)
+				}
+			})
 		})
 	}
-	return group.Wait() != nil
+	if err := group.Wait(); !errors.Is(err, errFound) {
+		return false, err
+	}
+	return true, nil
 }
 
 // lookup serves a chart's lookup function.
 func (b *builder) lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
 	client, wanted := b.live.Client, schema.FromAPIVersionAndKind(apiVersion, kind)
-	if !client.Catalog().Serves(wanted) {
+	if catalog := client.Catalog(); !catalog.Serves(wanted) {
+		if _, served := catalog.Kind(wanted.GroupKind()); !served && !catalog.IsNotServed(wanted.GroupKind()) {
+			return nil, fmt.Errorf("the server of the API group %s does not answer; try again once it does", wanted.Group)
+		}
 		return map[string]any{}, nil
 	}
 	found := map[string]any{}

@@ -61,16 +61,16 @@ func secretData(o *object.Object) []string {
 }
 
 // Manifests returns the selected sources' objects and hooks.
-func (s *Set) Manifests(showSecrets bool) []*unstructured.Unstructured {
-	var all []*unstructured.Unstructured
+func (s *Set) Manifests(showSecrets bool) []*object.Object {
+	var all []*object.Object
 	for _, source := range s.Sources {
 		for _, o := range slices.Concat(source.Objects, hookObjects(source)) {
 			switch {
 			case !source.Selected:
 			case showSecrets:
-				all = append(all, o.Unstructured)
+				all = append(all, o)
 			default:
-				all = append(all, s.masked(o))
+				all = append(all, &object.Object{Unstructured: s.masked(o), Source: o.Source, Origin: s.mask.Text(o.Origin)})
 			}
 		}
 	}

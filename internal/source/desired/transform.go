@@ -33,6 +33,9 @@ func (b *builder) transform(ctx context.Context) error {
 	matched := make([]bool, len(shared))
 	var errs []error
 	for _, source := range b.Sources {
+		if source.fetchErr != nil {
+			continue
+		}
 		all := slices.Concat(shared, source.Config.Transforms)
 		result, err := transform.Apply(all, slices.Concat(source.Objects, hookObjects(source)), env)
 		if err == nil {
@@ -57,7 +60,7 @@ func (b *builder) transform(ctx context.Context) error {
 		}
 	}
 	for i, t := range shared {
-		if warning := transform.Unmatched(t); !matched[i] && warning != "" {
+		if warning := transform.Unmatched(t); !matched[i] && warning != "" && b.Unavailable() == nil {
 			b.Warnings = append(b.Warnings, warning)
 		}
 	}
@@ -141,7 +144,8 @@ func (b *builder) autoscaled(ctx context.Context) ([]object.ID, error) {
 			return nil, fmt.Errorf("list HorizontalPodAutoscalers in %s: %w", namespace, err)
 		}
 		for _, hpa := range list.Items {
-			if hpa.Labels[kube.OwnerLabel] == b.config.Name {
+			id := object.ID{Group: "autoscaling", Kind: "HorizontalPodAutoscaler", Namespace: namespace, Name: hpa.Name}
+			if hpa.Labels[kube.OwnerLabel] == b.config.Name && b.unavailableOwner(id) == nil {
 				continue // it is in the config, or about to be pruned
 			}
 			target := hpa.Spec.ScaleTargetRef
