@@ -62,8 +62,6 @@ func TestUnusualObjectsAreDeployedAndExportedAsTheyAre(t *testing.T) {
 			equal(t, "the large integer", p.kubectl("get", "widgets."+p.id+".example.com/large", "-o", "jsonpath={.spec.id}"), "9007199254740993")
 
 			rendered, cli := p.rendered(), p.embeddedCLI()
-			// render leaves this key without quotes, so its output cannot be the measure.
-			rendered["Widget/merge"]["spec"] = map[string]any{"<<": map[string]any{"a": 1}, "b": 2}
 			equal(t, "the objects in a stack of only CRDs", len(cli.members("src-crds")), 0)
 			for _, r := range cli.members("src-app") {
 				// What Pulumi cannot hold as data, it holds as JSON text.

@@ -73,6 +73,8 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		case removal.Action == report.Keep:
 		case rebuilt:
 			removal.keep("the state was rebuilt, so it is left for the next run")
+		case set.Unavailable() != nil:
+			removal.keep("it may have moved to a source that cannot be fetched: " + strings.Join(set.Unavailable(), ", "))
 		case removal.Live == nil && removal.Keep:
 			removal.keep("it is marked to be kept")
 		case removal.Live == nil:

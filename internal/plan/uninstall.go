@@ -14,6 +14,9 @@ import (
 
 // planUninstalls finds the releases that have left the config.
 func (p *Planner) planUninstalls(ctx context.Context, set *desired.Set, plan *Plan, wanted map[object.ID]bool) error {
+	if set.Unavailable() != nil {
+		return nil // their objects may have moved to such a source
+	}
 	for _, key := range slices.Sorted(maps.Keys(p.Inventory.Releases)) {
 		if slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return s.Release != nil && s.Release.Key() == key }) {
 			continue

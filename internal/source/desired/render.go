@@ -55,9 +55,20 @@ func (b *builder) render(ctx context.Context) error {
 	return nil
 }
 
-func (b *builder) load(ctx context.Context, env render.Env) error {
-	err := b.eachSource(func(source *Source) error { return source.load(ctx, env) })
+func (b *builder) load(ctx context.Context, shared render.Env) error {
+	warnings := map[*Source]*render.InputWarnings{}
+	for _, source := range b.Sources {
+		warnings[source] = render.NewInputWarnings(b.config, source.Config)
+	}
+	err := b.eachSource(func(source *Source) error {
+		env := shared
+		env.InputWarnings = warnings[source]
+		return source.tolerateFetchError(ctx, source.load(ctx, env))
+	})
 	b.Warnings = append(b.Warnings, b.fetcher.Warnings()...)
+	for _, source := range b.Sources {
+		b.warn(source, warnings[source].List()...)
+	}
 	return err
 }
 

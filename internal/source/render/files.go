@@ -116,6 +116,7 @@ func readInput(ctx context.Context, env Env, src config.Source, location string)
 			return file, err
 		}
 	}
+	env.InputWarnings.checkExpressions(file.name, text, file.secrets)
 	if src.Substitute && env.Expand != nil {
 		if text, file.placeholders, err = substitute(env, text, dir); err != nil {
 			return file, fmt.Errorf("%s: %w", file.name, err)

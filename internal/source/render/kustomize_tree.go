@@ -223,6 +223,9 @@ func (t *kustomizeTree) readYAML(ctx context.Context, file folder) error {
 	if err == nil {
 		t.files[file.dir], _, err = checkedYAML(ctx, t.displayPath(file), data)
 	}
+	if err == nil && file.repo == "" {
+		t.env.InputWarnings.checkExpressions(t.displayPath(file), string(t.files[file.dir]), nil)
+	}
 	return err
 }
 

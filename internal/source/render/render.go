@@ -22,6 +22,8 @@ type Env struct {
 	// Expand replaces the ${{ … }} in a source that asks for it. Dir is where
 	// the paths in those expressions start.
 	Expand func(text, dir string) (string, error)
+	// InputWarnings is that of the source that is being read.
+	InputWarnings *InputWarnings
 	// KubeVersion is what charts see; empty means a current one.
 	KubeVersion string
 	// APIVersions, as group/v and group/v/Kind, replace Helm's defaults when

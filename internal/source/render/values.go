@@ -19,12 +19,16 @@ func loadValues(ctx context.Context, env Env, src config.Source) (values map[str
 		if err != nil {
 			return nil, nil, err
 		}
-		layers, _, err := manifest.Values(ctx, file.name, file.data)
+		layers, duplicate, err := manifest.Values(ctx, file.name, file.data)
 		if err != nil {
 			return nil, nil, err
 		}
+		if duplicate != "" {
+			env.InputWarnings.add("%s (the last one wins, as in Helm)", duplicate)
+		}
 		for _, layer := range layers {
 			layer = file.placeholders.restore(layer)
+			env.InputWarnings.checkOverridden(file.name, location, layer)
 			mergeValues(values, layer)
 		}
 		secrets = append(secrets, file.secrets...)
