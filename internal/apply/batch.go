@@ -37,6 +37,8 @@ type Writer struct {
 	tasks   map[object.ID]*task
 	// slots limits how many encoded request bodies are in memory at once.
 	slots chan struct{}
+	// changesAdmission is set if the plan writes a quota, an account, a class or the like.
+	changesAdmission bool
 }
 
 type task struct {
@@ -53,6 +55,8 @@ func NewWriter(client *kube.Client, planner Planner, steps []*plan.Step) *Writer
 	for _, step := range steps {
 		if step.Writes() {
 			w.tasks[step.Entry.ID] = &task{step: step, unblocked: make(chan struct{}), done: make(chan struct{})}
+			wave := WaveOf(step.Entry.ID)
+			w.changesAdmission = w.changesAdmission || wave == Limits || wave == Accounts
 		}
 	}
 	return w
@@ -64,10 +68,17 @@ func (w *Writer) Writes(id object.ID) bool { return w.tasks[id] != nil }
 // Failed reports whether a write that has ended did not succeed.
 func (w *Writer) Failed(id object.ID) bool { return w.Writes(id) && w.tasks[id].failed() }
 
-func (t *task) failed() bool {
+// Wrote reports whether a write has succeeded.
+func (w *Writer) Wrote(id object.ID) bool { return w.Writes(id) && w.tasks[id].succeeded() }
+
+func (t *task) succeeded() bool { return t.ended() && t.err == nil }
+
+func (t *task) failed() bool { return t.ended() && t.err != nil }
+
+func (t *task) ended() bool {
 	select {
 	case <-t.done:
-		return t.err != nil
+		return true
 	default:
 		return false
 	}
@@ -177,17 +188,30 @@ func (b *Batch) run(ctx context.Context, t *task) {
 	defer close(t.done)
 	// Waiting writes could use up the engine's parallel steps, so the later waves start without the engine asking.
 	startLaterWaves := sync.OnceFunc(func() { go b.runWavesBefore(waveCount) })
+	show := func(reason error) {
+		b.opts.Progress(int(b.finished.Load()), b.Len(), fmt.Sprintf("%s: %v", id, reason))
+	}
+	onWait := func(reason error) {
+		unblock()
+		startLaterWaves()
+		show(reason)
+	}
 	err := fault.CatchPanic(func() error {
-		return b.writer.write(ctx, t.step, func(reason error) {
-			unblock()
-			startLaterWaves()
-			b.opts.Progress(int(b.finished.Load()), b.Len(), fmt.Sprintf("%s: %v", id, reason))
-		})
+		if err := b.writer.awaitAccount(ctx, t.step, onWait); err != nil {
+			return err
+		}
+		if err := b.writer.claimHookFields(ctx, t.step); err != nil {
+			return err
+		}
+		if err := b.writer.writeWhenAdmitted(ctx, t.step, onWait, show); err != nil {
+			return err
+		}
+		b.opts.Progress(int(b.finished.Add(1)), b.Len(), "")
+		return nil
 	})
 	switch {
 	case err == nil:
 		t.step.Status = report.Done
-		b.opts.Progress(int(b.finished.Add(1)), b.Len(), "")
 	case errors.Is(ctx.Err(), context.Canceled) || errors.Is(err, context.DeadlineExceeded):
 		t.err = errSkipped
 	case ctx.Err() != nil:

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -14,6 +15,10 @@ type Wave int
 // The waves, in the order of up.
 const (
 	Definitions Wave = iota
+	// Limits are quotas and LimitRanges, which apply only to what is written after them.
+	Limits
+	// Accounts come with classes and volumes: what settings such as a token Secret or a claim refer to.
+	Accounts
 	Settings
 	// Bindings follow their roles, or only users who may bind any role could make them.
 	Bindings
@@ -33,6 +38,11 @@ func WaveOf(id object.ID) Wave {
 		return Webhooks
 	case !scheme.Scheme.IsGroupRegistered(id.Group):
 		return CustomResources
+	case id.Kind == "ResourceQuota" || id.Kind == "LimitRange":
+		return Limits
+	case strings.HasSuffix(id.Kind, "Class"),
+		slices.Contains([]string{"ServiceAccount", "PersistentVolume", "CSIDriver", "ServiceCIDR", "PriorityLevelConfiguration"}, id.Kind):
+		return Accounts
 	case id.Kind == "RoleBinding" || id.Kind == "ClusterRoleBinding":
 		return Bindings
 	case slices.Contains([]string{"apps", "batch", "autoscaling"}, id.Group),

@@ -11,10 +11,12 @@ import (
 func TestAnObjectComesAfterWhatItRefersTo(t *testing.T) {
 	waves := [][]string{
 		{"Namespace", "CustomResourceDefinition.apiextensions.k8s.io"},
+		{"ResourceQuota", "LimitRange"},
 		{
-			"ConfigMap", "Secret", "Service", "ServiceAccount", "PersistentVolumeClaim", "Role.rbac.authorization.k8s.io",
-			"ClusterRole.rbac.authorization.k8s.io", "IngressClass.networking.k8s.io", "PriorityClass.scheduling.k8s.io",
+			"ServiceAccount", "PersistentVolume", "StorageClass.storage.k8s.io", "IngressClass.networking.k8s.io",
+			"PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io", "ServiceCIDR.networking.k8s.io",
 		},
+		{"ConfigMap", "Secret", "Service", "PersistentVolumeClaim", "Role.rbac.authorization.k8s.io", "ClusterRole.rbac.authorization.k8s.io"},
 		{"RoleBinding.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io"},
 		{"Pod", "ReplicationController", "Deployment.apps", "Job.batch", "HorizontalPodAutoscaler.autoscaling", "Ingress.networking.k8s.io"},
 		{"MutatingWebhookConfiguration.admissionregistration.k8s.io", "APIService.apiregistration.k8s.io"},

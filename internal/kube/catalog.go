@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+
+	"github.com/kdeploy/kdeploy/internal/fault"
 )
 
 // Catalog is a snapshot of API discovery: the kinds that the cluster served at one moment.
@@ -47,7 +49,7 @@ func (c *Catalog) Serves(kind schema.GroupVersionKind) bool {
 	return slices.Contains(c.kinds[kind.GroupKind()].Versions, kind.Version)
 }
 
-// IsNotServed reports whether a kind is certainly not served, so that none of its objects exist.
+// IsNotServed reports whether discovery answered for the kind's group, and lacks the kind. See also CheckKindRemoved.
 func (c *Catalog) IsNotServed(kind schema.GroupKind) bool {
 	_, served := c.kinds[kind]
 	return !served && !c.failedGroups[kind.Group]
@@ -72,11 +74,13 @@ func (c *Client) Catalog() *Catalog { return c.catalog.Load() }
 // Refresh reads the catalog again. Concurrent callers share one request.
 func (c *Client) Refresh(ctx context.Context) (*Catalog, error) {
 	result := c.refreshes.DoChan("", func() (any, error) {
-		catalog, err := discover(c.Typed.Discovery())
-		if err == nil {
-			c.catalog.Store(catalog)
-		}
-		return nil, err
+		return nil, fault.CatchPanic(func() error {
+			catalog, err := discover(c.Typed.Discovery())
+			if err == nil {
+				c.catalog.Store(catalog)
+			}
+			return err
+		})
 	})
 	select {
 	case <-ctx.Done():

@@ -29,6 +29,9 @@ const (
 	Manager = "kdeploy"
 	// OwnerLabel holds the name of the deployment that owns an object.
 	OwnerLabel = "kdeploy.io/deployment"
+	// HookLabel names the deployment that made a hook's object. Hooks lack the owner
+	// label, because they are in no inventory and are never pruned.
+	HookLabel = "kdeploy.io/hook-of"
 	// DefaultParallel is the default bound on requests in flight.
 	DefaultParallel = 32
 
@@ -70,6 +73,9 @@ func Connect(ctx context.Context, opts Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig for %s: %w", config.Host, err)
 	}
+	if err := client.transport.plugin.login(ctx); err != nil {
+		return nil, err
+	}
 	if err := client.readVersion(ctx); err != nil {
 		return nil, err
 	}
@@ -99,13 +105,18 @@ func newClient(config *rest.Config, parallel int) (*Client, error) {
 	config.QPS = -1 // the transport bounds concurrency, and the server says when to slow down
 	config.UserAgent = Manager
 	config.WarningHandlerWithContext = c.warnings
+	rereadTokenFileOn401(config)
+	plugin, err := newCredentialPlugin(config)
+	if err != nil {
+		return nil, err
+	}
 	direct, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, err
 	}
-	c.transport = &transport{next: direct, slots: make(chan struct{}, parallel)}
+	c.transport = &transport{next: direct, plugin: plugin, slots: make(chan struct{}, parallel)}
 	limited := &http.Client{Transport: c.transport}
-	forLease := &transport{next: direct, slots: make(chan struct{}, parallel)}
+	forLease := &transport{next: direct, plugin: plugin, slots: make(chan struct{}, parallel)}
 	forLease.connected.Store(true)
 
 	if c.Typed, err = kubernetes.NewForConfigAndClient(config, limited); err != nil {

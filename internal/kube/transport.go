@@ -2,13 +2,17 @@ package kube
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"math"
 	"net/http"
 	"strconv"
 	"sync/atomic"
+	"syscall"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kdeploy/kdeploy/internal/retry"
@@ -24,9 +28,10 @@ const (
 // transport limits the requests in flight, retries transient failures, and
 // refuses writes once the deployment's lock is lost.
 type transport struct {
-	next  http.RoundTripper
-	slots chan struct{}
-	fence atomic.Pointer[func() error]
+	next   http.RoundTripper
+	plugin *credentialPlugin
+	slots  chan struct{}
+	fence  atomic.Pointer[func() error]
 	// connected is set once the server has answered. From then on a connection error is taken for a restart.
 	connected atomic.Bool
 }
@@ -48,24 +53,34 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	delay := func() time.Duration { return max(backoff.Step(), min(retryAfter(response), time.Until(deadline))) }
 	replayable := request.Body == nil || request.GetBody != nil
 
+	// Before the first answer the credentials are fresh, so a 401 is final.
+	loggedIn, refreshed := t.connected.Load(), false
+
 	err := retry.Do(ctx, delay, func(attempt int) (again bool, err error) {
+		if err := t.plugin.login(ctx); err != nil {
+			return false, err
+		}
 		if err := t.checkFence(request); err != nil {
 			return false, err
 		}
-		if attempt > 1 && request.Body != nil {
-			request = request.Clone(ctx)
-			if request.Body, err = request.GetBody(); err != nil {
-				return false, err
-			}
-		}
-		if response, err = t.next.RoundTrip(request); err == nil {
+		if response, err = t.send(request, attempt); err == nil {
 			t.connected.Store(true)
 			again = isTransient(response)
 		} else {
 			again = t.connected.Load() || attempt < connectAttempts
 		}
-		again = again && replayable && ctx.Err() == nil && time.Now().Before(deadline)
-		if again && err == nil {
+		again = again && replayable && ctx.Err() == nil
+		switch {
+		case err == nil && response.StatusCode == http.StatusUnauthorized && loggedIn:
+			// client-go has fetched new credentials by now.
+			again, refreshed = replayable && !refreshed, true
+			err = fmt.Errorf("%w; log in again", apierrors.NewUnauthorized("the cluster no longer accepts these credentials"))
+		case again && ctx.Value(noResendKey{}) != nil && mayHaveTakenEffect(response, err):
+			again, err = false, lostReplyError(response, err)
+		default:
+			again = again && time.Now().Before(deadline)
+		}
+		if response != nil && (again || err != nil) {
 			_ = response.Body.Close()
 		}
 		return again, err
@@ -75,6 +90,46 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response.Header.Del("Retry-After") // otherwise client-go repeats all these attempts, up to ten times
 	return response, nil
+}
+
+// send makes one attempt. It reads the whole reply to a write, so that one that breaks off counts as lost.
+func (t *transport) send(request *http.Request, attempt int) (response *http.Response, err error) {
+	request = request.Clone(request.Context()) // a credential plugin's token is set in place, and would be sent again
+	if attempt > 1 && request.Body != nil {
+		if request.Body, err = request.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+	if response, err = t.next.RoundTrip(request); err == nil && request.Method != http.MethodGet {
+		_, err = bufferBody(response)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return response, nil
+}
+
+// bufferBody returns a response's body, and leaves it readable.
+func bufferBody(response *http.Response) ([]byte, error) {
+	body, err := io.ReadAll(response.Body)
+	_ = response.Body.Close()
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return body, err
+}
+
+// mayHaveTakenEffect reports whether the server may have carried out an attempt that failed in a transient way.
+func mayHaveTakenEffect(response *http.Response, err error) bool {
+	if err != nil {
+		return !errors.Is(err, syscall.ECONNREFUSED)
+	}
+	return response.StatusCode != http.StatusTooManyRequests
+}
+
+func lostReplyError(response *http.Response, err error) error {
+	if err == nil {
+		err = errors.New(response.Status)
+	}
+	return fmt.Errorf("%w: %w", errReplyLost, err)
 }
 
 // checkFence returns an error for a write after the lock was lost.
@@ -102,9 +157,7 @@ func isTransient(response *http.Response) bool {
 	case http.StatusInternalServerError, http.StatusTooManyRequests:
 		// The server also uses these codes for an object that does not fit its schema
 		// and for a webhook that is down. Callers decide how long to retry those.
-		body, err := io.ReadAll(response.Body)
-		_ = response.Body.Close()
-		response.Body = io.NopCloser(bytes.NewReader(body))
+		body, err := bufferBody(response)
 		return err != nil || !bytes.Contains(body, []byte("webhook")) && !bytes.Contains(body, []byte(schemaMismatch))
 	default:
 		return false

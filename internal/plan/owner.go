@@ -19,9 +19,11 @@ func (p *Planner) hasOwnerLabel(live *unstructured.Unstructured) bool {
 	return live != nil && ownerOf(live) == p.Deployment
 }
 
-// owns is also true for an object that has the inventory's UID and has only lost its label.
+// owns is also true for an object that has the inventory's UID and has only lost its label,
+// and for one that was a hook of this deployment so far.
 func (p *Planner) owns(step *Step) bool {
-	return p.hasOwnerLabel(step.Live) || ownerOf(step.Live) == "" && step.Live.GetUID() == step.Entry.UID
+	return p.hasOwnerLabel(step.Live) || ownerOf(step.Live) == "" &&
+		(step.Live.GetUID() == step.Entry.UID || !step.Entry.Implicit && step.Live.GetLabels()[kube.HookLabel] == p.Deployment)
 }
 
 // foreignError refuses to touch an object that exists and is not this deployment's.

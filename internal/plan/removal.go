@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -28,6 +29,9 @@ type Removal struct {
 	Disowned bool
 	// Status is empty until the removal has been carried out, or has failed.
 	Status report.Status
+
+	// becomesHook is set by YieldToHook.
+	becomesHook bool
 }
 
 // holdsData is also true for a StatefulSet whose claims are deleted with it.
@@ -44,7 +48,11 @@ func detailToRemove(id object.ID) kube.Detail { return kube.Detail(!id.Is("apps"
 // planRemovals plans for the objects that the deployment owns and no source declares any more.
 func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan, rebuilt bool) error {
 	wanted := map[object.ID]bool{}
+	tokens := map[object.ID]object.ID{} // by ServiceAccount
 	for _, o := range slices.Concat(set.Objects(), set.Namespaces) {
+		if account, isToken := object.TokenAccount(o.Unstructured); isToken {
+			tokens[account] = o.ID()
+		}
 		// A cluster-wide object was given a namespace if discovery lacked its kind, so it is wanted without one too.
 		unscoped := o.ID()
 		unscoped.Namespace = ""
@@ -85,6 +93,9 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		default:
 			p.decideRemoval(removal)
 		}
+		if token, found := tokens[removal.ID]; found && removal.Action == report.Delete {
+			removal.keep(fmt.Sprintf("deleting it would delete %s", token))
+		}
 		if removal.Action == report.Delete {
 			delete(remaining, removal.ID)
 		}
@@ -111,14 +122,22 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 
 func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan, wanted map[object.ID]bool) error {
 	var reads []*read
+	// notRemoved holds, for each kind that is not served, why its objects may exist nonetheless.
+	notRemoved := map[schema.GroupKind]error{}
 	for _, entry := range inventory.Sorted(plan.Owned) {
-		switch {
-		case wanted[entry.ID] || !set.Selects(entry.Source):
-		case p.Client.Catalog().IsNotServed(entry.GroupKind()) && !p.hasCRDFor(ctx, entry.GroupKind()):
-			plan.Gone = append(plan.Gone, entry.ID)
-		default:
-			reads = append(reads, &read{id: entry.ID, detail: detailToRemove(entry.ID)})
+		if wanted[entry.ID] || !set.Selects(entry.Source) {
+			continue
 		}
+		if kind := entry.GroupKind(); p.Client.Catalog().IsNotServed(kind) {
+			if _, checked := notRemoved[kind]; !checked {
+				notRemoved[kind] = p.Client.CheckKindRemoved(ctx, kind)
+			}
+			if notRemoved[kind] == nil {
+				plan.Gone = append(plan.Gone, entry.ID)
+				continue
+			}
+		}
+		reads = append(reads, &read{id: entry.ID, detail: detailToRemove(entry.ID)})
 	}
 	p.readAll(ctx, reads)
 	for _, r := range reads {
@@ -127,7 +146,7 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		case kube.IsWebhookDown(r.err):
 			removal.Reason = "it cannot be read so far: " + r.err.Error()
 		case kube.IsUnknownKind(r.err) || kube.IsRBACForbidden(r.err) && !p.Writing:
-			removal.keep("it cannot be read: " + r.err.Error())
+			removal.keep("it cannot be read: " + cmp.Or(notRemoved[r.id.GroupKind()], r.err).Error())
 		case r.err != nil:
 			return fmt.Errorf("read %s, which left the config: %w", r.id, r.err)
 		case r.live == nil:
@@ -139,17 +158,25 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 	return nil
 }
 
-// hasCRDFor reports whether a CRD may still define a kind that discovery lacks,
-// as it does for a moment after the API server starts.
-func (p *Planner) hasCRDFor(ctx context.Context, kind schema.GroupKind) bool {
-	crds, _ := p.Client.List(ctx, kube.Query{Kind: object.CRDKind().WithVersion("v1"), Detail: kube.Metadata})
-	return slices.ContainsFunc(crds, func(crd *unstructured.Unstructured) bool {
-		plural, group, _ := strings.Cut(crd.GetName(), ".")
-		return group == kind.Group && strings.HasPrefix(plural, strings.TrimSuffix(strings.ToLower(kind.Kind), "y"))
-	})
-}
-
 func (r *Removal) keep(reason string) { r.Action, r.Reason = report.Keep, reason }
+
+// YieldToHook gives an object that left the config to the hook of the same name, which this run will run. It
+// returns nil if there is no such object. The hook deletes it only if the plan does, and else updates it in place.
+func (plan *Plan) YieldToHook(id object.ID) *Removal {
+	i := slices.IndexFunc(plan.Removals, func(r *Removal) bool { return r.ID == id && r.Live != nil && (r.becomesHook || !r.Disowned) })
+	if i < 0 {
+		return nil
+	}
+	removal := plan.Removals[i]
+	removal.becomesHook = true
+	if removal.Action == report.Delete && !id.IsCRD() && !holdsData(removal.Live) {
+		removal.Reason = "the hook of the same name replaces it"
+	} else {
+		removal.keep("it becomes a hook")
+		removal.Disowned = true
+	}
+	return removal
+}
 
 // RecheckRemoval reads an object again, right before its deletion. Live is nil afterwards if it is gone.
 func (p *Planner) RecheckRemoval(ctx context.Context, plan *Plan, removal *Removal) error {
@@ -157,10 +184,17 @@ func (p *Planner) RecheckRemoval(ctx context.Context, plan *Plan, removal *Remov
 	if err != nil {
 		return err
 	}
-	if removal.Live = live; live != nil {
-		p.decideRemoval(removal)
-		p.checkContents(ctx, plan, removal)
+	madeAnew := live != nil && removal.Live != nil && live.GetUID() != removal.Live.GetUID()
+	if live == nil || madeAnew && removal.becomesHook {
+		removal.Live = nil
+		return nil
 	}
+	removal.Live = live
+	p.decideRemoval(removal)
+	if madeAnew && removal.Action == report.Delete {
+		removal.keep("it was made anew since the plan, so it is left for the next run")
+	}
+	p.checkContents(ctx, plan, removal)
 	return nil
 }
 
@@ -227,7 +261,11 @@ func (p *Planner) contents(ctx context.Context, removal *Removal) (inside func(o
 	}
 	// A CRD that serves no version can still have stored instances.
 	crd, err := p.Client.Get(ctx, removal.ID, "", kube.FullObject)
-	if err == nil && crd != nil && wasEstablished(crd) && !p.Consent.DeleteData {
+	switch {
+	case crd == nil || !wasEstablished(crd):
+	case len(desired.DefinitionOf(&object.Object{Unstructured: crd}).Served) > 0:
+		err = fmt.Errorf("the cluster does not serve %s at the moment", removal.Name)
+	case !p.Consent.DeleteData:
 		err = fmt.Errorf("%s serves no version; pass --delete-data to delete it regardless", removal.Name)
 	}
 	return func(object.ID) bool { return false }, nil, err
@@ -246,7 +284,7 @@ func (p *Planner) claimsLeftBehind(ctx context.Context, removal *Removal) []stri
 	if removal.Is("", "PersistentVolumeClaim") && removal.Action == report.Keep && !removal.Disowned {
 		return []string{removal.Name}
 	}
-	if !removal.Is("apps", "StatefulSet") || removal.Action != report.Delete {
+	if !removal.Is("apps", "StatefulSet") || removal.Action != report.Delete || removal.Live == nil {
 		return nil
 	}
 	templates, _, _ := unstructured.NestedSlice(removal.Live.Object, "spec", "volumeClaimTemplates")

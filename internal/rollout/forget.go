@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 )
@@ -43,7 +45,7 @@ func (r *Run) disown(ctx context.Context, source string) error {
 	group.SetLimit(r.session.Client.Parallel)
 	for _, entry := range entries {
 		group.Go(func() error {
-			if err := r.unlabel(ctx, entry); err != nil {
+			if err := fault.CatchPanic(func() error { return r.unlabel(ctx, entry) }); err != nil {
 				return fmt.Errorf("take the owner label off %s: %w; run forget again", entry.ID, err)
 			}
 			return nil
@@ -61,13 +63,24 @@ func (r *Run) disown(ctx context.Context, source string) error {
 	return r.removeUnusedStacks(ctx)
 }
 
+// unlabel sends the resourceVersion along, so that it never changes an object that another owner has by then.
 func (r *Run) unlabel(ctx context.Context, entry inventory.Entry) error {
-	live, err := r.session.Client.Get(ctx, entry.ID, "", kube.Metadata)
-	if kube.IsUnknownKind(err) || err == nil && (live == nil || live.GetLabels()[kube.OwnerLabel] != r.config.Name) {
-		return nil
-	}
-	if err == nil {
-		_, err = r.session.Client.MergePatch(ctx, entry.ID, "", map[string]any{"metadata": map[string]any{"labels": map[string]any{kube.OwnerLabel: nil}}})
-	}
-	return err
+	client := r.session.Client
+	return kube.Retry(ctx, nil, func() (again bool, err error) {
+		live, err := client.Get(ctx, entry.ID, "", kube.Metadata)
+		if kube.IsUnknownKind(err) {
+			err = client.CheckKindRemoved(ctx, entry.GroupKind())
+			if apierrors.IsForbidden(err) { // no later run could tell either
+				r.warn(fmt.Sprintf("%s keeps the label %s, if it exists: %v", entry.ID, kube.OwnerLabel, err))
+				err = nil
+			}
+		}
+		if live == nil || live.GetLabels()[kube.OwnerLabel] != r.config.Name {
+			return false, err
+		}
+		_, err = client.MergePatch(ctx, entry.ID, "", map[string]any{"metadata": map[string]any{
+			"resourceVersion": live.GetResourceVersion(), "labels": map[string]any{kube.OwnerLabel: nil},
+		}})
+		return apierrors.IsConflict(err) || kube.IsObjectNotFound(err), err
+	})
 }

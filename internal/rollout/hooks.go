@@ -2,8 +2,13 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/release"
@@ -24,11 +29,40 @@ func (r *Run) planHooks() error {
 		}
 		s.pre, s.post = s.Release.Events()
 		r.listHooks(s.Name, s.pre, s.post)
+		s.yieldToHooks()
 	}
 	for _, uninstall := range r.plan.Uninstalls {
 		r.listHooks(uninstall.Source, uninstall.PreDelete, uninstall.PostDelete)
 	}
 	return nil
+}
+
+// yieldToHooks finds the ordinary objects that become hooks of the source in this run.
+func (s *source) yieldToHooks() {
+	s.yielded = map[types.UID]bool{}
+	for _, hook := range slices.Concat(s.pre.Hooks, s.post.Hooks) {
+		if removal := s.run.plan.YieldToHook(hook.Object.ID()); removal != nil {
+			s.yielded[removal.Live.GetUID()] = removal.Action == report.Delete
+		}
+	}
+}
+
+// hooksNotRunError names the hooks that a timeout has kept from starting, since what timed out may wait for them.
+func (s *source) hooksNotRunError() error {
+	var names []string
+	for _, hook := range s.run.hooks {
+		if hook.Source == s.Name && hook.Status == "" && (hook.Event == s.pre.Name || hook.Event == s.post.Name) {
+			names = append(names, fmt.Sprintf("%s %s", hook.Event, hook.Object))
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	message := "these hooks have not run: " + strings.Join(names, ", ")
+	if len(s.post.Hooks) > 0 && !s.skipsWait() {
+		message += fmt.Sprintf("; if a workload waits for a %s hook, set wait: false on the source", s.post.Name)
+	}
+	return errors.New(message)
 }
 
 func (r *Run) listHooks(source string, events ...release.Event) {
@@ -44,10 +78,10 @@ func hookName(source string, hook render.Hook) report.Object {
 }
 
 // runHooks runs one event's hooks, and keeps their status in the report up to date.
-func (r *Run) runHooks(ctx context.Context, source string, event release.Event, timeout time.Duration) error {
+func (r *Run) runHooks(ctx context.Context, source string, event release.Event, timeout time.Duration, yielded map[types.UID]bool) error {
 	done := 0
 	err := hooks.Run(ctx, r.session.Client, event.Hooks, hooks.Options{
-		Deployment: r.config.Name, Timeout: timeout,
+		Deployment: r.config.Name, Timeout: timeout, Mask: r.mask, Yielded: yielded,
 		Progress: func(hook render.Hook, status report.Status) {
 			name := hookName(source, hook)
 			if status == report.Planned {
@@ -69,7 +103,7 @@ func (r *Run) runDeleteHooks(ctx context.Context, source string, event release.E
 	if len(event.Hooks) == 0 {
 		return nil
 	}
-	err := fault.WithSource(source, r.runHooks(ctx, source, event, r.timeoutOf(source)))
+	err := fault.WithSource(source, r.runHooks(ctx, source, event, r.timeoutOf(source), nil))
 	r.emitOutcome(ctx, source, err)
 	return err
 }

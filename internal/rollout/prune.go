@@ -13,7 +13,7 @@ func (r *Run) prune(ctx context.Context) error {
 		return err
 	}
 	err := prune.Run(ctx, r.session.Client, r.planner, r.plan, prune.Options{
-		Timeout: r.timeoutOf, Hooks: r.runDeleteHooks, Progress: r.progress("", report.StagePruning),
+		Timeout: r.timeoutOf, Parallel: r.session.Client.Parallel, Hooks: r.runDeleteHooks, Progress: r.progress("", report.StagePruning),
 	})
 	for _, removal := range r.plan.Removals {
 		if removal.Action == report.Keep && err == nil {

@@ -45,14 +45,18 @@ func (s *shard) Run(ctx context.Context, reach func(milestone)) error {
 // establish reaches each CRD that is served in the end, so that one bad CRD stops only the sources that use it.
 func (s *shard) establish(ctx context.Context, reach func(milestone)) error {
 	r := s.run
-	timeout := cmp.Or(s.timeout, r.timeoutOf(""))
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	errs := []error{r.applyStacks(ctx, s.name, []*stack{s.stack}, timeout)}
+	clock := &clock{timeout: cmp.Or(s.timeout, r.timeoutOf(""))}
+	applyErr := r.applyStacks(ctx, s.name, []*stack{s.stack}, clock)
+	return errors.Join(applyErr, clock.run(ctx, func(ctx context.Context) error { return s.waitUntilServed(ctx, clock.timeout, reach) }))
+}
+
+func (s *shard) waitUntilServed(ctx context.Context, timeout time.Duration, reach func(milestone)) error {
+	r := s.run
 	applied := slices.DeleteFunc(slices.Clone(s.crds), func(crd desired.Definition) bool {
-		return r.writer.Failed(crd.CRD.ID())
+		return r.writer.Writes(crd.CRD.ID()) && !r.writer.Wrote(crd.CRD.ID())
 	})
 	failures := apply.WaitEstablished(ctx, r.session.Client, applied, apply.Options{Timeout: timeout, Progress: r.progress(s.name, report.StageWaiting)})
+	var errs []error
 	for _, crd := range applied {
 		if err := failures[crd.CRD.ID()]; err != nil {
 			errs = append(errs, fault.WithSource(crd.CRD.Source, err))

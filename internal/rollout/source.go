@@ -2,10 +2,12 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/apply"
 	"github.com/kdeploy/kdeploy/internal/fault"
@@ -27,6 +29,8 @@ type source struct {
 	steps []*plan.Step
 	// pre and post hold the hooks that are due.
 	pre, post release.Event
+	// yielded is for hooks.Options.
+	yielded map[types.UID]bool
 
 	status         report.Status
 	message, notes string
@@ -87,42 +91,93 @@ func (s *source) Skip(missed *milestone) {
 }
 
 func (s *source) Run(ctx context.Context, reach func(milestone)) error {
-	err := fault.WithSource(s.Name, fault.CatchPanic(func() error { return s.deploy(ctx, reach) }))
+	applied := false
+	err := fault.WithSource(s.Name, fault.CatchPanic(func() error {
+		return s.deploy(ctx, func() {
+			applied = true
+			reach(milestone{source: s.Name, applied: true})
+		})
+	}))
+	stage := report.StageDone
 	switch {
-	case err != nil:
-		s.status, s.message = report.Failed, firstLine(err)
-	case s.Wait:
+	case err == nil && s.Wait:
 		s.status = report.Ready
-	default:
+	case err == nil:
 		s.status = report.Applied
+	case ctx.Err() == nil:
+		s.fail(err)
+		return err
+	case applied:
+		s.status, s.message = report.Applied, "applied, but "+stoppedMessage+" before its waits and hooks had ended"
+	case s.changedSomething():
+		stage, s.status, s.message = report.StageFailed, report.Failed, stoppedMessage+" before all of it was applied"
+	default:
+		stage, s.status, s.message = report.StageSkipped, report.Skipped, stoppedMessage
 	}
-	s.run.emitOutcome(ctx, s.Name, err)
+	s.run.emit(report.Event{Unit: s.Name, Stage: stage, Message: s.message})
 	return err
 }
 
-func (s *source) deploy(runCtx context.Context, reach func(milestone)) (err error) {
-	ctx, cancel := context.WithTimeout(runCtx, s.Timeout)
-	defer cancel()
-	if err := s.createNamespaces(ctx); err != nil {
-		return err
+func (s *source) fail(err error) {
+	s.status, s.message = report.Failed, firstLine(fault.Masked(err, s.run.mask.Text))
+	s.run.emit(report.Event{Unit: s.Name, Stage: report.StageFailed, Message: s.message})
+}
+
+func (s *source) changedSomething() bool {
+	return slices.ContainsFunc(s.steps, func(step *plan.Step) bool { return s.run.writer.Wrote(step.Entry.ID) }) ||
+		slices.ContainsFunc(s.run.hooks, func(hook *report.Hook) bool { return hook.Source == s.Name && hook.Status != "" })
+}
+
+func (s *source) deploy(runCtx context.Context, onApplied func()) error {
+	clock := &clock{timeout: s.Timeout}
+	err := clock.run(runCtx, func(ctx context.Context) error {
+		if err := s.createNamespaces(ctx); err != nil {
+			return err
+		}
+		return s.run.runHooks(ctx, s.Name, s.pre, s.Timeout, s.yielded)
+	})
+	if err == nil {
+		err = s.run.applyStacks(runCtx, s.Name, s.stacks, clock)
 	}
-	if err := s.run.runHooks(ctx, s.Name, s.pre, s.Timeout); err != nil {
-		return err
+	if err == nil {
+		onApplied()
+		err = clock.run(runCtx, func(ctx context.Context) error { return s.complete(ctx, runCtx) })
 	}
-	if err := s.run.applyStacks(ctx, s.Name, s.stacks, s.Timeout); err != nil {
-		return err
+	if err != nil && clock.expired() {
+		err = errors.Join(err, s.hooksNotRunError())
 	}
-	reach(milestone{source: s.Name, applied: true})
-	if err := s.waitUntilReady(ctx); err != nil {
-		return err
+	return err
+}
+
+// complete waits for readiness and runs the later hooks. As under Helm without --wait, a source with wait: false
+// runs its hooks first, since its workloads may need them. It waits afterwards if another source needs it.
+func (s *source) complete(ctx, runCtx context.Context) (err error) {
+	hooksFirst := s.skipsWait()
+	if !hooksFirst {
+		if err := s.waitUntilReady(ctx); err != nil {
+			return err
+		}
 	}
-	if err := s.run.runHooks(ctx, s.Name, s.post, s.Timeout); err != nil {
+	if err := s.run.runHooks(ctx, s.Name, s.post, s.Timeout, s.yielded); err != nil {
 		return err
 	}
 	if s.Release != nil {
-		s.notes, err = s.run.releases.Finish(runCtx, s.Release)
+		if s.notes, err = s.run.releases.Finish(runCtx, s.Release); err != nil {
+			return err
+		}
 	}
-	return err
+	if hooksFirst && s.Wait {
+		return s.waitUntilReady(ctx)
+	}
+	return nil
+}
+
+// skipsWait reports whether the config says wait: false for the source.
+func (s *source) skipsWait() bool {
+	if own := s.Config.Wait; own != nil {
+		return own.Skip
+	}
+	return s.run.config.Wait != nil && !*s.run.config.Wait
 }
 
 // createNamespaces comes ahead of the source's stack, because hooks need them too.
@@ -158,20 +213,33 @@ func (s *source) liveObjects() []*unstructured.Unstructured {
 }
 
 func (s *source) waitUntilReady(ctx context.Context) error {
-	if !s.Wait {
-		return nil
-	}
 	seen := map[object.ID]bool{}
 	notes, err := ready.Wait(ctx, s.run.session.Client, s.liveObjects(), ready.Options{
-		Conditions: s.Conditions, Timeout: s.Timeout, Progress: s.run.progress(s.Name, report.StageWaiting),
+		Conditions: s.Conditions, Timeout: s.Timeout, Mask: s.run.mask, Progress: s.run.progress(s.Name, report.StageWaiting),
 		OnReady: func(id object.ID) { seen[id] = true },
 	})
 	for _, note := range notes {
-		s.run.warn(s.Name + ": " + note)
+		if s.run.writer.Writes(note.ID) {
+			s.run.warn(fmt.Sprintf("%s: %s %s", s.Name, note.ID, note.Text))
+		}
 	}
 	for _, step := range s.steps {
 		if step.Entry.Unfinished && seen[step.Entry.ID] {
 			step.Entry.Unfinished = false
+		}
+	}
+	return err
+}
+
+// checkWritten fails the sources that have lost an object since it was written.
+func (r *Run) checkWritten(ctx context.Context) error {
+	warnings, err := r.planner.CheckWritten(ctx, r.plan)
+	r.warn(warnings...)
+	for _, problem := range fault.List(err) {
+		for _, s := range r.sources {
+			if s.Name == problem.Source && s.status != report.Failed {
+				s.fail(errors.New(problem.Message))
+			}
 		}
 	}
 	return err

@@ -46,7 +46,13 @@ func (r *Run) Up(ctx context.Context) error {
 	err = r.apply(ctx)
 	r.plan.Record(r.session.Inventory)
 	if err == nil {
+		err = r.checkWritten(ctx)
+	}
+	if err == nil {
 		err = r.prune(ctx)
+	}
+	if err == nil && deletes {
+		err = r.checkWritten(ctx) // a deletion can take other objects with it
 	}
 	if err == nil {
 		err = r.updateStaleStacks(ctx)

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -44,8 +45,8 @@ func (r *Run) newEngines() *engines {
 }
 
 // applyStacks updates those of a unit's stacks that have something to write. They share one batch, so
-// that the waves hold across them.
-func (r *Run) applyStacks(ctx context.Context, unit string, stacks []*stack, timeout time.Duration) error {
+// that the waves hold across them. The unit's clock starts once an engine is free for it.
+func (r *Run) applyStacks(ctx context.Context, unit string, stacks []*stack, clock *clock) error {
 	var ids []object.ID
 	var writing []*stack
 	for _, s := range stacks {
@@ -62,6 +63,14 @@ func (r *Run) applyStacks(ctx context.Context, unit string, stacks []*stack, tim
 	if len(writing) == 0 {
 		return nil
 	}
+	if err := r.engines.slots.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	return clock.run(ctx, func(ctx context.Context) error { return r.writeStacks(ctx, unit, writing, ids, clock.timeout) })
+}
+
+// writeStacks takes over the caller's engine slot.
+func (r *Run) writeStacks(ctx context.Context, unit string, writing []*stack, ids []object.ID, timeout time.Duration) error {
 	blocked, markBlocked := context.WithCancel(context.Background())
 	defer markBlocked()
 	progress := r.progress(unit, report.StageApplying)
@@ -93,7 +102,14 @@ func (r *Run) applyStacks(ctx context.Context, unit string, stacks []*stack, tim
 // updateStaleStacks comes after pruning. It brings up to date the stacks that have changed without a
 // write, as by an object that was pruned, or that moved to another source.
 func (r *Run) updateStaleStacks(ctx context.Context) error {
-	return r.eachStack(ctx, context.Background(), r.markStaleStacks(), func(s *stack) error {
+	stale := r.markStaleStacks()
+	if len(stale) == 0 {
+		return nil
+	}
+	if err := r.engines.slots.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	return r.eachStack(ctx, context.Background(), stale, func(s *stack) error {
 		unit := s.name
 		if s.source != nil {
 			unit = s.source.Name
@@ -104,21 +120,32 @@ func (r *Run) updateStaleStacks(ctx context.Context) error {
 	})
 }
 
-// eachStack calls update for each stack, as engines become free. Once blocked has ended, the stacks give
-// up their slots, since what they wait for may be in a stack that is still queued.
+// eachStack calls update for each stack: in the engine slot that the caller has acquired, and in more as they become
+// free. It keeps that slot to the last stack, so that a unit whose clock runs does not queue again. Once blocked
+// has ended it gives its slots up, since what the stacks wait for may be in a stack that is still queued.
 func (r *Run) eachStack(ctx, blocked context.Context, stacks []*stack, update func(*stack) error) error {
 	errs := make([]error, len(stacks))
+	var next atomic.Int32
+	needsSlots, allStarted := context.WithCancel(ctx)
+	defer allStarted()
+	work := func() {
+		release := sync.OnceFunc(func() { r.engines.slots.Release(1) })
+		defer release()
+		defer context.AfterFunc(blocked, release)()
+		defer allStarted()
+		for i := int(next.Add(1)) - 1; i < len(stacks); i = int(next.Add(1)) - 1 {
+			if errs[i] = ctx.Err(); errs[i] == nil {
+				errs[i] = fault.CatchPanic(func() error { return update(stacks[i]) })
+			}
+		}
+	}
 	var running sync.WaitGroup
-	for i, s := range stacks {
-		if errs[i] = r.engines.slots.Acquire(ctx, 1); errs[i] != nil {
+	running.Go(work)
+	for range stacks[1:] {
+		if r.engines.slots.Acquire(needsSlots, 1) != nil {
 			break
 		}
-		running.Go(func() {
-			release := sync.OnceFunc(func() { r.engines.slots.Release(1) })
-			defer release()
-			defer context.AfterFunc(blocked, release)()
-			errs[i] = fault.CatchPanic(func() error { return update(s) })
-		})
+		running.Go(work)
 	}
 	running.Wait()
 	return fault.Distinct(errors.Join(errs...))

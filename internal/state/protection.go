@@ -13,6 +13,8 @@ import (
 	"github.com/pulumi/pulumi/pkg/v3/secrets/cloud"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 	"gocloud.dev/secrets"
+
+	"github.com/kdeploy/kdeploy/internal/fault"
 )
 
 const (
@@ -155,9 +157,10 @@ func callKeyService[T any](ctx context.Context, provider string, call func() (T,
 	var result T
 	done := make(chan error, 1)
 	go func() {
-		var err error
-		result, err = call()
-		done <- err
+		done <- fault.CatchPanic(func() (err error) {
+			result, err = call()
+			return err
+		})
 	}()
 	select {
 	case <-ctx.Done():

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,6 +28,8 @@ import (
 type Options struct {
 	// Timeout limits the deletion of each of a source's objects.
 	Timeout func(source string) time.Duration
+	// Parallel is the number of deletions that may be under way, not counting those that wait.
+	Parallel int
 	// Hooks runs an uninstalled release's pre-delete or post-delete hooks.
 	Hooks func(ctx context.Context, source string, event release.Event) error
 	// Progress is called concurrently.
@@ -42,7 +45,7 @@ type Planner interface {
 // Run carries out a plan's removals, one stage after another. It stops at the
 // first stage that fails, so that a controller is not deleted before the objects that it has to finalize.
 func Run(ctx context.Context, client *kube.Client, planner Planner, p *plan.Plan, opts Options) error {
-	pruner := &pruner{client: client, planner: planner, plan: p, opts: opts}
+	pruner := &pruner{client: client, planner: planner, plan: p, opts: opts, slots: make(chan struct{}, max(1, opts.Parallel))}
 	stages := map[stage][]func(context.Context) error{}
 	for _, removal := range p.Removals {
 		if removal.Action == report.Delete {
@@ -117,15 +120,21 @@ type pruner struct {
 	planner Planner
 	plan    *plan.Plan
 	opts    Options
+	slots   chan struct{}
 	total   int
 	done    atomic.Int32
 }
 
 func (p *pruner) remove(ctx context.Context, removal *plan.Removal) error {
+	// The timeout starts with the deletion's turn, not while it is queued behind thousands of others.
+	p.slots <- struct{}{}
+	freeSlot := sync.OnceFunc(func() { <-p.slots })
+	defer freeSlot()
 	timeout := p.opts.Timeout(removal.Source)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	waiting := func(reason error) {
+		freeSlot()
 		p.opts.Progress(int(p.done.Load()), p.total, fmt.Sprintf("%s: %v", removal.ID, reason))
 	}
 

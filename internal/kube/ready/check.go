@@ -65,6 +65,8 @@ func health(live *unstructured.Unstructured) Status {
 		return outcome(live)
 	case isClaim(id):
 		return claimHealth(live)
+	case id.IsSecret():
+		return secretHealth(live)
 	case id.Is("", "Service"):
 		return serviceHealth(live)
 	case id.Is("apps", "Deployment"):
@@ -181,6 +183,13 @@ func serviceHealth(live *unstructured.Unstructured) Status {
 	addresses, _, _ := unstructured.NestedSlice(live.Object, "status", "loadBalancer", "ingress")
 	if text(live, "spec", "type") == "LoadBalancer" && len(addresses) == 0 {
 		return Status{Ready: true, Note: "has no load balancer address yet"}
+	}
+	return Status{Ready: true}
+}
+
+func secretHealth(live *unstructured.Unstructured) Status {
+	if account, isToken := object.TokenAccount(live); isToken && text(live, "data", "token") == "" {
+		return Status{Reason: fmt.Sprintf("holds no token of %s yet", account)}
 	}
 	return Status{Ready: true}
 }

@@ -96,10 +96,10 @@ func TestTimeLimitsReadAsTyped(t *testing.T) {
 }
 
 func TestClusterTextStaysOnOneShortLine(t *testing.T) {
-	if got := oneLine("a\x1b[2J\r\nb\n"); got != "a [2J  b" {
+	if got := new(waiter).oneLine("a\x1b[2J\r\nb\n"); got != "a [2J  b" {
 		t.Errorf("got %q", got)
 	}
-	if got := oneLine(strings.Repeat("é", 2*maxLineLength)); got != strings.Repeat("é", maxLineLength)+"…" {
+	if got := new(waiter).oneLine(strings.Repeat("é", 2*maxLineLength)); got != strings.Repeat("é", maxLineLength)+"…" {
 		t.Errorf("got %q", got)
 	}
 }

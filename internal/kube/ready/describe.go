@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 )
@@ -54,7 +55,9 @@ func (w *waiter) describe(ctx context.Context, targets []*target, summary string
 	errs := make([]error, min(len(targets), maxDescribed))
 	var lookups sync.WaitGroup
 	for i := range errs {
-		lookups.Go(func() { errs[i] = w.describeOne(ctx, targets[i], summary) })
+		lookups.Go(func() {
+			errs[i] = fault.CatchPanic(func() error { return w.describeOne(ctx, targets[i], summary) })
+		})
 	}
 	lookups.Wait()
 	if more := len(targets) - len(errs); more > 0 {
@@ -68,7 +71,7 @@ func (w *waiter) describeOne(ctx context.Context, t *target, summary string) err
 	// Logs are read first, because a failed Job may be about to lose its pods.
 	pod := t.lastCrash
 	if worst := worstPod(ctx, w.client, t.live); worst != nil {
-		if now := reportPod(ctx, w.client, worst); len(now.log) > 0 || len(pod.log) == 0 {
+		if now := w.reportPod(ctx, worst); len(now.log) > 0 || len(pod.log) == 0 {
 			pod = now
 		}
 	}
@@ -81,8 +84,8 @@ func (w *waiter) describeOne(ctx context.Context, t *target, summary string) err
 		events = append(events, eventsOf(ctx, w.client, pod.id, pod.uid)...)
 	}
 
-	lines := []string{oneLine(headline)}
-	detail := func(format string, args ...any) { lines = append(lines, "  "+oneLine(fmt.Sprintf(format, args...))) }
+	lines := []string{w.oneLine(headline)}
+	detail := func(format string, args ...any) { lines = append(lines, "  "+w.oneLine(fmt.Sprintf(format, args...))) }
 	if t.watchErr != nil {
 		detail("this may be out of date, because watching it failed: %v", t.watchErr)
 	}
@@ -162,9 +165,17 @@ func outcomeInEvents(events []corev1.Event) Status {
 	return Status{}
 }
 
+func (w *waiter) mask(text string) string {
+	if w.opts.Mask == nil {
+		return text
+	}
+	return w.opts.Mask.Text(text)
+}
+
 // oneLine truncates text from the cluster and replaces its control characters, so that it is safe to print.
-func oneLine(s string) string {
-	runes := []rune(strings.TrimRightFunc(s, unicode.IsSpace))
+// It masks first, because a secret cannot be recognised after either change.
+func (w *waiter) oneLine(s string) string {
+	runes := []rune(strings.TrimRightFunc(w.mask(s), unicode.IsSpace))
 	if len(runes) > maxLineLength {
 		runes = append(runes[:maxLineLength], '…')
 	}

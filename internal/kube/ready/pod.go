@@ -20,6 +20,9 @@ import (
 
 const (
 	maxLogLines = 10
+	// More lines are read than shown, so that a secret of many lines, such as a private key, is seen whole.
+	logLinesRead = 200
+	maxLogBytes  = 4 << 20
 	// logTimeout keeps a node that does not answer from using up the time for events.
 	logTimeout = 2 * time.Second
 )
@@ -48,19 +51,24 @@ const (
 	crashing
 )
 
-func reportPod(ctx context.Context, client *kube.Client, pod *corev1.Pod) podReport {
+func (w *waiter) reportPod(ctx context.Context, pod *corev1.Pod) podReport {
 	r := podReport{id: object.ID{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, uid: pod.UID, podProblem: problemOf(pod)}
 	if r.container == "" {
 		return r
 	}
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	log, err := client.Typed.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{
-		Container: r.container, Previous: r.previous, TailLines: new(int64(maxLogLines)), LimitBytes: new(int64(1 << 20)),
+	log, err := w.client.Typed.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{
+		Container: r.container, Previous: r.previous, TailLines: new(int64(logLinesRead)), LimitBytes: new(int64(maxLogBytes)),
 	}).DoRaw(ctx)
-	if err == nil {
-		r.log = slices.Collect(strings.Lines(string(log)))
+	if err != nil {
+		return r
 	}
+	lines := slices.Collect(strings.Lines(w.mask(string(log))))
+	if len(log) >= maxLogBytes {
+		lines = lines[:len(lines)-1] // the server may have cut it inside a secret
+	}
+	r.log = lines[max(0, len(lines)-maxLogLines):]
 	return r
 }
 

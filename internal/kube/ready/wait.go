@@ -13,8 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
@@ -32,10 +34,18 @@ type Options struct {
 	Conditions []config.Condition
 	// Timeout is only for the message; the context has the deadline.
 	Timeout time.Duration
+	// Mask hides secrets in text from the cluster before that is cut. It may be nil.
+	Mask *redact.Mask
 	// Progress is called on Wait's own goroutine, whenever one of its values changes.
 	Progress func(done, total int, waitingFor string)
 	// OnReady is called at the end for each object that became ready, even if Wait fails.
 	OnReady func(object.ID)
+}
+
+// Note is what a user should know about a ready object.
+type Note struct {
+	ID   object.ID
+	Text string
 }
 
 // NotReadyError says that an object has failed, or was not ready by the deadline.
@@ -50,11 +60,11 @@ func (e *NotReadyError) Error() string { return e.message }
 
 // Wait returns once every object has been ready, one has failed, or ctx ends.
 // The objects are the latest known live copies; one without a resourceVersion is
-// read first. The notes are each ready object's Status.Note, prefixed with its ID.
+// read first.
 //
-// AfterTimeout a failure or at ctx's deadline, the error joins a *NotReadyError for each
+// After a failure or at ctx's deadline, the error joins a *NotReadyError for each
 // of the first ten objects at fault, and a plain error that counts the rest.
-func Wait(ctx context.Context, client *kube.Client, objects []*unstructured.Unstructured, opts Options) (notes []string, err error) {
+func Wait(ctx context.Context, client *kube.Client, objects []*unstructured.Unstructured, opts Options) (notes []Note, err error) {
 	w := &waiter{client: client, opts: opts, goal: goalReady, check: func(live *unstructured.Unstructured) Status {
 		return Check(live, opts.Conditions)
 	}}
@@ -64,32 +74,33 @@ func Wait(ctx context.Context, client *kube.Client, objects []*unstructured.Unst
 			opts.OnReady(t.id)
 		}
 		if t.status.Ready && t.status.Note != "" {
-			notes = append(notes, fmt.Sprintf("%s %s", t.id, t.status.Note))
+			notes = append(notes, Note{t.id, t.status.Note})
 		}
 	}
 	return notes, err
 }
 
 // Pending describes the first object that is not ready, without waiting. It returns "" if all are ready.
+// The text is neither masked nor cut.
 func Pending(ctx context.Context, client *kube.Client, objects []*unstructured.Unstructured, conditions []config.Condition) string {
 	w := &waiter{client: client, check: func(live *unstructured.Unstructured) Status { return Check(live, conditions) }}
 	for _, live := range objects {
 		t := &target{id: object.IDOf(live), live: live}
 		w.updateStatus(ctx, t)
 		if !t.status.Ready {
-			return oneLine(fmt.Sprintf("%s: %s", t.id, t.status.Reason))
+			return fmt.Sprintf("%s: %s", t.id, t.status.Reason)
 		}
 	}
 	return ""
 }
 
 // WaitForCompletion waits until a Job or a Pod has run to its end, which is more than being
-// ready. It returns at once for other kinds. The timeout is only for the message.
-func WaitForCompletion(ctx context.Context, client *kube.Client, live *unstructured.Unstructured, timeout time.Duration) error {
+// ready. It returns at once for other kinds.
+func WaitForCompletion(ctx context.Context, client *kube.Client, live *unstructured.Unstructured, opts Options) error {
 	if id := object.IDOf(live); !id.IsJob() && !isPod(id) {
 		return nil
 	}
-	w := &waiter{client: client, opts: Options{Timeout: timeout}, goal: goalFinished, check: outcome}
+	w := &waiter{client: client, opts: opts, goal: goalFinished, check: outcome}
 	return w.run(ctx, []*unstructured.Unstructured{live})
 }
 
@@ -150,7 +161,11 @@ func (w *waiter) run(ctx context.Context, objects []*unstructured.Unstructured) 
 			return w.describe(ctx, pending, "not "+w.goal+" "+AfterTimeout(w.opts.Timeout))
 		case !watching:
 			for _, each := range newWatchers(w.client, pending, events) {
-				watches.Go(func() { each.run(watchCtx) })
+				watches.Go(func() {
+					if err := fault.CatchPanic(func() error { return each.run(watchCtx) }); err != nil {
+						each.sendToAll(watchCtx, watchEvent{err: err, fatal: true})
+					}
+				})
 			}
 		}
 		select {
@@ -158,8 +173,8 @@ func (w *waiter) run(ctx context.Context, objects []*unstructured.Unstructured) 
 		case <-ticker.C:
 			w.poll(ctx, pending)
 		case event := <-events:
-			if event.refused {
-				return fmt.Errorf("cannot wait for %s: %w; grant get, list and watch on it", event.target.id, event.err)
+			if event.fatal {
+				return fmt.Errorf("cannot wait for %s: %w", event.target.id, event.err)
 			}
 			w.handleEvent(ctx, event)
 		}
@@ -179,7 +194,7 @@ func (w *waiter) tally() (pending, failed []*target) {
 	}
 	now := progress{done: len(w.targets) - len(pending)}
 	if len(pending) > 0 {
-		now.waitingFor = oneLine(fmt.Sprintf("%s: %s", pending[0].id, pending[0].status.Reason))
+		now.waitingFor = w.oneLine(fmt.Sprintf("%s: %s", pending[0].id, pending[0].status.Reason))
 	}
 	if w.opts.Progress != nil && now != w.shown {
 		w.shown = now
@@ -200,7 +215,7 @@ func (w *waiter) handleEvent(ctx context.Context, event watchEvent) {
 	case !newer(event.live.GetResourceVersion(), t.live.GetResourceVersion()):
 		// A watch starts at the oldest resourceVersion of its targets, so it replays old events of the others.
 		return
-	case t.id.IsJob() && t.live.GetUID() != "" && t.live.GetUID() != event.live.GetUID():
+	case t.live.GetUID() != "" && t.live.GetUID() != event.live.GetUID():
 		t.status = w.statusOfDeleted(ctx, t)
 		return
 	}
@@ -214,8 +229,16 @@ func (w *waiter) handleEvent(ctx context.Context, event watchEvent) {
 	}
 	t.status = outcome(t.live)
 	if !t.status.Ready && !t.status.Failed {
-		t.status = Status{Failed: true, Reason: "it was deleted before it was " + w.goal}
+		t.status = w.deletedTooSoon(t)
 	}
+}
+
+func (w *waiter) deletedTooSoon(t *target) Status {
+	reason := "it was deleted before it was " + w.goal
+	if account, isToken := object.TokenAccount(t.live); isToken {
+		reason += fmt.Sprintf("; check that %s exists", account)
+	}
+	return Status{Failed: true, Reason: reason}
 }
 
 func (w *waiter) updateStatus(ctx context.Context, t *target) {
@@ -257,7 +280,7 @@ func (w *waiter) poll(ctx context.Context, pending []*target) {
 			w.updateStatus(ctx, t) // its StorageClass may have been created since
 		case t.id.IsJob() && losesPods(t.live):
 			if pod := worstPod(ctx, w.client, t.live); pod != nil && crashed(pod) {
-				t.lastCrash = reportPod(ctx, w.client, pod)
+				t.lastCrash = w.reportPod(ctx, pod)
 			}
 		}
 	}
@@ -265,7 +288,7 @@ func (w *waiter) poll(ctx context.Context, pending []*target) {
 
 // losesPods reports whether a Job's pods, and so its logs, can be deleted as soon as it fails.
 func losesPods(job *unstructured.Unstructured) bool {
-	_, expires, _ := unstructured.NestedInt64(job.Object, "spec", "ttlSecondsAfterFinished")
+	_, expires := object.JobTTL(job)
 	return expires || text(job, "spec", "template", "spec", "restartPolicy") == "OnFailure"
 }
 
@@ -273,7 +296,7 @@ func losesPods(job *unstructured.Unstructured) bool {
 // A Job's events still say how it ended.
 func (w *waiter) statusOfDeleted(ctx context.Context, t *target) Status {
 	if !t.id.IsJob() {
-		return Status{Failed: true, Reason: "it was deleted before it was " + w.goal}
+		return w.deletedTooSoon(t)
 	}
 	// The event is written a moment after the Job ends.
 	const maxAttempts = 8

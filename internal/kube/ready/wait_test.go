@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,6 +19,8 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/testing/kubetest"
 	"github.com/kdeploy/kdeploy/internal/testing/localcluster"
 )
@@ -40,6 +44,9 @@ func TestWait(t *testing.T) {
 	s.Case("a Job that has come and gone counts by how it ended", goneJobs)
 	s.Case("a failed Job fails at once with its log", failedJob)
 	s.Case("a Job's log outlives its pods", logOutlivesPods)
+	s.Case("a secret is masked before a log is cut", logIsMaskedFirst)
+	s.Case("a token Secret is ready once it is filled", tokenSecrets)
+	s.Case("a panic while watching is an error", panicWhileWatching)
 	s.Case("a timeout says why", timeoutSaysWhy)
 	s.Case("a timeout names a few of many", timeoutIsCapped)
 	s.Case("only Wait returns a NotReadyError, one for each object", notReadyErrors)
@@ -84,8 +91,8 @@ func readyObjectsAreFree(s *space) {
 		s.Create("{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: LoadBalancer, ports: [{port: 80}]}}"),
 	}, Options{})
 	s.Must(err)
-	if want := "Service/" + s.Namespace + "/a has no load balancer address yet"; !slices.Equal(notes, []string{want}) {
-		s.Errorf("notes: %q", notes)
+	if want := (Note{object.ID{Kind: "Service", Namespace: s.Namespace, Name: "a"}, "has no load balancer address yet"}); !slices.Equal(notes, []Note{want}) {
+		s.Errorf("notes: %v", notes)
 	}
 }
 
@@ -150,6 +157,42 @@ func logOutlivesPods(s *space) {
 	s.Says(w.describe(s.Context(), []*target{t}, "failed"), logLines())
 }
 
+func logIsMaskedFirst(s *space) {
+	const password = "correct-horse-battery-staple"
+	key := "BEGIN KEY\n" + strings.Repeat("key-material\n", 2*maxLogLines) + "END KEY"
+	log := strings.Split(key+"\n"+strings.Repeat("x", maxLineLength-20)+password, "\n")
+	client := s.Spy(func(w http.ResponseWriter, r *http.Request) bool {
+		tail, err := strconv.Atoi(r.URL.Query().Get("tailLines"))
+		if err == nil {
+			_, _ = io.WriteString(w, strings.Join(log[max(0, len(log)-tail):], "\n"))
+		}
+		return err == nil
+	})
+	mask := &redact.Mask{}
+	mask.Add(password, key)
+	_, err := Wait(s.Within(kubetest.Timeout), client, objects{s.Create(kubetest.Job("bad", "fail", "backoffLimit: 0"))}, Options{Mask: mask})
+	s.Says(err, "main:\n    [secret]\n    xxx", "x[secret]")
+	if strings.Contains(err.Error(), "correct") || strings.Contains(err.Error(), "key-material") {
+		s.Errorf("shows part of a secret: %v", err)
+	}
+}
+
+func tokenSecrets(s *space) {
+	const token = `{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token,
+		metadata: {name: %s, annotations: {kubernetes.io/service-account.name: %[1]s}}}`
+	s.Create("{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}")
+	live := s.Create(fmt.Sprintf(token, "robot"))
+	if Check(live, nil).Ready {
+		s.Error("it is ready without a token")
+	}
+	s.Must(waitFor(s, s.Client, live))
+	s.Says(waitFor(s, s.Client, s.Create(fmt.Sprintf(token, "nobody"))), "it was deleted", "ServiceAccount/"+s.Namespace+"/nobody")
+}
+
+func panicWhileWatching(s *space) {
+	s.Says(waitFor(s, nil, s.Create(fmt.Sprintf(widget, "a"))), "cannot wait for Widget/", "internal error")
+}
+
 func timeoutSaysWhy(s *space) {
 	pull, crash := s.Create(kubetest.Deployment("pull", "image-pull", "")), s.Create(kubetest.Deployment("crash", "fail", ""))
 	huge := s.Create(strings.Replace(kubetest.Deployment("huge", "", ""), "image: app", "image: app, resources: {requests: {cpu: 9999}}", 1))
@@ -198,7 +241,7 @@ func notReadyErrors(s *space) {
 		s.Errorf("after a failure: %v from %v", got, err)
 	}
 
-	err = WaitForCompletion(s.Within(kubetest.Timeout), s.Client, job, 0)
+	err = WaitForCompletion(s.Within(kubetest.Timeout), s.Client, job, Options{})
 	s.Says(err, "/bad failed")
 	if errors.As(err, new(*NotReadyError)) {
 		s.Errorf("WaitForCompletion returned a NotReadyError: %v", err)

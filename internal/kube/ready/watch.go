@@ -2,6 +2,7 @@ package ready
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,8 +25,8 @@ type watchEvent struct {
 	live *unstructured.Unstructured
 	gone bool
 	err  error
-	// refused is set if err is a missing permission, which a retry will not fix.
-	refused bool
+	// fatal is set if err has ended the watch for good.
+	fatal bool
 }
 
 type scope struct {
@@ -72,8 +73,9 @@ func newer(version, than string) bool {
 	return err != nil || order > 0
 }
 
-// run restarts the watch whenever it ends, until ctx does.
-func (w *watcher) run(ctx context.Context) {
+// run restarts the watch whenever it ends, until ctx does. It returns an error that a retry will not fix.
+func (w *watcher) run(ctx context.Context) error {
+	var fatal error
 	_ = retry.Do(ctx, retry.Every(500*time.Millisecond), func(int) (again bool, _ error) {
 		resumed := w.version != ""
 		err := w.watch(ctx)
@@ -81,18 +83,22 @@ func (w *watcher) run(ctx context.Context) {
 			w.version = ""
 			err = w.watch(ctx)
 		}
+		// A refusal counts only at first: a server that has just restarted denies every request until it has loaded its roles.
 		switch {
 		case ctx.Err() != nil:
 			return false, nil
 		case cannotResume(err):
 			w.version = ""
+		case !w.started && apierrors.IsForbidden(err):
+			fatal = fmt.Errorf("%w; grant get, list and watch on it", err)
+		case !w.started && apierrors.IsUnauthorized(err):
+			fatal = err
 		case err != nil:
-			// A server that has just restarted denies every request until it has loaded its RBAC roles.
-			refused := !w.started && (apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err))
-			w.sendToAll(ctx, watchEvent{err: err, refused: refused})
+			w.sendToAll(ctx, watchEvent{err: err})
 		}
-		return true, nil
+		return fatal == nil, nil
 	})
+	return fatal
 }
 
 // cannotResume reports whether the server cannot watch from the resourceVersion, so the objects must be read again.
@@ -142,7 +148,7 @@ func (w *watcher) reread(ctx context.Context, resource dynamic.ResourceInterface
 	for name, t := range w.targets {
 		live, err := resource.Get(ctx, name, metav1.GetOptions{})
 		switch {
-		case apierrors.IsNotFound(err):
+		case kube.IsObjectNotFound(err):
 			w.send(ctx, watchEvent{target: t, gone: true})
 		case err != nil:
 			return err

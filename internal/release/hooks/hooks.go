@@ -13,16 +13,14 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
-
-// Label names the deployment that made a hook object. Hooks lack the owner
-// label, because they are in no inventory and are never pruned.
-const Label = "kdeploy.io/hook-of"
 
 // cleanupTimeout limits the deletions after a failure, which may be a timeout.
 const cleanupTimeout = 15 * time.Second
@@ -32,6 +30,10 @@ type Options struct {
 	Deployment string
 	// Timeout limits each hook, within the context's own deadline. Zero is no limit.
 	Timeout time.Duration
+	Mask    *redact.Mask
+	// Yielded holds, by UID, the deployment's ordinary objects that become hooks in this run. The
+	// value says whether the hook may delete the object; if not, it updates the object in place.
+	Yielded map[types.UID]bool
 	// Progress gets Planned when a hook starts, then Done or Failed.
 	Progress func(hook render.Hook, status report.Status)
 }
@@ -111,22 +113,24 @@ func (r runner) runAll(ctx context.Context, hooks []render.Hook) error {
 func (r runner) runOne(ctx context.Context, hook render.Hook) (*unstructured.Unstructured, error) {
 	ctx, cancel := r.limit(ctx)
 	defer cancel()
+	c := &creation{runner: r, hook: hook, wanted: r.objectFor(hook)}
 	var live *unstructured.Unstructured
 	err := r.retry(ctx, func() (err error) {
-		live, err = r.create(ctx, hook)
+		live, err = c.attempt(ctx)
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s could not be created: %w", hook.Object.ID(), err)
 	}
-	return live, ready.WaitForCompletion(ctx, r.client, live, r.opts.Timeout)
+	return live, ready.WaitForCompletion(ctx, r.client, live, ready.Options{Timeout: r.opts.Timeout, Mask: r.opts.Mask})
 }
 
 func (r runner) deleteByPolicy(ctx context.Context, hooks []started, policy release.HookDeletePolicy) error {
 	ctx, cancel := r.limit(ctx)
 	defer cancel()
 	for _, hook := range hooks {
-		if !hasPolicy(hook.Hook, policy) || neverDeleted(hook.Object.ID()) {
+		deletable, yielded := r.opts.Yielded[hook.live.GetUID()]
+		if !hasPolicy(hook.Hook, policy) || neverDeleted(hook.Object.ID()) || yielded && !deletable {
 			continue
 		}
 		if err := r.retry(ctx, func() error { return r.delete(ctx, hook.live) }); err != nil {

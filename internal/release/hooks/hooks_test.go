@@ -83,6 +83,7 @@ func TestRun(t *testing.T) {
 	s.Case("a deletion is waited for", deletionIsAwaited)
 	s.Case("a kind that is not served is waited for", unknownKind)
 	s.Case("a silent webhook is waited for", silentWebhook)
+	s.Case("a hook runs once although its reply is lost", lostReplies)
 	s.Case("cancellation deletes nothing", cancellation)
 }
 
@@ -115,7 +116,7 @@ func defaultPolicy(s *space) {
 	h := hook(s, core("ConfigMap", "a", "labels: {app: a, "+kube.OwnerLabel+": mine}"))
 	s.Must(run(s, h))
 	first := s.Get(h.Object.Unstructured)
-	if got := fmt.Sprint(first.GetLabels()); got != "map[app:a kdeploy.io/hook-of:mine]" || h.Object.GetLabels()[Label] != "" {
+	if got := fmt.Sprint(first.GetLabels()); got != "map[app:a kdeploy.io/hook-of:mine]" || h.Object.GetLabels()[kube.HookLabel] != "" {
 		s.Errorf("live labels %s, planned labels %v", got, h.Object.GetLabels())
 	}
 	s.Must(run(s, h))
@@ -165,7 +166,7 @@ func foreignObjects(s *space) {
 	for name, test := range map[string]struct{ metadata, policy, says string }{
 		"plain":        {"", before, "exists and is not a hook"},
 		"our-regular":  {"labels: {" + kube.OwnerLabel + ": mine}", before, "exists and is not a hook"},
-		"their-hook":   {annotated + "labels: {" + Label + ": theirs}", before, `belongs to deployment "theirs"`},
+		"their-hook":   {annotated + "labels: {" + kube.HookLabel + ": theirs}", before, `belongs to deployment "theirs"`},
 		"their-object": {annotated + "labels: {" + kube.OwnerLabel + ": theirs}", before, `belongs to deployment "theirs"`},
 		"helms":        {annotated, failed, "left by another tool"},
 	} {

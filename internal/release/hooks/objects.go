@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apiserver/pkg/storage/names"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
@@ -25,50 +26,75 @@ func neverDeleted(id object.ID) bool {
 	return id.IsCRD() || id.IsNamespace() || id.Is("", "PersistentVolumeClaim")
 }
 
-// create makes the hook's object, in place of an earlier one.
-func (r runner) create(ctx context.Context, hook render.Hook) (*unstructured.Unstructured, error) {
-	id, wanted := hook.Object.ID(), r.labeled(hook)
-	resource, err := r.client.Resource(ctx, wanted.GroupVersionKind(), id.Namespace)
+// creation makes a hook's object at most once, in place of an earlier one.
+type creation struct {
+	runner
+	hook   render.Hook
+	wanted *unstructured.Unstructured
+	// sent is set once a request to create the object has gone out.
+	sent bool
+}
+
+func (c *creation) attempt(ctx context.Context) (*unstructured.Unstructured, error) {
+	id, kind := object.IDOf(c.wanted), c.wanted.GroupVersionKind()
+	resource, err := c.client.Resource(ctx, kind, id.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	options := metav1.CreateOptions{FieldManager: kube.Manager}
-	if id.Name == "" { // generateName
-		return resource.Create(ctx, wanted, options)
-	}
-
-	existing, err := resource.Get(ctx, id.Name, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
-		return resource.Create(ctx, wanted, options)
-	case err != nil:
-		return nil, err
-	case existing.GetDeletionTimestamp() != nil:
-		return nil, terminating(existing)
-	case id.IsNamespace():
-		// Using a namespace harms nobody, whoever owns it.
-		return existing, nil
-	}
-	if err := r.checkReplaceable(hook, existing); err != nil {
+	existing, err := c.client.Get(ctx, id, kind.Version, kube.FullObject)
+	if err != nil {
 		return nil, err
 	}
-	switch {
-	case id.IsCRD():
-		wanted.SetUID(existing.GetUID())
-		return resource.Apply(ctx, id.Name, wanted, metav1.ApplyOptions{FieldManager: kube.Manager, Force: true})
-	case neverDeleted(id):
-		return existing, nil
+	if existing != nil {
+		deletable, yielded := c.opts.Yielded[existing.GetUID()]
+		yielded = yielded && existing.GetLabels()[kube.OwnerLabel] == c.opts.Deployment
+		switch {
+		case c.sent && existing.GetLabels()[kube.HookLabel] == c.opts.Deployment:
+			// The name was free, and only this run holds the lock. So the request worked, and its reply was lost.
+			return existing, nil
+		case existing.GetDeletionTimestamp() != nil:
+			return nil, terminating(existing)
+		case yielded && !deletable:
+			return c.update(ctx, existing)
+		case yielded:
+		case id.IsNamespace():
+			// Using a namespace harms nobody, whoever owns it.
+			return existing, nil
+		default:
+			if err := c.checkReplaceable(c.hook, existing); err != nil {
+				return nil, err
+			}
+		}
+		switch {
+		case id.IsCRD():
+			return c.update(ctx, existing)
+		case neverDeleted(id):
+			return existing, nil
+		}
+		if err := c.delete(ctx, existing); err != nil {
+			return nil, err
+		}
 	}
-	if err := r.delete(ctx, existing); err != nil {
-		return nil, err
-	}
-	return resource.Create(ctx, wanted, options)
+	c.sent = true
+	return c.client.CreateOnce(ctx, c.wanted, func(ctx context.Context) (*unstructured.Unstructured, error) {
+		return resource.Create(ctx, c.wanted, metav1.CreateOptions{FieldManager: kube.Manager})
+	})
 }
 
-// labeled returns a copy of the hook's object with the label by which later runs recognise it.
-func (r runner) labeled(hook render.Hook) *unstructured.Unstructured {
+func (c *creation) update(ctx context.Context, existing *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	body := c.wanted.DeepCopy()
+	body.SetUID(existing.GetUID())
+	return c.client.Apply(ctx, body, kube.ApplyOptions{Force: true})
+}
+
+// objectFor returns a copy of the hook's object with the label by which later runs recognise it.
+func (r runner) objectFor(hook render.Hook) *unstructured.Unstructured {
 	u := hook.Object.DeepCopy()
-	own := labels.Merge(u.GetLabels(), labels.Set{Label: r.opts.Deployment})
+	if u.GetName() == "" {
+		// If the server chose the name, a repeated request would make a second object.
+		u.SetName(names.SimpleNameGenerator.GenerateName(u.GetGenerateName()))
+	}
+	own := labels.Merge(u.GetLabels(), labels.Set{kube.HookLabel: r.opts.Deployment})
 	delete(own, kube.OwnerLabel)
 	u.SetLabels(own)
 	u.SetAnnotations(labels.Merge(labels.Set{release.HookAnnotation: strings.Join(hook.Events, ",")}, u.GetAnnotations()))
@@ -77,15 +103,15 @@ func (r runner) labeled(hook render.Hook) *unstructured.Unstructured {
 
 // checkReplaceable fails if the hook may not replace an existing object of its name.
 func (r runner) checkReplaceable(hook render.Hook, existing *unstructured.Unstructured) error {
-	for _, label := range []string{Label, kube.OwnerLabel} {
+	for _, label := range []string{kube.HookLabel, kube.OwnerLabel} {
 		if owner := existing.GetLabels()[label]; owner != "" && owner != r.opts.Deployment {
 			return fmt.Errorf("an object of that name belongs to deployment %q; give the hook another name or namespace", owner)
 		}
 	}
-	if _, isHook := existing.GetAnnotations()[release.HookAnnotation]; !isHook {
+	if _, isHook := existing.GetAnnotations()[release.HookAnnotation]; !isHook || existing.GetLabels()[kube.OwnerLabel] != "" {
 		return errors.New("an object of that name exists and is not a hook; delete it, or give the hook another name")
 	}
-	if existing.GetLabels()[Label] == "" && !hasPolicy(hook, release.HookBeforeHookCreation) && !neverDeleted(hook.Object.ID()) {
+	if existing.GetLabels()[kube.HookLabel] == "" && !hasPolicy(hook, release.HookBeforeHookCreation) && !neverDeleted(hook.Object.ID()) {
 		return fmt.Errorf("a hook of that name was left by another tool, and this one's delete policy lacks %s; delete the old one", release.HookBeforeHookCreation)
 	}
 	return nil
@@ -128,6 +154,6 @@ func (r runner) retry(ctx context.Context, attempt func() error) error {
 
 func isTransient(err error) bool {
 	return errors.Is(err, errTerminating) || kube.IsWebhookDown(err) || kube.IsUnknownKind(err) ||
-		// Someone created it first; the next attempt checks whose it is.
+		// It was created meanwhile; the next attempt checks whose it is.
 		apierrors.IsAlreadyExists(err) || kube.IsNamespaceNotReady(err)
 }

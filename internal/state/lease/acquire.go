@@ -101,7 +101,10 @@ func acquire(ctx context.Context, client kubernetes.Interface, namespace, deploy
 		return nil, &HeldError{Deployment: deployment, Holder: holder}
 	}
 	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
-	go l.renewLoop(ctx)
+	go func() {
+		defer close(l.stopped)
+		l.loseOnPanic(func() { l.renewLoop(ctx) })
+	}()
 	return l, nil
 }
 

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
+	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
@@ -83,7 +85,7 @@ func (l *Lease) Release(ctx context.Context) error {
 		object = nil
 		return l.leases.Delete(ctx, l.name, metav1.DeleteOptions{Preconditions: unchanged})
 	})
-	if err != nil && !apierrors.IsNotFound(err) {
+	if err != nil && !kube.IsObjectNotFound(err) {
 		return fmt.Errorf("cannot release the lock %s: %w; the next run takes it over after %s", l, err, l.timing.duration)
 	}
 	return nil
@@ -106,15 +108,21 @@ func (l *Lease) loseLocked(reason string) {
 	}
 }
 
+// loseOnPanic stops the run, where a panic in a goroutine of the lock would end the whole program.
+func (l *Lease) loseOnPanic(work func()) {
+	if err := fault.CatchPanic(func() error { work(); return nil }); err != nil {
+		l.lose(err.Error())
+	}
+}
+
 // renewLoop renews the Lease until it is lost or ctx ends.
 func (l *Lease) renewLoop(ctx context.Context) {
-	defer close(l.stopped)
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	defer l.stop()
 	renewNow := make(chan struct{}, 1)
 	version := l.object.ResourceVersion
-	watching.Go(func() { l.watch(ctx, version, renewNow) })
+	watching.Go(func() { l.loseOnPanic(func() { l.watch(ctx, version, renewNow) }) })
 
 	ticker := time.NewTicker(l.timing.renew)
 	defer ticker.Stop()
@@ -152,7 +160,7 @@ func (l *Lease) renew(ctx context.Context, now time.Time) error {
 		}
 		current, readErr := l.leases.Get(ctx, l.name, metav1.GetOptions{})
 		switch {
-		case apierrors.IsNotFound(readErr):
+		case kube.IsObjectNotFound(readErr):
 			l.lose("it was deleted")
 			return readErr
 		case readErr != nil:

@@ -72,11 +72,6 @@ func (e codedError) Error() string { return e.message }
 
 func errNoBlob() error { return codedError{gcerrors.NotFound, "no such blob"} }
 
-// isMissing is true for the API server's own 404, and false for that of a proxy in front of it.
-func isMissing(err error) bool {
-	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
-}
-
 func (*bucket) ErrorCode(err error) gcerrors.ErrorCode {
 	if coded, ok := errors.AsType[codedError](err); ok {
 		return coded.code

@@ -3,6 +3,7 @@ package secretblob
 import (
 	"bytes"
 	"errors"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -223,4 +224,22 @@ func TestOnlyTheAPIServerCanSayThatABlobIsMissing(t *testing.T) {
 	if _, err := run(proxy, "default").ReadAll(t.Context(), key); gcerrors.Code(err) != gcerrors.Unknown {
 		t.Errorf("with a proxy's 404: %v", err)
 	}
+}
+
+func TestAWriteThatArrivesLateUndoesNothing(t *testing.T) {
+	var late func()
+	b := run(cluster.Through(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method == http.MethodPut && late == nil {
+			body, _ := io.ReadAll(r.Body)
+			again := r.Clone(t.Context())
+			r.Body, again.Body = io.NopCloser(bytes.NewReader(body)), io.NopCloser(bytes.NewReader(body))
+			late = func() { server.ServeHTTP(httptest.NewRecorder(), again) }
+		}
+		server.ServeHTTP(w, r)
+	}), cluster.Namespace(t))
+	for _, text := range []string{"first", "second", "third"} {
+		must(t, b.WriteAll(t.Context(), key, []byte(text), nil))
+	}
+	late()
+	wantBlob(t, b, key, []byte("third"))
 }

@@ -9,11 +9,13 @@ import (
 	"gocloud.dev/blob/driver"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 func (b *bucket) head(ctx context.Context, key string) (*corev1.Secret, header, error) {
 	head, err := b.secrets.Get(ctx, headName(key), metav1.GetOptions{})
-	if isMissing(err) {
+	if kube.IsObjectNotFound(err) {
 		return nil, header{}, errNoBlob()
 	}
 	if err != nil {
@@ -53,7 +55,7 @@ func (b *bucket) load(ctx context.Context, key string) (header, []byte, error) {
 func (b *bucket) loadChunks(ctx context.Context, names []string) (data []byte, missing string, err error) {
 	for _, name := range names {
 		chunk, err := b.secrets.Get(ctx, name, metav1.GetOptions{})
-		if isMissing(err) {
+		if kube.IsObjectNotFound(err) {
 			return nil, name, nil
 		}
 		if err != nil {

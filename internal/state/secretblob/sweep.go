@@ -6,14 +6,16 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 // keyState caches which Secrets of a key exist, so that a small blob is stored with one request. Its lock is held
 // for the length of a write.
 type keyState struct {
 	sync.Mutex
-	exists bool
-	chunks []string // every chunk of this key that may exist, whether or not the head refers to it
+	version string   // the head's resourceVersion, or empty if there is no head
+	chunks  []string // every chunk of this key that may exist, whether or not the head refers to it
 }
 
 // lockKey returns a key's state, locked. The first call for an owner removes the chunks that earlier writers left.
@@ -53,7 +55,7 @@ func (b *bucket) sweep(ctx context.Context, owner string) error {
 		if secret.Labels[partLabel] != partHead {
 			continue
 		}
-		s := &keyState{exists: true, chunks: chunks[secret.Name]}
+		s := &keyState{version: secret.ResourceVersion, chunks: chunks[secret.Name]}
 		b.keys[secret.Name] = s
 		delete(chunks, secret.Name)
 		// A head that this version cannot read keeps all its chunks.
@@ -75,7 +77,7 @@ func (b *bucket) dropChunks(ctx context.Context, s *keyState, keep []string) {
 			return false
 		}
 		err := b.deleteSecret(ctx, name)
-		return err == nil || isMissing(err)
+		return err == nil || kube.IsObjectNotFound(err)
 	})
 }
 

@@ -16,6 +16,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
 func (b *bucket) NewTypedWriter(ctx context.Context, key, contentType string, options *driver.WriterOptions) (driver.Writer, error) {
@@ -86,10 +89,9 @@ func (b *bucket) store(ctx context.Context, key string, compressed []byte, onlyI
 	head := b.newSecret(headName(key), key, partHead, compressed)
 	head.Annotations[headerAnnotation] = string(annotation)
 	// After a failure both sets of chunks stay: the server may have updated the head despite the error.
-	if err := b.switchHead(ctx, head, s.exists, onlyIfNew); err != nil {
+	if err := b.switchHead(ctx, s, head, onlyIfNew); err != nil {
 		return err
 	}
-	s.exists = true
 	b.dropChunks(ctx, s, h.Chunks)
 	return nil
 }
@@ -101,44 +103,56 @@ func (b *bucket) storeChunks(ctx context.Context, s *keyState, key string, compr
 		name := fmt.Sprintf("%s-%s-%d", headName(key), generation, len(names))
 		names, s.chunks = append(names, name), append(s.chunks, name)
 		// The name is new, so it exists only if an earlier attempt of this request created it.
-		if err := b.createSecret(ctx, b.newSecret(name, key, partChunk, data)); err != nil && !apierrors.IsAlreadyExists(err) {
+		if _, err := b.createSecret(ctx, b.newSecret(name, key, partChunk, data)); err != nil && !apierrors.IsAlreadyExists(err) {
 			return nil, err
 		}
 	}
 	return names, nil
 }
 
-func (b *bucket) switchHead(ctx context.Context, head *corev1.Secret, exists, onlyIfNew bool) error {
-	if exists && !onlyIfNew {
-		if err := b.updateSecret(ctx, head); !isMissing(err) {
-			return err
+// switchHead always names the version that it replaces. So a request that arrives late, after it was given up
+// and sent again, cannot undo a newer write.
+func (b *bucket) switchHead(ctx context.Context, s *keyState, head *corev1.Secret, onlyIfNew bool) error {
+	const maxAttempts = 4
+	return retry.Do(ctx, retry.Every(0), func(attempt int) (again bool, err error) {
+		write := b.createSecret
+		if head.ResourceVersion = ""; s.version != "" && !onlyIfNew {
+			write, head.ResourceVersion = b.updateSecret, s.version
 		}
-	}
-	err := b.createSecret(ctx, head)
-	switch {
-	case !apierrors.IsAlreadyExists(err):
-		return err
-	case onlyIfNew:
-		return codedError{gcerrors.FailedPrecondition, "the blob exists"}
-	default:
-		return b.updateSecret(ctx, head)
-	}
+		stored, err := write(ctx, head)
+		switch {
+		case err == nil:
+			s.version = stored.ResourceVersion
+			return false, nil
+		case apierrors.IsAlreadyExists(err) && onlyIfNew:
+			return false, codedError{gcerrors.FailedPrecondition, "the blob exists"}
+		case kube.IsObjectNotFound(err) && head.ResourceVersion != "":
+			s.version = ""
+		case apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err):
+			current, readErr := b.secrets.Get(ctx, head.Name, metav1.GetOptions{})
+			if readErr != nil {
+				return false, readErr
+			}
+			s.version = current.ResourceVersion
+		default:
+			return false, err
+		}
+		return attempt < maxAttempts, err
+	})
 }
 
-func (b *bucket) createSecret(ctx context.Context, secret *corev1.Secret) error {
+func (b *bucket) createSecret(ctx context.Context, secret *corev1.Secret) (*corev1.Secret, error) {
 	if err := b.options.Fence(); err != nil {
-		return err
+		return nil, err
 	}
-	_, err := b.secrets.Create(ctx, secret, metav1.CreateOptions{})
-	return err
+	return b.secrets.Create(ctx, secret, metav1.CreateOptions{})
 }
 
-func (b *bucket) updateSecret(ctx context.Context, secret *corev1.Secret) error {
+func (b *bucket) updateSecret(ctx context.Context, secret *corev1.Secret) (*corev1.Secret, error) {
 	if err := b.options.Fence(); err != nil {
-		return err
+		return nil, err
 	}
-	_, err := b.secrets.Update(ctx, secret, metav1.UpdateOptions{})
-	return err
+	return b.secrets.Update(ctx, secret, metav1.UpdateOptions{})
 }
 
 func (b *bucket) Copy(ctx context.Context, to, from string, options *driver.CopyOptions) error {
@@ -159,10 +173,10 @@ func (b *bucket) Delete(ctx context.Context, key string) error {
 	}
 	defer s.Unlock()
 	err = b.deleteSecret(ctx, headName(key))
-	if err != nil && !isMissing(err) {
+	if err != nil && !kube.IsObjectNotFound(err) {
 		return err
 	}
-	s.exists = false
+	s.version = ""
 	b.dropChunks(ctx, s, nil)
 	if err != nil {
 		return errNoBlob()

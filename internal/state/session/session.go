@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -35,8 +36,10 @@ type Session struct {
 	Namespace string
 
 	config *config.Config
-	// inventoryMu guards Inventory while sources are applied in parallel, and saveMu keeps saves in order.
-	inventoryMu, saveMu sync.Mutex
+	// inventoryMu guards Inventory while sources are applied in parallel.
+	inventoryMu sync.Mutex
+	// saving keeps saves in order. Unlike a mutex, it lets a save give up behind one that has stalled.
+	saving *semaphore.Weighted
 	// stored is the inventory as the backend holds it, and nil where it holds none.
 	stored []byte
 	lease  *lease.Lease
@@ -49,7 +52,7 @@ func Open(ctx context.Context, cfg *config.Config, kubeconfig string, parallel i
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{Client: client, config: cfg}
+	s := &Session{Client: client, config: cfg, saving: semaphore.NewWeighted(1)}
 	s.Namespace, _ = state.Namespace(cfg.State.Backend)
 	if err := s.read(ctx); err != nil {
 		return nil, errors.Join(err, s.Close(ctx))
@@ -147,8 +150,10 @@ func (s *Session) WithInventory(use func(*inventory.Inventory)) {
 
 // Save stores the inventory, if it changed. It is safe for concurrent use.
 func (s *Session) Save(ctx context.Context) (err error) {
-	s.saveMu.Lock()
-	defer s.saveMu.Unlock()
+	if err := s.saving.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.saving.Release(1)
 	var data []byte
 	s.WithInventory(func(inv *inventory.Inventory) { data, err = inv.Encode() })
 	if err != nil || bytes.Equal(data, s.stored) {

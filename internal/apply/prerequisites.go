@@ -1,0 +1,62 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/plan"
+)
+
+// controllerDelay is how long the cluster's controllers and caches get to catch up: to put a new quota into
+// force, to make a namespace's default account, or to show a new class to admission.
+const controllerDelay = 10 * time.Second
+
+// awaitAccount holds a token Secret back until its ServiceAccount exists, or the cluster would delete it at once.
+// The waves do not ensure that for an account that waits for a webhook, or that is in another source.
+func (w *Writer) awaitAccount(ctx context.Context, step *plan.Step, onWait func(error)) error {
+	account, isToken := object.TokenAccount(step.Object.Unstructured)
+	if !isToken {
+		return nil
+	}
+	deadline := time.Now().Add(controllerDelay)
+	return kube.Retry(ctx, onWait, func() (again bool, err error) {
+		if t := w.tasks[account]; t != nil {
+			ended := t.ended()
+			if ended && t.err == nil {
+				return false, nil
+			}
+			return !ended, fmt.Errorf("it is a token of %s, which has not been applied", account)
+		}
+		live, err := w.client.Get(ctx, account, "v1", kube.Metadata)
+		switch {
+		case live != nil, apierrors.IsForbidden(err): // the check at the end of the run finds a deleted Secret
+			return false, nil
+		case err != nil:
+			return false, err
+		}
+		return time.Now().Before(deadline), fmt.Errorf("it is a token of %s, which does not exist, so the cluster would delete it; "+
+			"add that account to the config, or correct the annotation kubernetes.io/service-account.name", account)
+	})
+}
+
+// writeWhenAdmitted repeats a write that built-in admission refuses, if the run changes something that
+// admission consults: such a change takes effect a moment after its write.
+func (w *Writer) writeWhenAdmitted(ctx context.Context, step *plan.Step, onWait, onRefusal func(error)) error {
+	var deadline time.Time
+	return kube.Retry(ctx, onRefusal, func() (again bool, err error) {
+		err = w.write(ctx, step, onWait)
+		if !w.changesAdmission || !kube.IsBuiltInAdmissionDenied(err) {
+			return false, err
+		}
+		if deadline.IsZero() {
+			deadline = time.Now().Add(controllerDelay)
+		}
+		step.Deferred = true
+		return time.Now().Before(deadline), err
+	})
+}

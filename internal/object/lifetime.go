@@ -1,0 +1,23 @@
+package object
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// JobTTL returns how long after its end a Job removes itself, and whether it does.
+func JobTTL(u *unstructured.Unstructured) (ttl time.Duration, expires bool) {
+	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", "ttlSecondsAfterFinished")
+	seconds, _ := value.(int64)
+	return time.Duration(seconds) * time.Second, value != nil && IDOf(u).IsJob()
+}
+
+// TokenAccount returns the ServiceAccount of a token Secret. The cluster deletes the Secret whenever that is missing.
+func TokenAccount(u *unstructured.Unstructured) (account ID, isToken bool) {
+	if !IDOf(u).IsSecret() || u.Object["type"] != string(corev1.SecretTypeServiceAccountToken) {
+		return ID{}, false
+	}
+	return ID{Kind: "ServiceAccount", Namespace: u.GetNamespace(), Name: u.GetAnnotations()[corev1.ServiceAccountNameKey]}, true
+}
