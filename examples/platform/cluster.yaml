@@ -22,6 +22,8 @@ sources:
     version: v1.21.3
     values:
       crds: {enabled: true}
+      global:
+        leaderElection: {namespace: cert-manager} # GKE Autopilot refuses the default, kube-system
 
   - name: ingress-nginx
     namespace: ingress-nginx

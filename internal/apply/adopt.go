@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -20,19 +19,17 @@ import (
 // dropFormerManagers removes the previous tool from an adopted object's managedFields. While
 // it is listed there, a field that leaves the manifest stays in the cluster.
 func (w *Writer) dropFormerManagers(ctx context.Context, live *unstructured.Unstructured) error {
-	id, version := object.IDOf(live), live.GroupVersionKind().Version
 	err := kube.Retry(ctx, nil, func() (again bool, err error) {
-		_, err = w.client.MergePatch(ctx, id, version, map[string]any{"metadata": map[string]any{
-			"resourceVersion": live.GetResourceVersion(),
-			"managedFields":   remainingManagers(live.GetManagedFields()),
-			"annotations":     map[string]any{corev1.LastAppliedConfigAnnotation: nil},
-		}})
+		err = w.client.SetManagedFields(ctx, live, remainingManagers(live.GetManagedFields()), corev1.LastAppliedConfigAnnotation)
 		if !apierrors.IsConflict(err) {
 			return false, err
 		}
-		current, readErr := w.client.Get(ctx, id, version, kube.Metadata)
-		if current == nil {
+		current, readErr := w.client.Get(ctx, object.IDOf(live), live.GroupVersionKind().Version, kube.Metadata)
+		switch {
+		case readErr != nil:
 			return false, readErr
+		case current == nil || current.GetUID() != live.GetUID():
+			return false, err // the conflict has the step planned again
 		}
 		live = current
 		return true, err
@@ -47,20 +44,12 @@ func (w *Writer) dropFormerManagers(ctx context.Context, live *unstructured.Unst
 func remainingManagers(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
 	ours := &fieldpath.Set{}
 	if i := slices.IndexFunc(entries, plan.IsOurApply); i >= 0 {
-		ours = leavesOf(entries[i])
+		ours = plan.FieldsOf(entries[i]).Leaves()
 	}
 	return slices.DeleteFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
 		if plan.IsOurApply(entry) || entry.Subresource != "" {
 			return false
 		}
-		return entry.Operation != metav1.ManagedFieldsOperationApply || !leavesOf(entry).Intersection(ours).Empty()
+		return entry.Operation != metav1.ManagedFieldsOperationApply || !plan.FieldsOf(entry).Leaves().Intersection(ours).Empty()
 	})
-}
-
-func leavesOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
-	set := &fieldpath.Set{}
-	if entry.FieldsV1 != nil {
-		_ = set.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)) // the server wrote it
-	}
-	return set.Leaves()
 }

@@ -14,8 +14,12 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// propagationDelay is how long the server may take to act on a CRD or an admission rule that this run changed.
-const propagationDelay = 3 * time.Second
+const (
+	// propagationDelay is how long the server may take to act on a CRD or an admission rule that this run changed.
+	propagationDelay = 3 * time.Second
+	// maxHandovers ends a contest with somebody who keeps taking the same fields back.
+	maxHandovers = 3
+)
 
 var errTerminating = errors.New("it is still being deleted; see to its finalizers")
 
@@ -26,6 +30,7 @@ func (w *Writer) write(ctx context.Context, step *plan.Step, onWait func(error))
 	var deadline time.Time
 	return kube.Retry(ctx, nil, func() (again bool, err error) {
 		err = w.attempt(ctx, step, replan, onWait)
+		asPlanned := !replan
 		replan = true
 		if deadline.IsZero() {
 			deadline = time.Now().Add(propagationDelay)
@@ -37,28 +42,27 @@ func (w *Writer) write(ctx context.Context, step *plan.Step, onWait func(error))
 		case apierrors.IsConflict(err), unverified && (kube.IsInvalid(err) || apierrors.IsNotFound(err)):
 			return time.Now().Before(deadline), err
 		default:
-			return false, err
+			// The server calls a write invalid if its UID is not that of the live object.
+			return asPlanned && (kube.IsInvalid(err) || apierrors.IsNotFound(err)), err
 		}
 	})
 }
 
 func (w *Writer) attempt(ctx context.Context, step *plan.Step, replan bool, onWait func(error)) error {
 	if replan {
-		planned := step.Decision
-		if err := w.inSlot(ctx, func() error { return w.planner.Replan(ctx, step) }); err != nil {
+		if done, err := w.replan(ctx, step); done || err != nil {
 			return err
 		}
-		if step.Live != nil && step.Live.GetDeletionTimestamp() != nil {
-			return errTerminating
+	}
+	for handovers := 0; step.Handover != nil; handovers++ {
+		if handovers == maxHandovers {
+			return errors.New("fields that exclude the new values keep coming back; stop whatever sets them, and run again")
 		}
-		if step.WebhookErr != nil {
-			return step.WebhookErr
+		if err := w.inSlot(ctx, func() error { return w.client.SetManagedFields(ctx, step.Live, step.Handover) }); err != nil {
+			return err
 		}
-		if !step.Writes() {
-			if step.Verified && !step.Unowned && planned.Action == report.Create {
-				step.Decision = planned // an earlier attempt created it, and the reply was lost
-			}
-			return nil
+		if done, err := w.replan(ctx, step); done || err != nil {
+			return err
 		}
 	}
 	if step.Action == report.Replace {
@@ -69,9 +73,27 @@ func (w *Writer) attempt(ctx context.Context, step *plan.Step, replan bool, onWa
 		if err := w.client.AwaitGone(ctx, id, uid, onWait); err != nil {
 			return err
 		}
-		step.Entry.Adopting = false
 	}
 	return w.inSlot(ctx, func() error { return w.send(ctx, step) })
+}
+
+// replan plans the step again. Done is true if nothing is left to write.
+func (w *Writer) replan(ctx context.Context, step *plan.Step) (done bool, err error) {
+	planned := step.Decision
+	if err := w.inSlot(ctx, func() error { return w.planner.Replan(ctx, step) }); err != nil {
+		return false, err
+	}
+	switch {
+	case step.Live != nil && step.Live.GetDeletionTimestamp() != nil:
+		return false, errTerminating
+	case step.WebhookErr != nil:
+		return false, step.WebhookErr
+	case step.Writes():
+		return false, nil
+	case step.Verified && !step.Unowned && (planned.Verified || planned.Action == report.Create):
+		step.Decision = planned // an earlier attempt wrote it, and the reply was lost
+	}
+	return true, nil
 }
 
 func (w *Writer) inSlot(ctx context.Context, work func() error) error {
@@ -84,12 +106,19 @@ func (w *Writer) inSlot(ctx context.Context, work func() error) error {
 	}
 }
 
-func (w *Writer) send(ctx context.Context, step *plan.Step) error {
-	body := step.Send
+func (w *Writer) send(ctx context.Context, step *plan.Step) (err error) {
+	var live *unstructured.Unstructured
+	options := kube.ApplyOptions{Force: step.Force, Reply: kube.Detail(step.Entry.IsCRD())}
 	if step.Action == report.Create || step.Action == report.Replace {
-		body = onlyIfAbsent(body)
+		step.Entry.Adopting = false
+		live, err = w.create(ctx, onlyIfAbsent(step.Send), options)
+	} else {
+		// With the UID, the apply can neither create an object nor change another of the same name.
+		live, err = w.client.Apply(ctx, withMetadata(step.Send, "uid", string(step.Live.GetUID())), options)
+		if err == nil && live.GetDeletionTimestamp() != nil {
+			err = errTerminating
+		}
 	}
-	live, err := w.client.Apply(ctx, body, kube.ApplyOptions{Force: step.Force, Reply: kube.Detail(step.Entry.IsCRD())})
 	if err != nil {
 		return err
 	}
@@ -106,9 +135,14 @@ func (w *Writer) send(ctx context.Context, step *plan.Step) error {
 // onlyIfAbsent keeps an apply from taking over an object that somebody created since the plan.
 // The server ignores a resourceVersion on create; on update this one always conflicts.
 func onlyIfAbsent(u *unstructured.Unstructured) *unstructured.Unstructured {
-	metadata, _ := u.Object["metadata"].(map[string]any)
-	guarded := &unstructured.Unstructured{Object: maps.Clone(u.Object)}
-	guarded.Object["metadata"] = maps.Clone(metadata)
-	guarded.SetResourceVersion("1")
-	return guarded
+	return withMetadata(u, "resourceVersion", "1")
+}
+
+// withMetadata leaves u as it is, and copies no more of it than it must.
+func withMetadata(u *unstructured.Unstructured, key, value string) *unstructured.Unstructured {
+	fields := maps.Clone(u.Object)
+	metadata, _ := fields["metadata"].(map[string]any)
+	metadata = maps.Clone(metadata)
+	fields["metadata"], metadata[key] = metadata, value
+	return &unstructured.Unstructured{Object: fields}
 }

@@ -40,17 +40,29 @@ type planned struct {
 // planFor plans with the administrator's client, and writes through client.
 func planFor(s *kubetest.Space, client *kube.Client, consent plan.Consent, manifests ...string) planned {
 	s.Helper()
+	p, err := tryPlan(s, client, newPlanner(s, consent), manifests...)
+	s.Must(err)
+	return p
+}
+
+func newPlanner(s *kubetest.Space, consent plan.Consent) *plan.Planner {
+	return &plan.Planner{
+		Client: s.Client, Deployment: "shop", Inventory: inventory.New(), StateFound: true, Consent: consent, Mask: &redact.Mask{}, Writing: true,
+		Digest: func(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) },
+	}
+}
+
+func tryPlan(s *kubetest.Space, client *kube.Client, planner *plan.Planner, manifests ...string) (planned, error) {
+	s.Helper()
 	source := &desired.Source{Name: "app", Selected: true}
 	for _, manifest := range manifests {
 		source.Objects = append(source.Objects, &object.Object{Unstructured: s.Parse(manifest), Source: "app"})
 	}
-	planner := &plan.Planner{
-		Client: s.Client, Deployment: "shop", Inventory: inventory.New(), StateFound: true, Consent: consent, Mask: &redact.Mask{}, Writing: true,
-		Digest: func(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) },
-	}
 	p, err := planner.Plan(s.Context(), &desired.Set{Sources: []*desired.Source{source}})
-	s.Must(err)
-	return planned{s, NewWriter(client, planner, p.Steps), p.Steps}
+	if err != nil {
+		return planned{}, err
+	}
+	return planned{s, NewWriter(client, planner, p.Steps), p.Steps}, nil
 }
 
 func (p planned) batch() *Batch {
@@ -107,6 +119,8 @@ func TestWritesToACluster(t *testing.T) {
 		roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}}`
 	web := kubetest.Deployment("web", "", "")
 	cluster := kubetest.Start(t)
+	testGuards(cluster)
+	testChangesInPlace(cluster)
 
 	cluster.Case("an object is written after the earlier waves, and only once", func(s *kubetest.Space) {
 		client, written := recordWrites(s)

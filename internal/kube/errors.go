@@ -3,6 +3,7 @@ package kube
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,10 @@ import (
 
 // schemaMismatch starts the error of a server-side apply whose object does not fit the kind's schema.
 const schemaMismatch = "failed to create typed"
+
+// schemaError matches the errors of a server-side apply that meets an object which does not fit a schema.
+// The server gives them the status 500 and no reason.
+var schemaError = regexp.MustCompile(schemaMismatch + `|field not declared in schema|: expected (string|numeric|boolean|list|map)\b`)
 
 // UnknownKindError says that the cluster does not serve a kind at a version.
 type UnknownKindError struct{ schema.GroupVersionKind }
@@ -37,7 +42,13 @@ func IsNamespaceNotReady(err error) bool {
 // schema, is too large, or is denied by admission. It covers more than apierrors.IsInvalid.
 func IsInvalid(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) ||
-		messageContains(err, schemaMismatch) || IsAdmissionDenied(err)
+		IsSchemaMismatch(err) || IsAdmissionDenied(err)
+}
+
+// IsSchemaMismatch reports whether a server-side apply failed because the object does not fit the schema of its
+// API version, or of a version that one of its field managers used.
+func IsSchemaMismatch(err error) bool {
+	return apierrors.IsInternalError(err) && !IsWebhookDown(err) && schemaError.MatchString(err.Error())
 }
 
 // IsAdmissionDenied reports whether an admission webhook, a ValidatingAdmissionPolicy or Pod Security
@@ -50,12 +61,18 @@ func IsAdmissionDenied(err error) bool {
 // ResourceQuota or LimitRanger, denied the request.
 func IsBuiltInAdmissionDenied(err error) bool {
 	return apierrors.IsForbidden(err) && !IsRBACForbidden(err) && !IsNamespaceNotReady(err) && !IsAdmissionDenied(err) &&
-		!messageContains(err, "attempting to grant RBAC")
+		!IsWardenDenied(err) && !messageContains(err, "attempting to grant RBAC")
 }
 
 // IsRBACForbidden reports whether the user lacks an RBAC permission. Admission answers with 403 Forbidden too.
 func IsRBACForbidden(err error) bool {
-	return apierrors.IsForbidden(err) && messageContains(err, `" cannot `)
+	return apierrors.IsForbidden(err) && messageContains(err, `" cannot `) && !IsWardenDenied(err)
+}
+
+// IsWardenDenied reports whether GKE's authorizer denied the request, as it does every write to a namespace that
+// Google manages. The message starts like that of RBAC, but no Role helps.
+func IsWardenDenied(err error) bool {
+	return apierrors.IsForbidden(err) && messageContains(err, "GKE Warden authz")
 }
 
 func messageContains(err error, text string) bool {

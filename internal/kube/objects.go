@@ -1,14 +1,17 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -45,10 +48,24 @@ func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind, nam
 // Get returns nil for an object that does not exist. An empty version is the preferred one.
 func (c *Client) Get(ctx context.Context, id object.ID, version string, detail Detail) (*unstructured.Unstructured, error) {
 	live, err := c.send(ctx, http.MethodGet, id, version, detail, func(*rest.Request) {})
-	if apierrors.IsNotFound(err) {
+	if c.isAbsent(ctx, id, err) {
 		return nil, nil
 	}
 	return live, err
+}
+
+// isAbsent reports whether err says that the object does not exist. A 404 that names no object is about the URL, and
+// may come from a proxy or mean that one API version has gone. It counts only if discovery lacks the whole kind too.
+func (c *Client) isAbsent(ctx context.Context, id object.ID, err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsNotFound(err) {
+		return false
+	}
+	if details := status.Status().Details; details != nil && details.Name != "" && !apierrors.IsUnexpectedServerError(err) {
+		return true
+	}
+	catalog, err := c.Refresh(ctx)
+	return err == nil && catalog.IsNotServed(id.GroupKind())
 }
 
 // Query selects objects of one kind. An empty namespace is every namespace.
@@ -92,7 +109,9 @@ func (c *Client) List(ctx context.Context, query Query) ([]*unstructured.Unstruc
 // ApplyOptions are the options of a server-side apply.
 type ApplyOptions struct {
 	DryRun, Force bool
-	Reply         Detail
+	// Once keeps the transport from sending the request again after a failure.
+	Once  bool
+	Reply Detail
 }
 
 // Apply applies an object server-side and returns the server's response.
@@ -104,8 +123,13 @@ func (c *Client) Apply(ctx context.Context, u *unstructured.Unstructured, opts A
 	id := object.IDOf(u)
 	ctx = context.WithValue(ctx, objectKey{}, id)
 	return c.send(ctx, http.MethodPatch, id, u.GroupVersionKind().Version, opts.Reply, func(r *rest.Request) {
-		r.SetHeader("Content-Type", string(types.ApplyPatchType)).Body(body).
+		r.SetHeader("Content-Type", string(types.ApplyPatchType)).
 			Param("fieldManager", Manager).Param("force", strconv.FormatBool(opts.Force))
+		if opts.Once {
+			r.Body(io.NopCloser(bytes.NewReader(body))) // net/http cannot rewind this
+		} else {
+			r.Body(body)
+		}
 		if opts.DryRun {
 			r.Param("dryRun", metav1.DryRunAll)
 		}
@@ -136,7 +160,34 @@ func (c *Client) MergePatch(ctx context.Context, id object.ID, version string, p
 	})
 }
 
-// Delete requests the deletion of the object with that UID, and does not wait for it. NotFound is not an error.
+// SetManagedFields replaces the managedFields of an object that has not changed since it was read, and removes
+// those annotations from it.
+func (c *Client) SetManagedFields(ctx context.Context, live *unstructured.Unstructured, entries []metav1.ManagedFieldsEntry, annotations ...string) error {
+	removed := map[string]any{}
+	for _, key := range annotations {
+		removed[key] = nil
+	}
+	_, err := c.MergePatch(ctx, object.IDOf(live), live.GroupVersionKind().Version, map[string]any{"metadata": map[string]any{
+		"uid": live.GetUID(), "resourceVersion": live.GetResourceVersion(), "managedFields": entries, "annotations": removed,
+	}})
+	return err
+}
+
+// DryRunUpdate returns what the server would store if live were changed into changed. It sends a patch, since a Role
+// for kdeploy need not allow update.
+func (c *Client) DryRunUpdate(ctx context.Context, live, changed *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	before, beforeErr := json.Marshal(live.Object)
+	after, afterErr := json.Marshal(changed.Object)
+	patch, err := jsonpatch.CreateMergePatch(before, after)
+	if err := errors.Join(beforeErr, afterErr, err); err != nil {
+		return nil, err
+	}
+	return c.send(ctx, http.MethodPatch, object.IDOf(live), live.GroupVersionKind().Version, FullObject, func(r *rest.Request) {
+		r.SetHeader("Content-Type", string(types.MergePatchType)).Param("fieldManager", Manager).Param("dryRun", metav1.DryRunAll).Body(patch)
+	})
+}
+
+// Delete requests the deletion of the object with that UID, and does not wait for it. An absent object is no error.
 func (c *Client) Delete(ctx context.Context, id object.ID, uid types.UID) error {
 	background := metav1.DeletePropagationBackground
 	body, err := json.Marshal(metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: &background})
@@ -146,7 +197,7 @@ func (c *Client) Delete(ctx context.Context, id object.ID, uid types.UID) error 
 	_, err = c.send(ctx, http.MethodDelete, id, "", Metadata, func(r *rest.Request) {
 		r.SetHeader("Content-Type", "application/json").Body(body)
 	})
-	if apierrors.IsNotFound(err) {
+	if c.isAbsent(ctx, id, err) {
 		return nil
 	}
 	return err
@@ -158,10 +209,10 @@ func (c *Client) AwaitGone(ctx context.Context, id object.ID, uid types.UID, wai
 	return Retry(ctx, waiting, func() (again bool, err error) {
 		live, err := c.Get(ctx, id, "", Metadata)
 		switch {
-		case IsUnknownKind(err):
+		case IsUnknownKind(err) && c.Catalog().IsNotServed(id.GroupKind()):
 			return false, nil
 		case err != nil || live == nil || live.GetUID() != uid:
-			return IsWebhookDown(err), err
+			return IsWebhookDown(err) || IsUnknownKind(err) || apierrors.IsNotFound(err), err
 		case len(live.GetFinalizers()) > 0:
 			return true, fmt.Errorf("it waits for the finalizer %s; see to the controller that should remove it", strings.Join(live.GetFinalizers(), ", "))
 		case id.IsNamespace():

@@ -158,7 +158,7 @@ func isTransient(response *http.Response) bool {
 		// The server also uses these codes for an object that does not fit its schema
 		// and for a webhook that is down. Callers decide how long to retry those.
 		body, err := bufferBody(response)
-		return err != nil || !bytes.Contains(body, []byte("webhook")) && !bytes.Contains(body, []byte(schemaMismatch))
+		return err != nil || !bytes.Contains(body, []byte("webhook")) && !schemaError.Match(body)
 	default:
 		return false
 	}

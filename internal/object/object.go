@@ -32,6 +32,8 @@ type Object struct {
 	Adjusted []Mark
 	// Edited fields were changed by a transform.
 	Edited []Mark
+	// HasUnknownFields is set for a built-in kind with fields that only a server newer than kdeploy can judge.
+	HasUnknownFields bool
 }
 
 // Helm's annotation for objects that are never deleted.

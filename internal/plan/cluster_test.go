@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
@@ -237,5 +239,64 @@ func TestPlansAgainstACluster(t *testing.T) {
 		_, err := d.plan(two, configMap("other", ""))
 		s.Must(err)
 		expect(s.T, "dry runs", dryRuns.Load(), 1)
+	})
+
+	cluster.Case("a panic while objects are planned reaches the caller, where it becomes an error", func(s *kubetest.Space) {
+		d := newDeployment(s)
+		d.planner.Digest = func([]byte) string { panic("out of digests") }
+		s.Says(fault.CatchPanic(func() error {
+			_, err := d.plan(one, configMap("other", ""))
+			return err
+		}), "internal error: out of digests")
+	})
+
+	cluster.Case("a failed check of the new object is no reason to delete the old one", func(s *kubetest.Space) {
+		d := newDeployment(s)
+		d.deploy(configMap("web", "immutable: true, data: {a: one}"))
+		d.planner.Client = s.Spy(func(w http.ResponseWriter, r *http.Request) bool {
+			if r.Method == http.MethodPost {
+				w.WriteHeader(http.StatusTeapot) // an error that is not retried
+			}
+			return r.Method == http.MethodPost
+		})
+		_, err := d.plan(two)
+		s.Says(err, "status code 418")
+	})
+
+	cluster.Case("an object that is swapped during its dry run is not taken for ours", func(s *kubetest.Space) {
+		d := newDeployment(s)
+		d.deploy(one)
+		swap := sync.OnceFunc(func() {
+			deleted(d)
+			d.Create(configMap("web", ""))
+		})
+		d.planner.Client = s.Spy(func(_ http.ResponseWriter, r *http.Request) bool {
+			if r.Method == http.MethodPatch {
+				swap()
+			}
+			return false
+		})
+		_, err := d.plan(two)
+		expect(s.T, "needs", needsOf(err), Consent{Adopt: true})
+	})
+
+	cluster.Case("a headless Service is found although its manifest is recorded as applied", func(s *kubetest.Space) {
+		const service = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}], %s}}"
+		d := newDeployment(s)
+		d.deploy(fmt.Sprintf(service, "clusterIP: None"))
+		plan, _ := d.plan(fmt.Sprintf(service, ""))
+		d.planner.MarkApplied(plan.Steps[0], plan.Steps[0].Live)
+		plan.Record(d.planner.Inventory)
+		_, err := d.plan(fmt.Sprintf(service, ""))
+		expect(s.T, "needs", needsOf(err), Consent{AllowReplace: true})
+	})
+
+	cluster.Case("an ignored field is not removed to make way for a change", func(s *kubetest.Space) {
+		d := newDeployment(s)
+		d.deploy(configMap("web", ""))
+		editedBy("kubectl-edit", edit)(d)
+		o := &object.Object{Unstructured: d.Parse(configMap("web", "binaryData: {a: Yg==}")), Source: "app", Ignored: marks("ignore", "data")}
+		_, err := d.planner.Plan(s.Context(), &desired.Set{Sources: []*desired.Source{{Name: "app", Selected: true, Objects: []*object.Object{o}}}})
+		s.Says(err, `the change takes removing data, which the transform "ignore" leaves alone`)
 	})
 }

@@ -10,18 +10,15 @@ import (
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 )
 
-// crdError is a change to a CRD that no flag allows.
-type crdError struct{ error }
-
 func checkCRDChange(crd *object.Object, live *unstructured.Unstructured) error {
 	wanted := desired.DefinitionOf(crd)
 	if wanted.Namespaced != desired.DefinitionOf(&object.Object{Unstructured: live}).Namespaced {
-		return crdError{fmt.Errorf("its scope would change, which takes deleting it with every %s; undo the change, or use a new kind", wanted.Kind.Kind)}
+		return finalError{fmt.Errorf("its scope would change, which takes deleting it with every %s; undo the change, or use a new kind", wanted.Kind.Kind)}
 	}
 	stored, _, _ := unstructured.NestedStringSlice(live.Object, "status", "storedVersions")
 	for _, version := range stored {
 		if !slices.Contains(wanted.Versions, version) {
-			return crdError{fmt.Errorf("it drops the stored version %s, which would leave objects unreadable; "+
+			return finalError{fmt.Errorf("it drops the stored version %s, which would leave objects unreadable; "+
 				"keep that version until they are migrated and it has left status.storedVersions", version)}
 		}
 	}

@@ -20,6 +20,9 @@ import (
 // maxRereads bounds how often an object is read again because a controller wrote to it during its dry run.
 const maxRereads = 5
 
+// finalError is a change that no flag allows.
+type finalError struct{ error }
+
 func (p *Planner) decide(ctx context.Context, step *Step) error {
 	live := step.Live
 	switch {
@@ -38,8 +41,13 @@ func (p *Planner) decide(ctx context.Context, step *Step) error {
 		step.Decision = Decision{Action: report.Same, Unowned: !p.owns(step)}
 	case p.hasOwnerLabel(live) && !step.Entry.Adopting && step.Entry.ManifestDigest == step.digest && step.Entry.LiveDigest == p.liveDigest(step, live):
 		step.Decision = Decision{Action: report.Same, Verified: true}
-		if !step.Entry.IsCRD() {
-			_, step.Hidden = p.updateBody(step, live)
+		if step.Entry.IsCRD() {
+			return nil
+		}
+		send, hidden := p.updateBody(step, live)
+		if step.Hidden = hidden; staysHeadless(live, send) {
+			step.Decision = Decision{}
+			return p.planExisting(ctx, step)
 		}
 	default:
 		return p.planExisting(ctx, step)
@@ -75,7 +83,7 @@ func (p *Planner) onDryRunError(step *Step, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case kube.IsInvalid(err) || kube.IsBuiltInAdmissionDenied(err) || errors.As(err, &conflict):
+	case kube.IsInvalid(err) || kube.IsBuiltInAdmissionDenied(err) || kube.IsWardenDenied(err) || errors.As(err, &conflict):
 		return err
 	case kube.IsRBACForbidden(err) && p.Writing:
 		return fmt.Errorf("%w; see docs/ci.md for the Role that up needs", err)
@@ -111,8 +119,10 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 			if live, err = p.Client.Get(ctx, id, step.Entry.Version, kube.FullObject); err != nil {
 				return err
 			}
-			if step.Live = live; live == nil {
-				return p.planCreate(ctx, step)
+			planned := step.Live.GetUID()
+			if step.Live = live; live == nil || live.GetUID() != planned {
+				step.Decision = Decision{}
+				return p.decide(ctx, step)
 			}
 		}
 		var raced bool
@@ -150,8 +160,15 @@ func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (change
 		}
 	}
 	step.Send, step.Hidden = p.updateBody(step, live)
-	step.Force = false
-	result, err := p.dryRun(ctx, step, func(c conflict) bool { return (foreign || step.Entry.Adopting) && !c.subresource })
+	step.Force, step.Handover = false, nil
+	if staysHeadless(live, step.Send) {
+		return nil, false, headlessError(live)
+	}
+	takeover := func(c conflict) bool { return (foreign || step.Entry.Adopting) && !c.subresource }
+	result, err := p.dryRun(ctx, step, takeover)
+	if p.handoverMayHelp(ctx, step, err) {
+		result, err = p.planHandover(ctx, step, takeover, err)
+	}
 	if errors.Is(err, errStale) {
 		return nil, true, err
 	}
@@ -182,11 +199,10 @@ func (p *Planner) useUnowned(step *Step, changes []fieldpath.Change) bool {
 }
 
 func (p *Planner) decideUpdate(ctx context.Context, step *Step, changes []fieldpath.Change, err error) error {
-	var refusal crdError
 	switch {
-	case errors.As(err, &refusal):
+	case errors.As(err, &finalError{}):
 		return err
-	case apierrors.IsInvalid(err) && !step.Entry.IsCRD() && !kube.IsAdmissionDenied(err):
+	case failsValidation(err) && !step.Entry.IsCRD():
 		return p.planReplace(ctx, step, err)
 	case err != nil:
 		return p.onDryRunError(step, err)
@@ -213,6 +229,9 @@ func (p *Planner) classify(step *Step, changes []fieldpath.Change) {
 }
 
 func (p *Planner) planUnreadable(step *Step) error {
+	if kube.IsWardenDenied(step.readErr) {
+		return step.readErr
+	}
 	if apierrors.IsForbidden(step.readErr) && p.Writing {
 		return fmt.Errorf("%w; see docs/ci.md for the Role that up needs", step.readErr)
 	}

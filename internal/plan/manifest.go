@@ -21,13 +21,13 @@ func (p *Planner) prepareManifest(step *Step) error {
 	fields := maps.Clone(step.Object.Object)
 	if !step.Entry.IsCRD() && scheme.Scheme.Recognizes(step.Object.GroupVersionKind()) {
 		// In a custom resource a null can mean something; dryRun drops those that the server refuses.
-		fields, _ = object.WithoutNulls(fields).(map[string]any)
+		fields, _ = object.WithoutNulls(withEmptyStrings(step.Entry.ID, fields)).(map[string]any)
 		delete(fields, "status")
 	}
 	if step.Entry.IsCRD() {
 		delete(fields, "status")
 	}
-	fields["metadata"] = object.WithoutNulls(withoutServerFields(fields["metadata"]))
+	fields["metadata"] = object.WithoutNulls(withEmptyMetadataValues(withoutServerFields(fields["metadata"])))
 	if step.Entry.IsSecret() {
 		foldStringData(fields)
 		for i, mark := range step.Object.Ignored {

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,9 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
@@ -38,6 +41,8 @@ type Planner struct {
 	Mask     *redact.Mask
 	// Writing says that the plan will be carried out, so read-only credentials are an error.
 	Writing bool
+	// Unattended says that nobody is asked to confirm the plan, so Replan may turn a step into a replacement.
+	Unattended bool
 }
 
 // Plan is what a run will do.
@@ -72,6 +77,8 @@ type Step struct {
 	digest   string
 	// readErr is why Live is unknown.
 	readErr error
+	// replaces is the object that the plan, as it was shown for confirmation, deletes and makes again.
+	replaces types.UID
 }
 
 // Decision is the part of a Step that Replan replaces.
@@ -92,6 +99,8 @@ type Decision struct {
 
 	Send  *unstructured.Unstructured
 	Force bool
+	// Handover is what the object's managedFields must become before Send can be applied. It is nil if they can stay.
+	Handover []metav1.ManagedFieldsEntry
 }
 
 // Writes reports whether the step changes the cluster.
@@ -128,11 +137,15 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 		return nil, errors.Join(refusals, err)
 	}
 	for _, step := range plan.Steps {
+		if step.Action == report.Replace {
+			step.replaces = step.Live.GetUID()
+		}
 		if step.Warning != "" && !slices.Contains(plan.Warnings, step.Warning) {
 			plan.Warnings = append(plan.Warnings, step.Warning)
 		}
 	}
 	plan.Warnings = append(plan.Warnings, unusedIgnores(set, plan.Steps)...)
+	plan.Warnings = append(plan.Warnings, renamedReleases(set, plan, p.Inventory)...)
 	return plan, refusals
 }
 
@@ -178,6 +191,9 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 	p.forEach(len(plan.Steps), func(i int) {
 		step := plan.Steps[i]
 		if errs[i] = p.prepareManifest(step); errs[i] != nil {
+			return
+		}
+		if errs[i] = p.checkUnknownFields(ctx, step); errs[i] != nil {
 			return
 		}
 		switch {
@@ -240,30 +256,40 @@ func affectsAdmission(id object.ID) bool {
 }
 
 // Replan reads one object again and decides afresh.
-func (p *Planner) Replan(ctx context.Context, step *Step) (err error) {
-	if step.Live, err = p.Client.Get(ctx, step.Entry.ID, step.Entry.Version, detailFor(step.Entry.ID)); err != nil {
+func (p *Planner) Replan(ctx context.Context, step *Step) error {
+	live, err := p.Client.Get(ctx, step.Entry.ID, step.Entry.Version, detailFor(step.Entry.ID))
+	if err != nil {
 		return err
 	}
 	planned := step.Decision
-	step.Decision, step.readErr = Decision{}, nil
-	if err := p.decide(ctx, step); err != nil {
-		step.Decision = planned
-		return err
+	step.Live, step.Decision, step.readErr = live, Decision{}, nil
+	err = p.decide(ctx, step)
+	if err == nil && step.Action == report.Replace && step.Live.GetUID() != step.replaces && !p.Unattended {
+		err = fmt.Errorf("%s, and the plan did not show this replacement; run again to confirm it", step.Reason)
 	}
-	return nil
+	if err != nil {
+		step.Decision = planned
+	}
+	return err
 }
 
-// forEach runs work for 0 to n-1, as parallel as the client allows.
+// forEach runs work for 0 to n-1, as parallel as the client allows. A panic in work is raised
+// again in the caller's goroutine, where the run turns it into an error.
 func (p *Planner) forEach(n int, work func(i int)) {
 	var group errgroup.Group
 	group.SetLimit(p.Client.Parallel)
+	panics := make([]any, n)
 	for i := range n {
 		group.Go(func() error {
+			defer func() { panics[i] = recover() }()
 			work(i)
 			return nil
 		})
 	}
 	_ = group.Wait() // work records its own errors
+	if cause := cmp.Or(panics...); cause != nil {
+		panic(cause)
+	}
 }
 
 // newPlan copies the inventory's entries. It drops the namespace of cluster-wide objects that were recorded

@@ -55,6 +55,8 @@ func (p *Planner) updateBody(step *Step, live *unstructured.Unstructured) (send 
 		})
 	}
 
+	fields = withResets(step.Entry.ID, fields, live)
+
 	fields = rewrite(fields, fields, fieldpath.Path{}.Key("metadata"), func(_ fieldpath.Path, metadata, _ any) any {
 		return withoutServerFields(metadata)
 	})

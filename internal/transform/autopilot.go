@@ -19,13 +19,13 @@ func (autopilot) apply(s *applyState, o *object.Object) error {
 	warnRejected := func(at fieldpath.Path, what string) {
 		s.warn(fmt.Sprintf("%s: %s: GKE Autopilot refuses %s", id, at, what))
 	}
-	if id.Namespace == "kube-system" {
-		warnRejected(fieldpath.MustParse("metadata.namespace"), "writes to kube-system; use another namespace, or exclude the object")
+	if id.Namespace == "kube-system" || id.Namespace == "gke-gmp-system" || strings.HasPrefix(id.Namespace, "gke-managed-") {
+		warnRejected(fieldpath.MustParse("metadata.namespace"), "writes to "+id.Namespace+"; use another namespace, or exclude the object")
 	}
 	if isWebhookConfiguration(id) {
 		mark(&o.Adjusted, "autopilot", fieldpath.MustParse("webhooks[*].namespaceSelector"))
 	}
-	keys := podSpecKeys(id)
+	keys := id.PodSpecKeys()
 	if keys == nil {
 		return nil
 	}
@@ -41,20 +41,6 @@ func (autopilot) apply(s *applyState, o *object.Object) error {
 	mark(&o.Adjusted, "autopilot", at.Key("tolerations"), at.Key("securityContext"))
 	findHostAccess(lookup[map[string]any](o.Object, keys...), at, warnRejected)
 	return nil
-}
-
-// podSpecKeys returns the path to a workload's pod spec, or nil for other kinds.
-func podSpecKeys(id object.ID) []string {
-	switch id.GroupKind().String() {
-	case "Pod":
-		return []string{"spec"}
-	case "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "ReplicationController", "Job.batch":
-		return []string{"spec", "template", "spec"}
-	case "CronJob.batch":
-		return []string{"spec", "jobTemplate", "spec", "template", "spec"}
-	default:
-		return nil
-	}
 }
 
 func findHostAccess(pod map[string]any, at fieldpath.Path, warnRejected func(at fieldpath.Path, what string)) {

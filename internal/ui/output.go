@@ -66,7 +66,7 @@ func (o *Output) format(lines []line) string {
 
 func problemLines(problems []report.Problem) []line {
 	var lines []line
-	for _, p := range problems {
+	for _, p := range groupRefusals(problems) {
 		lines = append(lines, paragraph(0, span{red, "error: "}, withSource(p.Source, p.Message))...)
 	}
 	return lines

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -19,6 +20,15 @@ import (
 
 // knownAPI is the Kubernetes version of the k8s.io/api that is linked.
 const knownAPI = "1.35"
+
+const unknownField = "unknown field: a typo, or newer than the Kubernetes " + knownAPI + " API that kdeploy knows, " +
+	"which only preview and up on a newer cluster can tell; correct or remove it"
+
+// IsNewerAPI reports whether a server of that version can have fields that validation does not know.
+func IsNewerAPI(serverVersion string) bool {
+	parsed, err := version.ParseMajorMinor(serverVersion)
+	return err == nil && parsed.GreaterThan(version.MustParseMajorMinor(knownAPI))
+}
 
 // typeChecker compares objects with Go types. Kubernetes' decoders stop at the
 // first wrong type, and some quote the value; this reports all, and quotes none.
@@ -83,7 +93,7 @@ func (c *typeChecker) structure(fields map[string]any, t reflect.Type) {
 		case ok:
 			c.descend(fieldpath.Step{Key: key}, value, fieldType)
 		default:
-			c.failAt(c.at.Key(key), "unknown field: a typo, or newer than the Kubernetes "+knownAPI+" API that kdeploy knows; correct or remove it")
+			c.failAt(c.at.Key(key), unknownField)
 		}
 	}
 	if t == reflect.TypeFor[metav1.ObjectMeta]() {

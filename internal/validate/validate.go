@@ -22,6 +22,10 @@ import (
 type Problem struct {
 	Source string
 	Err    error
+	// Object is nil for a problem of the whole validation.
+	Object *object.Object
+	// UnknownField is set for a field of a built-in kind that a newer Kubernetes may have.
+	UnknownField bool
 }
 
 // violation is a Problem before it is tied to its object.
@@ -76,7 +80,7 @@ func report(o *object.Object, violations []violation) []Problem {
 		if f.path != "" {
 			where += ": " + f.path
 		}
-		problems = append(problems, Problem{Source: o.Source, Err: fmt.Errorf("%s: %s", where, f.message)})
+		problems = append(problems, Problem{Source: o.Source, Err: fmt.Errorf("%s: %s", where, f.message), Object: o, UnknownField: f.message == unknownField})
 	}
 	return problems
 }

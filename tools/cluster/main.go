@@ -34,19 +34,23 @@ func run(autopilot bool, command []string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
+	kubeconfig := cluster.Kubeconfig()
 	if autopilot {
 		if err := cluster.InstallAutopilot(ctx); err != nil {
 			return err
 		}
+		if kubeconfig, _, err = cluster.Proxy(localcluster.Warden); err != nil {
+			return err
+		}
 	}
 	if len(command) == 0 {
-		fmt.Printf("export KUBECONFIG=%s\n", cluster.Kubeconfig())
+		fmt.Printf("export KUBECONFIG=%s\n", kubeconfig)
 		fmt.Fprintln(os.Stderr, "Ready. Ctrl-C removes it.")
 		<-ctx.Done()
 		return nil
 	}
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+cluster.Kubeconfig())
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return cmd.Run()
 }

@@ -143,7 +143,7 @@ func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask 
 	defer func() { err = errors.Join(err, fetcher.Close()) }()
 
 	b := &builder{Set: set, config: cfg, live: live, fetcher: fetcher, edits: opts.Edits}
-	for _, stage := range []func(context.Context) error{b.render, b.transform, b.merge, b.coverUnavailable, b.validate, b.order} {
+	for _, stage := range []func(context.Context) error{b.render, b.transform, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order} {
 		if err := stage(ctx); err != nil {
 			return nil, err
 		}
@@ -216,7 +216,9 @@ func (b *builder) validate(ctx context.Context) error {
 		}
 	}
 	for _, problem := range validate.Objects(ctx, objects) {
-		errs = append(errs, fault.WithSource(problem.Source, problem.Err))
+		if !b.leftToServer(problem) {
+			errs = append(errs, fault.WithSource(problem.Source, problem.Err))
+		}
 	}
 	return errors.Join(append(errs, ctx.Err())...)
 }

@@ -18,7 +18,7 @@ import (
 
 const (
 	// AutopilotLabel on a namespace puts its workloads under the stand-in: "true" for creates and updates,
-	// "create" for creates only. On kube-system it denies the administrator's writes to that namespace.
+	// "create" for creates only.
 	AutopilotLabel = "kdeploy.test/autopilot"
 
 	// BurstingLabel set to "false" on such a namespace selects the rules of clusters without bursting.
@@ -28,21 +28,8 @@ const (
 // InstallAutopilot installs a stand-in for the admission of GKE Autopilot, and returns once it is in effect.
 // It follows Google's documentation and was never compared with GKE itself.
 func (c *Cluster) InstallAutopilot(ctx context.Context) error {
-	const create, update, remove = admissionregistrationv1.Create, admissionregistrationv1.Update, admissionregistrationv1.Delete
-
-	managed := webhook{admit: func(*unstructured.Unstructured) error {
-		return errors.New(`GKE Warden: the namespace "kube-system" is managed, and writes to it are denied`)
-	}}
-	managed.Name = "kube-system.autopilot"
-	managed.Rules = rules([]string{"*"}, []string{"*"}, create, update, remove)
-	managed.NamespaceSelector = &metav1.LabelSelector{
-		MatchLabels:      map[string]string{corev1.LabelMetadataName: metav1.NamespaceSystem},
-		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: AutopilotLabel, Operator: metav1.LabelSelectorOpExists}},
-	}
-	managed.MatchConditions = []admissionregistrationv1.MatchCondition{
-		{Name: "users", Expression: fmt.Sprintf("request.userInfo.username == %q", adminUser)},
-	}
-	return c.installWebhooks(ctx, "autopilot", managed,
+	const create, update = admissionregistrationv1.Create, admissionregistrationv1.Update
+	return c.installWebhooks(ctx, "autopilot",
 		workloadWebhook("true", true, create, update), workloadWebhook("true", false, create, update),
 		workloadWebhook("create", true, create), workloadWebhook("create", false, create))
 }

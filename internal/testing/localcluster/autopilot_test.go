@@ -1,8 +1,6 @@
 package localcluster
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -53,14 +51,19 @@ func testAutopilotRefusals(t *testing.T, c *Cluster) {
 	} {
 		wantDenied(t, c, "apiVersion: v1\nkind: Pod\nmetadata: {name: p, namespace: strict}\nspec: "+spec, reason)
 	}
-	mustKubectl(t, c, "", "label", "namespace", "kube-system", AutopilotLabel+"=true")
-	must(t, c.await(t.Context(), "kube-system to be closed", func(ctx context.Context) error {
-		_, err := kubectl(ctx, c, "", "create", "configmap", "lock", "-n", "kube-system", "--dry-run=server")
-		if err == nil || !strings.Contains(err.Error(), "is managed") {
-			return errors.Join(errors.New("not denied by the stand-in"), err)
+
+	kubeconfig, stop, err := c.Proxy(Warden)
+	must(t, err)
+	defer stop()
+	for _, namespace := range []string{"kube-system", "gke-gmp-system"} {
+		_, err := kubectl(t.Context(), c, "", "--kubeconfig", kubeconfig, "create", "configmap", "lock", "-n", namespace, "--dry-run=server")
+		want := fmt.Sprintf(`cannot create resource "configmaps" in API group "" in the namespace %q: GKE Warden authz [denied by managed-namespaces-limitation]`, namespace)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
-		return nil
-	}))
+	}
+	mustKubectl(t, c, "", "--kubeconfig", kubeconfig, "get", "configmaps", "-n", "kube-system")
+	mustKubectl(t, c, "", "--kubeconfig", kubeconfig, "create", "configmap", "lock", "-n", "strict")
 }
 
 func autopilotNamespace(name, mode string) string {
