@@ -28,9 +28,7 @@ func (w *Writer) claimHookFields(ctx context.Context, step *plan.Step) error {
 		if err := csaupgrade.UpgradeManagedFields(live, sets.New(kube.Manager), kube.Manager); err != nil {
 			return false, err
 		}
-		_, err = w.client.MergePatch(ctx, id, version, map[string]any{"metadata": map[string]any{
-			"resourceVersion": live.GetResourceVersion(), "managedFields": live.GetManagedFields(),
-		}})
+		err = w.client.SetManagedFields(ctx, live, live.GetManagedFields())
 		return apierrors.IsConflict(err) || kube.IsWebhookDown(err), err
 	})
 	if err != nil {

@@ -128,12 +128,11 @@ func testGuards(cluster *kubetest.Space) {
 	for _, tc := range []struct {
 		name, spec       string
 		arrives, removed bool
-		wantErr          string
 	}{
 		{name: "a Job whose reply is lost", arrives: true},
 		{name: "a Job whose request is lost"},
 		{name: "an expiring Job whose reply is lost", spec: "ttlSecondsAfterFinished: 0", arrives: true},
-		{name: "an expiring Job that is gone by then", spec: "ttlSecondsAfterFinished: 0", arrives: true, removed: true, wantErr: "it may have run and removed itself"},
+		{name: "an expiring Job that is gone by then", spec: "ttlSecondsAfterFinished: 0", arrives: true, removed: true},
 		{name: "a Job that cannot have expired yet, and whose request is lost", spec: "ttlSecondsAfterFinished: 600"},
 	} {
 		cluster.Case(tc.name+" is created once", func(s *kubetest.Space) {
@@ -144,9 +143,8 @@ func testGuards(cluster *kubetest.Space) {
 				}
 			})
 			p := planFor(s, client, plan.Consent{}, job)
-			if err := p.batch().ApplyAll(); tc.wantErr != "" {
-				s.Says(err, tc.wantErr)
-			} else if s.Must(err); p.steps[0].Entry.UID != s.Get(s.Parse(job)).GetUID() {
+			s.Must(p.batch().ApplyAll())
+			if uid := p.steps[0].Entry.UID; uid == "" || !tc.removed && uid != s.Get(s.Parse(job)).GetUID() {
 				s.Error("its UID is not recorded")
 			}
 			if creations.Load() != 1 {

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -13,10 +14,27 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
-// IsObjectNotFound is true for the API server's own 404. That of a proxy, or of a path that is not served,
-// does not say whether the object exists.
+// IsObjectNotFound is true for the API server's 404 about an object. One that is about the URL may come from a
+// proxy, or mean that an API version has gone, and does not say whether the object exists.
 func IsObjectNotFound(err error) bool {
-	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) {
+		return false
+	}
+	details := status.Status().Details
+	return details != nil && details.Name != ""
+}
+
+// isAbsent reports whether err says that the object does not exist, or is a 404 for a kind that has been removed.
+func (c *Client) isAbsent(ctx context.Context, id object.ID, err error) bool {
+	if IsObjectNotFound(err) {
+		return true
+	}
+	if !apierrors.IsNotFound(err) {
+		return false
+	}
+	_, err = c.Refresh(ctx)
+	return err == nil && c.CheckKindRemoved(ctx, id.GroupKind()) == nil
 }
 
 // CheckKindRemoved returns nil only if a kind has left the cluster, and its objects with it. Discovery alone

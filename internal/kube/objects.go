@@ -1,12 +1,10 @@
 package kube
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -54,20 +52,6 @@ func (c *Client) Get(ctx context.Context, id object.ID, version string, detail D
 	return live, err
 }
 
-// isAbsent reports whether err says that the object does not exist. A 404 that names no object is about the URL, and
-// may come from a proxy or mean that one API version has gone. It counts only if discovery lacks the whole kind too.
-func (c *Client) isAbsent(ctx context.Context, id object.ID, err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || !apierrors.IsNotFound(err) {
-		return false
-	}
-	if details := status.Status().Details; details != nil && details.Name != "" && !apierrors.IsUnexpectedServerError(err) {
-		return true
-	}
-	catalog, err := c.Refresh(ctx)
-	return err == nil && catalog.IsNotServed(id.GroupKind())
-}
-
 // Query selects objects of one kind. An empty namespace is every namespace.
 type Query struct {
 	Kind      schema.GroupVersionKind
@@ -109,9 +93,7 @@ func (c *Client) List(ctx context.Context, query Query) ([]*unstructured.Unstruc
 // ApplyOptions are the options of a server-side apply.
 type ApplyOptions struct {
 	DryRun, Force bool
-	// Once keeps the transport from sending the request again after a failure.
-	Once  bool
-	Reply Detail
+	Reply         Detail
 }
 
 // Apply applies an object server-side and returns the server's response.
@@ -123,13 +105,8 @@ func (c *Client) Apply(ctx context.Context, u *unstructured.Unstructured, opts A
 	id := object.IDOf(u)
 	ctx = context.WithValue(ctx, objectKey{}, id)
 	return c.send(ctx, http.MethodPatch, id, u.GroupVersionKind().Version, opts.Reply, func(r *rest.Request) {
-		r.SetHeader("Content-Type", string(types.ApplyPatchType)).
+		r.SetHeader("Content-Type", string(types.ApplyPatchType)).Body(body).
 			Param("fieldManager", Manager).Param("force", strconv.FormatBool(opts.Force))
-		if opts.Once {
-			r.Body(io.NopCloser(bytes.NewReader(body))) // net/http cannot rewind this
-		} else {
-			r.Body(body)
-		}
 		if opts.DryRun {
 			r.Param("dryRun", metav1.DryRunAll)
 		}

@@ -80,7 +80,8 @@ type Source struct {
 	// Release is nil except for charts.
 	Release *release.Release
 
-	chart *render.Chart
+	chart       *render.Chart
+	chartOutput *render.Output
 	// fetchErr is set for a source that is unavailable.
 	fetchErr error
 }

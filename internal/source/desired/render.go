@@ -25,6 +25,8 @@ const concurrentSources = 8
 func (b *builder) render(ctx context.Context) error {
 	defer b.collectSecrets()
 	env := render.Env{Dir: b.config.Dir, Fetcher: b.fetcher, Expand: b.config.Expand, KubeVersion: b.config.Cluster.KubeVersion}
+	env.Worker, env.Timeout = render.NewWorker(), b.config.SourceTimeout
+	defer env.Worker.Close()
 	var served []string
 	if b.live != nil {
 		env.KubeVersion, env.Lookup = b.live.Client.Version.GitVersion, b.lookup
@@ -44,7 +46,7 @@ func (b *builder) render(ctx context.Context) error {
 			break
 		}
 		env.APIVersions = versions
-		err = b.eachSource(func(source *Source) error { return b.renderChart(ctx, env, source) })
+		err = b.renderCharts(ctx, env, pass == 0)
 	}
 	if err != nil {
 		return err
@@ -123,6 +125,7 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 	}
 	if err == nil {
 		source.Objects, source.Hooks, source.Secrets = output.Objects, output.Hooks, output.Secrets
+		source.chartOutput = output
 	}
 	return err
 }

@@ -51,6 +51,9 @@ func (b *builder) transform(ctx context.Context) error {
 		}
 		b.placeInNamespace(source)
 		b.warn(source, result.Warnings...)
+		if source.chartOutput != nil {
+			b.warn(source, source.chartOutput.Warnings(result.Objects)...)
+		}
 		for i, t := range all {
 			if i < len(shared) {
 				matched[i] = matched[i] || result.Matched[i]

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,6 +22,8 @@ const (
 	maxDepth = 200
 	// maxAliasGrowth is how many bytes aliases may add to one document.
 	maxAliasGrowth = 16 << 20
+	// maxStreamAliasGrowth is how many they may add to all documents of one input.
+	maxStreamAliasGrowth = 2 * maxAliasGrowth
 )
 
 // Decode returns the objects in a stream of YAML or JSON documents, with Lists
@@ -93,9 +96,11 @@ func parseAll(ctx context.Context, origin string, chunks []document, lastKeyWins
 	problems := make([]*parseError, len(chunks))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
+	var aliasGrowth atomic.Int64
 	for i, chunk := range chunks {
+		chunk.streamGrowth = &aliasGrowth
 		group.Go(func() error {
-			if ctx.Err() == nil {
+			if ctx.Err() == nil && aliasGrowth.Load() <= maxStreamAliasGrowth {
 				parsed[i], problems[i] = parse(chunk, lastKeyWins)
 			}
 			return ctx.Err()
@@ -103,6 +108,9 @@ func parseAll(ctx context.Context, origin string, chunks []document, lastKeyWins
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
+	}
+	if aliasGrowth.Load() > maxStreamAliasGrowth {
+		return nil, &parseError{origin: origin, cause: fmt.Sprintf("aliases expand its documents by more than the limit of %d MiB", maxStreamAliasGrowth>>20)}
 	}
 	var docs []document
 	for i, problem := range problems {

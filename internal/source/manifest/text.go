@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/kdeploy/kdeploy/internal/text/yamltext"
 )
@@ -31,6 +32,8 @@ type document struct {
 	text  string
 	line  int // where text starts in the stream; 0 if there is no text
 	value any
+	// streamGrowth, if set, sums what aliases add to the documents of the stream.
+	streamGrowth *atomic.Int64
 }
 
 // start returns the line of the first thing in the document that is not a comment.

@@ -39,11 +39,31 @@ func parseYAML(doc document, lastKeyWins bool) (any, *parseError) {
 	if _, problem := checker.check(&root, 0); problem != nil {
 		return nil, problem
 	}
+	if doc.streamGrowth != nil && doc.streamGrowth.Add(int64(checker.growth)) > maxStreamAliasGrowth {
+		return nil, nil // parseAll reports it
+	}
 	value, err := libraryValue(doc.text)
 	if err != nil {
 		return nil, explain(doc, err)
 	}
 	return value, nil
+}
+
+var anchor = regexp.MustCompile(`&[\w-]`)
+
+// CheckAliases applies the limits on aliases and nesting to a file that another library will read.
+// Syntax errors are left for that library to report.
+func CheckAliases(origin string, data []byte) error {
+	var root yamlv3.Node
+	if !anchor.Match(data) || yamlv3.Unmarshal(data, &root) != nil {
+		return nil
+	}
+	checker := treeChecker{doc: document{line: 1}, lastKeyWins: true, anchors: map[*yamlv3.Node]expandedSize{}}
+	if _, problem := checker.check(&root, 0); problem != nil {
+		problem.origin = origin
+		return problem
+	}
+	return nil
 }
 
 func libraryValue(text string) (any, error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
+	"github.com/kdeploy/kdeploy/internal/source/render/worker"
 )
 
 // maxChartNesting stops dependencies and archives that contain themselves.
@@ -33,12 +34,15 @@ type Chart struct {
 	secrets []string
 	crds    []*object.Object
 	content chartContent
+	budget  *worker.Budget
+	// printedCRDs holds the APIs of each CRD that the templates are known to have printed.
+	printedCRDs map[string][]string
 }
 
 // LoadChart reads or fetches a source's chart, its missing dependencies and its values.
 func LoadChart(ctx context.Context, env Env, src config.Source) (*Chart, error) {
 	defer muteLog()()
-	c := &Chart{src: src}
+	c := &Chart{src: src, budget: env.budget(src), printedCRDs: map[string][]string{}}
 	if err := chartutil.ValidateReleaseName(c.releaseName()); err != nil {
 		return nil, fmt.Errorf("release %q: a name has at most 53 lower-case letters, digits, dots and dashes; set `release`", c.releaseName())
 	}
@@ -61,19 +65,35 @@ func LoadChart(ctx context.Context, env Env, src config.Source) (*Chart, error) 
 	if err := chartutil.ProcessDependenciesWithMerge(c.chart, c.values); err != nil {
 		return nil, fmt.Errorf("chart %s: %w", c.chart.Name(), err)
 	}
-	files := c.chart.CRDObjects()
-	slices.SortStableFunc(files, func(a, b chart.CRD) int { return cmp.Compare(a.Filename, b.Filename) })
-	for _, file := range files {
-		crds, err := manifest.DecodeTemplate(ctx, filepath.ToSlash(file.Filename), string(file.File.Data), nil)
-		if err != nil {
-			return nil, err
-		}
-		c.crds = append(c.crds, setSource(crds, src.Name)...)
+	if err := c.loadCRDs(ctx); err != nil {
+		return nil, err
 	}
 	if c.content, err = digestChart(c.chart, c.values); err != nil {
 		return nil, fmt.Errorf("chart %s: %w", c.chart.Name(), err)
 	}
 	return c, nil
+}
+
+// loadCRDs reads the crds/ folders. Of two with one name Helm creates the outer chart's, and skips the other.
+func (c *Chart) loadCRDs(ctx context.Context) error {
+	files := c.chart.CRDObjects()
+	slices.SortStableFunc(files, func(a, b chart.CRD) int { return cmp.Compare(a.Filename, b.Filename) })
+	depth := func(o *object.Object) int { return strings.Count(o.Origin, "/charts/") }
+	outermost := map[object.ID]*object.Object{}
+	for _, file := range files {
+		crds, err := manifest.DecodeTemplate(ctx, filepath.ToSlash(file.Filename), string(file.File.Data), nil)
+		if err != nil {
+			return err
+		}
+		for _, crd := range setSource(crds, c.src.Name) {
+			if first := outermost[crd.ID()]; first == nil || depth(crd) < depth(first) {
+				outermost[crd.ID()] = crd
+			}
+		}
+		c.crds = append(c.crds, crds...)
+	}
+	c.crds = slices.DeleteFunc(c.crds, func(crd *object.Object) bool { return outermost[crd.ID()] != crd })
+	return nil
 }
 
 // CRDs returns copies of the objects in crds/ of the chart and its enabled dependencies.
@@ -191,15 +211,23 @@ func loadFolder(dir string) (*chart.Chart, error) {
 		return nil, errors.New("the folder has no Chart.yaml; use `files` for plain manifests and `kustomize` for a kustomization")
 	}
 	budget := loader.MaxDecompressedChartSize
-	err := filepath.WalkDir(filepath.Join(dir, "charts"), func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || !isSubchartArchive(filepath.ToSlash(path)) {
+	// The trailing separator follows a link to the folder.
+	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		name, _ := relativeTo(dir, path)
+		name = filepath.ToSlash(name)
+		switch {
+		case err != nil:
 			return nil // Helm reports what it cannot read
+		case entry.IsDir() && name != "." && !strings.HasPrefix(name+"/", "charts/"):
+			return fs.SkipDir
+		case !isSubchartArchive(name) && !isParsedByHelm(name):
+			return nil
 		}
-		archive, err := readFile(filepath.Base(path), path)
-		if err == nil {
-			_, err = unpack(archive, &budget, 1)
+		data, err := readFile(name, path)
+		if err != nil {
+			return err
 		}
-		return err
+		return checkChartFile(name, data, &budget, 0)
 	})
 	if err != nil {
 		return nil, err
@@ -230,13 +258,26 @@ func unpack(archive []byte, budget *int64, depth int) ([]*loader.BufferedFile, e
 		if *budget -= int64(len(file.Data)); *budget < 0 {
 			return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB", loader.MaxDecompressedChartSize>>20)
 		}
-		if isSubchartArchive(file.Name) {
-			if _, err := unpack(file.Data, budget, depth+1); err != nil {
-				return nil, err
-			}
+		if err := checkChartFile(file.Name, file.Data, budget, depth); err != nil {
+			return nil, err
 		}
 	}
 	return files, nil
+}
+
+// checkChartFile refuses what would grow without bounds in Helm's loader.
+func checkChartFile(name string, data []byte, budget *int64, depth int) (err error) {
+	if isSubchartArchive(name) {
+		_, err = unpack(data, budget, depth+1)
+	} else if isParsedByHelm(name) {
+		err = manifest.CheckAliases(name, data)
+	}
+	return err
+}
+
+func isParsedByHelm(path string) bool {
+	return slices.Contains([]string{"Chart.yaml", "Chart.lock", "values.yaml", "requirements.yaml", "requirements.lock"}, filepath.Base(path)) &&
+		(!strings.Contains(path, "/") || filepath.Base(filepath.Dir(filepath.Dir(path))) == "charts")
 }
 
 func isSubchartArchive(path string) bool {

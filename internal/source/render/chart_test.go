@@ -192,3 +192,23 @@ func TestArchivesWithoutEndOrOutsideTheirFolderAreRefused(t *testing.T) {
 		fails(t, err, want)
 	}
 }
+
+func TestAHookWithOnlyAGenerateNameGetsAStableName(t *testing.T) {
+	const hook = "---\n{apiVersion: batch/v1, kind: Job, metadata: {generateName: migrate-, annotations: {helm.sh/hook: pre-install}}}\n"
+	env := withWorker(t, newEnv(t, webChart(tree{"templates/a.yaml": hook + hook})), 0)
+	seen := map[string]bool{}
+	for _, release := range []string{"blue", "blue", "green"} {
+		for _, h := range renderWeb(t, env, config.Source{Release: release}, nil).Hooks {
+			equal(t, len(strings.TrimPrefix(h.Object.GetName(), "migrate-")), 5)
+			seen[h.Object.GetName()] = true
+		}
+	}
+	equal(t, len(seen), 4)
+}
+
+func TestOfTwoCRDsWithOneNameTheOuterChartsIsTaken(t *testing.T) {
+	const crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets}}"
+	env := newEnv(t, webChart(tree{"crds/a.yaml": crd, "charts/db/Chart.yaml": chartYAML("db", "1.0.0"), "charts/db/crds/a.yaml": crd}))
+	out := renderWeb(t, env, config.Source{}, nil)
+	equal(t, names(out.Objects)+" "+out.Objects[0].Origin, "widgets web/crds/a.yaml")
+}

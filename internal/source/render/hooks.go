@@ -2,6 +2,8 @@ package render
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,9 +51,19 @@ func hookEvents(u *unstructured.Unstructured) []string {
 	return events
 }
 
-func isSkippedHook(u *unstructured.Unstructured) bool {
-	_, isHook := annotation(u, hookAnnotation)
-	return isHook && len(hookEvents(u)) == 0
+// hookPreparer returns a function that reports whether an object is a hook that never runs. It also names a hook
+// that has only a generateName, the same way in every rendering, so that its next run replaces it.
+func hookPreparer(release string) func(*unstructured.Unstructured) (skip bool) {
+	seen := map[string]int{}
+	return func(u *unstructured.Unstructured) bool {
+		_, isHook := annotation(u, hookAnnotation)
+		if prefix := u.GetGenerateName(); isHook && prefix != "" && u.GetName() == "" {
+			seen[prefix]++
+			// As the API server does, cut the prefix to 58 characters and add five.
+			u.SetName(fmt.Sprintf("%.58s%.5s", prefix, fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, release, "/", prefix, "/", seen[prefix])))))
+		}
+		return isHook && len(hookEvents(u)) == 0
+	}
 }
 
 // splitHooks separates the hooks and sorts them by weight and name. Rendered must be in

@@ -1,21 +1,17 @@
 package render
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/resource"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
-	"sigs.k8s.io/kustomize/kyaml/openapi"
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
@@ -30,23 +26,24 @@ func Kustomize(ctx context.Context, env Env, src config.Source) (*Output, error)
 		return nil, err
 	}
 	name := tree.displayPath(root)
-	resources, err := build(tree, root.dir)
-	if err != nil {
+	j := &kustomizeJob{Dir: root.dir, Files: tree.files, CustomSchema: tree.customSchema, Substitute: src.Substitute && env.Expand != nil}
+	dir := root.dir
+	if root.repo != "" {
+		dir = env.Dir
+	}
+	resources, err := env.buildOrReuse(ctx, src, j, func(_ context.Context, question []byte) ([]byte, error) {
+		resource, text, _ := strings.Cut(string(question), "\x00")
+		expanded, err := env.Expand(text, dir)
+		return []byte(expanded), fault.Prefix(resource+": ", err)
+	})
+	if isJobError(err) {
 		return nil, fmt.Errorf("%s: %s", name, tree.explain(err))
+	} else if err != nil {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", name, err))
 	}
 	out := &Output{}
-	for _, res := range resources {
-		if src.Substitute && env.Expand != nil {
-			dir := root.dir
-			if root.repo != "" {
-				dir = env.Dir
-			}
-			expand := func(text string) (string, error) { return env.Expand(text, dir) }
-			if err := expandNode(res.YNode(), expand, false); err != nil {
-				return nil, fmt.Errorf("%s: %s/%s: %w", name, res.GetKind(), res.GetName(), err)
-			}
-		}
-		objects, err := resourceObjects(name, res)
+	for _, data := range resources {
+		objects, err := resourceObjects(name, data)
 		if err != nil {
 			return nil, err
 		}
@@ -58,109 +55,15 @@ func Kustomize(ctx context.Context, env Env, src config.Source) (*Output, error)
 	return out, ctx.Err()
 }
 
-func build(tree *kustomizeTree, dir string) ([]*resource.Resource, error) {
-	hidden := &hiddenSchemas{}
-	resources, err := runKustomize(tree, dir, hidden.hide)
-	if hidden.restore(resources) {
-		return resources, err
+func resourceObjects(name string, data []byte) ([]*object.Object, error) {
+	var u unstructured.Unstructured
+	if err := utiljson.Unmarshal(data, &u.Object); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return runKustomize(tree, dir, func(data []byte) []byte { return data })
-}
-
-// runKustomize passes each file through filter before kustomize sees it.
-func runKustomize(tree *kustomizeTree, dir string, filter func([]byte) []byte) (resources []*resource.Resource, err error) {
-	kustomizeLock.Lock()
-	defer kustomizeLock.Unlock()
-	defer muteLog()()
-	if tree.customSchema {
-		// Kustomize would keep this schema for every later build.
-		openapi.ResetOpenAPI()
-		defer openapi.ResetOpenAPI()
+	if hasSOPSMetadata(u.Object) {
+		return nil, fmt.Errorf("%s: %s/%s is encrypted with SOPS, which kustomize cannot read; move it to a `files` source", name, u.GetKind(), u.GetName())
 	}
-	files := &preparedFS{FileSystem: filesys.MakeFsOnDisk(), tree: tree, filter: filter}
-	defer files.stderr.set(false)
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("kustomize cannot build this: %v", cause)
-		}
-	}()
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified
-	built, err := krusty.MakeKustomizer(options).Run(files, dir)
-	if err != nil {
-		return nil, err
-	}
-	return built.Resources(), nil
-}
-
-func resourceObjects(name string, res *resource.Resource) ([]*object.Object, error) {
-	var data []byte
-	var value map[string]any
-	fields, err := res.Map()
-	if err == nil {
-		data, err = json.Marshal(fields)
-	}
-	if err == nil {
-		err = utiljson.Unmarshal(data, &value)
-	}
-	if err != nil {
-		// The cause is left out, because it quotes the object.
-		return nil, fmt.Errorf("%s: %s/%s has a key that is not a string, or a value that JSON cannot hold; put it in quotes", name, res.GetKind(), res.GetName())
-	}
-	if hasSOPSMetadata(value) {
-		return nil, fmt.Errorf("%s: %s/%s is encrypted with SOPS, which kustomize cannot read; move it to a `files` source", name, res.GetKind(), res.GetName())
-	}
-	return manifest.Object(name, value)
-}
-
-// expandNode expands the scalars in the tree rather than the printed YAML, where an
-// expression could be folded over two lines. An unquoted scalar takes the type of its
-// result, as in a file. Fields that only hold strings are the exception, because
-// generators and patches drop the quotes there.
-func expandNode(node *kyaml.Node, expand func(string) (string, error), textOnly bool) error {
-	if node.Kind == kyaml.ScalarNode && strings.Contains(node.Value, "${{") {
-		textOnly = textOnly || strings.Contains(node.Value, "secret.") || strings.Contains(node.Value, "file.")
-		value, err := expand(node.Value)
-		if node.Value = value; node.Style == 0 && !textOnly {
-			node.Tag = ""
-		} else {
-			node.Tag = kyaml.NodeTagString
-		}
-		return err
-	}
-	textFields := []string{"metadata", "matchLabels", "data", "stringData", "env", "args", "command"}
-	for i, child := range node.Content {
-		isKey := node.Kind == kyaml.MappingNode && i%2 == 0
-		inText := node.Kind == kyaml.MappingNode && !isKey && slices.Contains(textFields, node.Content[i-1].Value)
-		if err := expandNode(child, expand, textOnly || isKey || inText); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// preparedFS overlays the files that a kustomizeTree prepared on the real file system.
-type preparedFS struct {
-	filesys.FileSystem
-	tree   *kustomizeTree
-	filter func([]byte) []byte
-	stderr stderrMute
-}
-
-func (f *preparedFS) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
-	if _, ok := f.tree.files[path]; ok && strings.Contains(path, downloadsDir) {
-		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
-	}
-	return f.FileSystem.CleanedAbs(path)
-}
-
-func (f *preparedFS) ReadFile(path string) ([]byte, error) {
-	f.stderr.set(f.tree.deprecated[path])
-	if data, ok := f.tree.files[path]; ok {
-		return f.filter(data), nil
-	}
-	data, err := f.FileSystem.ReadFile(path)
-	return f.filter(data), err
+	return manifest.Object(name, u.Object)
 }
 
 // root finds or fetches the source's own folder, and prepares all that it uses.

@@ -67,12 +67,13 @@ func TestHidingSchemasFromKustomizeChangesNoResult(t *testing.T) {
 				}
 				return all
 			}
-			want := values(runKustomize(files, root.dir, func(data []byte) []byte { return data }))
-			if diff := cmp.Diff(want, values(build(files, root.dir))); diff != "" || len(want) != 1 {
+			j := &kustomizeJob{Dir: root.dir, Files: files.files}
+			want := values(j.buildWith(func(data []byte) []byte { return data }))
+			if diff := cmp.Diff(want, values(j.build())); diff != "" || len(want) != 1 {
 				t.Errorf("%d objects, and against a plain build:\n%s", len(want), diff)
 			}
 			hidden := &hiddenSchemas{}
-			built, _ := runKustomize(files, root.dir, hidden.hide)
+			built, _ := j.buildWith(hidden.hide)
 			if hides := hidden.restore(built) && len(hidden.schemas) > 0; hides != test.hides {
 				t.Errorf("the schema stayed hidden: %t, want %t", hides, test.hides)
 			}

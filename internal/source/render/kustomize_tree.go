@@ -33,7 +33,6 @@ type kustomizeTree struct {
 	env          Env
 	auth         hostAuth
 	files        map[string][]byte // by path, with links resolved
-	deprecated   map[string]bool
 	repos        map[string]string // URL by checkout
 	visited      map[string]bool
 	customSchema bool
@@ -45,7 +44,7 @@ type folder struct{ dir, repo string }
 func newKustomizeTree(env Env, src config.Source) *kustomizeTree {
 	return &kustomizeTree{
 		env: env, auth: hostAuth{auth: env.auth(src)},
-		files: map[string][]byte{}, deprecated: map[string]bool{}, repos: map[string]string{}, visited: map[string]bool{},
+		files: map[string][]byte{}, repos: map[string]string{}, visited: map[string]bool{},
 	}
 }
 
@@ -123,7 +122,6 @@ func (t *kustomizeTree) prepare(ctx context.Context, at folder) error {
 	}
 	t.customSchema = t.customSchema || len(k.OpenAPI) > 0
 	changed := fixDeprecated(&k)
-	t.deprecated[file.dir] = len(*k.CheckDeprecatedFields()) > 0
 	for _, ref := range references(&k) {
 		location := ref.get()
 		local, err := t.localize(ctx, at, ref.kind, location)

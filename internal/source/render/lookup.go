@@ -8,12 +8,9 @@ import (
 	"fmt"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/kdeploy/kdeploy/internal/object"
 )
@@ -33,43 +30,45 @@ type query struct {
 
 // lookups serves the lookup calls of one rendering, and caches their results.
 type lookups struct {
-	ctx        context.Context // Helm's engine passes none
 	env        Env
 	namespace  string
 	withStatus bool
 	results    map[query]map[string]any
-	queries    []query // those that the templates made
+	used       map[query]bool
 }
 
-// get returns a copy, because templates can edit what they get.
-func (l *lookups) get(q query) (map[string]any, error) {
-	found, known := l.results[q]
-	if !known && l.env.Lookup != nil {
-		live, err := l.env.Lookup(l.ctx, q.APIVersion, q.Kind, q.Namespace, q.Name)
+func (c *Chart) newLookups(env Env) *lookups {
+	return &lookups{env: env, namespace: c.namespace(), withStatus: c.content.readsStatus, results: map[query]map[string]any{}, used: map[query]bool{}}
+}
+
+// get returns what is cached, which the caller must not edit.
+func (l *lookups) get(ctx context.Context, q query) (map[string]any, error) {
+	if _, known := l.results[q]; !known && l.env.Lookup != nil {
+		live, err := l.env.Lookup(ctx, q.APIVersion, q.Kind, q.Namespace, q.Name)
 		if err != nil {
 			return nil, fmt.Errorf("lookup of %s: %w", object.ID{Kind: q.Kind, Namespace: q.Namespace, Name: q.Name}, err)
 		}
-		if l.results == nil {
-			l.results = map[query]map[string]any{}
-		}
-		found, l.results[q] = live, live
+		l.results[q] = live
 	}
-	if len(found) == 0 {
-		return map[string]any{}, nil
-	}
-	return runtime.DeepCopyJSON(found), nil
+	return l.results[q], nil
+}
+
+// use is get for a lookup that the rendering depends on.
+func (l *lookups) use(ctx context.Context, q query) (map[string]any, error) {
+	l.used[q] = true
+	return l.get(ctx, q)
 }
 
 // record returns the lookups to store with the release. It omits the release's own
 // objects: applying the release changes them, which must not cause another rendering.
-func (l *lookups) record(own ...[]*object.Object) ([]RecordedLookup, error) {
+func (l *lookups) record(ctx context.Context, own ...[]*object.Object) ([]RecordedLookup, error) {
 	isOwn := l.ownObjectMatcher(own)
 	var recorded []RecordedLookup
-	for _, q := range l.queries {
+	for q := range l.used {
 		if isOwn(q) {
 			continue
 		}
-		digest, err := l.digest(q, isOwn)
+		digest, err := l.digest(ctx, q, isOwn)
 		if err != nil {
 			return nil, err
 		}
@@ -78,10 +77,10 @@ func (l *lookups) record(own ...[]*object.Object) ([]RecordedLookup, error) {
 	return recorded, nil
 }
 
-func (l *lookups) unchanged(recorded []RecordedLookup, own ...[]*object.Object) (bool, error) {
+func (l *lookups) unchanged(ctx context.Context, recorded []RecordedLookup, own ...[]*object.Object) (bool, error) {
 	isOwn := l.ownObjectMatcher(own)
 	for _, before := range recorded {
-		if digest, err := l.digest(before.query, isOwn); err != nil || digest != before.Digest {
+		if digest, err := l.digest(ctx, before.query, isOwn); err != nil || digest != before.Digest {
 			return false, err
 		}
 	}
@@ -101,10 +100,13 @@ func (l *lookups) ownObjectMatcher(own [][]*object.Object) func(query) bool {
 	}
 }
 
-func (l *lookups) digest(q query, isOwn func(query) bool) (string, error) {
-	found, err := l.get(q)
+func (l *lookups) digest(ctx context.Context, q query, isOwn func(query) bool) (string, error) {
+	found, err := l.get(ctx, q)
 	if err != nil {
 		return "", err
+	}
+	if found = runtime.DeepCopyJSON(found); found == nil {
+		found = map[string]any{}
 	}
 	items := []any{found}
 	if q.Name == "" {
@@ -130,48 +132,4 @@ func (l *lookups) digest(q query, isOwn func(query) bool) (string, error) {
 	}
 	data, err := json.Marshal(kept)
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(data)), err
-}
-
-// GetClientFor makes lookups an engine.ClientProvider.
-func (l *lookups) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
-	return lookupClient{lookups: l, query: query{APIVersion: apiVersion, Kind: kind}}, true, nil
-}
-
-// lookupClient has the three methods that Helm's lookup calls.
-type lookupClient struct {
-	dynamic.NamespaceableResourceInterface
-	lookups *lookups
-	query   query
-}
-
-func (c lookupClient) Namespace(namespace string) dynamic.ResourceInterface {
-	c.query.Namespace = namespace
-	return c
-}
-
-func (c lookupClient) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
-	c.query.Name = name
-	found, err := c.lookup()
-	return &unstructured.Unstructured{Object: found}, err
-}
-
-func (c lookupClient) List(context.Context, metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	found, err := c.lookup()
-	if err != nil {
-		return nil, err
-	}
-	list := &unstructured.UnstructuredList{}
-	list.SetUnstructuredContent(found)
-	return list, nil
-}
-
-func (c lookupClient) lookup() (map[string]any, error) {
-	if !slices.Contains(c.lookups.queries, c.query) {
-		c.lookups.queries = append(c.lookups.queries, c.query)
-	}
-	found, err := c.lookups.get(c.query)
-	if err == nil && len(found) == 0 {
-		err = apierrors.NewNotFound(schema.GroupResource{Resource: c.query.Kind}, c.query.Name)
-	}
-	return found, err
 }

@@ -3,49 +3,49 @@ package render
 import (
 	"io"
 	"log"
-	"os"
+	"runtime"
+	"strings"
 	"sync"
 )
 
-// Helm and kustomize keep state and write warnings through globals, with no
-// option to do otherwise. These two variables exist to contain that.
-var (
-	// kustomizeLock guards kustomize's process-wide OpenAPI schema.
-	kustomizeLock sync.Mutex
-	logMute       struct {
-		sync.Mutex
-		holders int
-		output  io.Writer
-	}
-)
+// logFilter counts the charts that are loading. Helm's loader writes its warnings to the standard logger, with
+// no option to do otherwise, and they quote values, which may be secrets.
+var logFilter struct {
+	sync.Mutex
+	holders int
+	output  io.Writer
+}
 
-// muteLog silences the standard logger until the returned function is called.
-// Helm's warnings quote values, which may be secrets.
+// muteLog drops Helm's lines from the standard logger until the returned function is called.
 func muteLog() (restore func()) {
-	logMute.Lock()
-	defer logMute.Unlock()
-	if logMute.holders++; logMute.holders == 1 {
-		logMute.output = log.Writer()
-		log.SetOutput(io.Discard)
+	logFilter.Lock()
+	defer logFilter.Unlock()
+	if logFilter.holders++; logFilter.holders == 1 {
+		logFilter.output = log.Writer()
+		log.SetOutput(withoutHelm{logFilter.output})
 	}
 	return func() {
-		logMute.Lock()
-		defer logMute.Unlock()
-		if logMute.holders--; logMute.holders == 0 {
-			log.SetOutput(logMute.output)
+		logFilter.Lock()
+		defer logFilter.Unlock()
+		// The host program may have set another output meanwhile.
+		_, isOurs := log.Writer().(withoutHelm)
+		if logFilter.holders--; logFilter.holders == 0 && isOurs {
+			log.SetOutput(logFilter.output)
 		}
 	}
 }
 
-// stderrMute hides the notices that kustomize prints for deprecated fields.
-// It is on only from reading such a kustomization to reading the next file.
-type stderrMute struct{ saved *os.File }
+// withoutHelm passes on the host program's own lines.
+type withoutHelm struct{ io.Writer }
 
-func (m *stderrMute) set(muted bool) {
-	switch {
-	case muted && m.saved == nil:
-		m.saved, os.Stderr = os.Stderr, nil // writing to a nil file fails quietly
-	case !muted && m.saved != nil:
-		os.Stderr, m.saved = m.saved, nil
+func (w withoutHelm) Write(line []byte) (int, error) {
+	callers := make([]uintptr, 8)
+	for frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers)]); ; {
+		frame, more := frames.Next()
+		if strings.HasPrefix(frame.Function, "helm.sh/") {
+			return len(line), nil
+		} else if !more {
+			return w.Writer.Write(line)
+		}
 	}
 }

@@ -8,8 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
@@ -32,6 +35,12 @@ type Env struct {
 	// Lookup implements Helm's lookup function; nil means that there is no cluster. It
 	// returns an empty map for an object that is not found, and a list for an empty name.
 	Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
+	// DeclaresCRD reports whether another source declares the CRD of that name. It may be nil.
+	DeclaresCRD func(name string) bool
+	// Worker runs the templates and kustomize. Without one, each rendering starts a process of its own.
+	Worker *Worker
+	// Timeout says how long a source may take to render; nil means no limit.
+	Timeout func(config.Source) time.Duration
 }
 
 // Output is a rendered source. Its objects belong to the caller.
@@ -44,6 +53,9 @@ type Output struct {
 	Secrets []string
 	// Rendering is set for a chart.
 	Rendering *Rendering
+
+	warning     string
+	regenerated map[*object.Object][]fieldpath.Path
 }
 
 func (e Env) abs(path string) string {

@@ -5,12 +5,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
 	"helm.sh/helm/v3/pkg/releaseutil"
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -33,6 +31,8 @@ type Rendering struct {
 	Notes     string            `json:"notes,omitempty"`
 	// Lookups are the chart's lookup calls, except those for the release's own objects.
 	Lookups []RecordedLookup `json:"lookups,omitempty"`
+	// Complete says that an upgrade with the same inputs would add no object.
+	Complete bool `json:"complete,omitempty"`
 }
 
 // Render runs the chart's templates. If previous was made from the same inputs,
@@ -43,35 +43,69 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 	if err != nil {
 		return nil, err
 	}
-	next := &Rendering{Inputs: c.inputsDigest(caps), Revision: 1, Chart: c.chart.Name(), Version: c.chart.Metadata.Version}
-	cluster := &lookups{ctx: ctx, env: env, namespace: c.namespace(), withStatus: c.content.readsStatus}
-	if previous != nil && previous.Inputs == next.Inputs {
-		rendered, err := previous.objects(ctx, c.src.Name)
+	r := &renderer{Chart: c, env: env, caps: caps, cluster: c.newLookups(env), inputs: c.inputsDigest(caps), upgrade: upgrade}
+	revision := 1
+	var deployed []*object.Object
+	if previous != nil {
+		stored, err := r.decode(ctx, previous)
 		if err != nil {
 			return nil, err
 		}
-		if same, err := cluster.unchanged(previous.Lookups, rendered, c.crds); err != nil {
-			return nil, err
-		} else if same {
-			return c.output(previous, rendered)
+		c.rememberCRDs(stored.objects)
+		reusable, err := r.isReusable(ctx, stored)
+		if err == nil && reusable && upgrade && !previous.Complete && r.expectsUpgrade() {
+			stored, err = r.completeInstall(ctx, stored)
 		}
-	}
-	if previous != nil {
-		next.Revision = previous.Revision + 1
+		if err != nil {
+			return nil, err
+		} else if reusable {
+			return c.output(stored)
+		}
+		revision, deployed = previous.Revision+1, stored.objects
 	} else if upgrade {
-		next.Revision = 2 // adopted from Helm
+		revision = 2 // adopted from Helm
 	}
-	if err := c.runTemplates(next, caps, cluster, upgrade); err != nil {
-		return nil, err
-	}
-	rendered, err := next.objects(ctx, c.src.Name)
+	next, err := r.renderAnew(ctx, revision, deployed)
 	if err != nil {
 		return nil, err
 	}
-	if next.Lookups, err = cluster.record(rendered, c.crds); err != nil {
+	return c.output(next)
+}
+
+func (r *renderer) isReusable(ctx context.Context, stored *draft) (bool, error) {
+	if stored.Inputs != r.inputs || len(r.lostCRDs(stored.objects)) > 0 {
+		return false, nil
+	}
+	// Release 8697d72 printed this for a large number, and stored no rendering as complete.
+	for _, text := range stored.Templates {
+		if !stored.Complete && strings.Contains(text, "%!f(int64=") {
+			return false, nil
+		}
+	}
+	return r.cluster.unchanged(ctx, stored.Lookups, stored.objects, r.crds)
+}
+
+func (r *renderer) renderAnew(ctx context.Context, revision int, deployed []*object.Object) (*draft, error) {
+	next, err := r.execute(ctx, revision, r.upgrade, r.cluster.use)
+	if err != nil {
 		return nil, err
 	}
-	return c.output(next, rendered)
+	r.rememberCRDs(next.objects)
+	if err := r.keepGuardedCRDs(ctx, next); err != nil {
+		return nil, err
+	}
+	if next.Lookups, err = r.cluster.record(ctx, next.objects, r.crds); err != nil {
+		return nil, err
+	}
+	if revision > 1 && r.mayBeRandom() {
+		if err := r.findRegenerated(ctx, next, deployed); err != nil {
+			return nil, err
+		}
+	}
+	if next.Complete = r.upgrade || !r.expectsUpgrade(); !next.Complete {
+		r.predictUpgrade(ctx, next)
+	}
+	return next, ctx.Err()
 }
 
 func (c *Chart) capabilities(env Env) (*chartutil.Capabilities, error) {
@@ -97,32 +131,12 @@ func (c *Chart) capabilities(env Env) (*chartutil.Capabilities, error) {
 	return caps, nil
 }
 
-func (c *Chart) runTemplates(release *Rendering, caps *chartutil.Capabilities, cluster *lookups, upgrade bool) error {
-	defer muteLog()()
-	options := chartutil.ReleaseOptions{
-		Name: c.releaseName(), Namespace: c.namespace(), Revision: release.Revision, IsUpgrade: upgrade, IsInstall: !upgrade,
-	}
-	var printed map[string]string
-	values, err := chartutil.ToRenderValues(c.chart, c.values, options, caps)
-	if err == nil {
-		printed, err = engine.RenderWithClientProvider(c.chart, values, cluster)
-	}
-	if err != nil {
-		return cmp.Or(cluster.ctx.Err(), fmt.Errorf("chart %s: %s", c.chart.Name(), strings.TrimSpace(err.Error())))
-	}
-	release.Notes = strings.TrimSpace(printed[path.Join(c.chart.Name(), "templates", "NOTES.txt")])
-	maps.DeleteFunc(printed, func(name, text string) bool {
-		return strings.HasSuffix(name, "NOTES.txt") || strings.TrimSpace(text) == ""
-	})
-	release.Templates = printed
-	return nil
-}
-
 // objects decodes the release, hooks included, in the order in which Helm installs.
-func (r *Rendering) objects(ctx context.Context, source string) ([]*object.Object, error) {
+func (r *Rendering) objects(ctx context.Context, source, release string) ([]*object.Object, error) {
 	var all []*object.Object
+	prepare := hookPreparer(release)
 	for _, name := range slices.Sorted(maps.Keys(r.Templates)) {
-		objects, err := manifest.DecodeTemplate(ctx, name, r.Templates[name], isSkippedHook)
+		objects, err := manifest.DecodeTemplate(ctx, name, r.Templates[name], prepare)
 		if err != nil {
 			return nil, err
 		}
@@ -135,12 +149,15 @@ func (r *Rendering) objects(ctx context.Context, source string) ([]*object.Objec
 	return all, nil
 }
 
-func (c *Chart) output(release *Rendering, rendered []*object.Object) (*Output, error) {
-	objects, hooks := splitHooks(rendered)
+func (c *Chart) output(d *draft) (*Output, error) {
+	objects, hooks := splitHooks(d.objects)
 	if c.src.Hooks != nil && !*c.src.Hooks {
 		hooks = nil
 	}
-	out := &Output{Objects: append(c.CRDs(), objects...), Hooks: hooks, Notes: release.Notes, Secrets: c.Secrets(), Rendering: release}
+	out := &Output{
+		Objects: append(c.CRDs(), objects...), Hooks: hooks, Notes: d.Notes, Secrets: c.Secrets(), Rendering: d.Rendering,
+		warning: d.warning, regenerated: d.regenerated,
+	}
 	if len(out.Objects)+len(out.Hooks) == 0 {
 		return nil, noObjects("chart " + c.chart.Name())
 	}

@@ -1,0 +1,33 @@
+package desired
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/source/render"
+)
+
+// renderCharts renders every chart once. A chart that prints a CRD only where it is missing leaves it to any
+// other source that declares it. Later passes go one by one from the end, so that of two such charts the first keeps it.
+func (b *builder) renderCharts(ctx context.Context, env render.Env, firstPass bool) error {
+	if firstPass {
+		loaded := b.Objects()
+		env.DeclaresCRD = func(name string) bool { return hasCRD(loaded, name) }
+		return b.eachSource(func(source *Source) error { return b.renderChart(ctx, env, source) })
+	}
+	errs := make([]error, len(b.Sources))
+	for i, source := range slices.Backward(b.Sources) {
+		env.DeclaresCRD = func(name string) bool {
+			return slices.ContainsFunc(b.Sources, func(other *Source) bool { return other != source && hasCRD(other.Objects, name) })
+		}
+		errs[i] = fault.WithSource(source.Name, fault.CatchPanic(func() error { return b.renderChart(ctx, env, source) }))
+	}
+	return errors.Join(errs...)
+}
+
+func hasCRD(objects []*object.Object, name string) bool {
+	return slices.ContainsFunc(objects, func(o *object.Object) bool { return o.GetName() == name && o.ID().IsCRD() })
+}

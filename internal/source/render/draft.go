@@ -1,0 +1,113 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/source/render/worker"
+)
+
+// renderer is one call of Render, which may run the templates several times.
+type renderer struct {
+	*Chart
+	env     Env
+	caps    *chartutil.Capabilities
+	cluster *lookups
+	inputs  string
+	upgrade bool
+}
+
+// draft is a rendering with its objects, hooks included.
+type draft struct {
+	*Rendering
+	objects     []*object.Object
+	warning     string
+	regenerated map[*object.Object][]fieldpath.Path
+}
+
+// execute has the worker run the templates once.
+func (r *renderer) execute(ctx context.Context, revision int, upgrade bool, lookup func(context.Context, query) (map[string]any, error)) (*draft, error) {
+	packed, chartErr := packChart(r.chart)
+	values, valuesErr := json.Marshal(r.values)
+	if err := cmp.Or(chartErr, valuesErr); err != nil {
+		return nil, err
+	}
+	done, err := r.env.run(ctx, r.budget, job{Templates: &templatesJob{
+		Chart: packed, Values: values, Capabilities: r.caps,
+		Release: chartutil.ReleaseOptions{Name: r.releaseName(), Namespace: r.namespace(), Revision: revision, IsUpgrade: upgrade, IsInstall: !upgrade},
+	}}, func(ctx context.Context, question []byte) ([]byte, error) {
+		var q query
+		if err := json.Unmarshal(question, &q); err != nil {
+			return nil, err
+		}
+		found, err := lookup(ctx, q)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(found)
+	})
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("chart %s: %w", r.chart.Name(), err))
+	}
+	return r.decode(ctx, &Rendering{
+		Inputs: r.inputs, Revision: revision, Chart: r.chart.Name(), Version: r.chart.Metadata.Version,
+		Templates: manifestsIn(done.Printed), Notes: strings.TrimSpace(done.Printed[path.Join(r.chart.Name(), "templates", "NOTES.txt")]),
+	})
+}
+
+// isJobError reports whether the chart or kustomization itself failed, rather than a lookup or a limit.
+func isJobError(err error) bool {
+	_, is := errors.AsType[worker.JobError](err)
+	return is
+}
+
+func (r *renderer) decode(ctx context.Context, rendering *Rendering) (*draft, error) {
+	objects, err := rendering.objects(ctx, r.src.Name, r.releaseName())
+	return &draft{Rendering: rendering, objects: objects}, err
+}
+
+// extraObjects returns the objects of other that base lacks. An object that only has another name,
+// such as a Job that is named after the revision, is not among them.
+func extraObjects(base, other []*object.Object) []*object.Object {
+	type place struct {
+		template, kind string
+		isHook         bool
+	}
+	placeOf := func(o *object.Object) place { return place{o.Origin, o.GetKind(), len(hookEvents(o.Unstructured)) > 0} }
+	surplus := map[place]int{}
+	for _, o := range other {
+		surplus[placeOf(o)]++
+	}
+	for _, o := range base {
+		surplus[placeOf(o)]--
+	}
+	known := byID(base)
+	return slices.DeleteFunc(slices.Clone(other), func(o *object.Object) bool { return known[o.ID()] != nil || surplus[placeOf(o)] <= 0 })
+}
+
+// add appends objects to what their templates printed.
+func (r *renderer) add(ctx context.Context, to *draft, objects []*object.Object) error {
+	if to.Templates == nil {
+		to.Templates = map[string]string{}
+	}
+	for _, o := range objects {
+		data, err := json.Marshal(o.Object)
+		if err != nil {
+			return err
+		}
+		to.Templates[o.Origin] += "\n---\n" + string(data) + "\n"
+	}
+	decoded, err := r.decode(ctx, to.Rendering)
+	to.objects = decoded.objects
+	return err
+}

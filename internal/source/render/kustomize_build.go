@@ -1,0 +1,139 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/kdeploy/kdeploy/internal/source/render/worker"
+)
+
+// kustomizeJob has the worker build a kustomization.
+type kustomizeJob struct {
+	Dir string
+	// Files are those that a kustomizeTree prepared.
+	Files        map[string][]byte
+	CustomSchema bool
+	Substitute   bool
+
+	// usedMore is set once the result depends on more than the fields above.
+	usedMore bool
+}
+
+// run asks for each text to expand, preceded by its object's name and a zero byte.
+func (j *kustomizeJob) run(ask worker.Ask) (result, error) {
+	var built result
+	resources, err := j.build()
+	if err != nil {
+		return built, err
+	}
+	for _, res := range resources {
+		name := res.GetKind() + "/" + res.GetName()
+		if j.Substitute {
+			expandNode(res.YNode(), func(text string) string {
+				j.usedMore = true
+				return string(ask([]byte(name + "\x00" + text)))
+			}, false)
+		}
+		var data []byte
+		fields, err := res.Map()
+		if err == nil {
+			data, err = json.Marshal(fields)
+		}
+		if err != nil {
+			// The cause is left out, because it quotes the object.
+			return built, fmt.Errorf("%s has a key that is not a string, or a value that JSON cannot hold; put it in quotes", name)
+		}
+		built.Resources = append(built.Resources, data)
+	}
+	built.Cacheable = !j.usedMore
+	return built, nil
+}
+
+func (j *kustomizeJob) build() ([]*resource.Resource, error) {
+	hidden := &hiddenSchemas{}
+	resources, err := j.buildWith(hidden.hide)
+	if hidden.restore(resources) {
+		return resources, err
+	}
+	return j.buildWith(func(data []byte) []byte { return data })
+}
+
+// buildWith passes each file through filter before kustomize sees it.
+func (j *kustomizeJob) buildWith(filter func([]byte) []byte) (resources []*resource.Resource, err error) {
+	if j.CustomSchema {
+		// Kustomize would keep this schema for every later build.
+		openapi.ResetOpenAPI()
+		defer openapi.ResetOpenAPI()
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("kustomize cannot build this: %v", cause)
+		}
+	}()
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	built, err := krusty.MakeKustomizer(options).Run(&preparedFS{FileSystem: filesys.MakeFsOnDisk(), job: j, filter: filter}, j.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return built.Resources(), nil
+}
+
+// expandNode expands the scalars in the tree rather than the printed YAML, where an
+// expression could be folded over two lines. An unquoted scalar takes the type of its
+// result, as in a file. Fields that only hold strings are the exception, because
+// generators and patches drop the quotes there.
+func expandNode(node *kyaml.Node, expand func(string) string, textOnly bool) {
+	if node.Kind == kyaml.ScalarNode && strings.Contains(node.Value, "${{") {
+		textOnly = textOnly || strings.Contains(node.Value, "secret.") || strings.Contains(node.Value, "file.")
+		if node.Value = expand(node.Value); node.Style == 0 && !textOnly {
+			node.Tag = ""
+		} else {
+			node.Tag = kyaml.NodeTagString
+		}
+		return
+	}
+	textFields := []string{"metadata", "matchLabels", "data", "stringData", "env", "args", "command"}
+	for i, child := range node.Content {
+		isKey := node.Kind == kyaml.MappingNode && i%2 == 0
+		inText := node.Kind == kyaml.MappingNode && !isKey && slices.Contains(textFields, node.Content[i-1].Value)
+		expandNode(child, expand, textOnly || isKey || inText)
+	}
+}
+
+// preparedFS overlays the files that a kustomizeTree prepared on the real file system.
+type preparedFS struct {
+	filesys.FileSystem
+	job    *kustomizeJob
+	filter func([]byte) []byte
+}
+
+func (f *preparedFS) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
+	if _, ok := f.job.Files[path]; ok && strings.Contains(path, downloadsDir) {
+		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
+	}
+	dir, file, err := f.FileSystem.CleanedAbs(path)
+	if err == nil && dir.Join(file) != filepath.Clean(path) {
+		f.job.usedMore = true // a link
+	}
+	return dir, file, err
+}
+
+func (f *preparedFS) ReadFile(path string) ([]byte, error) {
+	if data, ok := f.job.Files[path]; ok {
+		f.job.usedMore = f.job.usedMore || isKustomization(path) && usesPlugins(data)
+		return f.filter(data), nil
+	}
+	data, err := f.FileSystem.ReadFile(path)
+	f.job.usedMore = f.job.usedMore || err == nil
+	return f.filter(data), err
+}

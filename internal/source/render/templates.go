@@ -1,0 +1,132 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/kdeploy/kdeploy/internal/source/render/worker"
+)
+
+// templatesJob has the worker run a chart's templates.
+type templatesJob struct {
+	Chart packedChart
+	// Values are JSON.
+	Values       []byte
+	Release      chartutil.ReleaseOptions
+	Capabilities *chartutil.Capabilities
+}
+
+// packedChart is a chart on its way to the worker. Helm's own type hides its dependencies from an encoder.
+type packedChart struct {
+	// Metadata and Values are JSON.
+	Metadata, Values, Schema []byte
+	Templates, Files         []*chart.File
+	Dependencies             []packedChart
+}
+
+func packChart(c *chart.Chart) (packedChart, error) {
+	metadata, metadataErr := json.Marshal(c.Metadata)
+	values, valuesErr := json.Marshal(c.Values)
+	packed := packedChart{Metadata: metadata, Values: values, Schema: c.Schema, Templates: c.Templates, Files: c.Files}
+	for _, dependency := range c.Dependencies() {
+		inner, err := packChart(dependency)
+		if err != nil {
+			return packed, err
+		}
+		packed.Dependencies = append(packed.Dependencies, inner)
+	}
+	return packed, errors.Join(metadataErr, valuesErr)
+}
+
+func (p packedChart) unpack() (*chart.Chart, error) {
+	c := &chart.Chart{Schema: p.Schema, Templates: p.Templates, Files: p.Files}
+	for _, file := range c.Templates {
+		// The two tests agree on all of Helm's values, but only the second takes a largeFloat for a float64.
+		file.Data = bytes.ReplaceAll(file.Data, []byte(`typeIs "float64"`), []byte(`kindIs "float64"`))
+	}
+	for _, dependency := range p.Dependencies {
+		inner, err := dependency.unpack()
+		if err != nil {
+			return nil, err
+		}
+		c.AddDependency(inner)
+	}
+	return c, errors.Join(json.Unmarshal(p.Metadata, &c.Metadata), json.Unmarshal(p.Values, &c.Values))
+}
+
+func (j *templatesJob) run(ask worker.Ask) (result, error) {
+	cluster := &lookupProvider{ask: ask, answers: map[query][]byte{}}
+	var firstErr error
+	for _, convert := range largeNumberTypes() {
+		converted := false
+		printed, err := j.execute(cluster, func(n int64) any {
+			converted = true
+			return convert(n)
+		})
+		if err == nil {
+			// Decoded here first, so that text which takes too much memory to read never reaches the parent.
+			_, err = (&Rendering{Templates: manifestsIn(printed)}).objects(context.Background(), "", "")
+			return result{Printed: printed}, err
+		}
+		if firstErr = cmp.Or(firstErr, err); !converted {
+			break
+		}
+	}
+	return result{}, errors.New(shorten(strings.TrimSpace(firstErr.Error())))
+}
+
+func (j *templatesJob) execute(cluster engine.ClientProvider, convert func(int64) any) (map[string]string, error) {
+	loaded, err := j.Chart.unpack()
+	if err != nil {
+		return nil, err
+	}
+	var given map[string]any
+	if err := utiljson.Unmarshal(j.Values, &given); err != nil {
+		return nil, err
+	}
+	helmNumbers(given)
+	values, err := chartutil.ToRenderValues(loaded, given, j.Release, j.Capabilities)
+	if err != nil {
+		return nil, err
+	}
+	// This follows the check against the schema, which knows only JSON's own types.
+	convertIntegers(values["Values"], convert)
+	return engine.RenderWithClientProvider(loaded, values, cluster)
+}
+
+// manifestsIn leaves out the notes, and the templates that printed nothing.
+func manifestsIn(printed map[string]string) map[string]string {
+	manifests := maps.Clone(printed)
+	maps.DeleteFunc(manifests, func(name, text string) bool {
+		return strings.HasSuffix(name, "NOTES.txt") || strings.TrimSpace(text) == ""
+	})
+	return manifests
+}
+
+// shorten keeps the first and last calls of a long chain, such as that of a recursive include. It cuts only
+// between calls, since a secret that is cut in two would not be masked.
+func shorten(message string) string {
+	const separator, keptAtEachEnd = ": template: ", 2
+	calls := strings.Split(message, separator)
+	omitted := len(calls) - 2*keptAtEachEnd
+	if omitted <= keptAtEachEnd {
+		return message
+	}
+	short := fmt.Sprintf("%s: (%d more calls)%s%s",
+		strings.Join(calls[:keptAtEachEnd], separator), omitted, separator, strings.Join(calls[keptAtEachEnd+omitted:], separator))
+	if strings.Contains(short, "nested reference name") {
+		short += "; a template includes itself without end"
+	}
+	return short
+}
