@@ -36,7 +36,7 @@ func TestARunawayTemplateIsStopped(t *testing.T) {
 	p.start("validate").exits(1).says(`hungry: .*limit of 1 GiB`).says(`endless: .*not rendered after 1s`)
 
 	begun := make(chan struct{})
-	p.kubeconfig = PROXY(func(_ http.ResponseWriter, r *http.Request) bool {
+	p.intercept(func(_ http.ResponseWriter, r *http.Request) bool {
 		if strings.HasSuffix(r.URL.Path, "/loop-begins") {
 			close(begun)
 		}

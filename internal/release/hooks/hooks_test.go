@@ -100,14 +100,14 @@ func wholeEvent(s *space) {
 	hooks := []render.Hook{
 		hook(s, core("ServiceAccount", "account", ""), before, succeeded),
 		hook(s, kubetest.Job("job", "", "ttlSecondsAfterFinished: 0"), before, succeeded),
-		hook(s, "{apiVersion: v1, kind: ConfigMap, metadata: {generateName: nameless-}}", succeeded),
+		hook(s, "{apiVersion: v1, kind: ConfigMap, metadata: {name: last}}", succeeded),
 	}
 	s.Must(Run(s.Within(kubetest.Timeout), client, hooks, Options{Deployment: "mine", Progress: func(h render.Hook, status report.Status) {
 		note(string(status) + " " + h.Object.GetKind())
 	}}))
 	got := strings.Join(slices.Compact(steps), ", ")
-	if !strings.HasPrefix(got, "planned ServiceAccount, done ServiceAccount, planned Job, done Job, planned ConfigMap, done ConfigMap, delete nameless-") ||
-		!strings.HasSuffix(got, ", delete job, delete account") || uid(s, hooks[0])+uid(s, hooks[1]) != "" {
+	if got != "planned ServiceAccount, done ServiceAccount, planned Job, done Job, planned ConfigMap, done ConfigMap, delete last, delete job, delete account" ||
+		uid(s, hooks[0])+uid(s, hooks[1]) != "" {
 		s.Errorf("got %s", got)
 	}
 }

@@ -22,24 +22,19 @@ func lostReplies(s *space) {
 	for _, c := range []struct {
 		name, moreSpec string
 		// reply is what the client gets for its first POST.
-		reply                                     func(http.ResponseWriter)
-		neverArrives, generateName, historyIsLost bool
-		wantErr                                   string
+		reply                       func(http.ResponseWriter)
+		neverArrives, historyIsLost bool
+		wantErr                     string
 	}{
 		{name: "reset", reply: reset},
 		{name: "bad-gateway", reply: badGateway},
 		{name: "cut-off", reply: cutOff},
-		{name: "generated", reply: reset, generateName: true},
 		{name: "never-arrives", reply: reset, neverArrives: true},
 		{name: "come-and-gone", moreSpec: expiring, reply: reset},
 		{name: "expiring-never-arrives", moreSpec: expiring, reply: badGateway, neverArrives: true},
 		{name: "unknowable", moreSpec: expiring, reply: reset, historyIsLost: true, wantErr: "check whether it ran"},
 	} {
 		h := hook(s, kubetest.Job(c.name, "", c.moreSpec))
-		if c.generateName {
-			h.Object.SetName("")
-			h.Object.SetGenerateName(c.name + "-")
-		}
 		var posts, created atomic.Int32
 		kubeconfig, stop, err := s.Cluster.Proxy(func(server http.Handler) http.Handler {
 			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

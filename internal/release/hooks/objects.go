@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apiserver/pkg/storage/names"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
@@ -90,10 +89,6 @@ func (c *creation) update(ctx context.Context, existing *unstructured.Unstructur
 // objectFor returns a copy of the hook's object with the label by which later runs recognise it.
 func (r runner) objectFor(hook render.Hook) *unstructured.Unstructured {
 	u := hook.Object.DeepCopy()
-	if u.GetName() == "" {
-		// If the server chose the name, a repeated request would make a second object.
-		u.SetName(names.SimpleNameGenerator.GenerateName(u.GetGenerateName()))
-	}
 	own := labels.Merge(u.GetLabels(), labels.Set{kube.HookLabel: r.opts.Deployment})
 	delete(own, kube.OwnerLabel)
 	u.SetLabels(own)

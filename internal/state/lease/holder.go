@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
@@ -26,7 +26,7 @@ func IsRenewedBy(ctx context.Context, client kubernetes.Interface, namespace, de
 	err = retry.Do(ctx, retry.Every(renewalPoll), func(attempt int) (again bool, err error) {
 		current, err := client.CoordinationV1().Leases(namespace).Get(ctx, "kdeploy-"+deployment, metav1.GetOptions{})
 		switch {
-		case apierrors.IsNotFound(err):
+		case kube.IsObjectNotFound(err):
 			renewed = attempt > 1 // it was released just now
 			return false, nil
 		case err != nil || !strings.HasPrefix(holderOf(current), identity+" "):
