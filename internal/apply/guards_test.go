@@ -153,6 +153,26 @@ func testGuards(cluster *kubetest.Space) {
 		})
 	}
 
+	cluster.Case("a replacement waits for the room that it leaves in a quota", func(s *kubetest.Space) {
+		s.Must(planFor(s, s.Client, plan.Consent{}, configMap("a", "immutable: true, data: {a: a}")).batch().ApplyAll())
+		var refused atomic.Bool
+		client := s.Spy(func(w http.ResponseWriter, r *http.Request) bool {
+			if r.Method != http.MethodPatch || refused.Swap(true) {
+				return false
+			}
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusForbidden)
+			_, _ = fmt.Fprint(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 403, "reason": "Forbidden",
+				"message": "configmaps \"a\" is forbidden: exceeded quota: one"}`)
+			return true
+		})
+		p := planFor(s, client, plan.Consent{}, configMap("a", "immutable: true, data: {a: b}"))
+		s.Must(p.batch().ApplyAll())
+		if live := s.Get(s.Parse(configMap("a", ""))); live == nil || !refused.Load() {
+			s.Errorf("refused %t, and the cluster has %v", refused.Load(), live)
+		}
+	})
+
 	cluster.Case("a 404 that is not about the object does not make it absent", func(s *kubetest.Space) {
 		live := s.Create(theirs)
 		client := s.Spy(func(w http.ResponseWriter, r *http.Request) bool {

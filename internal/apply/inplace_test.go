@@ -90,6 +90,7 @@ func testChangesInPlace(cluster *kubetest.Space) {
 		{rule: "!has(oldSelf.size) || self.size >= oldSelf.size", message: it can only grow}]`))
 	cluster.Create(crdWith("Login", "", "properties: {token: "+text+", user: "+text+"}, oneOf: [{required: [token]}, {required: [user]}]"))
 	cluster.Create(crdWith("Gadget", "", "properties: {size: "+text+", old: "+text+"}", "properties: {size: "+text+", old: "+text+", mode: {type: string, default: auto}}"))
+	cluster.Create(service("type: NodePort, ports: [{port: 80, nodePort: 30093}]"))
 	webhook := "conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://127.0.0.1:1'}}}"
 
 	for _, tc := range []struct {
@@ -211,6 +212,20 @@ func testChangesInPlace(cluster *kubetest.Space) {
 			wantErr: `Deployment.apps "web" is invalid: spec.strategy.rollingUpdate: Forbidden`,
 		},
 
+		{
+			name: "a pinned node port hides no bad value", before: service("type: NodePort, ports: [{port: 80, nodePort: 30091}]"),
+			after: service("type: NodePort, sessionAffinity: Foo, ports: [{port: 80, nodePort: 30091}]"), consent: plan.Consent{AllowReplace: true},
+			wantErr: `spec.sessionAffinity: Unsupported value: "Foo"`,
+		},
+		{
+			name: "another Service's node port is no reason to replace", before: service("type: NodePort, ports: [{port: 80, nodePort: 30092}]"),
+			after: service("type: NodePort, ports: [{port: 80, nodePort: 30093}]"), consent: plan.Consent{AllowReplace: true},
+			wantErr: "provided port is already allocated",
+		},
+		{
+			name: "its own node port does not keep a Service from being replaced", before: service("type: NodePort, clusterIP: 10.96.0.75, ports: [{port: 80, nodePort: 30094}]"),
+			after: service("type: NodePort, clusterIP: 10.96.0.76, ports: [{port: 80, nodePort: 30094}]"), wantErr: "pass --allow-replace",
+		},
 		{
 			name: "clusterIP: None leaves", before: service("clusterIP: None, " + http), after: service(http),
 			wantErr: "cannot be changed in place: spec.clusterIP (a headless Service cannot get an address); undo the change, or pass --allow-replace",

@@ -10,6 +10,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
 // controllerDelay is how long the cluster's controllers and caches get to catch up: to put a new quota into
@@ -45,12 +46,15 @@ func (w *Writer) awaitAccount(ctx context.Context, step *plan.Step, onWait func(
 }
 
 // writeWhenAdmitted repeats a write that built-in admission refuses, if the run changes something that
-// admission consults: such a change takes effect a moment after its write.
+// admission consults: such a change takes effect a moment after its write. So does the room that
+// a replaced object leaves in a quota.
 func (w *Writer) writeWhenAdmitted(ctx context.Context, step *plan.Step, onWait, onRefusal func(error)) error {
 	var deadline time.Time
+	replaces := step.Action == report.Replace
 	return kube.Retry(ctx, onRefusal, func() (again bool, err error) {
 		err = w.write(ctx, step, onWait)
-		if !w.changesAdmission || !kube.IsBuiltInAdmissionDenied(err) {
+		mayPass := w.changesAdmission && kube.IsBuiltInAdmissionDenied(err) || replaces && kube.IsQuotaExceeded(err)
+		if !mayPass {
 			return false, err
 		}
 		if deadline.IsZero() {

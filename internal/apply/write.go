@@ -38,6 +38,7 @@ func (w *Writer) write(ctx context.Context, step *plan.Step, onWait func(error))
 		switch {
 		case kube.IsWebhookDown(err), kube.IsUnknownKind(err), kube.IsNamespaceNotReady(err), errors.Is(err, errTerminating):
 			onWait(err)
+			deadline = time.Time{}
 			return true, err
 		case apierrors.IsConflict(err), unverified && (kube.IsInvalid(err) || apierrors.IsNotFound(err)):
 			return time.Now().Before(deadline), err

@@ -78,3 +78,8 @@ func IsWardenDenied(err error) bool {
 func messageContains(err error, text string) bool {
 	return err != nil && strings.Contains(err.Error(), text)
 }
+
+// IsQuotaExceeded reports whether a ResourceQuota has no room for the object.
+func IsQuotaExceeded(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
+}

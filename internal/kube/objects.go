@@ -187,7 +187,8 @@ func (c *Client) AwaitGone(ctx context.Context, id object.ID, uid types.UID, wai
 		live, err := c.Get(ctx, id, "", Metadata)
 		switch {
 		case IsUnknownKind(err) && c.Catalog().IsNotServed(id.GroupKind()):
-			return false, nil
+			err = c.CheckKindRemoved(ctx, id.GroupKind())
+			return err != nil, err
 		case err != nil || live == nil || live.GetUID() != uid:
 			return IsWebhookDown(err) || IsUnknownKind(err) || apierrors.IsNotFound(err), err
 		case len(live.GetFinalizers()) > 0:

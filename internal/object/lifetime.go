@@ -21,3 +21,12 @@ func TokenAccount(u *unstructured.Unstructured) (account ID, isToken bool) {
 	}
 	return ID{Kind: "ServiceAccount", Namespace: u.GetNamespace(), Name: u.GetAnnotations()[corev1.ServiceAccountNameKey]}, true
 }
+
+// HoldsData reports whether deleting the object deletes data. That is also true of a StatefulSet whose claims go with it.
+func HoldsData(u *unstructured.Unstructured) bool {
+	id := IDOf(u)
+	policy, _, _ := unstructured.NestedString(u.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+	templates, _, _ := unstructured.NestedSlice(u.Object, "spec", "volumeClaimTemplates")
+	return id.IsNamespace() || id.Is("", "PersistentVolumeClaim") || id.Is("", "PersistentVolume") ||
+		id.Is("apps", "StatefulSet") && policy == "Delete" && len(templates) > 0
+}

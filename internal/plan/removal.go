@@ -34,15 +34,6 @@ type Removal struct {
 	becomesHook bool
 }
 
-// holdsData is also true for a StatefulSet whose claims are deleted with it.
-func holdsData(live *unstructured.Unstructured) bool {
-	id := object.IDOf(live)
-	policy, _, _ := unstructured.NestedString(live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
-	templates, _, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "volumeClaimTemplates")
-	return id.IsNamespace() || id.Is("", "PersistentVolumeClaim") || id.Is("", "PersistentVolume") ||
-		id.Is("apps", "StatefulSet") && policy == "Delete" && !isEmpty(templates)
-}
-
 func detailToRemove(id object.ID) kube.Detail { return kube.Detail(!id.Is("apps", "StatefulSet")) }
 
 // planRemovals plans for the objects that the deployment owns and no source declares any more.
@@ -169,7 +160,7 @@ func (plan *Plan) YieldToHook(id object.ID) *Removal {
 	}
 	removal := plan.Removals[i]
 	removal.becomesHook = true
-	if removal.Action == report.Delete && !id.IsCRD() && !holdsData(removal.Live) {
+	if removal.Action == report.Delete && !id.IsCRD() && !object.HoldsData(removal.Live) {
 		removal.Reason = "the hook of the same name replaces it"
 	} else {
 		removal.keep("it becomes a hook")
@@ -206,7 +197,7 @@ func (p *Planner) decideRemoval(removal *Removal) {
 		removal.Disowned = true
 	case removal.Keep || object.HasKeepPolicy(removal.Live):
 		removal.keep("it is marked to be kept")
-	case holdsData(removal.Live) && !p.Consent.DeleteData:
+	case object.HoldsData(removal.Live) && !p.Consent.DeleteData:
 		removal.keep("it can hold data; pass --delete-data to delete it")
 	case removal.IsNamespace() && removal.Name == p.LockNamespace:
 		removal.keep("it holds kdeploy's lock or state")

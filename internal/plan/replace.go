@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -18,12 +19,47 @@ func failsValidation(err error) bool { return apierrors.IsInvalid(err) && !kube.
 
 // checkCreate says whether the server would accept the manifest once the live object is gone.
 func (p *Planner) checkCreate(ctx context.Context, step *Step) error {
-	err := p.Client.CheckCreate(ctx, step.manifest)
-	// Deleting the old object frees its IP address and its share of a quota.
-	if err != nil && (strings.Contains(err.Error(), "already allocated") || strings.Contains(err.Error(), "exceeded quota")) {
+	err := p.Client.CheckCreate(ctx, withoutAllocations(step.manifest, step.Live))
+	// Deleting the old object frees its share of a quota, which the server checks last.
+	if kube.IsQuotaExceeded(err) {
 		return nil
 	}
 	return err
+}
+
+// withoutAllocations takes out the addresses and ports that the live Service holds. The server
+// would refuse them as taken before it looks at anything else.
+func withoutAllocations(manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
+	if !object.IDOf(manifest).Is("", "Service") {
+		return manifest
+	}
+	held := map[string]bool{}
+	eachAllocation(live, func(parent map[string]any, key string) { held[fmt.Sprint(parent[key])] = true })
+	manifest = manifest.DeepCopy()
+	eachAllocation(manifest, func(parent map[string]any, key string) {
+		if held[fmt.Sprint(parent[key])] {
+			delete(parent, key)
+		}
+	})
+	return manifest
+}
+
+// eachAllocation visits the fields for which the server allocates something to a Service of that type.
+func eachAllocation(service *unstructured.Unstructured, visit func(parent map[string]any, key string)) {
+	spec, _ := service.Object["spec"].(map[string]any)
+	if spec["type"] != "ExternalName" && spec["clusterIP"] != "None" {
+		visit(spec, "clusterIP")
+		visit(spec, "clusterIPs")
+	}
+	if spec["type"] != "NodePort" && spec["type"] != "LoadBalancer" {
+		return
+	}
+	visit(spec, "healthCheckNodePort")
+	ports, _ := spec["ports"].([]any)
+	for _, port := range ports {
+		fields, _ := port.(map[string]any)
+		visit(fields, "nodePort")
+	}
 }
 
 // planReplace handles an update that is invalid whatever is handed over. If the server would accept the manifest
@@ -43,7 +79,7 @@ func (p *Planner) planReplace(ctx context.Context, step *Step, invalid error) er
 	switch {
 	case step.Entry.Keep || object.HasKeepPolicy(step.Live):
 		return fmt.Errorf("%s, and it is marked to be kept; undo the change, or delete the object yourself", step.Reason)
-	case holdsData(step.Live) && (!p.Consent.AllowReplace || !p.Consent.DeleteData):
+	case object.HoldsData(step.Live) && (!p.Consent.AllowReplace || !p.Consent.DeleteData):
 		return &ConsentError{id, Consent{AllowReplace: true, DeleteData: true},
 			step.Reason + "; undo the change, or pass --allow-replace and --delete-data to delete it with its data"}
 	case !p.Consent.AllowReplace && !id.IsJob() && !id.IsSecret() && !id.Is("", "ConfigMap"):

@@ -130,7 +130,7 @@ func (r runner) deleteByPolicy(ctx context.Context, hooks []started, policy rele
 	defer cancel()
 	for _, hook := range hooks {
 		deletable, yielded := r.opts.Yielded[hook.live.GetUID()]
-		if !hasPolicy(hook.Hook, policy) || neverDeleted(hook.Object.ID()) || yielded && !deletable {
+		if !hasPolicy(hook.Hook, policy) || neverDeleted(hook.live) || yielded && !deletable {
 			continue
 		}
 		if err := r.retry(ctx, func() error { return r.delete(ctx, hook.live) }); err != nil {

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/render"
@@ -80,6 +82,7 @@ func TestRun(t *testing.T) {
 	s.Case("what is not ours is left alone", foreignObjects)
 	s.Case("a Helm release's old hook is replaced", helmLeftover)
 	s.Case("what holds data is never deleted", dataIsKept)
+	s.Case("a kept object that becomes a hook is not deleted by a later event", keptObjectOutlivesTwoEvents)
 	s.Case("a deletion is waited for", deletionIsAwaited)
 	s.Case("a kind that is not served is waited for", unknownKind)
 	s.Case("a silent webhook is waited for", silentWebhook)
@@ -206,6 +209,7 @@ func dataIsKept(s *space) {
 		kubetest.CRD("Kept"),
 		core("Namespace", s.Namespace, ""),
 		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
+		"{apiVersion: v1, kind: PersistentVolume, metadata: {name: data}, spec: {accessModes: [ReadWriteMany], capacity: {storage: 1Mi}, hostPath: {path: /data}}}",
 	} {
 		h := hook(s, manifest, before, succeeded)
 		s.Must(run(s, h))
@@ -219,6 +223,18 @@ func dataIsKept(s *space) {
 	s.Must(run(s, upgraded))
 	if spec := fmt.Sprint(s.Get(upgraded.Object.Unstructured).Object["spec"]); !strings.Contains(spec, "shortNames:[kp]") {
 		s.Errorf("the CRD was not upgraded: %s", spec)
+	}
+}
+
+func keptObjectOutlivesTwoEvents(s *space) {
+	kept := s.Create(core("ConfigMap", "a", "labels: {"+kube.OwnerLabel+": mine}"))
+	h := hook(s, core("ConfigMap", "a", ""))
+	for range 2 {
+		s.Must(Run(s.Context(), s.Client, []render.Hook{h}, Options{Deployment: "mine", Yielded: map[types.UID]bool{kept.GetUID(): false}}))
+		s.Patch(kept, `{"metadata": {"labels": {"`+kube.OwnerLabel+`": null}}}`)
+	}
+	if uid(s, h) != string(kept.GetUID()) {
+		s.Error("it was deleted")
 	}
 }
 

@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,8 @@ import (
 var errTerminating = errors.New("it is still being deleted")
 
 // neverDeleted reports whether deleting such an object would delete data.
-func neverDeleted(id object.ID) bool {
-	return id.IsCRD() || id.IsNamespace() || id.Is("", "PersistentVolumeClaim")
+func neverDeleted(u *unstructured.Unstructured) bool {
+	return object.IDOf(u).IsCRD() || object.HoldsData(u)
 }
 
 // creation makes a hook's object at most once, in place of an earlier one.
@@ -46,7 +47,8 @@ func (c *creation) attempt(ctx context.Context) (*unstructured.Unstructured, err
 	}
 	if existing != nil {
 		deletable, yielded := c.opts.Yielded[existing.GetUID()]
-		yielded = yielded && existing.GetLabels()[kube.OwnerLabel] == c.opts.Deployment
+		// An earlier event of this run may have made it a hook already.
+		yielded = yielded && cmp.Or(existing.GetLabels()[kube.OwnerLabel], existing.GetLabels()[kube.HookLabel]) == c.opts.Deployment
 		switch {
 		case c.sent && existing.GetLabels()[kube.HookLabel] == c.opts.Deployment:
 			// The name was free, and only this run holds the lock. So the request worked, and its reply was lost.
@@ -65,10 +67,10 @@ func (c *creation) attempt(ctx context.Context) (*unstructured.Unstructured, err
 			}
 		}
 		switch {
-		case id.IsCRD():
-			return c.update(ctx, existing)
-		case neverDeleted(id):
+		case id.IsNamespace(), id.Is("", "PersistentVolumeClaim"):
 			return existing, nil
+		case neverDeleted(existing):
+			return c.update(ctx, existing)
 		}
 		if err := c.delete(ctx, existing); err != nil {
 			return nil, err
@@ -106,7 +108,7 @@ func (r runner) checkReplaceable(hook render.Hook, existing *unstructured.Unstru
 	if _, isHook := existing.GetAnnotations()[release.HookAnnotation]; !isHook || existing.GetLabels()[kube.OwnerLabel] != "" {
 		return errors.New("an object of that name exists and is not a hook; delete it, or give the hook another name")
 	}
-	if existing.GetLabels()[kube.HookLabel] == "" && !hasPolicy(hook, release.HookBeforeHookCreation) && !neverDeleted(hook.Object.ID()) {
+	if existing.GetLabels()[kube.HookLabel] == "" && !hasPolicy(hook, release.HookBeforeHookCreation) && !neverDeleted(existing) {
 		return fmt.Errorf("a hook of that name was left by another tool, and this one's delete policy lacks %s; delete the old one", release.HookBeforeHookCreation)
 	}
 	return nil

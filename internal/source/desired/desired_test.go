@@ -186,6 +186,16 @@ func TestOrderOfSources(t *testing.T) {
 			want:    []string{"a at 1, after c is applied", "b at 1, after c is applied", "c at 0"},
 		},
 		{
+			name: "a token waits for its account, although that is in the token's Namespace",
+			sources: []source{
+				{"a", "", namespace("shop") + `---
+{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token,
+ metadata: {name: token, namespace: shop, annotations: {kubernetes.io/service-account.name: ci}}}`},
+				{"b", "namespace: shop", doc("v1", "ServiceAccount", "ci")},
+			},
+			want: []string{"a at 1, after b is applied", "b at 0"},
+		},
+		{
 			name:    "needs outweighs a CRD or Namespace that would close a cycle",
 			sources: []source{{"a", "namespace: shop", custom("Widget")}, {"b", "needs: [a]", widgets + namespace("shop")}},
 			want:    []string{"a at 0, with widgets.example.com", "b at 1, after a, with widgets.example.com"},

@@ -7,8 +7,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
-// order adds the implicit dependencies, on the sources of CRDs and Namespaces. One that would close a
-// cycle is left out, which is safe because CRDs and Namespaces are applied ahead of their sources.
+// order adds the implicit dependencies, on the sources of tokens' accounts, CRDs and Namespaces. One that would
+// close a cycle is left out. That is safe for the last two, which are applied ahead of their sources.
 func (b *builder) order(context.Context) error {
 	for _, source := range b.Sources {
 		source.After = slices.Clone(source.Config.Needs)
@@ -17,13 +17,18 @@ func (b *builder) order(context.Context) error {
 			needed.Wait = needed.Wait || source.Selected
 		}
 	}
-	namespaceOwners := map[string]string{}
+	owners := map[object.ID]string{}
 	for _, o := range b.Objects() {
-		if o.ID().IsNamespace() {
-			namespaceOwners[o.GetName()] = o.Source
-		}
+		owners[o.ID()] = o.Source
 	}
 
+	for _, source := range b.Sources {
+		for _, o := range source.Objects {
+			if account, isToken := object.TokenAccount(o.Unstructured); isToken && owners[account] != "" {
+				source.AfterApply = b.withEdge(source, source.AfterApply, owners[account])
+			}
+		}
+	}
 	for _, source := range b.Sources {
 		for _, o := range slices.Concat(source.Objects, hookObjects(source)) {
 			definition, custom := b.Kinds[o.ID().GroupKind()]
@@ -35,8 +40,8 @@ func (b *builder) order(context.Context) error {
 	}
 	// The source that declares a namespace need only be applied, not ready: its pods may need what other sources put there.
 	for _, source := range b.Sources {
-		for _, namespace := range source.namespaces() {
-			if owner, declared := namespaceOwners[namespace]; declared {
+		for _, namespace := range source.Namespaces() {
+			if owner, declared := owners[namespace]; declared {
 				source.AfterApply = b.withEdge(source, source.AfterApply, owner)
 			}
 		}

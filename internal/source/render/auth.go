@@ -1,6 +1,9 @@
 package render
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 )
@@ -28,4 +31,11 @@ func (h *hostAuth) forURL(url string) config.Auth {
 		return config.Auth{CAFile: h.auth.CAFile}
 	}
 	return h.auth
+}
+
+// inputAuth is the login for one of a source's files or values files.
+func (e Env) inputAuth(src config.Source, url string) config.Auth {
+	urls := slices.Concat([]string{cmp.Or(src.Repo, src.Chart)}, src.Files, src.ValuesFiles, []string{url})
+	first := slices.IndexFunc(urls, func(location string) bool { return fetch.IsHTTP(location) || fetch.IsOCI(location) })
+	return (&hostAuth{auth: e.auth(src), host: fetch.Host(urls[first])}).forURL(url)
 }

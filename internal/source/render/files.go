@@ -99,7 +99,7 @@ func readInput(ctx context.Context, env Env, src config.Source, location string)
 	file, dir := input{name: env.displayName(location)}, env.Dir
 	var err error
 	if fetch.IsHTTP(location) {
-		file.data, err = env.Fetcher.File(ctx, location, env.auth(src))
+		file.data, err = env.Fetcher.File(ctx, location, env.inputAuth(src, location))
 	} else {
 		dir = filepath.Dir(env.abs(location))
 		file.data, err = readFile(file.name, env.abs(location))

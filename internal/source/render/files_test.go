@@ -92,3 +92,18 @@ func TestOnlySubstituteExpandsFiles(t *testing.T) {
 		equal(t, names(out.Objects), want)
 	}
 }
+
+func TestAPasswordGoesOnlyToTheSourcesFirstHost(t *testing.T) {
+	env := newEnv(t, tree{"a.yaml": configMap("a"), "b.yaml": configMap("b")})
+	login := testserver.Login{Username: "ci", Password: "hunter2"}
+	first, second := testserver.NewFiles(t, env.Dir, login), testserver.NewFiles(t, env.Dir, login)
+	auth := config.Auth{Username: login.Username, Password: login.Password}
+
+	out, err := Files(t.Context(), env, config.Source{Auth: auth, Files: []string{first.URL + "/a.yaml", first.URL + "/b.yaml"}})
+	ok(t, err)
+	equal(t, names(out.Objects), "a b")
+	_, err = Files(t.Context(), env, config.Source{Auth: auth, Files: []string{first.URL + "/a.yaml", second.URL + "/b.yaml"}})
+	fails(t, err, "401")
+	_, _, err = loadValues(t.Context(), env, config.Source{Auth: auth, Repo: first.URL, Chart: "web", ValuesFiles: []string{second.URL + "/a.yaml"}})
+	fails(t, err, "401")
+}

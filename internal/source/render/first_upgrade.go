@@ -21,6 +21,22 @@ func (r *renderer) expectsUpgrade() bool {
 	return r.env.Lookup != nil && slices.ContainsFunc([]string{"IsUpgrade", "IsInstall", "Release.Revision", "lookup"}, r.content.mentions)
 }
 
+// looksUpNewObject reports whether the chart may have looked for an object that this rendering adds.
+func (r *renderer) looksUpNewObject(objects, deployed []*object.Object) bool {
+	before := byID(deployed)
+	for q := range r.cluster.used {
+		if slices.ContainsFunc(objects, func(o *object.Object) bool { return before[o.ID()] == nil && r.finds(q, o) }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *renderer) finds(q query, o *object.Object) bool {
+	inNamespace := q.Namespace == "" || q.Namespace == cmp.Or(o.GetNamespace(), r.namespace())
+	return o.GetKind() == q.Kind && inNamespace && (q.Name == "" || q.Name == o.GetName())
+}
+
 // predictUpgrade renders the upgrade as if the install's objects existed. Most charts print nothing more,
 // and their next run then renders nothing.
 func (r *renderer) predictUpgrade(ctx context.Context, install *draft) {
@@ -28,8 +44,7 @@ func (r *renderer) predictUpgrade(ctx context.Context, install *draft) {
 	upgrade, err := r.execute(ctx, install.Revision+1, true, func(ctx context.Context, q query) (map[string]any, error) {
 		var own []any
 		for _, o := range install.objects {
-			inNamespace := q.Namespace == "" || q.Namespace == cmp.Or(o.GetNamespace(), r.namespace())
-			if o.GetKind() == q.Kind && inNamespace && (q.Name == "" || q.Name == o.GetName()) {
+			if r.finds(q, o) {
 				own = append(own, asStored(o))
 			}
 		}
@@ -86,6 +101,15 @@ func (r *renderer) completeInstall(ctx context.Context, install *draft) (*draft,
 	extra := extraObjects(install.objects, upgrade.objects)
 	if ordinary, _ := splitHooks(extra); len(ordinary) == 0 {
 		return completed, nil
+	}
+	if r.mayBeRandom() {
+		if err := r.findRegenerated(ctx, upgrade, nil); err != nil {
+			return nil, err
+		}
+		// The added objects may share a random value with the others, so only a whole upgrade is consistent.
+		if slices.ContainsFunc(extra, func(o *object.Object) bool { return len(upgrade.regenerated[o]) > 0 }) {
+			return r.renderAnew(ctx, upgrade.Revision, install.objects)
+		}
 	}
 	completed.Revision = upgrade.Revision
 	if err := r.add(ctx, completed, extra); err != nil {

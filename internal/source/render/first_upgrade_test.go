@@ -53,3 +53,26 @@ func TestTheRunAfterAnInstallAddsWhatOnlyAnUpgradePrints(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAddedObjectThatSharesARandomValueTakesAWholeUpgrade(t *testing.T) {
+	env := withWorker(t, Env{}, 0)
+	env.Dir = newEnv(t, webChart(tree{"templates/a.yaml": "{{ $p := randAlphaNum 20 }}\n" + configMap("login", "password: x{{ $p }}") +
+		"---\n{{ if .Release.IsUpgrade }}" + configMap("late", "password: x{{ $p }}") + "{{ end }}"})).Dir
+	first := renderWeb(t, lookingUp(env, &Output{}), config.Source{}, nil)
+	second := renderWeb(t, lookingUp(env, first), config.Source{}, stored(t, first.Rendering))
+	equal(t, names(second.Objects), "login late")
+	equal(t, at(second.Objects[1], "data", "password"), at(second.Objects[0], "data", "password"))
+	equal(t, strings.Contains(fmt.Sprint(second.Warnings(second.Objects)), "generated anew: data.password of ConfigMap/login;"), true)
+}
+
+func TestAnUpgradeThatLooksUpWhatItAddsIsCompletedToo(t *testing.T) {
+	env := withWorker(t, Env{}, 0)
+	env.Dir = newEnv(t, webChart(tree{"templates/a.yaml": configMap("login") +
+		"---\n{{ if .Values.more }}" + configMap("added") + "{{ end }}\n" +
+		"---\n" + `{{ if lookup "v1" "ConfigMap" "prod" "added" }}` + configMap("late") + "{{ end }}"})).Dir
+	out := renderWeb(t, lookingUp(env, &Output{}), config.Source{}, nil)
+	for _, want := range []string{"login added", "login added late", "login added late"} {
+		out = renderWeb(t, lookingUp(env, out), config.Source{Values: map[string]any{"more": true}}, stored(t, out.Rendering))
+		equal(t, names(out.Objects), want)
+	}
+}

@@ -102,7 +102,7 @@ func (r *renderer) renderAnew(ctx context.Context, revision int, deployed []*obj
 			return nil, err
 		}
 	}
-	if next.Complete = r.upgrade || !r.expectsUpgrade(); !next.Complete {
+	if next.Complete = !r.expectsUpgrade() || r.upgrade && !r.looksUpNewObject(next.objects, deployed); !next.Complete {
 		r.predictUpgrade(ctx, next)
 	}
 	return next, ctx.Err()
