@@ -61,9 +61,6 @@ func (p *project) liveObjects() map[string]map[string]any {
 	all := map[string]map[string]any{}
 	for _, u := range list.Items {
 		name := u.GetName()
-		if u.GetGenerateName() != "" {
-			name = u.GetGenerateName()
-		}
 		metadata := map[string]any{}
 		for field, entries := range map[string]map[string]string{"labels": u.GetLabels(), "annotations": u.GetAnnotations()} {
 			for key, value := range entries {

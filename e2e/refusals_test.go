@@ -45,7 +45,7 @@ sources:
   - {name: argocd, enabled: false}
   - {name: routes, enabled: false}
 `, corpus(t, "cert-manager/chart")),
-		"default.yaml": "sources: [{name: cert-manager, values: {global: null}}]",
+		"default.yaml": "sources: [{name: cert-manager, values: {global: {leaderElection: {namespace: kube-system}}}}]",
 	})
 	p.behindWarden()
 	p.start("preview", "-c", example, "-c", "local.yaml").exits(0).says(`Role/cert-manager/cert-manager:leaderelection`)

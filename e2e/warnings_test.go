@@ -18,7 +18,7 @@ func TestEveryCommandWarnsOfAMisspeltExpression(t *testing.T) {
 	for _, command := range []string{"validate", "render", "preview"} {
 		p.start(command).exits(0).says(`cluster.yaml:5:\d+: source "web": .*` + regexp.QuoteMeta(want))
 	}
-	warnings := p.expect(report.Summary{Create: 2}, "up").Warnings
+	warnings := p.expect(report.Summary{Create: 1}, "up").Warnings
 	equal(t, "the report has the warning", len(warnings) == 1 && strings.HasSuffix(warnings[0], want), true)
 }
 

@@ -90,7 +90,6 @@ func testChangesInPlace(cluster *kubetest.Space) {
 		{rule: "!has(oldSelf.size) || self.size >= oldSelf.size", message: it can only grow}]`))
 	cluster.Create(crdWith("Login", "", "properties: {token: "+text+", user: "+text+"}, oneOf: [{required: [token]}, {required: [user]}]"))
 	cluster.Create(crdWith("Gadget", "", "properties: {size: "+text+", old: "+text+"}", "properties: {size: "+text+", old: "+text+", mode: {type: string, default: auto}}"))
-	cluster.Create(service("type: NodePort, ports: [{port: 80, nodePort: 30093}]"))
 	webhook := "conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://127.0.0.1:1'}}}"
 
 	for _, tc := range []struct {
@@ -178,7 +177,7 @@ func testChangesInPlace(cluster *kubetest.Space) {
 				"spec.ipFamilies: [IPv4] -> null; spec.ipFamilyPolicy: SingleStack -> null; spec.type: ClusterIP -> ExternalName",
 		},
 		{
-			name: "a port gets another number on adoption", adopt: true, before: deployment("", "", "ports: [{name: http, containerPort: 80}, {name: dns, containerPort: 53}]"),
+			name: "a port gets another number on adoption", adopt: true, before: deployment("", "", "ports: [{name: dns, containerPort: 53}, {name: http, containerPort: 80}]"),
 			after: deployment("", "", "ports: [{name: http, containerPort: 8080}]"), want: "containers[name=c].ports[name=http].containerPort: 80 -> 8080",
 		},
 		{
@@ -216,11 +215,6 @@ func testChangesInPlace(cluster *kubetest.Space) {
 			name: "a pinned node port hides no bad value", before: service("type: NodePort, ports: [{port: 80, nodePort: 30091}]"),
 			after: service("type: NodePort, sessionAffinity: Foo, ports: [{port: 80, nodePort: 30091}]"), consent: plan.Consent{AllowReplace: true},
 			wantErr: `spec.sessionAffinity: Unsupported value: "Foo"`,
-		},
-		{
-			name: "another Service's node port is no reason to replace", before: service("type: NodePort, ports: [{port: 80, nodePort: 30092}]"),
-			after: service("type: NodePort, ports: [{port: 80, nodePort: 30093}]"), consent: plan.Consent{AllowReplace: true},
-			wantErr: "provided port is already allocated",
 		},
 		{
 			name: "its own node port does not keep a Service from being replaced", before: service("type: NodePort, clusterIP: 10.96.0.75, ports: [{port: 80, nodePort: 30094}]"),
@@ -282,6 +276,14 @@ func testChangesInPlace(cluster *kubetest.Space) {
 			}
 		})
 	}
+
+	cluster.Case("another Service's node port is no reason to replace", func(s *kubetest.Space) {
+		taken := service("type: NodePort, ports: [{port: 80, nodePort: 30093}]")
+		s.Create(strings.Replace(taken, "name: web", "name: other", 1))
+		s.Must(planFor(s, s.Client, plan.Consent{}, service("type: NodePort, ports: [{port: 80, nodePort: 30092}]")).batch().ApplyAll())
+		_, err := tryPlan(s, s.Client, newPlanner(s, plan.Consent{AllowReplace: true}), taken)
+		s.Says(err, "provided port is already allocated")
+	})
 
 	cluster.Case("with consent, a headless Service is replaced by one with an address", func(s *kubetest.Space) {
 		s.Must(planFor(s, s.Client, plan.Consent{}, service("clusterIP: None, "+http)).batch().ApplyAll())

@@ -297,6 +297,6 @@ func TestPlansAgainstACluster(t *testing.T) {
 		editedBy("kubectl-edit", edit)(d)
 		o := &object.Object{Unstructured: d.Parse(configMap("web", "binaryData: {a: Yg==}")), Source: "app", Ignored: marks("ignore", "data")}
 		_, err := d.planner.Plan(s.Context(), &desired.Set{Sources: []*desired.Source{{Name: "app", Selected: true, Objects: []*object.Object{o}}}})
-		s.Says(err, `the change takes removing data, which the transform "ignore" leaves alone`)
+		s.Says(err, `the change takes removing data.a, which the transform "ignore" leaves alone`)
 	})
 }

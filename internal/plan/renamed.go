@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +17,7 @@ import (
 func renamedReleases(set *desired.Set, plan *Plan, inv *inventory.Inventory) []string {
 	var warnings []string
 	for _, source := range set.Sources {
-		if source.Release == nil || source.Config.Release != "" {
+		if source.Release == nil || cmp.Or(source.Config.Release, source.Name) != source.Name {
 			continue
 		}
 		if _, known := inv.Releases[source.Release.Key()]; known {

@@ -42,7 +42,7 @@ func (b *builder) transform(ctx context.Context) error {
 			err = b.edit(ctx, result.Objects)
 		}
 		source.retain(result.Objects)
-		if err == nil && len(source.Objects) == 0 && (len(source.Hooks) == 0 || b.hadObjects(source)) {
+		if err == nil && len(source.Objects) == 0 && (len(source.Hooks) == 0 || b.losesObjects(source)) {
 			err = errors.New("it has no objects; to remove its objects, take the source out of the config")
 		}
 		if err != nil {
@@ -70,9 +70,12 @@ func (b *builder) transform(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// hadObjects distinguishes a chart that has lost all its objects from one that only ever had hooks.
-func (b *builder) hadObjects(source *Source) bool {
-	return b.live != nil && slices.ContainsFunc(b.live.Inventory.Entries(), func(e inventory.Entry) bool { return e.Source == source.Name && !e.Implicit })
+// losesObjects distinguishes a chart that has lost all its objects from one that only ever had hooks, or has made hooks of them.
+func (b *builder) losesObjects(source *Source) bool {
+	return b.live != nil && slices.ContainsFunc(b.live.Inventory.Entries(), func(e inventory.Entry) bool {
+		isHook := func(hook render.Hook) bool { return hook.Object.ID() == e.ID }
+		return e.Source == source.Name && !e.Implicit && !slices.ContainsFunc(source.Hooks, isHook)
+	})
 }
 
 func (b *builder) warn(source *Source, warnings ...string) {
