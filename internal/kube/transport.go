@@ -63,7 +63,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err := t.checkFence(request); err != nil {
 			return false, err
 		}
-		if response, err = t.send(request, attempt); err == nil {
+		if response, err = t.send(request, attempt); err == nil { //nolint:bodyclose // below, or by the caller
 			t.connected.Store(true)
 			again = isTransient(response)
 		} else {

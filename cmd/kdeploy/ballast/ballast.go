@@ -6,7 +6,7 @@
 package ballast
 
 // ballast raises the heap size at which the next collection starts. It is never written, so it takes no memory.
-var ballast = make([]byte, 96<<20)
+var ballast = make([]byte, 96<<20) //nolint:unused // only its size counts
 
 // Drop lets the collector work as usual. Call it first in main.
 func Drop() { ballast = nil }

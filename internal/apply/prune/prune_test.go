@@ -38,7 +38,7 @@ func (r *recorder) note(turn string) error {
 
 func (r *recorder) RecheckRemoval(_ context.Context, _ *plan.Plan, removal *plan.Removal) error {
 	removal.Live = nil
-	return r.note(removal.ID.String())
+	return r.note(removal.String())
 }
 
 func (r *recorder) run(ctx context.Context, p *plan.Plan) error {
