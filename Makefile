@@ -11,7 +11,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_supp
 export CGO_ENABLED := 0
 GO_BUILD = go build -buildvcs=false -ldflags "-s -w -X main.version=$(VERSION)"
 CLUSTER_TOOLS = kube-apiserver kube-controller-manager kube-scheduler kubectl etcd kwok
-TEST_TOOLS = $(CLUSTER_TOOLS) helm kustomize weed pulumi
+TEST_TOOLS = $(CLUSTER_TOOLS) helm kustomize weed pulumi pulumi-language-yaml
 BENCH_TOOLS = $(CLUSTER_TOOLS) helm helmfile pulumi
 
 # Nothing that make starts can find the user's own cluster or state.

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"sync/atomic"
 	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
 
 // APIVersion is the version of the config format.
@@ -28,6 +30,7 @@ type Config struct {
 	Timeout    time.Duration  `json:"timeout,omitempty" doc:"The time limit of sources that set none, such as 90s or 15m. Default: 10m."`
 	Transforms []Transform    `json:"transforms,omitempty" doc:"Transforms for every source. They run before a source's own."`
 	Sources    []Source       `json:"sources,omitempty" doc:"What to deploy. Sources that do not need each other run in parallel."`
+	Outputs    map[string]any `json:"outputs,omitempty" doc:"What kdeploy output prints, such as ${{ outputs.db.host }}."`
 
 	// Dir is the folder of the first config file, where cluster.lock lives. In
 	// a Config built in code relative paths start here; empty is the working folder.
@@ -37,12 +40,16 @@ type Config struct {
 	warnings     []string
 	inlineValues map[valuesFile]inlineValues
 	writtenVars  map[string]*node
-	secrets      atomic.Value // of *secretSet; a mutex here would forbid copying a Config
+	positions    map[keyPath]position
+	// resolver is set in a Config from ResolveSource.
+	resolver *resolver
+	secrets  atomic.Value // of *secretSet; a mutex here would forbid copying a Config
 }
 
 // Cluster selects the cluster.
 type Cluster struct {
 	Context     string `json:"context,omitempty" doc:"The kubeconfig context. Default: the current one."`
+	Kubeconfig  string `json:"kubeconfig,omitempty" doc:"A kubeconfig's text, such as ${{ outputs.infra.kubeconfig }}. --kubeconfig wins."`
 	KubeVersion string `json:"kubeVersion,omitempty" doc:"The Kubernetes version for commands that run without a cluster, such as 1.34."`
 }
 
@@ -57,8 +64,8 @@ type CRDs struct {
 	Shards int `json:"shards,omitempty" doc:"The number of parallel stacks for CRDs. Default: chosen from the number of CRDs."`
 }
 
-// Source is a set of objects that is applied together. It has exactly one of
-// Files, Kustomize and Chart.
+// Source is a set of objects that is applied together, or a Pulumi stack. It has
+// exactly one of Files, Kustomize, Chart, Pulumi, Program and StackRef.
 type Source struct {
 	Name      string `json:"name" doc:"The source's name; a DNS label, unique in the deployment."`
 	Namespace string `json:"namespace,omitempty" doc:"The namespace of objects that name none."`
@@ -73,6 +80,16 @@ type Source struct {
 	ValuesFiles []string       `json:"valuesFiles,omitempty" doc:"Files of Helm values. Later ones win."`
 	Values      map[string]any `json:"values,omitempty" doc:"Helm values. They win over valuesFiles, and null removes a default."`
 
+	Pulumi string `json:"pulumi,omitempty" doc:"The folder of a Pulumi project."`
+	// Program is a Pulumi project written inline. The project has the source's name, unless Stack gives another.
+	Program  pulumi.RunFunc `json:"-"`
+	Stack    string         `json:"stack,omitempty" doc:"The Pulumi project's stack. Default: the deployment's name."`
+	Config   map[string]any `json:"config,omitempty" doc:"Pulumi config, over that of Pulumi.STACK.yaml."`
+	StackRef string         `json:"stackRef,omitempty" doc:"ORGANIZATION/PROJECT/STACK: a Pulumi stack whose outputs are read."`
+	Backend  string         `json:"backend,omitempty" doc:"The Pulumi backend of the stack. Default: the one in Pulumi.yaml, then a state.backend outside the cluster."`
+
+	Outputs map[string]Output `json:"outputs,omitempty" doc:"Fields of live objects, for ${{ outputs.SOURCE.NAME }}."`
+
 	Auth            Auth          `json:"auth,omitzero" doc:"Credentials for a remote source. Helm's and Docker's stored logins work without it."`
 	Substitute      bool          `json:"substitute,omitempty" doc:"Expand ${{ }} expressions in this source's files and values files. Default: false."`
 	Enabled         *bool         `json:"enabled,omitempty" doc:"false is the same as leaving the source out. Default: true."`
@@ -82,6 +99,15 @@ type Source struct {
 	Wait            *Wait         `json:"wait,omitempty" doc:"true, false, or conditions on top of the usual readiness. Default: the top-level wait."`
 	Timeout         time.Duration `json:"timeout,omitempty" doc:"The source's time limit, such as 90s or 15m. Default: the top-level timeout."`
 	Transforms      []Transform   `json:"transforms,omitempty" doc:"Transforms for this source. They run after the top-level ones."`
+}
+
+// Output is a field of a live object. It is waited for, so a controller may make the object.
+type Output struct {
+	APIVersion string `json:"apiVersion,omitempty" doc:"The object's apiVersion, where the kind alone is ambiguous."`
+	Kind       string `json:"kind" doc:"The object's kind."`
+	Namespace  string `json:"namespace,omitempty" doc:"The object's namespace. Default: the source's."`
+	Name       string `json:"name" doc:"The object's name."`
+	Path       string `json:"path" doc:"The field, such as spec.clusterIP. A Secret's data is decoded, and stays secret."`
 }
 
 // Auth gives access to a remote source.
@@ -133,3 +159,6 @@ func (c *Config) SourceTimeout(s Source) time.Duration {
 }
 
 func (s Source) disabled() bool { return s.Enabled != nil && !*s.Enabled }
+
+// IsStack reports whether the source is a Pulumi project or a stack reference, and so has no objects.
+func (s Source) IsStack() bool { return s.Pulumi != "" || s.Program != nil || s.StackRef != "" }

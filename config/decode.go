@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/kdeploy/kdeploy/internal/text/spell"
 )
 
 // decoder fills a Config from the files' nodes. It continues after a problem, so that all
@@ -16,6 +18,9 @@ type decoder struct {
 	vars      variables
 	expansion budget
 	freeMaps  map[keyPath]*node // such as values, resolved
+	sources   []string          // the enabled ones
+	// trial reads what may fail without being a problem.
+	trial *decoder
 }
 
 // reject reports a value that cannot be read.
@@ -80,6 +85,8 @@ func (d *decoder) decodeComposite(n *node, path keyPath, target reflect.Value) {
 		d.decode(n, path, target.Interface())
 	case reflect.Slice:
 		d.decodeList(n, path, target)
+	case reflect.Map:
+		d.decodeMap(n, path, target)
 	default:
 		d.decodeFields(n, path, target, keysOf(target.Type()))
 	}
@@ -92,6 +99,18 @@ func (d *decoder) decodeList(n *node, path keyPath, target reflect.Value) {
 	target.Set(reflect.MakeSlice(target.Type(), len(n.items), len(n.items)))
 	for i, item := range n.items {
 		d.decode(d.resolve(item, path.index(i)), path.index(i), target.Index(i).Addr().Interface())
+	}
+}
+
+func (d *decoder) decodeMap(n *node, path keyPath, target reflect.Value) {
+	if !d.expect(n, mapNode, path, "a map") {
+		return
+	}
+	target.Set(reflect.MakeMap(target.Type()))
+	for _, e := range d.resolveMap(n, path) {
+		value := reflect.New(target.Type().Elem())
+		d.decode(d.resolve(e.value, path.key(e.key)), path.key(e.key), value.Interface())
+		target.SetMapIndex(reflect.ValueOf(e.key), value.Elem())
 	}
 }
 
@@ -110,9 +129,9 @@ func (d *decoder) decodeFields(n *node, path keyPath, target reflect.Value, allo
 }
 
 func (d *decoder) unknownField(n *node, e entry, path keyPath, allowed []string) {
-	d.found.addAt(e.at, path, "unknown field %q; %s", e.key, suggest(e.key, allowed))
+	d.found.addAt(e.at, path, "unknown field %q; %s", e.key, spell.Suggest(e.key, allowed))
 	// Do not also report the intended field as missing.
-	if meant := closest(e.key, allowed); meant != "" && n.get(meant).kind == nullNode {
+	if meant := spell.Closest(e.key, allowed); meant != "" && n.get(meant).kind == nullNode {
 		d.found.unreadable[path.key(meant)] = true
 	}
 }

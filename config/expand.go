@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kdeploy/kdeploy/internal/text/expand"
+	"github.com/kdeploy/kdeploy/internal/text/spell"
 )
 
 // Expand replaces the ${{ }} expressions in text, as "substitute: true" does.
@@ -19,9 +20,13 @@ import (
 // safe for concurrent use.
 func (c *Config) Expand(text, dir string) (string, error) {
 	var expansion budget
+	var sources []string
+	if c.resolver != nil {
+		sources = c.resolver.sources
+	}
 	expanded, failures := expand.Text(text, func(ref expand.Ref) (string, error) {
 		return c.refText(ref, cmp.Or(dir, c.Dir), c.varText, &expansion)
-	})
+	}, sources...)
 	var errs []error
 	for _, failure := range failures {
 		if !errors.Is(failure, errReported) {
@@ -32,12 +37,26 @@ func (c *Config) Expand(text, dir string) (string, error) {
 }
 
 func (c *Config) varText(name string) (string, error) {
-	value := c.Vars[name]
-	if value == nil {
-		return "", unsetVar(name, slices.Sorted(maps.Keys(c.Vars)))
+	value, written := any(c.Vars), &node{}
+	for rest, outermost := name, true; rest != ""; outermost = false {
+		fields, _ := value.(map[string]any)
+		key, further, found := expand.CutKey(rest, func(key string) bool { return fields[key] != nil })
+		if !found {
+			return "", unsetVar(name, slices.Sorted(maps.Keys(c.Vars)))
+		}
+		value, written, rest = fields[key], written.get(key), further
+		if outermost {
+			written = cmp.Or(c.writtenVars[key], written)
+		}
+	}
+	if c.resolver != nil {
+		var err error
+		if value, err = c.resolver.value(value); err != nil {
+			return "", err
+		}
 	}
 	// 1.10 keeps its spelling, unless the caller has changed it since Load.
-	if written := c.writtenVars[name]; written != nil && written.value == value {
+	if written.kind == scalarNode && written.value == value {
 		return written.text, nil
 	}
 	return valueText(value)
@@ -55,7 +74,7 @@ func valueText(value any) (string, error) {
 }
 
 func unsetVar(name string, known []string) error {
-	if match := closest(name, known); match != "" && match != name {
+	if match := spell.Closest(name, known); match != "" && match != name {
 		return fmt.Errorf("vars.%s is not set; did you mean %q?", name, match)
 	}
 	return fmt.Errorf("vars.%[1]s is not set; add it under vars, or pass --var %[1]s=VALUE", name)
@@ -69,6 +88,8 @@ func (c *Config) refText(ref expand.Ref, dir string, varText func(string) (strin
 	switch ref.Scope {
 	case expand.Vars:
 		text, err = varText(ref.Name)
+	case expand.Outputs:
+		text, err = c.resolver.text(ref)
 	case expand.File:
 		path := absolute(dir, ref.Name)
 		if text, err = readText(path); err != nil {

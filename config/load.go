@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 // LoadOptions are the settings that override the files.
@@ -22,7 +24,8 @@ type LoadOptions struct {
 // expressions and validates the result. With no path it reads cluster.yaml.
 //
 // The Config has no disabled source, its local paths are absolute, and its
-// Timeout, its backend and each chart's Release are set. The error joins all
+// Timeout, its backend and each chart's Release are set. Expressions for outputs stay as
+// they are, until a run resolves them. The error joins all
 // problems, each of them one line that starts with its file and position.
 func Load(ctx context.Context, paths []string, opts LoadOptions) (*Config, error) {
 	return load(ctx, paths, opts, func(d *decoder, root *node) {
@@ -35,12 +38,12 @@ func Load(ctx context.Context, paths []string, opts LoadOptions) (*Config, error
 }
 
 // LoadIdentity is Load for work that renders nothing, such as destroy. It sets
-// only APIVersion, Name, Cluster, State, Timeout, Dir and the sources' names,
-// so that a missing secret or a mistake elsewhere does not stand in the way.
+// only APIVersion, Name, Cluster, State, Timeout, Dir, the sources' names, and the place
+// and the needs of their Pulumi stacks, so that a missing secret or a mistake elsewhere does not stand in the way.
 func LoadIdentity(ctx context.Context, paths []string, opts LoadOptions) (*Config, error) {
 	return load(ctx, paths, opts, func(d *decoder, root *node) {
 		// Unknown keys are still errors: ignoring a misspelt "cluster" would select the wrong cluster.
-		d.decodeSettings(root, "vars", "sources", "crds", "wait", "transforms")
+		d.decodeSettings(root, "vars", "sources", "crds", "wait", "transforms", "outputs")
 		d.decodeSourceNames(root)
 		d.config.checkIdentity(d.found)
 	})
@@ -53,6 +56,7 @@ func load(ctx context.Context, paths []string, opts LoadOptions, decode func(*de
 		return nil, err
 	}
 	d.found.positions[""] = root.at
+	d.findSources(root, opts.Vars)
 	d.declareVars(root, opts.Vars)
 	decode(d, root)
 	if d.config.APIVersion == "" {
@@ -63,6 +67,7 @@ func load(ctx context.Context, paths []string, opts LoadOptions, decode func(*de
 	}
 	d.config.makePathsAbsolute(d.found.positions)
 	d.config.setDefaults()
+	d.config.positions = d.found.positions
 	d.noteInlineValues()
 	for _, warning := range d.found.format(d.found.warnings, d.config.expandedSecrets().list()) {
 		d.config.warnings = append(d.config.warnings, warning.Error())
@@ -91,6 +96,19 @@ func (d *decoder) readFiles(ctx context.Context, paths []string) (*node, error) 
 		root = mergeByKey(root, later, mergeConfig)
 	}
 	return root, nil
+}
+
+// findSources notes the sources' names ahead of all else, since they decide what is an expression.
+// It leaves every problem for the real decoding to report.
+func (d *decoder) findSources(root *node, overrides map[string]string) {
+	trial := &decoder{config: &Config{lookupEnv: d.config.lookupEnv}, found: newProblems()}
+	trial.declareVars(root, overrides)
+	d.trial = trial
+	for _, n := range trial.sourceNodes(root) {
+		if n = trial.resolve(n, ""); !trial.isDisabled(n) {
+			d.sources = append(d.sources, trial.resolve(n.get("name"), "").text)
+		}
+	}
 }
 
 // decodeSettings reads the top level, except for the keys to skip.
@@ -131,10 +149,28 @@ func (d *decoder) decodeSourceNames(root *node) {
 		path := keyPath("sources").index(len(d.config.Sources))
 		if n = d.resolve(n, path); !d.isDisabled(n) {
 			var source Source
-			d.decode(n.filterKeys(func(key string) bool { return key == "name" }), path, &source)
+			d.decode(n.filterKeys(func(key string) bool {
+				return slices.Contains([]string{"name", "pulumi", "stack", "stackRef", "backend"}, key)
+			}), path, &source)
+			if source.IsStack() {
+				source.Needs = d.trial.needsOf(n, d.sources)
+			}
 			d.config.Sources = append(d.config.Sources, source)
 		}
 	}
+}
+
+// needsOf returns the sources that one needs, or whose outputs its Pulumi config uses.
+func (d *decoder) needsOf(source *node, sources []string) []string {
+	var needs []string
+	for _, need := range asList(d.resolveAll(source.get("needs"), "")) {
+		needs = append(needs, need.text)
+	}
+	settings, _ := valueText(d.resolveAll(source.get("config"), "").plain())
+	for _, found := range expand.OutputLookalikes(settings) {
+		needs = append(needs, found.Source)
+	}
+	return slices.DeleteFunc(needs, func(name string) bool { return !slices.Contains(sources, name) })
 }
 
 func (d *decoder) sourceNodes(root *node) []*node {

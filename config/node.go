@@ -126,3 +126,10 @@ func (p keyPath) index(i int) keyPath { return keyPath(fmt.Sprintf("%s[%d]", p, 
 func (p keyPath) parent() keyPath {
 	return p[:max(0, strings.LastIndexAny(string(p), ".["))]
 }
+
+// outwards yields the path, and then each of its parents up to the root.
+func (p keyPath) outwards(yield func(keyPath) bool) {
+	for yield(p) && p != "" {
+		p = p.parent()
+	}
+}

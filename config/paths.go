@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 const fileScheme = "file://"
@@ -37,8 +39,18 @@ func absolute(dir, path string) string {
 // existing folders literally.
 func (c *Config) makePathsAbsolute(positions map[keyPath]position) {
 	from := func(path keyPath, target *string) {
-		if *target != "" {
+		// An output may turn out to be a URL.
+		if *target != "" && !c.startsWithOutput(*target) {
 			*target = absolute(positions[path].file.dir, *target)
+		}
+	}
+	fromBackend := func(path keyPath, url *string) {
+		// Pulumi does not percent-decode this path, and expands ~ itself.
+		if rest, local := strings.CutPrefix(*url, fileScheme); local && !strings.HasPrefix(rest, "~") {
+			folder, _, _ := strings.Cut(rest, "?")
+			query := rest[len(folder):]
+			from(path, &folder)
+			*url = fileScheme + folder + query
 		}
 	}
 	for i := range c.Sources {
@@ -56,21 +68,17 @@ func (c *Config) makePathsAbsolute(positions map[keyPath]position) {
 			from(path.key("chart"), &source.Chart)
 		}
 		from(path.key("auth.caFile"), &source.Auth.CAFile)
+		from(path.key("pulumi"), &source.Pulumi)
+		fromBackend(path.key("backend"), &source.Backend)
 	}
-	// Pulumi does not percent-decode this path, and expands ~ itself.
-	if rest, local := strings.CutPrefix(c.State.Backend, fileScheme); local && !strings.HasPrefix(rest, "~") {
-		folder, _, _ := strings.Cut(rest, "?")
-		query := rest[len(folder):]
-		from("state.backend", &folder)
-		c.State.Backend = fileScheme + folder + query
-	}
+	fromBackend("state.backend", &c.State.Backend)
 }
 
 // checkChartFolder catches "chart: bitnami/redis" without a repo. It must run before paths
 // are made absolute, after which that looks like any local path.
 func (d *decoder) checkChartFolder(s Source, path keyPath) {
 	bare := s.Chart != "" && !strings.HasPrefix(s.Chart, ".") && !filepath.IsAbs(s.Chart) && schemeOf(s.Chart) == ""
-	if !bare || s.Repo != "" || d.found.unreadable[path.key("repo")] {
+	if !bare || s.Repo != "" || len(expand.OutputLookalikes(s.Chart)) > 0 || d.found.unreadable[path.key("repo")] {
 		return
 	}
 	dir := d.found.positions[path.key("chart")].file.dir

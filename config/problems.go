@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agext/levenshtein"
-
 	"github.com/kdeploy/kdeploy/internal/redact"
 )
 
@@ -40,17 +38,19 @@ func (p *problems) addAt(at position, path keyPath, format string, args ...any) 
 // add reports a validation error at the position of the value or, if the value is absent,
 // of its parent. It skips a value that failed to decode, which already has an error.
 func (p *problems) add(path keyPath, format string, args ...any) {
-	var at position
-	for outer := path; ; outer = outer.parent() {
+	for outer := range path.outwards {
 		if p.unreadable[outer] {
 			return
 		}
-		at = cmp.Or(at, p.positions[outer])
-		if outer == "" {
-			break
-		}
 	}
-	p.addAt(at, path, format, args...)
+	p.addAt(p.positionOf(path), path, format, args...)
+}
+
+func (p *problems) positionOf(path keyPath) (at position) {
+	for outer := range path.outwards {
+		at = cmp.Or(at, p.positions[outer])
+	}
+	return at
 }
 
 func (p *problems) err(secrets []string) error { return errors.Join(p.format(p.list, secrets)...) }
@@ -114,29 +114,4 @@ func sanitizeArg(arg any, mask *redact.Mask) any {
 		}
 	}
 	return arg
-}
-
-// closest returns the candidate that word is probably a typo of, or "".
-func closest(word string, candidates []string) string {
-	best, bestDistance := "", max(len(word)/3, min(len(word)/2, 2))+1
-	for _, candidate := range candidates {
-		if gap := len(word) - len(candidate); max(gap, -gap) >= bestDistance || len(word) > 100 {
-			continue
-		}
-		if distance := levenshtein.Distance(strings.ToLower(word), strings.ToLower(candidate), nil); distance < bestDistance {
-			best, bestDistance = candidate, distance
-		}
-	}
-	return best
-}
-
-// suggest returns the advice at the end of a message about an unknown word.
-func suggest(word string, candidates []string) string {
-	if match := closest(word, candidates); match != "" {
-		return fmt.Sprintf("did you mean %q?", match)
-	}
-	if len(candidates) > 25 {
-		return "check its spelling"
-	}
-	return "expected one of " + strings.Join(candidates, ", ")
 }

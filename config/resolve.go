@@ -71,8 +71,15 @@ func (d *decoder) resolveAll(n *node, path keyPath) *node {
 
 func (d *decoder) expandText(text string, at position, path keyPath) (string, bool) {
 	d.warnOfMisspellings(text, at, path)
-	expanded, failures := expand.Text(text, func(ref expand.Ref) (string, error) {
-		return d.config.refText(ref, at.file.dir, d.varText, &d.expansion)
+	if _, noted := d.found.positions[path]; !noted && len(expand.OutputLookalikes(text)) > 0 {
+		d.found.positions[path] = at
+	}
+	expanded, failures := expand.Text(expand.KeepOutputsEscaped(text, d.sources), func(ref expand.Ref) (string, error) {
+		value, err := d.config.refText(ref, at.file.dir, d.varText, &d.expansion)
+		if ref.Scope != expand.Vars {
+			value = expand.EscapeOutputs(value, d.sources)
+		}
+		return value, err
 	})
 	for _, failure := range failures {
 		d.reportOnce(at, path, failure.Err)

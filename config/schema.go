@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	expressionPattern = `\$\{\{\s*(vars|env|file|secret)\.`
+	expressionPattern = `\$\{\{\s*(vars|env|file|secret|outputs)\.`
 	dnsLabelPattern   = `^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`
 	durationPattern   = `^(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+$`
 )
@@ -93,6 +93,8 @@ func typeSchema(t reflect.Type) *jsonschema.Schema {
 	switch t.Kind() {
 	case reflect.Slice:
 		return &jsonschema.Schema{Type: "array", Items: anyOf(typeSchema(t.Elem()), definition("expression"))}
+	case reflect.Map:
+		return &jsonschema.Schema{Type: "object", AdditionalProperties: anyOf(typeSchema(t.Elem()), definition("expression"))}
 	case reflect.Struct:
 		return structSchema(t)
 	default:

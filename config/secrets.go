@@ -11,12 +11,12 @@ import (
 
 // Secrets returns what must never be shown: the value of every secret
 // expression that Load or Expand has expanded so far, the sources' passwords,
-// and a password in the backend's URL. The longest comes first, which is the
+// and a password in a backend's URL. The longest comes first, which is the
 // order in which to mask them.
 func (c *Config) Secrets() []string {
 	secrets := append(c.expandedSecrets().list(), urlPasswords(c.State.Backend)...)
 	for _, source := range c.Sources {
-		secrets = append(secrets, source.Auth.Password)
+		secrets = append(append(secrets, source.Auth.Password), urlPasswords(source.Backend)...)
 	}
 	return longestFirst(secrets)
 }

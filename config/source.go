@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -26,6 +27,10 @@ func (s Source) check(found *problems, path keyPath) {
 	if s.Chart != "" {
 		s.checkChart(found, path)
 	}
+	s.checkStack(found, path)
+	for _, name := range slices.Sorted(maps.Keys(s.Outputs)) {
+		s.Outputs[name].check(found, path.key("outputs").key(name), name)
+	}
 	if s.Wait != nil {
 		s.Wait.check(found, path.key("wait"))
 	}
@@ -41,14 +46,32 @@ func keysSet(found *problems, path keyPath, fields any, keys ...string) []string
 }
 
 func (s Source) checkKind(found *problems, path keyPath) {
-	switch kinds := keysSet(found, path, s, "files", "kustomize", "chart"); {
+	kinds := keysSet(found, path, s, "files", "kustomize", "chart", "pulumi", "stackRef")
+	if s.Program != nil {
+		kinds = append(kinds, "pulumi")
+	}
+	switch {
 	case len(kinds) == 0:
-		found.add(path, "nothing to deploy; set one of files, kustomize and chart")
+		found.add(path, "nothing to deploy; set one of files, kustomize and chart, or pulumi or stackRef")
+		return
 	case len(kinds) > 1:
-		found.add(path.key(kinds[1]), "a source has exactly one of files, kustomize and chart, but this one has %s; split it, or unset one with null", strings.Join(kinds, " and "))
-	case kinds[0] != "chart":
-		for _, key := range keysSet(found, path, s, "repo", "version", "release", "valuesFiles", "values") {
-			found.add(path.key(key), "only a chart takes this, and the source has %s; remove it", kinds[0])
+		found.add(path.key(kinds[1]), "a source has exactly one of files, kustomize and chart, or pulumi or stackRef, but this one has %s; "+
+			"split it, or unset one with null", strings.Join(kinds, " and "))
+		return
+	}
+	for _, rule := range []struct {
+		what        string
+		kinds, keys []string
+	}{
+		{"a chart", []string{"chart"}, []string{"repo", "version", "release", "valuesFiles", "values"}},
+		{"a Pulumi project", []string{"pulumi"}, []string{"stack", "config"}},
+		{"a Pulumi project or a stackRef", []string{"pulumi", "stackRef"}, []string{"backend"}},
+		{"a source of Kubernetes objects", []string{"files", "kustomize", "chart"}, []string{"outputs", "transforms"}},
+	} {
+		for _, key := range keysSet(found, path, s, rule.keys...) {
+			if !slices.Contains(rule.kinds, kinds[0]) {
+				found.add(path.key(key), "only %s takes this, and the source has %s; remove it", rule.what, kinds[0])
+			}
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/text/spell"
 )
 
 func transformNames() []string {
@@ -58,7 +59,7 @@ func checkTransforms(found *problems, at keyPath, transforms []Transform) {
 		if slices.Contains(transformNames(), t.Name) {
 			t.check(found, at.index(i).key(t.Name))
 		} else {
-			found.add(at.index(i), "unknown transform %q; %s", t.Name, suggest(t.Name, transformNames()))
+			found.add(at.index(i), "unknown transform %q; %s", t.Name, spell.Suggest(t.Name, transformNames()))
 		}
 	}
 }
@@ -142,7 +143,7 @@ func checkPatchOperation(found *problems, at keyPath, operation map[string]any) 
 		pointers = append(pointers, "from")
 	case "remove":
 	default:
-		found.add(at, "unknown op %q; %s", op, suggest(op, patchOperations()))
+		found.add(at, "unknown op %q; %s", op, spell.Suggest(op, patchOperations()))
 	}
 	for _, key := range pointers {
 		if pointer, ok := operation[key].(string); !ok || pointer != "" && pointer[0] != '/' {

@@ -47,6 +47,7 @@ func (c *Config) checkIdentity(found *problems) {
 		}
 	}
 	checkNotBlank(found, "cluster.context", c.Cluster.Context)
+	checkNotBlank(found, "cluster.kubeconfig", c.Cluster.Kubeconfig)
 	checkBackend(found, c.State.Backend)
 	checkTimeout(found, "timeout", c.Timeout)
 
@@ -62,6 +63,7 @@ func (c *Config) checkIdentity(found *problems) {
 }
 
 func (c *Config) checkContent(found *problems, disabled []string) {
+	uses := c.checkOutputs(found, disabled)
 	if c.CRDs.Shards < 0 {
 		found.add("crds.shards", "must not be negative; leave it out for the default")
 	}
@@ -73,7 +75,7 @@ func (c *Config) checkContent(found *problems, disabled []string) {
 		source.check(found, path)
 	}
 	c.checkReleases(found)
-	c.checkNeeds(found, disabled)
+	c.checkNeeds(found, disabled, uses)
 }
 
 func checkName(found *problems, path keyPath, name string) {

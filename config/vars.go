@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,6 +29,7 @@ func (d *decoder) declareVars(root *node, overrides map[string]string) {
 		if e, ok := d.vars.written[name]; ok {
 			declared = latest(e.value).value
 		}
+		text = expand.EscapeOutputs(text, d.sources)
 		value := &node{kind: scalarNode, at: root.at, text: text, value: overrideValue(text, declared), expanded: true}
 		d.vars.written[name] = entry{name, position{file: &file{name: "--var"}}, value}
 	}
@@ -56,8 +58,21 @@ func overrideValue(text string, declared any) any {
 	return text
 }
 
-// variable returns a variable's expanded value.
+// variable returns the expanded value of a variable, or of what further dots reach inside it.
 func (d *decoder) variable(name string) (*node, error) {
+	outer, rest, _ := expand.CutKey(name, func(key string) bool { return d.vars.written[key].value != nil })
+	value, err := d.wholeVariable(cmp.Or(outer, name))
+	for err == nil && rest != "" {
+		key, further, found := expand.CutKey(rest, func(key string) bool { return value.get(key).kind != nullNode })
+		if !found {
+			return nil, unsetVar(name, nil)
+		}
+		value, rest = value.get(key), further
+	}
+	return value, err
+}
+
+func (d *decoder) wholeVariable(name string) (*node, error) {
 	value, done := d.vars.resolved[name]
 	if written, declared := d.vars.written[name]; declared && !done {
 		if i := slices.Index(d.vars.pending, name); i >= 0 {
@@ -107,9 +122,7 @@ func (d *decoder) decodeVars(root *node) {
 		// problem has already been reported.
 		if value, err := d.variable(name); err == nil {
 			d.config.Vars[name] = value.plain()
-			if value.kind == scalarNode {
-				d.config.writtenVars[name] = value
-			}
+			d.config.writtenVars[name] = value
 		}
 	}
 }

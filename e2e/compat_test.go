@@ -60,7 +60,7 @@ func (s *sample) open() *session.Session {
 		cfg.State.Backend = "file://./state"
 		s.t.Setenv("PULUMI_CONFIG_PASSPHRASE", samplePassphrase)
 	}
-	opened, err := session.Open(s.t.Context(), cfg, s.kubeconfig, 0)
+	opened, err := session.Open(s.t.Context(), cfg, session.Options{Kubeconfig: s.kubeconfig})
 	must(s.t, err)
 	s.t.Cleanup(func() { must(s.t, opened.Close(s.t.Context())) })
 	return opened

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/testing/localcluster"
@@ -17,6 +18,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == cloudPlugin {
+		serveCloud()
+		return
+	}
 	if binary == "" {
 		fmt.Println("skipping the end-to-end tests: KDEPLOY_TEST_BINARY is not set; run make test")
 		// go test ./... hides that line, and skipped tests too. Only a run that selects

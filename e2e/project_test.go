@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -72,7 +73,7 @@ func configOf(lines ...string) string {
 		switch {
 		case !strings.HasPrefix(line, "{"):
 			top += line + "\n"
-		case strings.Contains(line, "namespace:"):
+		case strings.Contains(line, "namespace:"), strings.Contains(line, "pulumi:"), strings.Contains(line, "stackRef:"):
 			sources += "  - " + line + "\n"
 		default:
 			sources += "  - {namespace: '${ID}', " + line[1:] + "\n"
@@ -134,7 +135,7 @@ func (p *project) start(args ...string) *process {
 func (run *process) exits(code int) *process {
 	run.t.Helper()
 	_ = run.Wait() // the exit code is checked below
-	if got := run.ProcessState.ExitCode(); got != code || code >= 0 && run.Args[1] != "pulumi" && rawOutput.MatchString(run.output()) {
+	if got := run.ProcessState.ExitCode(); got != code || code >= 0 && run.Args[1] != "pulumi" && !slices.Contains(run.Args, "-v") && rawOutput.MatchString(run.output()) {
 		run.t.Fatalf("%v exited with %d, want %d and no raw output:\n%s", run.Args[1:], got, code, run.output())
 	}
 	return run

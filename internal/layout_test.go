@@ -10,9 +10,9 @@ import (
 
 // layers follow the pipeline. A package may import those of its own layer and of earlier ones.
 var layers = [][]string{
-	{"internal/text", "internal/redact", "internal/object", "internal/retry", "internal/atomicfile"},
+	{"internal/text", "internal/redact", "internal/object", "internal/retry", "internal/atomicfile", "internal/output"},
 	{"config", "stacks/report", "internal/fault", "internal/ui"},
-	{"internal/kube"},
+	{"internal/kube", "internal/output/live"},
 	{"internal/state"},
 	{"internal/source", "internal/transform", "internal/validate"},
 	{"internal/release"},

@@ -6,6 +6,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/pulumi/project"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/internal/state/lease"
@@ -14,9 +15,9 @@ import (
 // An operation's error joins one error for each problem. Use errors.Is with these values to tell what kind of
 // problem is among them, and errors.As with the types below for the details. No text or field holds a secret.
 var (
-	// ErrLocked means that another run holds the deployment's lock.
+	// ErrLocked means that another run holds the deployment's lock, or that of a Pulumi project's stack.
 	ErrLocked = errors.New("the deployment is locked")
-	// ErrNotConfirmed means that Options.Confirm returned false. Nothing was changed.
+	// ErrNotConfirmed means that Options.Confirm returned false. Nothing of that plan was changed.
 	ErrNotConfirmed = errors.New("the plan was not confirmed")
 	// ErrConsentNeeded means that a change needs Adopt, ForceConflicts, AllowReplace or DeleteData.
 	ErrConsentNeeded = errors.New("a change needs consent")
@@ -59,6 +60,9 @@ func publicError(err error, mask *redact.Mask) error {
 	return fault.Map(err, func(source string, cause error) error {
 		masked := fault.Masked(cause, mask.Text)
 		if held, ok := errors.AsType[*lease.HeldError](cause); ok {
+			return &LockedError{problem{masked, ErrLocked}, mask.Text(held.Holder)}
+		}
+		if held, ok := errors.AsType[*project.LockedError](cause); ok {
 			return &LockedError{problem{masked, ErrLocked}, mask.Text(held.Holder)}
 		}
 		if refused, ok := errors.AsType[*plan.ConsentError](cause); ok {

@@ -175,7 +175,7 @@ func (d deployment) live() map[string]liveObject {
 
 // inventory returns each stored object's source.
 func (d deployment) inventory(p project) map[string]string {
-	s, err := session.Open(d.ctx, p.config, cluster.Kubeconfig(), 0)
+	s, err := session.Open(d.ctx, p.config, session.Options{Kubeconfig: cluster.Kubeconfig()})
 	must(d.T, err)
 	must(d.T, s.Close(d.ctx))
 	sources := map[string]string{}

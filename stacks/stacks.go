@@ -22,7 +22,7 @@ import (
 
 // Options tune an operation. The zero value is the command without flags.
 type Options struct {
-	// Kubeconfig is a file. Empty means $KUBECONFIG, ~/.kube/config, or the pod's own credentials.
+	// Kubeconfig is a file. Empty means the config's, $KUBECONFIG, ~/.kube/config, or the pod's own credentials.
 	Kubeconfig string
 	// Only limits the operation to these sources.
 	Only []string
@@ -31,9 +31,9 @@ type Options struct {
 	Adopt bool
 	// ForceConflicts takes over fields that a controller owns.
 	ForceConflicts bool
-	// AllowReplace deletes and recreates objects whose immutable fields change.
+	// AllowReplace deletes and recreates objects whose immutable fields change, and a Pulumi project's resources.
 	AllowReplace bool
-	// DeleteData also deletes Namespaces, PVCs, PVs, and CRDs that still have instances.
+	// DeleteData also deletes Namespaces, PVCs, PVs, CRDs that still have instances, and a Pulumi project's resources.
 	DeleteData bool
 
 	// Offline takes remote sources from the cache only.
@@ -46,8 +46,10 @@ type Options struct {
 	// OnEvent follows the progress. It holds up the run until it returns.
 	OnEvent func(report.Event)
 	// Confirm is shown the plan before anything is deleted or replaced, and can stop the run. Nil agrees.
+	// It is asked again if a deferred source turns out to delete or replace something.
 	Confirm func(plan *report.Report) bool
 	// OnPlan gets the plan of Up or Destroy once it is accepted, before anything is changed.
+	// It also gets the later plan of each deferred source.
 	OnPlan func(plan *report.Report)
 }
 
@@ -87,6 +89,26 @@ func Validate(ctx context.Context, cfg *config.Config, opts Options) (*report.Re
 // Destroy removes the deployment. It works from the state, and renders no source.
 func Destroy(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
 	return perform(ctx, cfg, opts, (*rollout.Run).Destroy)
+}
+
+// Output is one of a deployment's top-level outputs.
+type Output struct {
+	// Value is in the clear, also where Secret is set.
+	Value  any
+	Secret bool
+}
+
+// Outputs returns the config's top-level outputs, as the last Up stored them.
+func Outputs(ctx context.Context, cfg *config.Config, opts Options) (map[string]Output, error) {
+	outputs := map[string]Output{}
+	_, err := perform(ctx, cfg, opts, func(r *rollout.Run, ctx context.Context) error {
+		stored, err := r.ReadOutputs(ctx)
+		for name, output := range stored {
+			outputs[name] = Output(output)
+		}
+		return err
+	})
+	return outputs, err
 }
 
 // Forget stops managing a source, and deletes nothing.

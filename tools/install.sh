@@ -1,8 +1,8 @@
 #!/bin/sh
 # Puts the named programs into .tools/bin, as files or links.
 #
-# kwok, kwokctl and etcd are built from the module in pinned/, and the stock pulumi from kdeploy's own module,
-# at the version that kdeploy links. Any other program is taken from PATH, else installed with micromamba;
+# kwok, kwokctl and etcd are built from the module in pinned/, and the stock pulumi and its YAML host from kdeploy's own module,
+# at the versions that kdeploy links. Any other program is taken from PATH, else installed with micromamba;
 # without micromamba, kwokctl downloads the Kubernetes binaries.
 set -eu
 
@@ -63,6 +63,16 @@ build_pulumi() (
 		-o "$bin/pulumi" github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
 )
 
+build_pulumi_yaml() (
+	cd "$checkout"
+	if [ -x "$bin/pulumi-language-yaml" ] && [ -z "$(find go.mod -newer "$bin/pulumi-language-yaml")" ]; then
+		return
+	fi
+	echo "building pulumi-language-yaml" >&2
+	env -u GOOS -u GOARCH go build -ldflags "-s -w" -o "$bin/pulumi-language-yaml" github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml
+	touch "$bin/pulumi-language-yaml"
+)
+
 install_with_micromamba() {
 	packages=$(for name; do conda_package "$name"; done | sort -u)
 	verb=create
@@ -101,6 +111,8 @@ missing=
 for name; do
 	if [ "$name" = pulumi ]; then
 		build_pulumi
+	elif [ "$name" = pulumi-language-yaml ]; then
+		build_pulumi_yaml
 	elif [ -n "$(go_package "$name")" ]; then
 		build "$name"
 	elif [ -x "$bin/$name" ]; then

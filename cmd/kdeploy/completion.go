@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,4 +55,17 @@ func (c *cli) completeSources(cmd *cobra.Command, _ []string, prefix string) ([]
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeOutputs offers the names in the config, since the state may take long to reach.
+func (c *cli) completeOutputs(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 || c.read(cmd.Root().PersistentFlags()) != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	cfg, err := c.load(cmd.Context(), config.Load)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	names := slices.Sorted(maps.Keys(cfg.Outputs))
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveNoFileComp
 }

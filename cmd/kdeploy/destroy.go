@@ -19,8 +19,9 @@ func newDestroy(c *cli) *cobra.Command {
 		Long: `Remove the deployment's objects, in the reverse order of up. Destroy works from
 the state and renders no source.
 
-Namespaces, PVCs, PVs, and CRDs that still have instances are kept unless you
-pass --delete-data. Without --yes, destroy asks on a terminal and refuses off one.`,
+Namespaces, PVCs, PVs, CRDs that still have instances, and the resources of Pulumi
+projects are kept unless you pass --delete-data. Projects come last.
+Without --yes, destroy asks on a terminal and refuses off one.`,
 		Example: `  kdeploy destroy
   kdeploy destroy --yes --delete-data`,
 		Args:              noArgs,

@@ -19,12 +19,12 @@ func consentFlags(cmd *cobra.Command, opts *stacks.Options) {
 	flags := cmd.Flags()
 	flags.BoolVar(&opts.Adopt, "adopt", false, "take over objects that exist and are not this deployment's")
 	flags.BoolVar(&opts.ForceConflicts, "force-conflicts", false, "take over fields that a controller owns")
-	flags.BoolVar(&opts.AllowReplace, "allow-replace", false, "delete and recreate objects whose immutable fields change")
+	flags.BoolVar(&opts.AllowReplace, "allow-replace", false, "delete and recreate objects whose immutable fields change, and Pulumi projects' resources")
 	deleteDataFlag(cmd, opts)
 }
 
 func deleteDataFlag(cmd *cobra.Command, opts *stacks.Options) {
-	cmd.Flags().BoolVar(&opts.DeleteData, "delete-data", false, "also delete Namespaces, PVCs, PVs, and CRDs that still have instances")
+	cmd.Flags().BoolVar(&opts.DeleteData, "delete-data", false, "also delete Namespaces, PVCs, PVs, CRDs that still have instances, and Pulumi projects' resources")
 }
 
 // noopYesFlag lets a script pass the same flags to commands that never ask.

@@ -15,7 +15,8 @@ func newForget(c *cli) *cobra.Command {
 		Use:   "forget SOURCE",
 		Short: "Stop managing a source, and delete nothing",
 		Long: `Take a source out of the deployment's state and leave its objects in the
-cluster, for example to hand them to another tool. Remove the source from the
+cluster, for example to hand them to another tool. A Pulumi project's stack stays
+as it is. Remove the source from the
 config as well, before the next up.`,
 		Example: `  kdeploy forget argocd`,
 		Args:    oneArg("the name of a source"),

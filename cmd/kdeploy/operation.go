@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -63,14 +64,19 @@ func (c *cli) runWithPrompt(ctx context.Context, op operation, cfg *config.Confi
 			return confirmed
 		}
 	}
+	// shown gathers the plans that were printed. A deferred source brings one more.
 	var shown *report.Report
 	opts.OnPlan = func(plan *report.Report) {
+		prompted := asked && (c.json || ui.IsTerminal(c.stdout))
+		asked = false
 		if !plan.HasChanges() {
 			return
 		}
+		shown = cmp.Or(shown, &report.Report{})
+		shown.Changes = append(shown.Changes, plan.Changes...)
 		// A plan that cannot be printed must not stop the run. The result then reports the failure.
-		switch shown = plan; {
-		case asked && (c.json || ui.IsTerminal(c.stdout)): // the prompt has shown it
+		switch {
+		case prompted:
 		case c.json:
 			_ = c.log().Starting(plan)
 		default:
@@ -78,7 +84,7 @@ func (c *cli) runWithPrompt(ctx context.Context, op operation, cfg *config.Confi
 		}
 	}
 	r := c.runOperation(ctx, op, cfg, opts)
-	if asked && !confirmed {
+	if asked && !confirmed && shown == nil {
 		r.Errors = []report.Problem{{Message: "not confirmed; nothing was changed"}}
 		return c.printReport(r, nil)
 	}

@@ -41,7 +41,7 @@ Exit codes: 0 success, 1 failure, 2 preview --detailed-exitcode found changes,
 	root.SetFlagErrorFunc(usageError)
 	defineSettings(root.PersistentFlags())
 
-	addGroup(root, "cluster", "With a cluster:", newUp(c), newPreview(c), newStatus(c), newDestroy(c), newForget(c), newPulumi(c))
+	addGroup(root, "cluster", "With a cluster:", newUp(c), newPreview(c), newStatus(c), newOutput(c), newDestroy(c), newForget(c), newPulumi(c))
 	addGroup(root, "local", "Without a cluster:", newInit(c), newValidate(c), newRender(c), newPin(c), newSchema(c))
 	root.AddCommand(newVersion(c), newCompletion(c), newDocs(c))
 

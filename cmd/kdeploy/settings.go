@@ -30,7 +30,7 @@ type settings struct {
 
 func defineSettings(flags *pflag.FlagSet) {
 	flags.StringArrayP("config", "c", nil, "config `FILE` (default cluster.yaml); repeat it to merge later files over earlier ones")
-	flags.String("kubeconfig", "", "kubeconfig `FILE` (default $KUBECONFIG, then ~/.kube/config)")
+	flags.String("kubeconfig", "", "kubeconfig `FILE` (default cluster.kubeconfig, then $KUBECONFIG, then ~/.kube/config)")
 	flags.String("context", "", "kubeconfig context `NAME`; replaces cluster.context")
 	flags.String("backend", "", "`URL` of the state; replaces state.backend")
 	flags.StringArray("var", nil, "set a variable of the config, as `NAME=VALUE`; repeats")

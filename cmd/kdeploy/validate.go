@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -28,6 +30,15 @@ checks first.`,
 			return c.printReport(c.runOperation(cmd.Context(), stacks.Validate, cfg, opts), func(r *report.Report) error {
 				if len(r.Errors) > 0 {
 					return nil
+				}
+				var unchecked []string
+				for _, source := range r.Sources {
+					if source.Status == report.Deferred {
+						unchecked = append(unchecked, source.Name)
+					}
+				}
+				if len(unchecked) > 0 {
+					return c.out().Message(cfg.Name + " is valid, as far as it can be rendered. Not checked: " + strings.Join(unchecked, ", ") + ".")
 				}
 				return c.out().Message(cfg.Name + " is valid.")
 			})

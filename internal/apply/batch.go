@@ -34,11 +34,13 @@ type Planner interface {
 type Writer struct {
 	client  *kube.Client
 	planner Planner
-	tasks   map[object.ID]*task
 	// slots limits how many encoded request bodies are in memory at once.
 	slots chan struct{}
 	// changesAdmission is set if the plan writes a quota, an account, a class or the like.
-	changesAdmission bool
+	changesAdmission atomic.Bool
+
+	mu    sync.RWMutex
+	tasks map[object.ID]*task
 }
 
 type task struct {
@@ -52,24 +54,39 @@ type task struct {
 // NewWriter takes the steps that write.
 func NewWriter(client *kube.Client, planner Planner, steps []*plan.Step) *Writer {
 	w := &Writer{client: client, planner: planner, tasks: map[object.ID]*task{}, slots: make(chan struct{}, client.Parallel)}
-	for _, step := range steps {
-		if step.Writes() {
-			w.tasks[step.Entry.ID] = &task{step: step, unblocked: make(chan struct{}), done: make(chan struct{})}
-			wave := WaveOf(step.Entry.ID)
-			w.changesAdmission = w.changesAdmission || wave == Limits || wave == Accounts
-		}
-	}
+	w.Add(steps)
 	return w
 }
 
+// Add takes the steps of a later plan. They replace those for the same objects.
+func (w *Writer) Add(steps []*plan.Step) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, step := range steps {
+		if step.Writes() {
+			w.tasks[step.Entry.ID] = &task{step: step, unblocked: make(chan struct{}), done: make(chan struct{})}
+			if wave := WaveOf(step.Entry.ID); wave == Limits || wave == Accounts {
+				w.changesAdmission.Store(true)
+			}
+		}
+	}
+}
+
+// task is nil for an object that is not written.
+func (w *Writer) task(id object.ID) *task {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return w.tasks[id]
+}
+
 // Writes reports whether the plan changes the object.
-func (w *Writer) Writes(id object.ID) bool { return w.tasks[id] != nil }
+func (w *Writer) Writes(id object.ID) bool { return w.task(id) != nil }
 
 // Failed reports whether a write that has ended did not succeed.
-func (w *Writer) Failed(id object.ID) bool { return w.Writes(id) && w.tasks[id].failed() }
+func (w *Writer) Failed(id object.ID) bool { return w.Writes(id) && w.task(id).failed() }
 
 // Wrote reports whether a write has succeeded.
-func (w *Writer) Wrote(id object.ID) bool { return w.Writes(id) && w.tasks[id].succeeded() }
+func (w *Writer) Wrote(id object.ID) bool { return w.Writes(id) && w.task(id).succeeded() }
 
 func (t *task) succeeded() bool { return t.ended() && t.err == nil }
 
@@ -109,7 +126,7 @@ func (w *Writer) Batch(ctx context.Context, ids []object.ID, opts Options) *Batc
 	b.begin = func(t *task) { t.start.Do(func() { go b.run(ctx, t) }) }
 	var waves [waveCount][]*task
 	for _, id := range ids {
-		if t := w.tasks[id]; t != nil {
+		if t := w.task(id); t != nil {
 			b.tasks, waves[WaveOf(id)] = append(b.tasks, t), append(waves[WaveOf(id)], t)
 		}
 	}
@@ -134,7 +151,7 @@ func (b *Batch) Len() int { return len(b.tasks) }
 
 // Apply writes one object, after all those of earlier waves. An object that the plan leaves alone is done at once.
 func (b *Batch) Apply(ctx context.Context, id object.ID) error {
-	t := b.writer.tasks[id]
+	t := b.writer.task(id)
 	if t == nil {
 		return nil
 	}

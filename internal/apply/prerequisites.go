@@ -26,7 +26,7 @@ func (w *Writer) awaitAccount(ctx context.Context, step *plan.Step, onWait func(
 	}
 	deadline := time.Now().Add(controllerDelay)
 	return kube.Retry(ctx, onWait, func() (again bool, err error) {
-		if t := w.tasks[account]; t != nil {
+		if t := w.task(account); t != nil {
 			ended := t.ended()
 			if ended && t.err == nil {
 				return false, nil
@@ -53,7 +53,7 @@ func (w *Writer) writeWhenAdmitted(ctx context.Context, step *plan.Step, onWait,
 	replaces := step.Action == report.Replace
 	return kube.Retry(ctx, onRefusal, func() (again bool, err error) {
 		err = w.write(ctx, step, onWait)
-		mayPass := w.changesAdmission && kube.IsBuiltInAdmissionDenied(err) || replaces && kube.IsQuotaExceeded(err)
+		mayPass := w.changesAdmission.Load() && kube.IsBuiltInAdmissionDenied(err) || replaces && kube.IsQuotaExceeded(err)
 		if !mayPass {
 			return false, err
 		}

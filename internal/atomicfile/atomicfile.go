@@ -15,9 +15,12 @@ import (
 // tempSuffix is part of the format of the file:// state, which may hold temporary files of any earlier version.
 const tempSuffix = ".tmp"
 
+// TempPrefix tells these temporary files from those of other programs.
+const TempPrefix = ".kdeploy-"
+
 // Write writes data to a temporary file next to path, syncs it, and renames it to path. The folder must exist.
 func Write(path string, data []byte, mode fs.FileMode) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), ".kdeploy-*"+tempSuffix)
+	temp, err := os.CreateTemp(filepath.Dir(path), TempPrefix+"*"+tempSuffix)
 	if err != nil {
 		return err
 	}

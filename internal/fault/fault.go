@@ -33,6 +33,16 @@ func WithSource(source string, err error) error {
 	return errors.Join(all...)
 }
 
+// BySource groups the errors joined in err. Those of the whole run are under "".
+func BySource(err error) map[string]error {
+	grouped := map[string]error{}
+	for _, one := range split(err) {
+		source, _ := sourceOf(one)
+		grouped[source] = errors.Join(grouped[source], one)
+	}
+	return grouped
+}
+
 // Prefix puts text before each of the errors joined in err.
 func Prefix(text string, err error) error {
 	var all []error

@@ -41,6 +41,8 @@ const (
 // Options choose a cluster. The zero value selects kubectl's current context.
 type Options struct {
 	Kubeconfig, Context string
+	// KubeconfigText is used where Kubeconfig, which is a file, is empty.
+	KubeconfigText string
 	// Parallel bounds the requests in flight.
 	Parallel int
 }
@@ -86,6 +88,9 @@ func Connect(ctx context.Context, opts Options) (*Client, error) {
 }
 
 func loadKubeconfig(opts Options) (*rest.Config, error) {
+	if opts.Kubeconfig == "" && opts.KubeconfigText != "" {
+		return parseKubeconfig(opts.KubeconfigText, opts.Context)
+	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = opts.Kubeconfig
 	rules.MigrationRules = nil
@@ -96,6 +101,19 @@ func loadKubeconfig(opts Options) (*rest.Config, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w; check --kubeconfig and --context", err)
+	}
+	return config, nil
+}
+
+func parseKubeconfig(text, context string) (*rest.Config, error) {
+	parsed, err := clientcmd.Load([]byte(text))
+	if err != nil || len(parsed.Clusters) == 0 {
+		// The parser's error would quote credentials.
+		return nil, errors.New("cluster.kubeconfig is not the text of a kubeconfig; for a file, write ${{ file.PATH }} or pass --kubeconfig")
+	}
+	config, err := clientcmd.NewNonInteractiveClientConfig(*parsed, context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("cluster.kubeconfig: %w; check it, and the context", err)
 	}
 	return config, nil
 }

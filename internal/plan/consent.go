@@ -14,4 +14,9 @@ type ConsentError struct {
 	message string
 }
 
+// NeedsConsent is for a change that the planner does not plan: that of a Pulumi project's resource.
+func NeedsConsent(id object.ID, needs Consent, message string) *ConsentError {
+	return &ConsentError{id, needs, message}
+}
+
 func (e *ConsentError) Error() string { return e.message }

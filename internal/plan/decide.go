@@ -260,7 +260,7 @@ func (p *Planner) planUnserved(set *desired.Set, step *Step) error {
 		return fmt.Errorf("its CRD is not installed at %s; add --only %s", kind.Version, definition.CRD.Source)
 	case defined:
 		reason = "its CRD is not installed yet"
-	case len(source.Config.Needs) > 0 || slices.ContainsFunc(set.Objects(), addsAPI) ||
+	case len(source.DependsOn()) > 0 || slices.ContainsFunc(set.Objects(), addsAPI) ||
 		slices.ContainsFunc(source.Hooks, func(hook render.Hook) bool { return hook.Object.ID().IsCRD() }):
 		reason = "its kind is not served yet, and will be waited for"
 	case !servedOtherwise && !p.Client.Catalog().IsNotServed(kind.GroupKind()):

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -59,6 +60,10 @@ type Plan struct {
 
 	// remaining is what the deployment still has after the run.
 	remaining map[object.ID]bool
+	// rebuilt says that Owned was recovered from owner labels.
+	rebuilt bool
+	// mayDelete is set by ReplanRemovals.
+	mayDelete func(*Removal) bool
 }
 
 // Step is one wanted object.
@@ -125,15 +130,15 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 		return nil, ctx.Err()
 	}
 
-	rebuilt := !p.StateFound && slices.ContainsFunc(plan.Steps, func(s *Step) bool { return p.hasOwnerLabel(s.Live) })
-	if rebuilt {
+	plan.rebuilt = !p.StateFound && slices.ContainsFunc(plan.Steps, func(s *Step) bool { return p.hasOwnerLabel(s.Live) })
+	if plan.rebuilt {
 		if err := p.recoverInventory(ctx, plan); err != nil {
 			return nil, err
 		}
 		plan.Warnings = append(plan.Warnings, "the state is missing, so it is rebuilt from owner labels; nothing is pruned on this run. "+
 			"The next run prunes whatever else has the label, so no other deployment on this cluster may have this name")
 	}
-	if err := p.planRemovals(ctx, set, plan, rebuilt); err != nil {
+	if err := p.planRemovals(ctx, set, plan); err != nil {
 		return nil, errors.Join(refusals, err)
 	}
 	for _, step := range plan.Steps {
@@ -156,7 +161,7 @@ func (p *Planner) PlanDestroy(ctx context.Context, only []string) (*Plan, error)
 		return nil, err
 	}
 	plan := p.newPlan()
-	if err := p.planRemovals(ctx, empty, plan, false); err != nil {
+	if err := p.planRemovals(ctx, empty, plan); err != nil {
 		return nil, err
 	}
 	return plan, nil
@@ -225,10 +230,13 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 
 // deferReason says why a refused dry run may succeed later in this run, or returns "" if the refusal is final.
 func deferReason(err error, step *Step, set *desired.Set, plan *Plan) string {
+	source := set.Source(step.Entry.Source)
+	if slices.ContainsFunc(source.After, set.IsHeld) && (kube.IsAdmissionDenied(err) || kube.IsBuiltInAdmissionDenied(err) || apierrors.IsNotFound(err)) {
+		return "a source before it is deferred, and the server refuses it so far: " + err.Error()
+	}
 	if !kube.IsInvalid(err) && !kube.IsBuiltInAdmissionDenied(err) {
 		return ""
 	}
-	source := set.Source(step.Entry.Source)
 	if kube.IsBuiltInAdmissionDenied(err) && len(source.Hooks) > 0 {
 		return "a hook may provide what it lacks so far: " + err.Error()
 	}
@@ -314,6 +322,11 @@ func (plan *Plan) Record(inv *inventory.Inventory) {
 	for _, id := range plan.Gone {
 		delete(inv.Objects, id)
 	}
+	plan.RecordSteps(inv)
+}
+
+// RecordSteps is Record for a plan of one source, which leaves the rest of the inventory as it is.
+func (plan *Plan) RecordSteps(inv *inventory.Inventory) {
 	for _, step := range plan.Steps {
 		if step.Unowned {
 			delete(inv.Objects, step.Entry.ID)

@@ -37,7 +37,7 @@ type Removal struct {
 func detailToRemove(id object.ID) kube.Detail { return kube.Detail(!id.Is("apps", "StatefulSet")) }
 
 // planRemovals plans for the objects that the deployment owns and no source declares any more.
-func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan, rebuilt bool) error {
+func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan) error {
 	wanted := map[object.ID]bool{}
 	tokens := map[object.ID]object.ID{} // by ServiceAccount
 	for _, o := range slices.Concat(set.Objects(), set.Namespaces) {
@@ -70,7 +70,7 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 	for _, removal := range plan.Removals {
 		switch {
 		case removal.Action == report.Keep:
-		case rebuilt:
+		case plan.rebuilt:
 			removal.keep("the state was rebuilt, so it is left for the next run")
 		case set.Unavailable() != nil:
 			removal.keep("it may have moved to a source that cannot be fetched: " + strings.Join(set.Unavailable(), ", "))
@@ -87,8 +87,14 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		if token, found := tokens[removal.ID]; found && removal.Action == report.Delete {
 			removal.keep(fmt.Sprintf("deleting it would delete %s", token))
 		}
+		if removal.Action == report.Delete && plan.mayDelete != nil && !plan.mayDelete(removal) {
+			removal.keep("the plan did not show its deletion, so it is left for the next run")
+		}
 		if removal.Action == report.Delete {
 			delete(remaining, removal.ID)
+			if slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return s.Held }) {
+				removal.Reason = cmp.Or(removal.Reason, "unless a deferred source declares it")
+			}
 		}
 	}
 
@@ -116,7 +122,7 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 	// notRemoved holds, for each kind that is not served, why its objects may exist nonetheless.
 	notRemoved := map[schema.GroupKind]error{}
 	for _, entry := range inventory.Sorted(plan.Owned) {
-		if wanted[entry.ID] || !set.Selects(entry.Source) {
+		if wanted[entry.ID] || !set.Settles(entry.Source) {
 			continue
 		}
 		if kind := entry.GroupKind(); p.Client.Catalog().IsNotServed(kind) {

@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -18,13 +19,13 @@ func (p *Planner) planUninstalls(ctx context.Context, set *desired.Set, plan *Pl
 		return nil // their objects may have moved to such a source
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Inventory.Releases)) {
-		if slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return s.Release != nil && s.Release.Key() == key }) {
+		record := p.Inventory.Releases[key]
+		if set.IsHeld(record.Source) || slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return mayHaveRelease(s, key) }) {
 			continue
 		}
-		record := p.Inventory.Releases[key]
 		uninstall := release.Uninstall{Key: key, Source: record.Source, Depth: record.Depth}
 		if !objectsStay(record.Source, plan, wanted) {
-			if !set.Selects(record.Source) {
+			if !set.Settles(record.Source) {
 				continue
 			}
 			deletes := slices.ContainsFunc(plan.Removals, func(r *Removal) bool { return r.Source == record.Source && r.Action == report.Delete })
@@ -35,6 +36,11 @@ func (p *Planner) planUninstalls(ctx context.Context, set *desired.Set, plan *Pl
 		plan.Uninstalls = append(plan.Uninstalls, uninstall)
 	}
 	return nil
+}
+
+// mayHaveRelease goes by the name alone for a source that is held, whose namespace may be an output.
+func mayHaveRelease(s *desired.Source, key string) bool {
+	return s.Release != nil && (s.Release.Key() == key || s.Held && path.Base(s.Release.Key()) == path.Base(key))
 }
 
 // objectsStay reports whether a release's objects stay: under another source, with

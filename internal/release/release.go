@@ -89,7 +89,7 @@ func (m *Manager) Plan(r *Release, objects []*object.Object, allHooks []render.H
 		return err
 	}
 	r.hooks, r.depth, r.digest = allHooks, depth, m.session.Store.Digest(data)
-	r.hooksDue = r.digest != m.session.Inventory.Releases[r.key].DeployedDigest
+	m.session.WithInventory(func(inv *inventory.Inventory) { r.hooksDue = r.digest != inv.Releases[r.key].DeployedDigest })
 	return nil
 }
 
@@ -127,7 +127,7 @@ func (m *Manager) Begin(ctx context.Context, r *Release, secrets []string) error
 	if !r.hooksDue {
 		record.DeployedDigest = r.digest
 	}
-	m.session.Inventory.Releases[r.key] = record
+	m.session.WithInventory(func(inv *inventory.Inventory) { inv.Releases[r.key] = record })
 	return nil
 }
 

@@ -48,7 +48,7 @@ type deployment struct {
 func (d deployment) withState(use func(context.Context, *Manager)) {
 	d.Helper()
 	cfg := &config.Config{Name: "shop", State: config.State{Backend: "kubernetes://" + d.Namespace}}
-	s, err := session.Open(d.Context(), cfg, d.Cluster.Kubeconfig(), 0)
+	s, err := session.Open(d.Context(), cfg, session.Options{Kubeconfig: d.Cluster.Kubeconfig()})
 	d.Must(err)
 	defer func() { d.Must(s.Close(d.Context())) }()
 	ctx, _, err := s.Lock(d.Context(), func(string) {})

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/source/render"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 )
 
 const formatVersion = 1
@@ -71,6 +72,6 @@ func (m *Manager) Remove(ctx context.Context, key string) error {
 	if err := m.session.Store.Remove(ctx, recordName(key)); err != nil {
 		return err
 	}
-	delete(m.session.Inventory.Releases, key)
+	m.session.WithInventory(func(inv *inventory.Inventory) { delete(inv.Releases, key) })
 	return nil
 }

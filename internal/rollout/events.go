@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -53,4 +54,15 @@ func (r *Run) emitOutcome(ctx context.Context, unit string, err error) {
 func firstLine(err error) string {
 	first, _, _ := strings.Cut(fault.List(err)[0].Message, "\n")
 	return first
+}
+
+func skippedMessage(missed *milestone) string {
+	switch {
+	case missed == nil:
+		return stoppedMessage
+	case missed.source != "":
+		return fmt.Sprintf("it needs %s, which did not finish", missed.source)
+	default:
+		return fmt.Sprintf("%s is not in place", missed.crd)
+	}
 }

@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -57,6 +58,7 @@ func (r *Run) disown(ctx context.Context, source string) error {
 	for _, entry := range entries {
 		delete(inv.Objects, entry.ID)
 	}
+	maps.DeleteFunc(inv.Projects, func(_, owner string) bool { return owner == source })
 	if err := r.releases.Forget(ctx, source); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/release/hooks"
 	"github.com/kdeploy/kdeploy/internal/source/render"
@@ -21,36 +22,43 @@ import (
 // planHooks lists the hooks that the run will run, in the order of the report.
 func (r *Run) planHooks() error {
 	for _, s := range r.sources {
-		if s.Release == nil {
-			continue
-		}
-		if err := r.releases.Plan(s.Release, s.Objects, s.Hooks, s.Depth); err != nil {
+		if err := s.planHooks(r.plan); err != nil {
 			return fault.WithSource(s.Name, err)
 		}
-		s.pre, s.post = s.Release.Events()
-		r.listHooks(s.Name, s.pre, s.post)
-		s.yieldToHooks()
 	}
-	for _, uninstall := range r.plan.Uninstalls {
-		r.listHooks(uninstall.Source, uninstall.PreDelete, uninstall.PostDelete)
-	}
+	r.listDeleteHooks()
 	return nil
 }
 
-// yieldToHooks finds the ordinary objects that become hooks of the source in this run.
-func (s *source) yieldToHooks() {
+func (r *Run) listDeleteHooks() {
+	for _, uninstall := range r.plan.Uninstalls {
+		r.listHooks(uninstall.Source, uninstall.PreDelete, uninstall.PostDelete)
+	}
+}
+
+// planHooks also finds the ordinary objects that become hooks of the source in this run.
+func (s *source) planHooks(p *plan.Plan) error {
+	if s.Release == nil || s.Held {
+		return nil
+	}
+	if err := s.run.releases.Plan(s.Release, s.Objects, s.Hooks, s.Depth); err != nil {
+		return err
+	}
+	s.pre, s.post = s.Release.Events()
+	s.run.listHooks(s.Name, s.pre, s.post)
 	s.yielded = map[types.UID]bool{}
 	for _, hook := range slices.Concat(s.pre.Hooks, s.post.Hooks) {
-		if removal := s.run.plan.YieldToHook(hook.Object.ID()); removal != nil {
+		if removal := p.YieldToHook(hook.Object.ID()); removal != nil {
 			s.yielded[removal.Live.GetUID()] = removal.Action == report.Delete
 		}
 	}
+	return nil
 }
 
 // hooksNotRunError names the hooks that a timeout has kept from starting, since what timed out may wait for them.
 func (s *source) hooksNotRunError() error {
 	var names []string
-	for _, hook := range s.run.hooks {
+	for _, hook := range s.run.listedHooks() {
 		if hook.Source == s.Name && hook.Status == "" && (hook.Event == s.pre.Name || hook.Event == s.post.Name) {
 			names = append(names, fmt.Sprintf("%s %s", hook.Event, hook.Object))
 		}
@@ -66,11 +74,26 @@ func (s *source) hooksNotRunError() error {
 }
 
 func (r *Run) listHooks(source string, events ...release.Event) {
+	r.hooksMu.Lock()
+	defer r.hooksMu.Unlock()
 	for _, event := range events {
 		for _, hook := range event.Hooks {
 			r.hooks = append(r.hooks, &report.Hook{Object: hookName(source, hook), Event: event.Name})
 		}
 	}
+}
+
+// listedHooks returns a copy of the list. Only a hook's own source may touch its status.
+func (r *Run) listedHooks() []*report.Hook {
+	r.hooksMu.Lock()
+	defer r.hooksMu.Unlock()
+	return slices.Clone(r.hooks)
+}
+
+func (r *Run) unlistHooks(matches func(*report.Hook) bool) {
+	r.hooksMu.Lock()
+	defer r.hooksMu.Unlock()
+	r.hooks = slices.DeleteFunc(r.hooks, matches)
 }
 
 func hookName(source string, hook render.Hook) report.Object {
@@ -89,7 +112,7 @@ func (r *Run) runHooks(ctx context.Context, source string, event release.Event, 
 				return
 			}
 			done++
-			for _, listed := range r.hooks {
+			for _, listed := range r.listedHooks() {
 				if listed.Object == name && listed.Event == event.Name {
 					listed.Status = status
 				}

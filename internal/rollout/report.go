@@ -2,39 +2,97 @@ package rollout
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/pulumi/project"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// report describes the run as it stands. Once the run is over, whatever it did not start counts as skipped.
-func (r *Run) report(over bool) *report.Report {
-	notStarted := report.Planned
-	if over {
-		notStarted = report.Skipped
-	}
-	result := report.New(r.config.Name)
-	result.Warnings, result.LastRun = append(result.Warnings, r.warnings...), r.lastRun
-	for _, s := range r.sources {
-		source := report.Source{Name: s.Name, Status: s.status, Objects: len(s.Objects), Message: r.mask.Text(s.message), Notes: r.mask.Text(s.notes)}
-		if source.Status == report.Planned {
-			source.Status = notStarted
-		}
-		result.Sources = append(result.Sources, source)
-	}
-	if r.plan == nil {
-		return result
-	}
+// reportBuilder fills in a report of the run, or of a part of it.
+type reportBuilder struct {
+	*report.Report
+	mask       *redact.Mask
+	notStarted report.Status
+}
 
-	add := func(change report.Change) {
-		count(&result.Summary, change.Action)
-		if change.Action != report.Same {
-			change.Status, change.Reason = cmp.Or(change.Status, notStarted), r.mask.Text(change.Reason)
-			result.Changes = append(result.Changes, change)
+// newReport returns an empty report. Once the run is over, whatever it did not start counts as skipped.
+func (r *Run) newReport(over bool) reportBuilder {
+	b := reportBuilder{report.New(r.config.Name), r.mask, report.Planned}
+	if over {
+		b.notStarted = report.Skipped
+	}
+	return b
+}
+
+// report describes the run as it stands. Before it is over, that leaves out the changes of the projects that made the cluster.
+func (r *Run) report(over bool) *report.Report {
+	b := r.newReport(over)
+	b.Warnings, b.LastRun = append(b.Warnings, r.warnings...), r.lastRun
+	for _, s := range r.selectedStacks() {
+		source := report.Source{Name: s.config.Name, Status: s.status, Message: s.message}
+		if s.plan != nil && (over || !s.done) {
+			source.Objects = b.addProject(s.plan)
+		}
+		b.addSource(source)
+	}
+	for _, s := range r.sources {
+		b.addSource(report.Source{Name: s.Name, Status: s.status, Objects: len(s.Objects), Message: s.message, Notes: s.notes})
+	}
+	positions := map[string]int{}
+	for i, source := range r.config.Sources {
+		positions[source.Name] = i
+	}
+	slices.SortFunc(b.Sources, func(x, y report.Source) int { return positions[x.Name] - positions[y.Name] })
+
+	if r.plan != nil {
+		b.addSteps(r.plan.Steps)
+		for _, s := range r.sources {
+			b.addSteps(s.withheld)
+		}
+		b.addRemovals(r.plan.Removals)
+		b.addHooks(r.hooks)
+		for _, s := range r.stacks() {
+			b.Stacks = append(b.Stacks, report.Stack{Name: s.name, Objects: len(s.members), Ran: s.ran, Seconds: s.took.Round(time.Millisecond).Seconds()})
 		}
 	}
-	for _, step := range r.plan.Steps {
+	for _, s := range r.retired {
+		if s.plan != nil {
+			b.addProject(s.plan)
+		}
+	}
+	if r.outputsStack != nil {
+		b.Outputs = map[string]any{}
+		for name, output := range r.outputsStack.outputs {
+			if b.Outputs[name] = output.Value; output.Secret {
+				b.Outputs[name] = redact.Placeholder
+			}
+		}
+	}
+	return b.Report
+}
+
+func (b reportBuilder) addSource(source report.Source) {
+	if source.Status == report.Planned {
+		source.Status = b.notStarted
+	}
+	source.Message, source.Notes = b.mask.Text(source.Message), b.mask.Text(source.Notes)
+	b.Sources = append(b.Sources, source)
+}
+
+func (b reportBuilder) add(change report.Change) {
+	count(&b.Summary, change.Action)
+	if change.Action != report.Same {
+		change.Status, change.Reason = cmp.Or(change.Status, b.notStarted), b.mask.Text(change.Reason)
+		b.Changes = append(b.Changes, change)
+	}
+}
+
+func (b reportBuilder) addSteps(steps []*plan.Step) {
+	for _, step := range steps {
 		if step.Entry.Implicit || step.Action == "" {
 			continue
 		}
@@ -45,24 +103,41 @@ func (r *Run) report(over bool) *report.Report {
 		if step.Status == report.Done && !step.Verified {
 			change.Verified, change.Reason = true, ""
 		}
-		add(change)
+		b.add(change)
 		if len(step.Hidden) > 0 {
-			result.Hidden = append(result.Hidden, report.Hidden{Object: change.Object, Fields: step.Hidden})
+			b.Hidden = append(b.Hidden, report.Hidden{Object: change.Object, Fields: step.Hidden})
 		}
 	}
-	for _, removal := range r.plan.Removals {
+}
+
+func (b reportBuilder) addRemovals(removals []*plan.Removal) {
+	for _, removal := range removals {
 		if !removal.Implicit {
 			verified := removal.Live != nil || removal.Status == report.Done
-			add(report.Change{Action: removal.Action, Status: removal.Status, Verified: verified, Object: nameOf(removal.Entry), Reason: removal.Reason})
+			b.add(report.Change{Action: removal.Action, Status: removal.Status, Verified: verified, Object: nameOf(removal.Entry), Reason: removal.Reason})
 		}
 	}
-	for _, hook := range r.hooks {
-		result.Hooks = append(result.Hooks, report.Hook{Object: hook.Object, Event: hook.Event, Status: cmp.Or(hook.Status, notStarted)})
+}
+
+func (b reportBuilder) addHooks(hooks []*report.Hook) {
+	for _, hook := range hooks {
+		b.Hooks = append(b.Hooks, report.Hook{Object: hook.Object, Event: hook.Event, Status: cmp.Or(hook.Status, b.notStarted)})
 	}
-	for _, s := range r.stacks() {
-		result.Stacks = append(result.Stacks, report.Stack{Name: s.name, Objects: len(s.members), Ran: s.ran, Seconds: s.took.Round(time.Millisecond).Seconds()})
+}
+
+// addProject returns the number of resources that the project has afterwards.
+func (b reportBuilder) addProject(p *project.Plan) (resources int) {
+	for _, planned := range p.Changes {
+		change := planned.Change
+		change.Fields = slices.Clone(change.Fields)
+		for i, field := range change.Fields {
+			change.Fields[i] = report.Field{Path: b.mask.Text(field.Path), Old: b.mask.Value(field.Old), New: b.mask.Value(field.New)}
+		}
+		if b.add(change); change.Action != report.Delete {
+			resources++
+		}
 	}
-	return result
+	return resources
 }
 
 func nameOf(entry inventory.Entry) report.Object {

@@ -13,6 +13,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/apply"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
+	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/redact"
@@ -26,6 +27,13 @@ import (
 
 // ErrNotConfirmed is the error of a run whose Confirm said no.
 var ErrNotConfirmed = errors.New("not confirmed; nothing was changed")
+
+// notConfirmedLateError is ErrNotConfirmed for a plan that was made in mid-run.
+type notConfirmedLateError struct{}
+
+func (notConfirmedLateError) Error() string { return "not confirmed; what was applied before stays" }
+
+func (notConfirmedLateError) Is(target error) bool { return target == ErrNotConfirmed }
 
 // interruptedError is the error of a run whose context was cancelled.
 type interruptedError struct {
@@ -66,14 +74,30 @@ type Run struct {
 	// changing is set once the run has begun to change the cluster.
 	changing bool
 
-	session  *session.Session
-	releases *release.Manager
-	planner  *plan.Planner
-	plan     *plan.Plan
-	sources  []*source
-	shards   []*shard
+	// noCluster says that the run has yet to make the kubeconfig. There is no plan then, and a session only
+	// for a state outside the cluster.
+	noCluster bool
+	session   *session.Session
+	releases  *release.Manager
+	planner   *plan.Planner
+	set       *desired.Set
+	plan      *plan.Plan
+	sources   []*source
+	shards    []*shard
+	lastRun   *report.Run
+
+	outputs      *output.Table
+	forecast     *forecast
+	stackSources []*stackSource
+	retired      []*retiredStack
+	outputsStack *stack
+
+	// lateMu lets one deferred source at a time plan. It guards set and plan while the sources run.
+	lateMu sync.Mutex
+	// acceptMu lets Confirm and OnPlan have one plan at a time.
+	acceptMu sync.Mutex
+	hooksMu  sync.Mutex
 	hooks    []*report.Hook
-	lastRun  *report.Run
 
 	writer  *apply.Writer
 	engines *engines
@@ -86,7 +110,7 @@ type Run struct {
 // Do carries out an operation and reports on it. It adds the secrets that it finds to mask. The report and
 // the events are masked, and the error is not.
 func Do(ctx context.Context, cfg *config.Config, opts Options, mask *redact.Mask, operation func(*Run, context.Context) error) (*report.Report, error) {
-	r := &Run{config: cfg, opts: opts, started: time.Now(), mask: mask}
+	r := &Run{config: cfg, opts: opts, started: time.Now(), mask: mask, outputs: &output.Table{}}
 	mask.Add(cfg.Secrets()...)
 	err := engine.CheckRole()
 	if err == nil && opts.Parallel < 0 {
@@ -99,20 +123,21 @@ func Do(ctx context.Context, cfg *config.Config, opts Options, mask *redact.Mask
 		// Everything that was under way has failed with context.Canceled. One error says so instead.
 		err = errors.Join(interruptedError{context.Cause(ctx), r.changing}, fault.Without(fault.Without(err, context.Canceled), context.Cause(ctx)))
 	}
-	if r.session != nil {
-		r.warn(r.session.Client.Warnings()...)
-		if closeErr := r.session.Close(ctx); closeErr != nil {
-			r.warn(closeErr.Error())
-		}
-	}
+	r.close(ctx)
 	return r.report(r.writing), err
 }
 
-func (r *Run) open(ctx context.Context) (err error) {
-	if r.session, err = session.Open(ctx, r.config, r.opts.Kubeconfig, r.opts.Parallel); err == nil {
-		r.releases = release.NewManager(r.session)
+func (r *Run) close(ctx context.Context) {
+	if r.session == nil {
+		return
 	}
-	return err
+	if r.session.Client != nil {
+		r.warn(r.session.Client.Warnings()...)
+	}
+	if err := r.session.Close(ctx); err != nil {
+		r.warn(err.Error())
+	}
+	r.session = nil
 }
 
 // newPlanner is called for each plan, because taking the lock can read the state again.
@@ -138,9 +163,27 @@ func (r *Run) lock(ctx context.Context, planAgain func(context.Context) error) (
 	return ctx, err
 }
 
-// announce hands out the plan, as the last thing before the first change.
+// accept has a plan confirmed if it destroys something, or if ask is set, and then announces it.
+func (r *Run) accept(planned *report.Report, ask bool) error {
+	if (ask || planned.Summary.Delete+planned.Summary.Replace > 0) && r.opts.Confirm != nil {
+		r.acceptMu.Lock()
+		confirmed := r.opts.Confirm(planned)
+		r.acceptMu.Unlock()
+		if !confirmed && r.changing {
+			return notConfirmedLateError{}
+		} else if !confirmed {
+			return ErrNotConfirmed
+		}
+	}
+	r.announce(planned)
+	return nil
+}
+
+// announce hands out a plan, as the last thing before its first change. Only the first one may be empty.
 func (r *Run) announce(planned *report.Report) {
-	if r.opts.OnPlan != nil {
+	r.acceptMu.Lock()
+	defer r.acceptMu.Unlock()
+	if r.opts.OnPlan != nil && (!r.changing || planned.HasChanges()) {
 		r.opts.OnPlan(planned)
 	}
 }
@@ -169,7 +212,7 @@ func (r *Run) finish(ctx context.Context, err error) error {
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), session.GracePeriod)
 		defer cancel()
 	}
-	if inv.Empty() && len(r.sources) == 0 {
+	if inv.Empty() && r.set == nil {
 		return errors.Join(err, r.session.Store.Purge(ctx))
 	}
 	return errors.Join(err, r.session.Save(ctx))

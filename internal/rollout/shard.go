@@ -22,7 +22,7 @@ type shard struct {
 	timeout time.Duration
 }
 
-func (*shard) Needs() []milestone { return nil }
+func (s *shard) Needs() []milestone { return s.run.clusterMilestones() }
 
 func (s *shard) Provides() []milestone {
 	provided := make([]milestone, len(s.crds))
@@ -32,8 +32,8 @@ func (s *shard) Provides() []milestone {
 	return provided
 }
 
-func (s *shard) Skip(*milestone) {
-	s.run.emit(report.Event{Unit: s.name, Stage: report.StageSkipped, Message: stoppedMessage})
+func (s *shard) Skip(missed *milestone) {
+	s.run.emit(report.Event{Unit: s.name, Stage: report.StageSkipped, Message: skippedMessage(missed)})
 }
 
 func (s *shard) Run(ctx context.Context, reach func(milestone)) error {

@@ -32,6 +32,12 @@ type source struct {
 	// yielded is for hooks.Options.
 	yielded map[types.UID]bool
 
+	// waitsFor is set for a deferred source. Provisional says that it had a plan all the same, and withheld
+	// are the steps that are reported and not to be applied.
+	waitsFor    []string
+	provisional bool
+	withheld    []*plan.Step
+
 	status         report.Status
 	message, notes string
 }
@@ -40,7 +46,7 @@ func (r *Run) newSources(set *desired.Set, steps []*plan.Step) []*source {
 	var all []*source
 	byName := map[string]*source{}
 	for _, wanted := range set.Sources {
-		if !wanted.Selected {
+		if !wanted.Selected || wanted.Config.IsStack() {
 			continue
 		}
 		s := &source{Source: wanted, run: r, status: report.Planned}
@@ -57,7 +63,7 @@ func (r *Run) newSources(set *desired.Set, steps []*plan.Step) []*source {
 }
 
 func (s *source) Needs() []milestone {
-	var needs []milestone
+	needs := s.run.clusterMilestones()
 	for _, id := range s.CRDs {
 		needs = append(needs, milestone{crd: id})
 	}
@@ -75,23 +81,16 @@ func (s *source) Provides() []milestone {
 }
 
 func (s *source) Skip(missed *milestone) {
-	s.status = report.Skipped
-	switch {
-	case missed == nil:
-		s.message = stoppedMessage
-	case missed.source != "":
-		s.message = fmt.Sprintf("it needs %s, which did not finish", missed.source)
-	default:
-		s.message = fmt.Sprintf("%s is not in place", missed.crd)
-		if slices.ContainsFunc(s.steps, func(step *plan.Step) bool { return step.Entry.ID == missed.crd }) {
-			s.status = report.Failed // the CRD is its own
-		}
+	s.status, s.message = report.Skipped, skippedMessage(missed)
+	if missed != nil && slices.ContainsFunc(s.steps, func(step *plan.Step) bool { return step.Entry.ID == missed.crd }) {
+		s.status = report.Failed // the CRD is its own
 	}
 	s.run.emit(report.Event{Unit: s.Name, Stage: report.Stage(s.status), Message: s.message})
 }
 
 func (s *source) Run(ctx context.Context, reach func(milestone)) error {
 	applied := false
+	s.message = ""
 	err := fault.WithSource(s.Name, fault.CatchPanic(func() error {
 		return s.deploy(ctx, func() {
 			applied = true
@@ -125,14 +124,28 @@ func (s *source) fail(err error) {
 
 func (s *source) changedSomething() bool {
 	return slices.ContainsFunc(s.steps, func(step *plan.Step) bool { return s.run.writer.Wrote(step.Entry.ID) }) ||
-		slices.ContainsFunc(s.run.hooks, func(hook *report.Hook) bool { return hook.Source == s.Name && hook.Status != "" })
+		slices.ContainsFunc(s.run.listedHooks(), func(hook *report.Hook) bool { return hook.Source == s.Name && hook.Status != "" })
 }
 
 func (s *source) deploy(runCtx context.Context, onApplied func()) error {
 	clock := &clock{timeout: s.Timeout}
-	err := clock.run(runCtx, func(ctx context.Context) error {
-		if err := s.createNamespaces(ctx); err != nil {
+	if s.isDeferred() {
+		// With its namespaces in place, the server can check the plan.
+		if err := clock.run(runCtx, func(ctx context.Context) error { return s.applyAhead(ctx, s.Namespaces()) }); err != nil {
 			return err
+		}
+		if err := s.planLate(runCtx); err != nil {
+			return err
+		}
+	}
+	err := clock.run(runCtx, func(ctx context.Context) error {
+		if err := s.applyAhead(ctx, s.Namespaces()); err != nil {
+			return err
+		}
+		if s.isDeferred() {
+			if err := s.applyLateCRDs(ctx); err != nil {
+				return err
+			}
 		}
 		return s.run.runHooks(ctx, s.Name, s.pre, s.Timeout, s.yielded)
 	})
@@ -142,6 +155,9 @@ func (s *source) deploy(runCtx context.Context, onApplied func()) error {
 	if err == nil {
 		onApplied()
 		err = clock.run(runCtx, func(ctx context.Context) error { return s.complete(ctx, runCtx) })
+	}
+	if err == nil {
+		err = clock.run(runCtx, s.awaitOutputs)
 	}
 	if err != nil && clock.expired() {
 		err = errors.Join(err, s.hooksNotRunError())
@@ -180,9 +196,8 @@ func (s *source) skipsWait() bool {
 	return s.run.config.Wait != nil && !*s.run.config.Wait
 }
 
-// createNamespaces comes ahead of the source's stack, because hooks need them too.
-func (s *source) createNamespaces(ctx context.Context) error {
-	ids := s.Namespaces()
+// applyAhead writes objects before the source's stack, such as the namespaces that its hooks need too.
+func (s *source) applyAhead(ctx context.Context, ids []object.ID) error {
 	progress := s.run.progress(s.Name, report.StageApplying)
 	batch := s.run.writer.Batch(ctx, ids, apply.Options{Timeout: s.Timeout, Progress: func(_, _ int, waitingFor string) {
 		if waitingFor != "" {

@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,14 +13,13 @@ import (
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/programs"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
 const (
-	sourceStackPrefix = "src-"
-	shardPrefix       = "crds-"
 	// objectsPerStack limits the cost of a small change, since an update registers every member of its stack.
 	objectsPerStack = 500
 	// The API server is the limit, so more shards gain next to nothing; docs/performance.md has the measurements.
@@ -27,14 +27,16 @@ const (
 	maxShards    = 4
 )
 
-// stack is a Pulumi stack: a CRD shard, a source, or a part of a very large source.
+// stack is one of the deployment's own Pulumi stacks: a CRD shard, a source, a part of a very large source, or the outputs.
 type stack struct {
 	name string
 	// source is nil for a shard.
 	source  *desired.Source
 	members []member
+	// outputs are set for the stack of the deployment's outputs, which has nothing else.
+	outputs map[string]engine.Output
 
-	// retained and digest are set by markStaleStacks.
+	// retained and digest are set by markStale.
 	retained []object.ID
 	digest   string
 
@@ -63,49 +65,60 @@ func (r *Run) stacks() []*stack {
 	for _, s := range r.sources {
 		all = append(all, s.stacks...)
 	}
+	if r.outputsStack != nil {
+		all = append(all, r.outputsStack)
+	}
 	return all
 }
 
-// planStacks gives each object a stack, and notes that in its inventory entry.
-func (r *Run) planStacks(set *desired.Set) {
-	var crds []member
-	for _, s := range r.sources {
-		var members []member
-		for _, step := range s.steps {
-			m := member{entry: &step.Entry, action: step.Action, digest: step.Digest(), step: step}
-			switch {
-			case step.Unowned:
-			case step.Entry.IsCRD():
-				crds = append(crds, m)
-			default:
-				m.secret = r.writing && s.Release == nil && step.Manifest() != nil && r.mask.MayHold(step.Manifest().Object)
-				members = append(members, m)
-			}
-		}
-		for i := range max(1, ceilDiv(len(members), objectsPerStack)) {
-			name := sourceStackPrefix + s.Name
-			if i > 0 {
-				name += fmt.Sprint(".", i+1) // no source has a dot in its name
-			}
-			s.stacks = append(s.stacks, &stack{name: name, source: s.Source})
-		}
-		distribute(members, s.stacks, objectsPerStack)
-	}
-	r.planShards(set, crds)
+func memberFor(step *plan.Step) member {
+	return member{entry: &step.Entry, action: step.Action, digest: step.Digest(), step: step}
 }
 
-func (r *Run) planShards(set *desired.Set, crds []member) {
+// planStacks gives each object but the CRDs a stack, and notes that in its inventory entry.
+func (s *source) planStacks() {
+	r := s.run
+	var members []member
+	for _, step := range s.steps {
+		if !step.Unowned && !step.Entry.IsCRD() {
+			m := memberFor(step)
+			m.secret = r.writing && s.Release == nil && step.Manifest() != nil && r.mask.MayHold(step.Manifest().Object)
+			members = append(members, m)
+		}
+	}
+	s.stacks = nil
+	for i := range max(1, ceilDiv(len(members), objectsPerStack)) {
+		name := state.SourceStackPrefix + s.Name
+		if i > 0 {
+			name += fmt.Sprint(".", i+1) // no source has a dot in its name
+		}
+		s.stacks = append(s.stacks, &stack{name: name, source: s.Source})
+	}
+	distribute(members, s.stacks, objectsPerStack)
+}
+
+// planShards does the same for the CRDs of all sources.
+func (r *Run) planShards() {
+	r.shards = nil
+	var crds []member
+	for _, s := range r.sources {
+		for _, step := range s.steps {
+			if !step.Unowned && step.Entry.IsCRD() {
+				crds = append(crds, memberFor(step))
+			}
+		}
+	}
 	leaves := func(removal *plan.Removal) bool { return removal.IsCRD() }
 	if len(crds) == 0 && !slices.ContainsFunc(r.plan.Removals, leaves) {
 		return
 	}
-	// Under --only the other sources' CRDs stay members as they were last applied, and nothing is written to them.
+	// The CRDs of a source that is held or outside --only stay members as they were last applied, and nothing is written to them.
 	selected := map[object.ID]bool{}
 	for _, m := range crds {
 		selected[m.entry.ID] = true
 	}
 	for id, entry := range r.plan.Owned {
-		if id.IsCRD() && !selected[id] && !set.Selects(entry.Source) && entry.UID != "" {
+		if id.IsCRD() && !selected[id] && !r.set.Settles(entry.Source) && entry.UID != "" {
 			crds = append(crds, member{entry: &entry, action: report.Same, digest: entry.ManifestDigest})
 		}
 	}
@@ -114,7 +127,7 @@ func (r *Run) planShards(set *desired.Set, crds []member) {
 	}
 	stacks := make([]*stack, min(cmp.Or(r.config.CRDs.Shards, min(ceilDiv(len(crds), crdsPerShard), maxShards)), len(crds)))
 	for i := range stacks {
-		stacks[i] = &stack{name: fmt.Sprint(shardPrefix, i)}
+		stacks[i] = &stack{name: fmt.Sprint(state.ShardPrefix, i)}
 	}
 	distribute(crds, stacks, ceilDiv(len(crds), len(stacks)))
 	for _, s := range stacks {
@@ -124,7 +137,7 @@ func (r *Run) planShards(set *desired.Set, crds []member) {
 				r.plan.Owned[m.entry.ID] = *m.entry
 				continue
 			}
-			node.crds, node.timeout = append(node.crds, desired.DefinitionOf(m.step.Object)), max(node.timeout, set.Source(m.entry.Source).Timeout)
+			node.crds, node.timeout = append(node.crds, desired.DefinitionOf(m.step.Object)), max(node.timeout, r.set.Source(m.entry.Source).Timeout)
 		}
 		r.shards = append(r.shards, node)
 	}
@@ -155,10 +168,10 @@ func distribute(members []member, stacks []*stack, capacity int) {
 	}
 }
 
-// markStaleStacks works out what each stack should list, and returns those whose stored checkpoint differs.
+// markStale works out what each stack should list, and returns those whose stored checkpoint differs.
 // It clears their digests in the inventory, so that they stay stale if the run is killed.
-func (r *Run) markStaleStacks() []*stack {
-	inv, stacks := r.session.Inventory, r.stacks()
+func (r *Run) markStale(stacks []*stack) []*stack {
+	inv := r.session.Inventory
 	members := map[object.ID]bool{}
 	for _, s := range stacks {
 		for _, m := range s.members {
@@ -190,6 +203,10 @@ func (s *stack) describe() []byte {
 	if s.source != nil {
 		text = fmt.Append(text, s.source.Config.Chart != "", s.source.Config.Kustomize != "")
 	}
+	if s.outputs != nil {
+		data, _ := json.Marshal(s.outputs) // a value that has no JSON fails the update
+		text = append(text, data...)
+	}
 	for _, m := range s.members {
 		text = fmt.Append(text, m.digest, m.secret, m.entry.Keep)
 	}
@@ -197,6 +214,9 @@ func (s *stack) describe() []byte {
 }
 
 func (s *stack) program() engine.Program {
+	if s.outputs != nil {
+		return engine.Program{Outputs: s.outputs}
+	}
 	if s.source == nil {
 		digests := make(map[string]string, len(s.members))
 		for _, m := range s.members {
@@ -214,7 +234,7 @@ func (s *stack) program() engine.Program {
 // removeUnusedStacks removes the stacks of shards and sources that no longer exist.
 func (r *Run) removeUnusedStacks(ctx context.Context) error {
 	inv, only := r.session.Inventory, r.opts.Desired.Only
-	inUse := map[string]bool{}
+	inUse := map[string]bool{state.OutputsStack: len(only) > 0 || r.set != nil && len(r.config.Outputs) > 0}
 	for _, s := range r.stacks() {
 		inUse[s.name] = true
 	}
@@ -222,7 +242,7 @@ func (r *Run) removeUnusedStacks(ctx context.Context) error {
 	for name := range inv.Stacks {
 		// With --only, the stacks that the run has not looked at stay.
 		unseen := len(r.shards) == 0
-		if part, isSource := strings.CutPrefix(name, sourceStackPrefix); isSource {
+		if part, isSource := strings.CutPrefix(name, state.SourceStackPrefix); isSource {
 			source, _, _ := strings.Cut(part, ".")
 			unseen = slices.Contains(deployed, source) && !slices.Contains(only, source)
 		}

@@ -20,17 +20,21 @@ func (r *Run) Up(ctx context.Context) error {
 	if err := r.Preview(ctx); err != nil {
 		return err
 	}
-	ctx, err := r.lock(ctx, r.planUp)
+	if r.noCluster {
+		if err := r.makeCluster(ctx); err != nil {
+			return err
+		}
+	}
+	ctx, err := r.lock(ctx, r.planAfresh)
 	if err != nil {
 		return err
 	}
 	planned := r.report(false)
-	deletes := slices.ContainsFunc(r.plan.Removals, func(removal *plan.Removal) bool { return removal.Action == report.Delete })
-	if (deletes || planned.Summary.Replace > 0) && r.opts.Confirm != nil && !r.opts.Confirm(planned) {
-		return ErrNotConfirmed
+	if err := r.accept(planned, r.deletes()); err != nil {
+		return err
 	}
-	r.announce(planned)
-	if last := r.session.Inventory.LastRun; planned.HasChanges() || last == nil || last.Status != inventory.RunDone {
+	r.withholdDeferred()
+	if last := r.session.Inventory.LastRun; planned.HasChanges() || r.changing || last == nil || last.Status != inventory.RunDone {
 		r.markStarted()
 	}
 	if err := r.recordIntent(ctx); err != nil {
@@ -49,10 +53,19 @@ func (r *Run) Up(ctx context.Context) error {
 		err = r.checkWritten(ctx)
 	}
 	if err == nil {
+		err = r.settleDeferred(ctx)
+	}
+	if err == nil {
 		err = r.prune(ctx)
 	}
-	if err == nil && deletes {
+	if err == nil {
+		err = r.destroyStacks(ctx, r.retired)
+	}
+	if err == nil && r.deletes() {
 		err = r.checkWritten(ctx) // a deletion can take other objects with it
+	}
+	if err == nil {
+		err = r.planOutputsStack()
 	}
 	if err == nil {
 		err = r.updateStaleStacks(ctx)
@@ -60,25 +73,41 @@ func (r *Run) Up(ctx context.Context) error {
 	return r.finish(ctx, err)
 }
 
+// deletes counts the namespaces that were made on the user's behalf too, which the report does not.
+func (r *Run) deletes() bool {
+	return slices.ContainsFunc(r.plan.Removals, func(removal *plan.Removal) bool { return removal.Action == report.Delete })
+}
+
 // recordIntent stores what the run is about to create, so that all of it is found again after a crash.
 func (r *Run) recordIntent(ctx context.Context) error {
 	for _, s := range r.sources {
-		for _, step := range s.steps {
-			step.ForgetOldManifest()
-			step.Entry.Unfinished = s.Wait && step.Entry.IsJob() && (step.Writes() || step.Entry.Unfinished)
-		}
-		if s.Release != nil {
-			if err := r.releases.Begin(ctx, s.Release, append(r.config.Secrets(), s.Secrets...)); err != nil {
-				return err
-			}
+		if s.isDeferred() {
+			s.markSteps()
+		} else if err := s.recordIntent(ctx); err != nil {
+			return err
 		}
 	}
-	if err := r.releases.RemoveHookless(ctx, r.plan.Uninstalls); err != nil {
+	if err := errors.Join(r.recordProjects(ctx), r.releases.RemoveHookless(ctx, r.plan.Uninstalls)); err != nil {
 		return err
 	}
 	r.plan.Record(r.session.Inventory)
-	r.markStaleStacks()
+	r.markStale(r.stacks())
 	return r.session.Save(ctx)
+}
+
+func (s *source) recordIntent(ctx context.Context) error {
+	s.markSteps()
+	if s.Release == nil {
+		return nil
+	}
+	return s.run.releases.Begin(ctx, s.Release, append(s.run.config.Secrets(), s.Secrets...))
+}
+
+func (s *source) markSteps() {
+	for _, step := range s.steps {
+		step.ForgetOldManifest()
+		step.Entry.Unfinished = s.Wait && step.Entry.IsJob() && (step.Writes() || step.Entry.Unfinished)
+	}
 }
 
 // milestone is what a source can wait for: a CRD that is established, or another source.
@@ -94,6 +123,12 @@ func (r *Run) apply(ctx context.Context) error {
 	var nodes []schedule.Node[milestone]
 	for _, s := range r.shards {
 		nodes = append(nodes, s)
+	}
+	for _, s := range r.selectedStacks() {
+		if !s.done {
+			nodes = append(nodes, s)
+			r.emit(report.Event{Unit: s.config.Name, Stage: report.StageQueued})
+		}
 	}
 	for _, s := range r.sources {
 		nodes = append(nodes, s)

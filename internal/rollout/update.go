@@ -102,7 +102,7 @@ func (r *Run) writeStacks(ctx context.Context, unit string, writing []*stack, id
 // updateStaleStacks comes after pruning. It brings up to date the stacks that have changed without a
 // write, as by an object that was pruned, or that moved to another source.
 func (r *Run) updateStaleStacks(ctx context.Context) error {
-	stale := r.markStaleStacks()
+	stale := r.markStale(r.stacks())
 	if len(stale) == 0 {
 		return nil
 	}
@@ -141,7 +141,8 @@ func (r *Run) eachStack(ctx, blocked context.Context, stacks []*stack, update fu
 	}
 	var running sync.WaitGroup
 	running.Go(work)
-	for range stacks[1:] {
+	// One engine keeps the server busy, so more than one for each core would only add their starts.
+	for range min(len(stacks), runtime.GOMAXPROCS(0)) - 1 {
 		if r.engines.slots.Acquire(needsSlots, 1) != nil {
 			break
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/atomicfile"
 )
 
 // Checkpoints are stored where Pulumi's self-managed backend looks for them, with the deployment as the project.
@@ -14,6 +16,32 @@ const (
 	pulumiMeta         = "version: 1\n"
 	checkpointSuffix   = ".json"
 )
+
+// The deployment's own stacks have these names. Others under its name are those of a Pulumi project that is named
+// like it, and guard real resources: the state neither lists nor removes them.
+const (
+	SourceStackPrefix = "src-"
+	ShardPrefix       = "crds-"
+	OutputsStack      = "outputs"
+)
+
+// IsOwnStack reports whether a name is one that the deployment keeps for itself.
+func IsOwnStack(name string) bool {
+	return strings.HasPrefix(name, SourceStackPrefix) || strings.HasPrefix(name, ShardPrefix) || name == OutputsStack
+}
+
+// listOwn lists the keys of the deployment's own stacks under a prefix.
+func (s *Store) listOwn(ctx context.Context, prefix string) ([]string, error) {
+	keys, err := s.list(ctx, prefix)
+	if _, inCluster := Namespace(s.location); inCluster {
+		return keys, err // which holds no project's stack
+	}
+	return slices.DeleteFunc(keys, func(key string) bool {
+		stack, _, _ := strings.Cut(strings.TrimPrefix(key, prefix), "/")
+		stack, _, _ = strings.Cut(stack, checkpointSuffix)
+		return !IsOwnStack(stack) && !strings.HasPrefix(stack, atomicfile.TempPrefix)
+	}), err
+}
 
 // ReadCheckpoint returns a stack's checkpoint.
 func (s *Store) ReadCheckpoint(ctx context.Context, stack string) (data []byte, found bool, err error) {
@@ -55,9 +83,9 @@ func (s *Store) RemoveStack(ctx context.Context, stack string) error {
 	return s.remove(ctx, key)
 }
 
-// Stacks returns the sorted names of the stacks that have a checkpoint.
+// Stacks returns the sorted names of the deployment's own stacks that have a checkpoint.
 func (s *Store) Stacks(ctx context.Context) ([]string, error) {
-	keys, err := s.list(ctx, s.checkpointPrefix())
+	keys, err := s.listOwn(ctx, s.checkpointPrefix())
 	if err != nil {
 		return nil, err
 	}

@@ -140,3 +140,32 @@ func (s *Store) cachedCrypter(name string, open func() (config.Crypter, error)) 
 	once, _ := s.crypters.LoadOrStore(name, sync.OnceValues(open))
 	return once.(func() (config.Crypter, error))()
 }
+
+// StackDecrypter returns the decrypter for a checkpoint that Pulumi wrote. As under Pulumi, its passphrase may be empty.
+func StackDecrypter(ctx context.Context, provider *apitype.SecretsProvidersV1) (config.Decrypter, error) {
+	var state providerState
+	if provider == nil || json.Unmarshal(provider.State, &state) != nil {
+		return nil, errors.New("its checkpoint has secrets, and names no secrets provider")
+	}
+	if provider.Type != passphrase.Type {
+		return (&Store{}).keyServiceCrypter(ctx, state)
+	}
+	phrase, err := readPassphrase()
+	if err != nil {
+		return nil, err
+	}
+	manager, err := passphrase.GetPassphraseSecretsManager(phrase, state.Salt)
+	if err != nil {
+		return nil, fmt.Errorf("%w; %s to that stack's", err, setPassphrase)
+	}
+	return manager.Decrypter(), nil
+}
+
+// CheckPassphrase fails unless there is a passphrase that is not empty.
+func CheckPassphrase() error {
+	phrase, err := readPassphrase()
+	if err == nil && phrase == "" {
+		return errors.New("the passphrase is unset or empty; " + setPassphrase + ", or state.secretsProvider")
+	}
+	return err
+}

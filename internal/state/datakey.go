@@ -138,7 +138,7 @@ func (s *Store) storeKey(ctx context.Context) error {
 
 // damaged returns an error that names the problem and says how to recover.
 func (s *Store) damaged(problem string) error {
-	everything := s.recordPrefix() + " and " + s.checkpointPrefix()
+	everything := fmt.Sprintf("%s, and in %s only %s*, %s* and %s.json,", s.recordPrefix(), s.checkpointPrefix(), SourceStackPrefix, ShardPrefix, OutputsStack)
 	if _, inCluster := Namespace(s.location); inCluster {
 		everything = "the Secrets labelled " + secretblob.OwnerLabel + "=" + s.deployment
 	}

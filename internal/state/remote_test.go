@@ -50,14 +50,14 @@ func TestPostgres(t *testing.T) {
 		}
 	})
 	testLifeCycle(t, options)
-	must(t, open(t, options).WriteCheckpoint(t.Context(), "web", []byte("{}")))
+	must(t, open(t, options).WriteCheckpoint(t.Context(), "src-web", []byte("{}")))
 
 	t.Run("Pulumi's driver reads a checkpoint", func(t *testing.T) {
 		u, err := url.Parse(options.Backend)
 		must(t, err)
 		pulumi, err := postgres.NewPostgresBucket(t.Context(), u)
 		must(t, err)
-		data, err := pulumi.Bucket().ReadAll(t.Context(), "postgres/.pulumi/stacks/app/web.json")
+		data, err := pulumi.Bucket().ReadAll(t.Context(), "postgres/.pulumi/stacks/app/src-web.json")
 		holds(t, "{}")(data, true, err)
 		must(t, pulumi.Close())
 	})
@@ -68,7 +68,7 @@ func TestPostgres(t *testing.T) {
 		wantOpenError(t, reader, "permission denied")
 		_, err = db.Exec("GRANT SELECT ON deploys TO reader")
 		must(t, err)
-		holds(t, "{}")(open(t, reader).ReadCheckpoint(t.Context(), "web"))
+		holds(t, "{}")(open(t, reader).ReadCheckpoint(t.Context(), "src-web"))
 	})
 	t.Run("errors hold no password", func(t *testing.T) {
 		for wrong, want := range map[string]string{

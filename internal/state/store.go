@@ -108,7 +108,7 @@ func (s *Store) Remove(ctx context.Context, name string) error {
 func (s *Store) Purge(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	history, err := s.list(ctx, s.historyPrefix())
+	history, err := s.listOwn(ctx, s.historyPrefix())
 	if err != nil {
 		return err
 	}
@@ -127,19 +127,12 @@ func (s *Store) Purge(ctx context.Context) error {
 
 // ownKeys lists the deployment's checkpoints, then its records, without the data key.
 func (s *Store) ownKeys(ctx context.Context) ([]string, error) {
-	var own []string
-	for _, prefix := range []string{s.checkpointPrefix(), s.recordPrefix()} {
-		keys, err := s.list(ctx, prefix)
-		if err != nil {
-			return nil, err
-		}
-		for _, key := range keys {
-			if key != s.dataKeyKey() {
-				own = append(own, key)
-			}
-		}
+	checkpoints, err := s.listOwn(ctx, s.checkpointPrefix())
+	if err != nil {
+		return nil, err
 	}
-	return own, nil
+	records, err := s.list(ctx, s.recordPrefix())
+	return slices.DeleteFunc(append(checkpoints, records...), func(key string) bool { return key == s.dataKeyKey() }), err
 }
 
 func (s *Store) recordPrefix() string { return "kdeploy/" + s.deployment + "/" }
@@ -175,10 +168,14 @@ func (s *Store) remove(ctx context.Context, key string) error {
 	return s.wrapError("remove", key, s.backend.remove(ctx, key))
 }
 
-// wrapError adds the backend's location and the key to err. It returns nil for nil.
 func (s *Store) wrapError(verb, key string, err error) error {
+	return backendError(s.location, verb, key, err)
+}
+
+// backendError adds the backend's location and the key to err. It returns nil for nil.
+func backendError(location, verb, key string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("state in %s: cannot %s %s: %w", s.location, verb, key, err)
+	return fmt.Errorf("state in %s: cannot %s %s: %w", location, verb, key, err)
 }

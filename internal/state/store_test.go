@@ -22,32 +22,32 @@ func testLifeCycle(t *testing.T, options Options) {
 	s := open(t, options)
 	holds(t, "")(s.Read(ctx, "inventory"))
 	holds(t, "")(s.ReadSealed(ctx, "values"))
-	holds(t, "")(s.ReadCheckpoint(ctx, "web"))
+	holds(t, "")(s.ReadCheckpoint(ctx, "src-web"))
 	must(t, s.Remove(ctx, "inventory"))
-	must(t, s.RemoveStack(ctx, "web"))
+	must(t, s.RemoveStack(ctx, "src-web"))
 	wantKeys(t, s)
 
 	large := string(randomBytes(2 << 20))
 	var group errgroup.Group
 	group.Go(func() error { return s.Write(ctx, "inventory", []byte("first")) })
 	group.Go(func() error { return s.WriteSealed(ctx, "charts/values", []byte("hunter22")) })
-	for _, stack := range []string{"web", "crds-0", "old"} {
+	for _, stack := range []string{"src-web", "crds-0", "src-old"} {
 		group.Go(func() error { return s.WriteCheckpoint(ctx, stack, []byte(large+stack)) })
 	}
 	must(t, group.Wait())
 	must(t, s.Write(ctx, "inventory", []byte("second")))
-	must(t, s.RemoveStack(ctx, "old"))
+	must(t, s.RemoveStack(ctx, "src-old"))
 
 	neighbourOptions := options
 	neighbourOptions.Deployment += "-2"
 	neighbour := open(t, neighbourOptions)
-	must(t, neighbour.WriteCheckpoint(ctx, "theirs", []byte("theirs")))
+	must(t, neighbour.WriteCheckpoint(ctx, "src-theirs", []byte("theirs")))
 
 	later := open(t, options)
 	holds(t, "second")(later.Read(ctx, "inventory"))
 	holds(t, "hunter22")(later.ReadSealed(ctx, "charts/values"))
-	holds(t, large+"web")(later.ReadCheckpoint(ctx, "web"))
-	if stacks, err := later.Stacks(ctx); err != nil || !slices.Equal(stacks, []string{"crds-0", "web"}) {
+	holds(t, large+"src-web")(later.ReadCheckpoint(ctx, "src-web"))
+	if stacks, err := later.Stacks(ctx); err != nil || !slices.Equal(stacks, []string{"crds-0", "src-web"}) {
 		t.Errorf("the stacks are %q, %v", stacks, err)
 	}
 	if digest := s.Digest([]byte("a")); digest != later.Digest([]byte("a")) || digest == s.Digest([]byte("b")) || digest == neighbour.Digest([]byte("a")) {
@@ -55,7 +55,7 @@ func testLifeCycle(t *testing.T, options Options) {
 	}
 
 	must(t, later.Purge(ctx))
-	wantKeys(t, later, ".pulumi/meta.yaml", ".pulumi/stacks/app-2/theirs.json", "kdeploy/app-2/data-key.json")
+	wantKeys(t, later, ".pulumi/meta.yaml", ".pulumi/stacks/app-2/src-theirs.json", "kdeploy/app-2/data-key.json")
 	must(t, neighbour.Purge(ctx))
 	wantKeys(t, later)
 }
@@ -111,7 +111,7 @@ func TestTheFenceStopsEveryWrite(t *testing.T) {
 	lost = errors.New("lock lost")
 	for i, err := range []error{
 		s.Write(ctx, "inventory", nil), s.WriteSealed(ctx, "values", nil), s.Remove(ctx, "inventory"),
-		s.WriteCheckpoint(ctx, "web", nil), s.RemoveStack(ctx, "web"), s.Purge(ctx),
+		s.WriteCheckpoint(ctx, "src-web", nil), s.RemoveStack(ctx, "src-web"), s.Purge(ctx),
 	} {
 		if !errors.Is(err, lost) {
 			t.Errorf("write %d returned %v", i, err)
@@ -146,7 +146,7 @@ func TestAFileInPlaceOfTheFolderIsNotEmptyState(t *testing.T) {
 func TestStacksInPulumisOlderLayoutStayVisible(t *testing.T) {
 	s := open(t, inFolder(t))
 	must(t, s.write(t.Context(), ".pulumi/stacks/legacy.json", []byte("{}")))
-	must(t, s.WriteCheckpoint(t.Context(), "web", []byte("{}")))
+	must(t, s.WriteCheckpoint(t.Context(), "src-web", []byte("{}")))
 	holds(t, "")(s.read(t.Context(), pulumiMetaKey))
 	must(t, s.Purge(t.Context()))
 	wantKeys(t, s, ".pulumi/stacks/legacy.json")

@@ -37,8 +37,12 @@ type changeView struct {
 func changeLines(r *report.Report, at phase, verbose bool) []line {
 	var sources []string
 	changes, hooks := map[string][]report.Change{}, map[string][]report.Hook{}
+	deferred := map[string][]line{}
 	for _, source := range r.Sources {
 		sources = append(sources, source.Name)
+		if source.Status == report.Deferred && at != ended {
+			deferred[source.Name] = []line{markedLine(span{yellow, "?"}, "deferred:", source.Message, "")}
+		}
 	}
 	creates := 0
 	for _, change := range r.Changes {
@@ -56,14 +60,16 @@ func changeLines(r *report.Report, at phase, verbose bool) []line {
 	view := changeView{verbose: verbose, phase: at, collapse: !verbose && creates > maxListedCreates}
 	var lines []line
 	for _, source := range sources {
-		if len(changes[source])+len(hooks[source]) == 0 {
+		if len(changes[source])+len(hooks[source])+len(deferred[source]) == 0 {
 			continue
 		}
 		lines = append(lines, textLine(0, bold, cmp.Or(source, "(no source)")))
+		lines = append(lines, deferred[source]...)
 		lines = append(lines, view.source(changes[source], hooks[source])...)
 		lines = append(lines, line{priority: ordinary})
 		delete(changes, source)
 		delete(hooks, source)
+		delete(deferred, source)
 	}
 	return lines
 }

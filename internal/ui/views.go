@@ -126,7 +126,7 @@ func describePlan(r *report.Report) string {
 	counts := listTallies(
 		tally{s.Create, "to create"}, tally{s.Update, "to update"}, tally{s.Replace, "to replace"},
 		tally{s.Delete, "to delete"}, tally{s.Adopt, "to adopt"}, hookTally(r, "to run"),
-		tally{s.Keep, "to keep"}, tally{s.Same, "unchanged"})
+		deferredTally(r), tally{s.Keep, "to keep"}, tally{s.Same, "unchanged"})
 	if len(r.Errors) > 0 {
 		return "Plan, with errors: " + counts + "."
 	}
@@ -138,6 +138,14 @@ func noChanges(s report.Summary) string {
 		return "No changes: " + counts + "."
 	}
 	return "No changes."
+}
+
+func deferredTally(r *report.Report) tally {
+	deferred := len(slices.DeleteFunc(slices.Clone(r.Sources), func(source report.Source) bool { return source.Status != report.Deferred }))
+	if deferred == 1 {
+		return tally{1, "source deferred"}
+	}
+	return tally{deferred, "sources deferred"}
 }
 
 func hookTally(r *report.Report, words string) tally {
@@ -155,6 +163,9 @@ func outcomeLines(r *report.Report, took time.Duration) []line {
 			lines = append(lines, paragraph(2, span{}, notes)...)
 			lines = append(lines, line{})
 		}
+	}
+	if len(r.Outputs) > 0 && r.HasChanges() {
+		lines = slices.Concat(lines, []line{textLine(0, bold, "Outputs")}, outputLines(2, r.Outputs), []line{{}})
 	}
 	s := r.Summary
 	switch {

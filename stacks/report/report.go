@@ -2,7 +2,10 @@
 // and a Report at the end. No secret appears in either.
 package report
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Report is the outcome of a run. Its JSON is what --json prints.
 type Report struct {
@@ -18,6 +21,8 @@ type Report struct {
 	Stacks   []Stack   `json:"stacks"`
 	Warnings []string  `json:"warnings"`
 	Errors   []Problem `json:"errors"`
+	// Outputs are the config's top-level outputs, after an Up that succeeded. Secret ones are masked.
+	Outputs map[string]any `json:"outputs,omitempty"`
 	// LastRun is set by Status, once the deployment has been run.
 	LastRun *Run `json:"lastRun,omitempty"`
 }
@@ -31,13 +36,14 @@ func New(deployment string) *Report {
 	}
 }
 
-// HasChanges reports whether the run changes the cluster, or would.
+// HasChanges reports whether the run changes something, or would. A deferred source may.
 func (r *Report) HasChanges() bool {
 	s := r.Summary
-	return s.Create+s.Update+s.Replace+s.Delete+s.Adopt+len(r.Hooks) > 0
+	return s.Create+s.Update+s.Replace+s.Delete+s.Adopt+len(r.Hooks) > 0 ||
+		slices.ContainsFunc(r.Sources, func(source Source) bool { return source.Status == Deferred })
 }
 
-// Summary counts the sources' objects by action. It leaves out hooks, and
+// Summary counts the sources' objects, and Pulumi projects' resources, by action. It leaves out hooks, and
 // namespaces made on the user's behalf.
 type Summary struct {
 	Create  int `json:"create"`
@@ -67,7 +73,8 @@ const (
 type Status string
 
 // Changes and hooks are Planned, Done, Failed or Skipped. Sources can also be
-// Ready, NotReady, or Applied where they are not waited for.
+// Ready, NotReady, or Applied where they are not waited for, or Deferred where they
+// can only be planned once the sources that they need are done.
 const (
 	Planned  Status = "planned"
 	Done     Status = "done"
@@ -76,9 +83,13 @@ const (
 	Ready    Status = "ready"
 	NotReady Status = "not-ready"
 	Applied  Status = "applied"
+	Deferred Status = "deferred"
 )
 
-// Object names a Kubernetes object and its source.
+// PulumiResource is the APIVersion of a Pulumi project's resource, whose Kind is its type.
+const PulumiResource = "pulumi"
+
+// Object names a Kubernetes object, or a Pulumi project's resource, and its source.
 type Object struct {
 	Source     string `json:"source"`
 	APIVersion string `json:"apiVersion"`
@@ -138,7 +149,7 @@ type Source struct {
 	Name    string `json:"name"`
 	Status  Status `json:"status"`
 	Objects int    `json:"objects"`
-	// Message says what is not ready, or why the source was skipped.
+	// Message says what is not ready, what a deferred source waits for, or why it was skipped.
 	Message string `json:"message,omitempty"`
 	// Notes are a chart's NOTES.txt, after an install.
 	Notes string `json:"notes,omitempty"`

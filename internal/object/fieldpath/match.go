@@ -26,27 +26,37 @@ func (s Step) matches(concrete Step) bool {
 
 // Exists reports whether the pattern selects at least one field of obj. A
 // field that holds null exists.
-func (p Path) Exists(obj map[string]any) bool { return p.existsIn(obj) }
+func (p Path) Exists(obj map[string]any) bool {
+	_, found := p.First(obj)
+	return found
+}
 
-func (p Path) existsIn(value any) bool {
+// First returns the value of a field that the pattern selects.
+func (p Path) First(value any) (_ any, found bool) {
 	if len(p) == 0 {
-		return true
+		return value, true
 	}
 	switch value := value.(type) {
 	case map[string]any:
 		for key, child := range value {
-			if p[0].matches(Step{Kind: Field, Key: key}) && p[1:].existsIn(child) {
-				return true
+			if !p[0].matches(Step{Kind: Field, Key: key}) {
+				continue
+			}
+			if field, found := p[1:].First(child); found {
+				return field, true
 			}
 		}
 	case []any:
 		for i, item := range value {
-			if p[0].matches(ItemStep(item, i)) && p[1:].existsIn(item) {
-				return true
+			if !p[0].matches(ItemStep(item, i)) {
+				continue
+			}
+			if field, found := p[1:].First(item); found {
+				return field, true
 			}
 		}
 	}
-	return false
+	return nil, false
 }
 
 // ItemStep is the step to a list item: Named if the item has a name.

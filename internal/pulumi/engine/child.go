@@ -34,9 +34,12 @@ func Reexec() {
 	if os.Getenv(roleVariable) == "" {
 		return
 	}
+	version.Version = "v" + sdk.Version.String()
+	if os.Getenv(roleVariable) == projectRole {
+		os.Exit(runProjectCLI(os.Args[1:]))
+	}
 	keeper := &engineKeeper{}
 	secrets.DefaultURLMux().RegisterKeeper(strings.TrimSuffix(state.EngineSecretsProvider, "://"), keeper)
-	version.Version = "v" + sdk.Version.String()
 	if err := keepServersPrivate(); err != nil {
 		fmt.Println("error:", err)
 		os.Exit(1)

@@ -21,7 +21,7 @@ import (
 )
 
 // runCLI runs one command of the embedded Pulumi CLI, and returns its exit code.
-func runCLI(c command, stdout io.Writer) int {
+func runCLI(c command, stdout io.Writer, more ...*cobra.Command) int {
 	var color string
 	root := &cobra.Command{
 		Use: "pulumi", Short: "The Pulumi CLI in kdeploy", SilenceErrors: true, SilenceUsage: true,
@@ -42,6 +42,7 @@ func runCLI(c command, stdout io.Writer) int {
 	if c.UserDir == "" {
 		root.AddCommand(operations.NewUpCmd())
 	}
+	root.AddCommand(more...)
 	root.SetArgs(c.Args)
 	root.SetOut(stdout)
 	ctx, cancel := context.WithCancel(context.Background())

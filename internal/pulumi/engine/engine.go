@@ -16,8 +16,10 @@ import (
 	"github.com/kdeploy/kdeploy/internal/state"
 )
 
-// urnPrefix matches a URN's stack, project and types. A message for the user keeps only the resource's name.
 var urnPrefix = regexp.MustCompile(`urn:pulumi:(\S+?::){3}`)
+
+// ShortenURNs keeps only the resource's name of each URN in a message for the user.
+func ShortenURNs(message string) string { return urnPrefix.ReplaceAllString(message, "") }
 
 // Pool runs one project's updates. It starts an engine process when none is idle, and is safe for concurrent use.
 type Pool struct {
@@ -108,7 +110,7 @@ func (w *worker) up(ctx context.Context, update Update) (*Result, error) {
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil && !w.writeFailed.Load():
-		reason := urnPrefix.ReplaceAllString(cmp.Or(w.firstError, w.lastLine, err.Error()), "")
+		reason := ShortenURNs(cmp.Or(w.firstError, w.lastLine, err.Error()))
 		return nil, fmt.Errorf("the embedded Pulumi engine failed: %s; run again with -v to see its output", reason)
 	}
 	result := &Result{WriteFailed: w.writeFailed.Load()}

@@ -50,6 +50,12 @@ func NewFolder(project string) (*Folder, error) {
 	return f, nil
 }
 
+// Dir is the folder's path.
+func (f *Folder) Dir() string { return f.dir }
+
+// Backend is the URL of the folder's own backend.
+func (f *Folder) Backend() string { return "file://" + filepath.Join(f.dir, "state") }
+
 // Remove deletes the folder.
 func (f *Folder) Remove() error {
 	defer f.lock.Close()

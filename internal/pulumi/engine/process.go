@@ -34,7 +34,7 @@ func (f *Folder) start(ctx context.Context, shape func(*exec.Cmd)) (*process, er
 		roleVariable + "=engine",
 		"HOME=" + f.dir, "TMPDIR=" + f.dir, "USER=kdeploy", "CI=true",
 		"PULUMI_HOME=" + filepath.Join(f.dir, "home"),
-		"PULUMI_BACKEND_URL=file://" + filepath.Join(f.dir, "state") + "?no_tmp_dir=true&metadata=skip",
+		"PULUMI_BACKEND_URL=" + f.Backend() + "?no_tmp_dir=true&metadata=skip",
 		"PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true",
 		"PULUMI_DIY_BACKEND_DISABLE_CHECKPOINT_BACKUPS=true",
 	}

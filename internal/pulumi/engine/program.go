@@ -31,9 +31,33 @@ type Program struct {
 	Objects                  []programs.Object
 	// CRDs are a shard's digests, by name.
 	CRDs map[string]string
+	// Outputs are all that the deployment's stack of outputs has.
+	Outputs map[string]Output
+}
+
+// Output is one of the deployment's outputs.
+type Output struct {
+	Value  any
+	Secret bool
+}
+
+func exportOutputs(outputs map[string]Output) pulumi.RunFunc {
+	return func(ctx *pulumi.Context) error {
+		for name, output := range outputs {
+			value := pulumi.Output(pulumi.Any(output.Value))
+			if output.Secret {
+				value = pulumi.ToSecret(value)
+			}
+			ctx.Export(name, value)
+		}
+		return nil
+	}
 }
 
 func (p Program) runFunc(dir string) pulumi.RunFunc {
+	if p.Outputs != nil {
+		return exportOutputs(p.Outputs)
+	}
 	if p.Source == "" {
 		return programs.CRDShard(p.CRDs)
 	}

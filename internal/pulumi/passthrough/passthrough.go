@@ -15,6 +15,8 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/pulumi/checkpoint"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/pulumi/project"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/session"
 )
@@ -25,7 +27,7 @@ func Run(ctx context.Context, cfg *config.Config, kubeconfig string, args []stri
 	if slices.Contains([]string{"up", "update", "preview", "destroy", "down", "refresh", "import"}, args[0]) {
 		return 0, fmt.Errorf("pulumi %s would go around kdeploy's plan and inventory; use kdeploy up, preview or destroy", args[0])
 	}
-	s, err := session.Open(ctx, cfg, kubeconfig, 0)
+	s, err := project.Connect(ctx, cfg, session.Options{Kubeconfig: kubeconfig}, &redact.Mask{})
 	if err != nil {
 		return 0, err
 	}
@@ -89,6 +91,11 @@ func store(ctx context.Context, s *session.Session, before, after map[string][]b
 	}
 	if stale || !s.Found() {
 		return errors.New("the state is missing or has changed meanwhile, so Pulumi's changes were not stored; run the command again after kdeploy up")
+	}
+	for stack := range after {
+		if _, inCluster := state.Namespace(s.Store.Location()); !inCluster && !state.IsOwnStack(stack) {
+			return fmt.Errorf("the stack %s was not stored, since a Pulumi project may have that name here; manage other stacks with the stock CLI", stack)
+		}
 	}
 	for _, stack := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
 		if !bytes.Equal(before[stack], after[stack]) {

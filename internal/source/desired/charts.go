@@ -18,8 +18,8 @@ func (b *builder) renderCharts(ctx context.Context, env render.Env, firstPass bo
 		env.DeclaresCRD = func(name string) bool { return hasCRD(loaded, name) }
 		return b.eachSource(func(source *Source) error { return b.renderChart(ctx, env, source) })
 	}
-	errs := make([]error, len(b.Sources))
-	for i, source := range slices.Backward(b.Sources) {
+	errs := make([]error, len(b.work))
+	for i, source := range slices.Backward(b.work) {
 		env.DeclaresCRD = func(name string) bool {
 			return slices.ContainsFunc(b.Sources, func(other *Source) bool { return other != source && hasCRD(other.Objects, name) })
 		}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
@@ -35,6 +37,12 @@ type Options struct {
 	// Offline reads remote inputs from the cache, and Pin writes cluster.lock.
 	Offline, Pin bool
 	Edits        []Edit
+	// Outputs is nil where none are known.
+	Outputs *output.Table
+	// Hold names the sources to leave unrendered. One that only lacks outputs has no Blocker.
+	Hold map[string]*Blocker
+	// NoClusterYet says that the run is about to make the cluster, where a chart that fails so far may render.
+	NoClusterYet bool
 }
 
 // Edit is a transform written in Go.
@@ -55,6 +63,8 @@ type Set struct {
 	Pins     int
 
 	only []string
+	// late is the source that this set was built for in mid-run.
+	late string
 	mask *redact.Mask
 }
 
@@ -80,8 +90,17 @@ type Source struct {
 	// Release is nil except for charts.
 	Release *release.Release
 
-	chart       *render.Chart
-	chartOutput *render.Output
+	// Uses says whose outputs the source uses, and LooksUp that its chart reads objects other than its own.
+	Uses    output.Use
+	LooksUp bool
+	// Held is set for a source that cannot be rendered before the ones that it needs are done. It has no objects.
+	Held    bool
+	Blocker *Blocker
+
+	failsWithoutCluster bool
+	transforms          []config.Transform
+	chart               *render.Chart
+	chartOutput         *render.Output
 	// fetchErr is set for a source that is unavailable.
 	fetchErr error
 }
@@ -113,6 +132,11 @@ func Offline(ctx context.Context, cfg *config.Config, opts Options) (*Set, error
 	if err != nil {
 		return nil, fault.Masked(err, mask.Text)
 	}
+	for _, source := range set.Sources {
+		if source.Held && source.Selected {
+			set.Warnings = append(set.Warnings, source.NotRendered())
+		}
+	}
 	for i, warning := range set.Warnings {
 		set.Warnings[i] = mask.Text(warning)
 	}
@@ -125,34 +149,51 @@ func Empty(inv *inventory.Inventory, only []string) (*Set, error) {
 	return set, set.checkOnly(inv.Sources())
 }
 
-// Build builds a Set, for the cluster of live unless that is nil. It adds the
-// secrets that it finds to mask, also when it fails.
-func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask *redact.Mask, opts Options) (_ *Set, err error) {
-	defer func() { mask.Add(cfg.Secrets()...) }()
-	set := newSet(cfg, mask, opts.Only)
-	var deployed []string
-	if live != nil {
-		deployed = live.Inventory.Sources()
-	}
-	if err := set.checkOnly(deployed); err != nil {
-		return nil, err
-	}
-	fetcher, err := fetch.New(fetch.Options{LockFile: filepath.Join(cfg.Dir, "cluster.lock"), Offline: opts.Offline, Pin: opts.Pin})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, fetcher.Close()) }()
-
-	b := &builder{Set: set, config: cfg, live: live, fetcher: fetcher, edits: opts.Edits}
-	for _, stage := range []func(context.Context) error{b.render, b.transform, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order} {
-		if err := stage(ctx); err != nil {
+// Build builds a Set, for the cluster of live unless that is nil. It adds the secrets that it finds to mask, also
+// when it fails. A source is held if it lacks outputs, or has an error that its needs may mend.
+func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask *redact.Mask, opts Options) (*Set, error) {
+	for {
+		set := newSet(cfg, mask, opts.Only)
+		err := build(ctx, &builder{Set: set, config: cfg, live: live, opts: opts, work: set.withObjects()})
+		if err == nil {
+			return set, nil
+		}
+		more := set.Mendable(err)
+		maps.DeleteFunc(more, func(name string, _ *Blocker) bool { _, held := opts.Hold[name]; return held })
+		if len(more) == 0 || ctx.Err() != nil {
 			return nil, err
 		}
+		maps.Copy(more, opts.Hold)
+		opts.Hold = more
 	}
-	if opts.Pin {
-		set.Pins, err = fetcher.WriteLock()
+}
+
+func build(ctx context.Context, b *builder) (err error) {
+	defer func() { b.mask.Add(b.config.Secrets()...) }()
+	var deployed []string
+	if b.live != nil {
+		deployed = b.live.Inventory.Sources()
 	}
-	return set, err
+	if b.late == "" {
+		if err := b.checkOnly(deployed); err != nil {
+			return err
+		}
+	}
+	b.fetcher, err = fetch.New(fetch.Options{LockFile: filepath.Join(b.config.Dir, "cluster.lock"), Offline: b.opts.Offline, Pin: b.opts.Pin})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.fetcher.Close()) }()
+
+	for _, stage := range []func(context.Context) error{b.render, b.transform, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order} {
+		if err := stage(ctx); err != nil {
+			return err
+		}
+	}
+	if b.opts.Pin {
+		b.Pins, err = b.fetcher.WriteLock()
+	}
+	return err
 }
 
 type builder struct {
@@ -160,7 +201,9 @@ type builder struct {
 	config  *config.Config
 	live    *session.Session
 	fetcher *fetch.Fetcher
-	edits   []Edit
+	opts    Options
+	// work are the sources to render. The others have no objects, or are rendered already.
+	work []*Source
 
 	lookedUpMu sync.Mutex
 	// lookedUp holds the data of the Secrets that charts have read from the cluster.
@@ -173,20 +216,35 @@ func newSet(cfg *config.Config, mask *redact.Mask, only []string) *Set {
 		if given.Enabled != nil && !*given.Enabled {
 			continue
 		}
-		source := &Source{
-			Config: given, Name: given.Name, Selected: set.Selects(given.Name),
-			Timeout: cfg.SourceTimeout(given), Wait: cfg.Wait == nil || *cfg.Wait,
-		}
-		source.Config.Namespace = cmp.Or(given.Namespace, defaultNamespace)
-		if given.Chart != "" {
-			source.Release = release.New(source.Config)
-		}
-		if given.Wait != nil {
-			source.Wait, source.Conditions = !given.Wait.Skip, given.Wait.Conditions
-		}
-		set.Sources = append(set.Sources, source)
+		set.Sources = append(set.Sources, newSource(cfg, given, set.Selects(given.Name)))
 	}
 	return set
+}
+
+func newSource(cfg *config.Config, given config.Source, selected bool) *Source {
+	source := &Source{Name: given.Name, Selected: selected, Timeout: cfg.SourceTimeout(given), Wait: cfg.Wait == nil || *cfg.Wait}
+	if given.Wait != nil {
+		source.Wait = !given.Wait.Skip
+	}
+	source.configure(given)
+	return source
+}
+
+// configure is called again once the outputs are filled in.
+func (s *Source) configure(given config.Source) {
+	s.Config = given
+	s.Config.Namespace = cmp.Or(given.Namespace, defaultNamespace)
+	if given.Chart != "" {
+		s.Release = release.New(s.Config)
+	}
+	if given.Wait != nil {
+		s.Conditions = given.Wait.Conditions
+	}
+}
+
+// withObjects leaves out the Pulumi stacks.
+func (s *Set) withObjects() []*Source {
+	return slices.DeleteFunc(slices.Clone(s.Sources), func(source *Source) bool { return source.Config.IsStack() })
 }
 
 // checkOnly accepts the config's sources, and deployed ones that have left it.
@@ -205,19 +263,20 @@ func (s *Set) checkOnly(deployed []string) error {
 }
 
 func (b *builder) validate(ctx context.Context) error {
-	objects := b.Objects()
+	// Of the other sources only the CRDs matter, which are read and not changed.
+	objects := slices.DeleteFunc(b.Objects(), func(o *object.Object) bool { return b.late != "" && o.Source != b.late && !o.ID().IsCRD() })
 	var errs []error
-	for _, source := range b.Sources {
+	for _, source := range b.work {
 		objects = append(objects, hookObjects(source)...)
 		for _, condition := range source.Conditions {
-			if source.fetchErr == nil && !slices.ContainsFunc(source.Objects, func(o *object.Object) bool { return ready.Matches(condition, o.ID()) }) {
+			if !source.isUnknown() && !slices.ContainsFunc(source.Objects, func(o *object.Object) bool { return ready.Matches(condition, o.ID()) }) {
 				errs = append(errs, fault.WithSource(source.Name, fmt.Errorf("wait: no %s of this source matches the condition %s; check its kind and name",
 					strings.TrimSpace(condition.Kind+" "+condition.Name), condition.Condition)))
 			}
 		}
 	}
 	for _, problem := range validate.Objects(ctx, objects) {
-		if !b.leftToServer(problem) {
+		if slices.Contains(b.work, b.Source(problem.Source)) && !b.leftToServer(problem) {
 			errs = append(errs, fault.WithSource(problem.Source, problem.Err))
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // dropDuplicates keeps the last of the list items that have the same key. It covers the lists in which Kubernetes
 // accepts duplicates from Helm, but not from a server-side apply. Hooks are not applied, so they keep theirs.
 func (b *builder) dropDuplicates(context.Context) error {
-	for _, source := range b.Sources {
+	for _, source := range b.work {
 		for _, o := range source.Objects {
 			d := deduplicator{builder: b, source: source, object: o}
 			d.metadata(mapAt(o.Object, "metadata"))

@@ -6,17 +6,19 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/output"
 )
 
 // merge leaves each object in one source, and adds the missing namespaces.
 func (b *builder) merge(context.Context) error {
 	// Selected sources go first, so that what they share is applied under --only.
-	sources := slices.Clone(b.Sources)
+	sources := slices.Clone(b.work)
 	slices.SortStableFunc(sources, func(x, y *Source) int {
 		switch {
 		case x.Selected == y.Selected:
@@ -29,6 +31,11 @@ func (b *builder) merge(context.Context) error {
 	})
 
 	seen := map[object.ID]*object.Object{}
+	for _, o := range b.Objects() {
+		if b.late != "" && o.Source != b.late {
+			seen[o.ID()] = o
+		}
+	}
 	var errs []error
 	for _, source := range sources {
 		source.Objects = slices.DeleteFunc(source.Objects, func(o *object.Object) bool {
@@ -55,6 +62,9 @@ func (b *builder) merge(context.Context) error {
 	for _, source := range sources {
 		id := object.ID{Kind: "Namespace", Name: source.Config.Namespace}
 		if create := source.Config.CreateNamespace; seen[id] != nil || id.Name == defaultNamespace || create != nil && !*create {
+			continue
+		}
+		if strings.Contains(id.Name, output.Placeholder) {
 			continue
 		}
 		if b.unavailableOwner(id) != nil {

@@ -24,7 +24,10 @@ const concurrentSources = 8
 // render fills in every source's objects, with their namespaces.
 func (b *builder) render(ctx context.Context) error {
 	defer b.collectSecrets()
-	env := render.Env{Dir: b.config.Dir, Fetcher: b.fetcher, Expand: b.config.Expand, KubeVersion: b.config.Cluster.KubeVersion}
+	env := render.Env{Dir: b.config.Dir, Fetcher: b.fetcher, KubeVersion: b.config.Cluster.KubeVersion}
+	for _, source := range b.Sources {
+		env.Sources = append(env.Sources, source.Name)
+	}
 	env.Worker, env.Timeout = render.NewWorker(), b.config.SourceTimeout
 	defer env.Worker.Close()
 	var served []string
@@ -39,7 +42,7 @@ func (b *builder) render(ctx context.Context) error {
 	// Charts see the CRDs that this run installs, and their templates can add
 	// more. So they are rendered again until no new API appears.
 	var err error
-	for pass := 0; pass <= len(b.Sources); pass++ {
+	for pass := 0; pass <= len(b.work); pass++ {
 		b.Kinds = definitionsIn(b.Objects())
 		versions := slices.Compact(slices.Sorted(slices.Values(slices.Concat(served, env.APIVersions, b.Kinds.apiVersions()))))
 		if pass > 0 && len(versions) == len(env.APIVersions) {
@@ -51,7 +54,7 @@ func (b *builder) render(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, source := range b.Sources {
+	for _, source := range b.work {
 		b.placeInNamespace(source)
 	}
 	return nil
@@ -59,16 +62,16 @@ func (b *builder) render(ctx context.Context) error {
 
 func (b *builder) load(ctx context.Context, shared render.Env) error {
 	warnings := map[*Source]*render.InputWarnings{}
-	for _, source := range b.Sources {
+	for _, source := range b.work {
 		warnings[source] = render.NewInputWarnings(b.config, source.Config)
 	}
 	err := b.eachSource(func(source *Source) error {
 		env := shared
 		env.InputWarnings = warnings[source]
-		return source.tolerateFetchError(ctx, source.load(ctx, env))
+		return source.tolerateFetchError(ctx, b.loadWithOutputs(ctx, env, source))
 	})
 	b.Warnings = append(b.Warnings, b.fetcher.Warnings()...)
-	for _, source := range b.Sources {
+	for _, source := range b.work {
 		b.warn(source, warnings[source].List()...)
 	}
 	return err
@@ -78,8 +81,8 @@ func (b *builder) load(ctx context.Context, shared render.Env) error {
 func (b *builder) eachSource(work func(*Source) error) error {
 	var group errgroup.Group
 	group.SetLimit(concurrentSources)
-	errs := make([]error, len(b.Sources))
-	for i, source := range b.Sources {
+	errs := make([]error, len(b.work))
+	for i, source := range b.work {
 		group.Go(func() error {
 			errs[i] = fault.WithSource(source.Name, fault.CatchPanic(func() error { return work(source) }))
 			return nil
@@ -123,11 +126,14 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 		})
 		err = cmp.Or(readErr, err)
 	}
-	if err == nil {
-		source.Objects, source.Hooks, source.Secrets = output.Objects, output.Hooks, output.Secrets
-		source.chartOutput = output
+	if err != nil {
+		source.LooksUp = source.chart.LooksUp()
+		source.failsWithoutCluster = b.opts.NoClusterYet
+		return err
 	}
-	return err
+	source.Objects, source.Hooks, source.Secrets = output.Objects, output.Hooks, output.Secrets
+	source.chartOutput, source.LooksUp, source.failsWithoutCluster = output, len(output.Rendering.Lookups) > 0, false
+	return nil
 }
 
 // anyExists reports whether the cluster has one of the objects although the inventory does not list it.

@@ -26,7 +26,8 @@ func (b *builder) collectSecrets() {
 	}
 	b.mask.Add(slices.DeleteFunc(b.lookedUp, public)...)
 	b.lookedUp = nil
-	for _, source := range b.Sources {
+	for _, source := range b.work {
+		source.Secrets = append(source.Secrets, slices.DeleteFunc(slices.Clone(source.Uses.Secrets), func(s string) bool { return s == "" })...)
 		for _, o := range slices.Concat(source.Objects, hookObjects(source)) {
 			source.Secrets = append(source.Secrets, slices.DeleteFunc(secretData(o), public)...)
 		}

@@ -32,11 +32,11 @@ func (b *builder) transform(ctx context.Context) error {
 	shared := b.config.Transforms
 	matched := make([]bool, len(shared))
 	var errs []error
-	for _, source := range b.Sources {
-		if source.fetchErr != nil {
+	for _, source := range b.work {
+		if source.isUnknown() {
 			continue
 		}
-		all := slices.Concat(shared, source.Config.Transforms)
+		all := slices.Concat(source.transforms, source.Config.Transforms)
 		result, err := transform.Apply(all, slices.Concat(source.Objects, hookObjects(source)), env)
 		if err == nil {
 			err = b.edit(ctx, result.Objects)
@@ -63,7 +63,7 @@ func (b *builder) transform(ctx context.Context) error {
 		}
 	}
 	for i, t := range shared {
-		if warning := transform.Unmatched(t); !matched[i] && warning != "" && b.Unavailable() == nil {
+		if warning := transform.Unmatched(t); !matched[i] && warning != "" && b.late == "" && !slices.ContainsFunc(b.Sources, (*Source).isUnknown) {
 			b.Warnings = append(b.Warnings, warning)
 		}
 	}
@@ -97,7 +97,7 @@ func (s *Source) retain(kept []*object.Object) {
 }
 
 func (b *builder) edit(ctx context.Context, objects []*object.Object) error {
-	for _, edit := range b.edits {
+	for _, edit := range b.opts.Edits {
 		for _, o := range objects {
 			if err := applyEdit(ctx, edit, o); err != nil {
 				return fmt.Errorf("transform %q on %s: %w", edit.Name, o.ID(), err)
@@ -133,8 +133,8 @@ func (b *builder) autoscaled(ctx context.Context) ([]object.ID, error) {
 		return nil, nil
 	}
 	var namespaces []string
-	for _, source := range b.Sources {
-		if slices.ContainsFunc(slices.Concat(b.config.Transforms, source.Config.Transforms), func(t config.Transform) bool { return t.Name == "hpa" }) {
+	for _, source := range b.work {
+		if !source.isUnknown() && slices.ContainsFunc(slices.Concat(b.config.Transforms, source.Config.Transforms), func(t config.Transform) bool { return t.Name == "hpa" }) {
 			namespaces = append(namespaces, source.namespaces()...)
 		}
 	}

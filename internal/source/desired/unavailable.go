@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -16,11 +17,14 @@ import (
 // A source outside --only that cannot be fetched does not stop the run. Its objects are unknown, so
 // the run assumes the worst: it still declares all that the inventory lists for it, and may declare anything else.
 
-// Unavailable returns the names of such sources. If there are any, nothing may be pruned.
+// isUnknown is also true for a source that is held.
+func (s *Source) isUnknown() bool { return s.fetchErr != nil || s.Held }
+
+// Unavailable returns the names of such sources, and of those that are held for the whole run. If there are any, nothing may be pruned.
 func (s *Set) Unavailable() []string {
 	var names []string
 	for _, source := range s.Sources {
-		if source.fetchErr != nil {
+		if source.isUnknown() && !s.Selects(source.Name) {
 			names = append(names, source.Name)
 		}
 	}
@@ -42,7 +46,7 @@ func (b *builder) unavailableOwner(id object.ID) *Source {
 		return nil
 	}
 	entry := b.live.Inventory.Objects[id]
-	if source := b.Source(entry.Source); source != nil && source.fetchErr != nil && !entry.Implicit {
+	if source := b.Source(entry.Source); source != nil && source.isUnknown() && !entry.Implicit {
 		return source
 	}
 	return nil
@@ -50,7 +54,7 @@ func (b *builder) unavailableOwner(id object.ID) *Source {
 
 // coverUnavailable does from the inventory what the unavailable sources' objects would have done.
 func (b *builder) coverUnavailable(ctx context.Context) error {
-	if b.Unavailable() == nil {
+	if b.late != "" || !slices.ContainsFunc(b.Sources, (*Source).isUnknown) {
 		return nil
 	}
 	for _, source := range b.Sources {
@@ -63,7 +67,7 @@ func (b *builder) coverUnavailable(ctx context.Context) error {
 	}
 	var errs []error
 	for _, o := range b.Objects() {
-		if owner := b.unavailableOwner(o.ID()); owner != nil && b.Selects(o.Source) {
+		if owner := b.unavailableOwner(o.ID()); owner != nil && owner.fetchErr != nil && b.Selects(o.Source) {
 			errs = append(errs, fault.WithSource(o.Source, fmt.Errorf(
 				"%s belongs to source %q, which may still declare it; run again when that can be fetched: %w", o.ID(), owner.Name, owner.fetchErr)))
 		}

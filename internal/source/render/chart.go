@@ -35,6 +35,8 @@ type Chart struct {
 	crds    []*object.Object
 	content chartContent
 	budget  *worker.Budget
+	// looksUp is set once a template has called lookup.
+	looksUp bool
 	// printedCRDs holds the APIs of each CRD that the templates are known to have printed.
 	printedCRDs map[string][]string
 }
@@ -107,6 +109,9 @@ func (c *Chart) CRDs() []*object.Object {
 
 // Secrets returns the values that SOPS had encrypted. An error from Render can quote them.
 func (c *Chart) Secrets() []string { return slices.Clone(c.secrets) }
+
+// LooksUp reports whether a rendering has called lookup, also one that failed.
+func (c *Chart) LooksUp() bool { return c.looksUp }
 
 func (c *Chart) releaseName() string { return cmp.Or(c.src.Release, c.src.Name) }
 

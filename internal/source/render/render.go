@@ -25,6 +25,10 @@ type Env struct {
 	// Expand replaces the ${{ … }} in a source that asks for it. Dir is where
 	// the paths in those expressions start.
 	Expand func(text, dir string) (string, error)
+	// Sources are the names of those whose outputs Expand knows.
+	Sources []string
+	// IsText reports whether an output is text, which must stay so even if it reads like a number.
+	IsText func(output string) bool
 	// InputWarnings is that of the source that is being read.
 	InputWarnings *InputWarnings
 	// KubeVersion is what charts see; empty means a current one.

@@ -87,6 +87,7 @@ func (r *renderer) isReusable(ctx context.Context, stored *draft) (bool, error) 
 
 func (r *renderer) renderAnew(ctx context.Context, revision int, deployed []*object.Object) (*draft, error) {
 	next, err := r.execute(ctx, revision, r.upgrade, r.cluster.use)
+	r.looksUp = len(r.cluster.used) > 0
 	if err != nil {
 		return nil, err
 	}

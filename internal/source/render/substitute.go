@@ -27,16 +27,17 @@ func substitute(env Env, text, dir string) (string, substitution, error) {
 	prefix := "x" + rand.Text()
 	text, failures := expand.Text(text, func(ref expand.Ref) (string, error) {
 		value, err := env.Expand("${{ "+ref.String()+" }}", dir)
-		if (ref.Scope == expand.Vars || ref.Scope == expand.Env) && plainWord.MatchString(value) {
+		typed := ref.Scope == expand.Vars || ref.Scope == expand.Outputs && !env.IsText(ref.Name)
+		if (typed || ref.Scope == expand.Env) && plainWord.MatchString(value) {
 			return value, err // YAML gives it its type
 		}
 		placeholder := fmt.Sprintf("%s%dx", prefix, len(placeholders))
 		placeholders = append(placeholders, placeholder, value)
-		if ref.Scope == expand.Vars && strings.IndexAny(value, "[{") == 0 && !strings.Contains(value, "\n") && json.Valid([]byte(value)) {
+		if typed && strings.IndexAny(value, "[{") == 0 && !strings.Contains(value, "\n") && json.Valid([]byte(value)) {
 			structured = append(structured, placeholder, value)
 		}
 		return placeholder, err
-	})
+	}, env.Sources...)
 	if len(failures) > 0 {
 		return "", nil, failures[0]
 	}

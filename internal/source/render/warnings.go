@@ -12,6 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/text/expand"
+	"github.com/kdeploy/kdeploy/internal/text/spell"
 )
 
 // InputWarnings collects the likely mistakes in the files of one source. It is safe for
@@ -68,6 +69,9 @@ func (w *InputWarnings) checkExpressions(name, text string, secrets []string) {
 		if slices.Contains(secrets, value) {
 			return
 		}
+		for _, found := range expand.OutputLookalikes(value) {
+			w.checkOutput(name, line, found)
+		}
 		for _, found := range expand.Lookalikes(value) {
 			at := line
 			if multiline {
@@ -85,6 +89,22 @@ func (w *InputWarnings) checkExpressions(name, text string, secrets []string) {
 			seen[found.Written] = true
 		}
 	})
+}
+
+func (w *InputWarnings) checkOutput(name string, line int, found expand.OutputLookalike) {
+	var withOutputs []string
+	for _, source := range w.config.Sources {
+		if source.IsStack() || len(source.Outputs) > 0 {
+			withOutputs = append(withOutputs, source.Name)
+		}
+	}
+	switch meant := spell.Closest(found.Source, withOutputs); {
+	case meant == "":
+	case meant != found.Source || found.Scope != string(expand.Outputs):
+		w.add("%s:%d: %s.%s is unknown, and stays as it is; did you mean outputs.%s?", name, line, found.Scope, found.Source, meant)
+	case !w.source.Substitute:
+		w.add("%s:%d: outputs.%s is not expanded, and stays as it is; did you mean to set `substitute: true` on the source?", name, line, meant)
+	}
 }
 
 var braced = regexp.MustCompile(`\$\{\{[^{}\n"']*\}\}`)

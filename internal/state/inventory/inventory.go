@@ -29,6 +29,8 @@ type Inventory struct {
 	// Releases are keyed by namespace and release name, which outlive a source's name.
 	Releases map[string]Release  `json:"releases"`
 	Objects  map[object.ID]Entry `json:"-"`
+	// Projects names the source of each Pulumi project's stack, by where that is. The rest is stored apart, encrypted.
+	Projects map[string]string `json:"projects,omitempty"`
 }
 
 // Run is the latest run that changed the deployment.
@@ -99,7 +101,14 @@ func New() *Inventory {
 }
 
 // Empty reports whether nothing is left to remember.
-func (inv *Inventory) Empty() bool { return len(inv.Objects)+len(inv.Releases) == 0 }
+func (inv *Inventory) Empty() bool { return len(inv.Objects)+len(inv.Releases)+len(inv.Projects) == 0 }
+
+// Clone returns a copy that later changes do not reach.
+func (inv *Inventory) Clone() *Inventory {
+	c := *inv
+	c.Stacks, c.Releases, c.Objects, c.Projects = maps.Clone(inv.Stacks), maps.Clone(inv.Releases), maps.Clone(inv.Objects), maps.Clone(inv.Projects)
+	return &c
+}
 
 // Entries returns the objects in a stable order.
 func (inv *Inventory) Entries() []Entry { return Sorted(inv.Objects) }
@@ -119,6 +128,9 @@ func (inv *Inventory) Sources() []string {
 	}
 	for _, release := range inv.Releases {
 		names[release.Source] = true
+	}
+	for _, source := range inv.Projects {
+		names[source] = true
 	}
 	delete(names, "")
 	return slices.Sorted(maps.Keys(names))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,8 +35,11 @@ type Session struct {
 	Inventory *inventory.Inventory
 	// Namespace holds the lock, and the state too where that is in the cluster.
 	Namespace string
+	// Moved says that the cluster has been made anew, so the inventory's objects were dropped.
+	Moved bool
 
-	config *config.Config
+	config        *config.Config
+	clusterStacks []string
 	// inventoryMu guards Inventory while sources are applied in parallel.
 	inventoryMu sync.Mutex
 	// saving keeps saves in order. Unlike a mutex, it lets a save give up behind one that has stalled.
@@ -46,28 +50,60 @@ type Session struct {
 	cancel context.CancelCauseFunc
 }
 
+// Options say how to reach the cluster.
+type Options struct {
+	// Kubeconfig is a file, and wins over KubeconfigText.
+	Kubeconfig, KubeconfigText string
+	Parallel                   int
+	// ClusterStacks are the projects that make the cluster, as the inventory names them. A state
+	// that lists one of them follows the project to a new cluster.
+	ClusterStacks []string
+}
+
 // Open connects and reads the state. It writes nothing.
-func Open(ctx context.Context, cfg *config.Config, kubeconfig string, parallel int) (*Session, error) {
-	client, err := kube.Connect(ctx, kube.Options{Kubeconfig: kubeconfig, Context: cfg.Cluster.Context, Parallel: parallel})
+func Open(ctx context.Context, cfg *config.Config, opts Options) (*Session, error) {
+	client, err := kube.Connect(ctx, kube.Options{
+		Kubeconfig: opts.Kubeconfig, KubeconfigText: opts.KubeconfigText, Context: cfg.Cluster.Context, Parallel: opts.Parallel,
+	})
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{Client: client, config: cfg, saving: semaphore.NewWeighted(1)}
-	s.Namespace, _ = state.Namespace(cfg.State.Backend)
+	return open(ctx, &Session{Client: client, config: cfg, clusterStacks: opts.ClusterStacks})
+}
+
+// OpenState reads a state that is outside the cluster, and does not connect. The session has no Client, and cannot be locked.
+func OpenState(ctx context.Context, cfg *config.Config) (*Session, error) {
+	return open(ctx, &Session{config: cfg})
+}
+
+func open(ctx context.Context, s *Session) (*Session, error) {
+	s.saving = semaphore.NewWeighted(1)
+	s.Namespace, _ = state.Namespace(s.config.State.Backend)
 	if err := s.read(ctx); err != nil {
 		return nil, errors.Join(err, s.Close(ctx))
 	}
 	return s, nil
 }
 
+// Snapshot returns a session to read from, whose inventory stays as it is while sources are applied.
+func (s *Session) Snapshot() *Session {
+	snapshot := &Session{Client: s.Client, Store: s.Store, Namespace: s.Namespace, config: s.config}
+	s.WithInventory(func(inv *inventory.Inventory) { snapshot.Inventory = inv.Clone() })
+	return snapshot
+}
+
 // Found reports whether the backend holds an inventory.
 func (s *Session) Found() bool { return s.stored != nil }
 
 func (s *Session) read(ctx context.Context) error {
-	store, err := state.Open(ctx, state.Options{
+	options := state.Options{
 		Backend: s.config.State.Backend, SecretsProvider: s.config.State.SecretsProvider,
-		Deployment: s.config.Name, Dir: s.config.Dir, Cluster: s.Client.Typed, Fence: s.CheckLock,
-	})
+		Deployment: s.config.Name, Dir: s.config.Dir, Fence: s.CheckLock,
+	}
+	if s.Client != nil {
+		options.Cluster = s.Client.Typed
+	}
+	store, err := state.Open(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -83,6 +119,9 @@ func (s *Session) read(ctx context.Context) error {
 		}
 		s.stored = data
 	}
+	if s.Client == nil {
+		return nil
+	}
 	return s.checkCluster(ctx)
 }
 
@@ -96,7 +135,12 @@ func (s *Session) checkCluster(ctx context.Context) error {
 		return fmt.Errorf("tell which cluster this is: %w; allow get on the namespace kube-system, or keep the state in the cluster", err)
 	case system == nil:
 		return fmt.Errorf("the cluster at %s has no kube-system namespace yet; try again once it is up", s.Client.Host)
-	case s.Inventory.Cluster != "" && s.Inventory.Cluster != system.GetUID():
+	case s.Inventory.Cluster == "" || s.Inventory.Cluster == system.GetUID():
+	case slices.ContainsFunc(s.clusterStacks, func(stack string) bool { return s.Inventory.Projects[stack] != "" }):
+		s.Moved = true
+		clear(s.Inventory.Objects)
+		clear(s.Inventory.Releases)
+	default:
 		return fmt.Errorf("the state of %q belongs to another cluster (kube-system has UID %s there, and %s at %s); "+
 			"check --context, or give this cluster a state of its own", s.config.Name, s.Inventory.Cluster, system.GetUID(), s.Client.Host)
 	}

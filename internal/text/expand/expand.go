@@ -24,6 +24,8 @@ const (
 	Env    Scope = "env"
 	File   Scope = "file"
 	Secret Scope = "secret"
+	// Outputs is a scope only before the name of one of the config's sources.
+	Outputs Scope = "outputs"
 )
 
 // Ref is one expression. In the File scope its Name is a path.
@@ -44,8 +46,15 @@ func (e *Error) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err
 func (e *Error) Unwrap() error { return e.Err }
 
 // Text replaces every expression with its value, and $${{ with ${{. Values are
-// not expanded again. It returns all failures, and then no text.
-func Text(text string, value func(Ref) (string, error)) (string, []*Error) {
+// not expanded again. It returns all failures, and then no text. Sources are those whose outputs count.
+func Text(text string, value func(Ref) (string, error), sources ...string) (string, []*Error) {
+	return replace(text, value, func(inside string) (isExpression, canBeEscaped bool) {
+		return hasScope(inside) || isOutput(inside, sources), true
+	})
+}
+
+// replace asks classify about the text after each ${{.
+func replace(text string, value func(Ref) (string, error), classify func(inside string) (isExpression, canBeEscaped bool)) (string, []*Error) {
 	var out strings.Builder
 	var failures []*Error
 	for line := 1; ; {
@@ -54,9 +63,12 @@ func Text(text string, value func(Ref) (string, error)) (string, []*Error) {
 			break
 		}
 		line += strings.Count(before, "\n")
-		before, escaped := strings.CutSuffix(before, "$")
+		isExpression, escaped := classify(after)
+		if escaped {
+			before, escaped = strings.CutSuffix(before, "$")
+		}
 		out.WriteString(before)
-		if escaped || !hasScope(after) {
+		if escaped || !isExpression {
 			out.WriteString(opening)
 			text = after
 			continue
@@ -79,9 +91,9 @@ func Text(text string, value func(Ref) (string, error)) (string, []*Error) {
 }
 
 // Whole reports whether text is one expression and nothing else.
-func Whole(text string) (Ref, bool) {
+func Whole(text string, sources ...string) (Ref, bool) {
 	inside, found := strings.CutPrefix(text, opening)
-	if !found || !hasScope(inside) {
+	if !found || !hasScope(inside) && !isOutput(inside, sources) {
 		return Ref{}, false
 	}
 	ref, rest, err := cutRef(inside)
@@ -92,6 +104,16 @@ func Whole(text string) (Ref, bool) {
 func IsName(name string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 	return name != "" && strings.Trim(name, allowed) == ""
+}
+
+// CutKey finds the longest start of a dotted name that has accepts, so that a key with a dot in it wins.
+func CutKey(name string, has func(key string) bool) (key, rest string, found bool) {
+	for end := len(name); end > 0; end = strings.LastIndex(name[:end], ".") {
+		if has(name[:end]) {
+			return name[:end], strings.TrimPrefix(name[end:], "."), true
+		}
+	}
+	return "", name, false
 }
 
 func hasScope(text string) bool {

@@ -1,0 +1,132 @@
+// Package live reads the outputs of a Kubernetes source from the cluster.
+package live
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/output"
+)
+
+// missingError says what an output still lacks.
+type missingError struct{ error }
+
+// Read returns the outputs as they are now. Those without a value are pending.
+func Read(ctx context.Context, client *kube.Client, source config.Source) (output.Values, error) {
+	values := output.Values{}
+	for _, name := range slices.Sorted(maps.Keys(source.Outputs)) {
+		value, err := read(ctx, client, source, name)
+		if errors.As(err, &missingError{}) {
+			value = output.Pending()
+		} else if err != nil {
+			return nil, err
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+// Await returns the outputs once each has a value. At ctx's deadline it says what is missing.
+func Await(ctx context.Context, client *kube.Client, source config.Source, waiting func(error)) (output.Values, error) {
+	values := output.Values{}
+	for _, name := range slices.Sorted(maps.Keys(source.Outputs)) {
+		err := kube.Retry(ctx, waiting, func() (again bool, err error) {
+			values[name], err = read(ctx, client, source, name)
+			if kube.IsUnknownKind(err) {
+				_, _ = client.Refresh(ctx) // the next try reports what is still missing
+			}
+			return errors.As(err, &missingError{}), err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+func (e missingError) Unwrap() error { return e.error }
+
+func read(ctx context.Context, client *kube.Client, source config.Source, name string) (any, error) {
+	wanted := source.Outputs[name]
+	kind, err := findKind(client.Catalog(), wanted)
+	id := object.ID{Group: kind.Group, Kind: kind.Kind, Name: wanted.Name}
+	if served, _ := client.Catalog().Kind(kind.GroupKind()); served.Namespaced {
+		id.Namespace = cmp.Or(wanted.Namespace, source.Namespace, "default")
+	}
+	var u *unstructured.Unstructured
+	if err == nil {
+		u, err = client.Get(ctx, id, kind.Version, kube.FullObject)
+	}
+	switch {
+	case kube.IsUnknownKind(err) || kube.IsWebhookDown(err):
+		return nil, missingError{fmt.Errorf("output %s: %w", name, err)}
+	case err != nil:
+		return nil, fmt.Errorf("output %s: %w", name, err)
+	case u == nil:
+		return nil, missingError{fmt.Errorf("output %s: %s does not exist", name, id)}
+	}
+	if id.IsSecret() {
+		decodeData(u)
+	}
+	value, _ := fieldpath.MustParse(wanted.Path).First(u.Object) // the config has been checked
+	switch {
+	case value == nil || value == "":
+		return nil, missingError{fmt.Errorf("output %s: %s has no %s", name, id, wanted.Path)}
+	case id.IsSecret() && !isPublicMetadata(wanted.Path):
+		return output.Secret{Value: value}, nil
+	default:
+		return value, nil
+	}
+}
+
+// isPublicMetadata leaves out annotations, where kubectl keeps a copy of a Secret's data.
+func isPublicMetadata(path string) bool {
+	return strings.HasPrefix(path, "metadata.") && !strings.HasPrefix(path, "metadata.annotations")
+}
+
+func decodeData(secret *unstructured.Unstructured) {
+	data, _ := secret.Object["data"].(map[string]any)
+	for key, value := range data {
+		text, _ := value.(string)
+		decoded, _ := base64.StdEncoding.DecodeString(text) // the server stores nothing else
+		data[key] = string(decoded)
+	}
+}
+
+// findKind prefers a built-in kind to a custom one of the same name.
+func findKind(catalog *kube.Catalog, wanted config.Output) (schema.GroupVersionKind, error) {
+	kind := schema.FromAPIVersionAndKind(wanted.APIVersion, wanted.Kind)
+	if wanted.APIVersion != "" {
+		return kind, nil
+	}
+	var groups []string
+	for served := range catalog.Kinds() {
+		if served.Kind == wanted.Kind {
+			groups = append(groups, served.Group)
+		}
+	}
+	slices.Sort(groups)
+	switch builtIn := slices.IndexFunc(groups, scheme.Scheme.IsGroupRegistered); {
+	case len(groups) == 0:
+		return kind, kube.UnknownKindError{GroupVersionKind: kind}
+	case builtIn < 0 && len(groups) > 1:
+		return kind, fmt.Errorf("%s is a kind of %s; give the output an apiVersion", wanted.Kind, strings.Join(groups, " and "))
+	default:
+		kind.Group = groups[max(builtIn, 0)]
+		return kind, nil
+	}
+}

@@ -1,0 +1,76 @@
+package output
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kdeploy/kdeploy/internal/redact"
+)
+
+// Placeholder stands in for a pending value, so that the expressions after it are still found and checked.
+// It is valid in most places, and is never deployed.
+const Placeholder = "kdeploy-pending"
+
+// Reader answers the expressions of one user, such as a source, and notes what they asked for.
+// It is safe for concurrent use.
+type Reader struct {
+	table *Table
+	mask  *redact.Mask
+
+	mu  sync.Mutex
+	use Use
+}
+
+// Use is what a Reader was asked for.
+type Use struct {
+	// Sources are those whose outputs were used, and Pending those of them that gave a Placeholder.
+	Sources, Pending []string
+	// Secrets is nil unless a secret was used.
+	Secrets []string
+	// Failed says that an output is unknown or unavailable for good.
+	Failed bool
+}
+
+// Reader adds the secrets that it hands out to mask. A nil table has only pending outputs.
+func (t *Table) Reader(mask *redact.Mask) *Reader {
+	if t == nil {
+		t = &Table{}
+	}
+	return &Reader{table: t, mask: mask}
+}
+
+// Value returns the output with a name such as infra.roles.app.
+func (r *Reader) Value(name string) (any, error) {
+	var secrets []string
+	value, err := r.table.get(name)
+	if err == nil {
+		value, secrets, err = Reveal(value)
+	}
+	r.mask.Add(secrets...)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	source, _, _ := strings.Cut(name, ".")
+	r.use.Sources, r.use.Secrets = append(r.use.Sources, source), append(r.use.Secrets, secrets...)
+	switch {
+	case errors.Is(err, ErrPending):
+		r.use.Pending = append(r.use.Pending, source)
+		return Placeholder, nil
+	case err != nil:
+		r.use.Failed = true
+		return nil, fmt.Errorf("outputs.%s: %w", name, err)
+	default:
+		return value, nil
+	}
+}
+
+// Use returns what has been asked for so far.
+func (r *Reader) Use() Use {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	distinct := func(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
+	return Use{distinct(r.use.Sources), distinct(r.use.Pending), distinct(r.use.Secrets), r.use.Failed}
+}

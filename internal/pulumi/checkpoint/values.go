@@ -1,0 +1,91 @@
+package checkpoint
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/plugin"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
+
+	"github.com/kdeploy/kdeploy/internal/output"
+)
+
+// Decrypters gives the decrypter for a checkpoint's secrets provider.
+type Decrypters func(context.Context, *apitype.SecretsProvidersV1) (config.Decrypter, error)
+
+// Outputs returns a stack's outputs. A secret that cannot be decrypted is unavailable, and the others can still be used.
+func Outputs(ctx context.Context, deployment *apitype.DeploymentV3, decrypters Decrypters) output.Values {
+	if deployment == nil {
+		return output.Values{}
+	}
+	decrypter := sync.OnceValues(func() (config.Decrypter, error) { return decrypters(ctx, deployment.SecretsProviders) })
+	for _, r := range deployment.Resources {
+		if r.Type == resource.RootStackType && r.Parent == "" {
+			return Values(r.Outputs, func(ciphertext string) (string, error) {
+				d, err := decrypter()
+				if err != nil {
+					return "", err
+				}
+				return d.DecryptValue(ctx, ciphertext)
+			})
+		}
+	}
+	return output.Values{}
+}
+
+// Values converts properties as Pulumi serializes them. Unknown ones are pending, and whole numbers become integers.
+func Values(properties map[string]any, decrypt func(ciphertext string) (string, error)) output.Values {
+	values := make(output.Values, len(properties))
+	for name, property := range properties {
+		values[name] = convert(property, decrypt)
+	}
+	return values
+}
+
+func convert(property any, decrypt func(string) (string, error)) any {
+	switch v := property.(type) {
+	case string:
+		if v == plugin.UnknownStringValue {
+			return output.Pending()
+		}
+	case float64:
+		if v == math.Trunc(v) && math.Abs(v) <= 1<<53 {
+			return int64(v)
+		}
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = convert(item, decrypt)
+		}
+		return items
+	case map[string]any:
+		if v[sig.Key] == sig.Secret {
+			return convertSecret(v, decrypt)
+		}
+		return Values(v, decrypt)
+	}
+	return property
+}
+
+func convertSecret(secret map[string]any, decrypt func(string) (string, error)) any {
+	var err error
+	plaintext, isPlain := secret["plaintext"].(string)
+	if !isPlain {
+		ciphertext, _ := secret["ciphertext"].(string)
+		plaintext, err = decrypt(ciphertext)
+	}
+	var value any
+	if err == nil {
+		err = json.Unmarshal([]byte(plaintext), &value)
+	}
+	if err != nil {
+		return output.Unavailable{Err: fmt.Errorf("it is a secret that cannot be decrypted: %w", err)}
+	}
+	return output.Secret{Value: convert(value, decrypt)}
+}

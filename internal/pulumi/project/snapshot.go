@@ -1,0 +1,142 @@
+package project
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/encoding"
+
+	"github.com/kdeploy/kdeploy/internal/output"
+	"github.com/kdeploy/kdeploy/internal/pulumi/checkpoint"
+	"github.com/kdeploy/kdeploy/internal/state"
+)
+
+// Snapshot is a stack's state at one moment.
+type Snapshot struct {
+	Exists bool
+
+	deployment apitype.DeploymentV3
+	// stored is the checkpoint's JSON, and lockPrefix where its locks are. Pulumi Cloud has neither.
+	stored     []byte
+	lockPrefix string
+}
+
+// Read starts no engine, and writes nothing. Only Pulumi Cloud takes the CLI.
+func (s *Stack) Read(ctx context.Context) (snapshot *Snapshot, err error) {
+	if s.inCloud() {
+		snapshot, err = s.export(ctx)
+	} else {
+		err = s.withBlobs(ctx, func(blobs *state.Blobs) (err error) {
+			snapshot, err = s.readCheckpoint(ctx, blobs)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the stack %s: %w", s.Key(), err)
+	}
+	return snapshot, nil
+}
+
+func (s *Stack) withBlobs(ctx context.Context, use func(*state.Blobs) error) error {
+	blobs, err := state.OpenBlobs(ctx, s.backend)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(blobs), blobs.Close())
+}
+
+func (s *Stack) readCheckpoint(ctx context.Context, blobs *state.Blobs) (*Snapshot, error) {
+	meta, _, err := blobs.Read(ctx, ".pulumi/meta.yaml")
+	if err != nil {
+		return nil, err
+	}
+	snapshot := &Snapshot{lockPrefix: fmt.Sprintf(".pulumi/locks/%s/%s/%s/", selfManagedOrganization, s.project, s.name)}
+	err = snapshot.load(ctx, blobs, s.project+"/"+s.name)
+	// Pulumi's older layout has no projects, and no such file.
+	if err == nil && !snapshot.Exists && !strings.Contains(string(meta), "version: 1") {
+		if err = snapshot.load(ctx, blobs, s.name); snapshot.Exists {
+			snapshot.lockPrefix = ".pulumi/locks/" + s.name + "/"
+		}
+	}
+	return snapshot, err
+}
+
+func (s *Snapshot) load(ctx context.Context, blobs *state.Blobs, name string) error {
+	for _, extension := range []string{".json", ".json.gz", ".json.zst"} {
+		data, found, err := blobs.Read(ctx, ".pulumi/stacks/"+name+extension)
+		if err != nil {
+			return err
+		}
+		if !found {
+			continue
+		}
+		var stored json.RawMessage
+		if err := encoding.Compress(encoding.JSON, encoding.DetectCompression(data)).Unmarshal(data, &stored); err != nil {
+			return fmt.Errorf("its checkpoint is damaged: %w", err)
+		}
+		c, err := checkpoint.Decode(stored)
+		if err != nil {
+			return err
+		}
+		s.Exists, s.stored = true, stored
+		if c.Checkpoint.Latest != nil {
+			s.deployment = *c.Checkpoint.Latest
+		}
+		break
+	}
+	return nil
+}
+
+func (s *Stack) export(ctx context.Context) (*Snapshot, error) {
+	w, err := s.newWorkspace(Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer w.close()
+	text, err := w.command(ctx, nil, "stack", "export", "--show-secrets")
+	if err != nil && strings.Contains(err.Error(), "no stack named") {
+		return &Snapshot{}, nil
+	}
+	var exported struct{ Deployment apitype.DeploymentV3 }
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &exported)
+	}
+	return &Snapshot{Exists: true, deployment: exported.Deployment}, err
+}
+
+// Outputs decrypts the stack's outputs.
+func (s *Snapshot) Outputs(ctx context.Context) output.Values {
+	return checkpoint.Outputs(ctx, &s.deployment, state.StackDecrypter)
+}
+
+// IsEmpty is true for a stack that was never updated, or has been destroyed.
+func (s *Snapshot) IsEmpty() bool { return len(s.deployment.Resources) == 0 }
+
+// Overlaps reports whether both manage a resource, as when a stack was renamed or moved to another backend.
+func (s *Snapshot) Overlaps(other *Snapshot) bool {
+	return slices.ContainsFunc(s.deployment.Resources, func(ours apitype.ResourceV3) bool {
+		return isReal(ours.Custom, ours.External, ours.Type) && slices.ContainsFunc(other.deployment.Resources, func(theirs apitype.ResourceV3) bool {
+			return theirs.Type == ours.Type && theirs.ID == ours.ID
+		})
+	})
+}
+
+// checkPending fails if an update was killed while it created something. Pulumi would create that a second time.
+func (s *Snapshot) checkPending(stack *Stack) error {
+	var names []string
+	for _, operation := range s.deployment.PendingOperations {
+		if operation.Type == apitype.OperationTypeCreating {
+			names = append(names, nameOf(stack.Source, operation.Resource.URN).String())
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the stack %s has pending creates: %s; an update ended before it knew whether they were made. Look for them, and tell Pulumi with "+
+		"`pulumi refresh --import-pending-creates` or `--clear-pending-creates`", stack.Key(), strings.Join(names, ", "))
+}

@@ -1,0 +1,133 @@
+package desired
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/output"
+	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/source/fetch"
+	"github.com/kdeploy/kdeploy/internal/source/render"
+	"github.com/kdeploy/kdeploy/internal/state/session"
+)
+
+// OutputsUsedBy says whose outputs a source's keys use. Its files may use more.
+func OutputsUsedBy(cfg *config.Config, source string) output.Use {
+	reader := new(output.Table).Reader(&redact.Mask{})
+	_, _ = cfg.ResolveOutputs(source, reader.Value) // its errors come up when the values are known
+	return reader.Use()
+}
+
+// loadWithOutputs loads even a source that lacks outputs, with placeholders, as far as that goes. So its
+// remote inputs are pinned, and every expression in its files is found. Then it holds the source.
+func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *Source) error {
+	reader := b.opts.Outputs.Reader(b.mask)
+	resolved, err := b.config.ResolveOutputs(source.Name, reader.Value)
+	source.configure(resolved.Sources[0])
+	source.transforms, env.Expand = resolved.Transforms, resolved.Expand
+	env.IsText = func(name string) bool {
+		value, _ := reader.Value(name)
+		_, isText := value.(string)
+		return isText
+	}
+	if err == nil && !lacksLocation(source.Config) {
+		err = source.load(ctx, env)
+	}
+	source.Uses = reader.Use()
+	blocker, isHeld := b.opts.Hold[source.Name]
+	if !isHeld && len(source.Uses.Pending) == 0 {
+		return err
+	}
+	// An error that neither a placeholder nor a stale value can have caused stands.
+	_, isFetch := errors.AsType[*fetch.Error](err)
+	if blocker == nil && err != nil && (source.Uses.Failed || isFetch || source.Config.Chart != "" && !source.Config.Substitute) {
+		return err
+	}
+	source.Held, source.Blocker, source.Objects, source.chart = true, blocker, nil, nil
+	return ctx.Err()
+}
+
+func lacksLocation(s config.Source) bool {
+	return strings.Contains(fmt.Sprint(s.Files, s.Kustomize, s.Chart, s.Repo, s.Version, s.ValuesFiles, s.Auth), output.Placeholder)
+}
+
+// Blocker is an error of a source that may go once its needs are done.
+type Blocker struct {
+	Err error
+	// LooksUp says that any of its needs may mend it, and not only those whose outputs it uses.
+	LooksUp bool
+}
+
+// Mendable returns, by source, those of the errors joined in err that may be blockers.
+func (s *Set) Mendable(err error) map[string]*Blocker {
+	mendable := map[string]*Blocker{}
+	for name, own := range fault.BySource(err) {
+		source := s.Source(name)
+		if source == nil || source.Held || len(source.Uses.Pending) > 0 {
+			continue
+		}
+		if looksUp := source.failsWithoutCluster || source.LooksUp && len(source.DependsOn()) > 0; looksUp || len(source.Uses.Sources) > 0 {
+			mendable[name] = &Blocker{own, looksUp}
+		}
+	}
+	return mendable
+}
+
+// NotRendered is the warning about a source that is held.
+func (s *Source) NotRendered() string {
+	if s.Blocker != nil {
+		return fmt.Sprintf("%s: not rendered, since it may need what is not in the cluster yet; so far: %s", s.Name, fault.List(s.Blocker.Err)[0].Message)
+	}
+	return fmt.Sprintf("%s: not rendered, since it needs the outputs of %s", s.Name, strings.Join(s.Uses.Pending, ", "))
+}
+
+// Settles reports whether a plan of the set decides on the objects that a source had. Those of a held source stand.
+func (s *Set) Settles(source string) bool {
+	return s.Selects(source) && !s.IsHeld(source) && (s.late == "" || s.late == source)
+}
+
+// IsHeld is false for a name that is not in the config.
+func (s *Set) IsHeld(source string) bool {
+	found := s.Source(source)
+	return found != nil && found.Held
+}
+
+// BuildLate renders one source again, in mid-run. In the new set only that source is selected, and the
+// others are as they were. The two sets share their objects.
+func (s *Set) BuildLate(ctx context.Context, name string, cfg *config.Config, live *session.Session, opts Options) (*Set, error) {
+	late := &Set{only: s.only, late: name, mask: s.mask}
+	b := &builder{Set: late, config: cfg, live: live, opts: opts}
+	b.opts.Hold = nil
+	for _, earlier := range s.Sources {
+		source := new(*earlier)
+		source.Selected = false
+		if earlier.Name == name {
+			source = newSource(cfg, earlier.Config, true)
+			source.Wait, source.Depth, b.work = earlier.Wait, earlier.Depth, []*Source{source}
+		}
+		late.Sources = append(late.Sources, source)
+	}
+	if err := build(ctx, b); err != nil {
+		return nil, err
+	}
+	if source := late.Source(name); source.Held {
+		return nil, fmt.Errorf("the outputs of %s are still not known; run again", strings.Join(source.Uses.Pending, ", "))
+	}
+	return late, nil
+}
+
+// Absorb takes over the source that late was built for.
+func (s *Set) Absorb(late *Set) {
+	i := slices.IndexFunc(s.Sources, func(source *Source) bool { return source.Name == late.late })
+	s.Sources[i], s.Kinds = late.Source(late.late), late.Kinds
+	declared := func(namespace *object.Object) bool {
+		return slices.ContainsFunc(slices.Concat(s.Sources[i].Objects, late.Namespaces), func(o *object.Object) bool { return o.ID() == namespace.ID() })
+	}
+	s.Namespaces = append(slices.DeleteFunc(s.Namespaces, declared), late.Namespaces...)
+}
