@@ -41,7 +41,7 @@ type Config struct {
 	inlineValues map[valuesFile]inlineValues
 	writtenVars  map[string]*node
 	positions    map[keyPath]position
-	// resolver is set in a Config from ResolveSource.
+	// resolver is set in a Config from ResolveOutputs.
 	resolver *resolver
 	secrets  atomic.Value // of *secretSet; a mutex here would forbid copying a Config
 }

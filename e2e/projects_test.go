@@ -87,6 +87,13 @@ data:
 
 	c.sources("{name: infra, pulumi: infra, stack: other, backend: 'file://state', config: {password: '${{ secret.DB }}'}}", app)
 	c.start("up").exits(1).says(`its stack was infra/.* and is now infra/other .*--delete-data`)
+	c.sources("{name: infra, pulumi: infra, stack: other, backend: 'file://state', config: {password: '${{ secret.DB }}'}}",
+		"{name: old, stackRef: organization/infra/"+c.id+", backend: 'file://state'}")
+	c.start("up").exits(1).says(`its stack was infra/.* and is now infra/other`)
+
+	c.sources("{name: infra, pulumi: infra, backend: 'file://state', config: {password: '${{ secret.DB }}', 'cloud:token': new}}", app)
+	c.expect(report.Summary{Update: 1, Same: 2}, "up")
+	c.expect(report.Summary{Same: 2}, "preview")
 
 	c.write(map[string]string{"app.yaml": configMaps("plain", 1)})
 	c.sources(app)
@@ -291,6 +298,14 @@ func TestOneRunGoesFromNoClusterToAPlatform(t *testing.T) {
 	c.write(infra("{zone: west}"))
 	c.expect(report.Summary{Replace: 1, Create: 1, Same: 1}, "up", "--allow-replace")
 	equal(t, "the app on the new cluster", c.kubectl("get", "configmap/a-0", "-o", "name"), "configmap/a-0")
+
+	// It also follows the project to another stack, which takes consent.
+	offer(cluster)
+	c.sources("state: {backend: 'file://state'}", "cluster: {kubeconfig: '${{ outputs.infra.kubeconfig }}'}",
+		"{name: infra, pulumi: infra, stack: next, needs: [net], config: {zone: east}}", "{name: net, pulumi: net}")
+	c.start("up").exits(1).says("its stack was .*--delete-data")
+	c.expect(report.Summary{Create: 1, Delete: 1, Same: 1}, "up", "--delete-data")
+	equal(t, "things after the change of stack", c.names(), "cluster net")
 
 	c.start("destroy", "--yes", "--delete-data").exits(0).says(`infra: done(?s:.*)net: done`)
 	equal(t, "things", c.names(), "")

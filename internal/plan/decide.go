@@ -254,13 +254,16 @@ func (p *Planner) planUnserved(set *desired.Set, step *Step) error {
 	addsAPI := func(o *object.Object) bool {
 		return o.ID().Is("apiregistration.k8s.io", "APIService") && o.GetName() == kind.Version+"."+kind.Group
 	}
+	mayAddCRD := func(other *desired.Source) bool {
+		return other.Held && set.Selects(other.Name) && !slices.Contains(other.DependsOn(), source.Name)
+	}
 	var reason string
 	switch {
 	case defined && !set.Selects(definition.CRD.Source):
 		return fmt.Errorf("its CRD is not installed at %s; add --only %s", kind.Version, definition.CRD.Source)
 	case defined:
 		reason = "its CRD is not installed yet"
-	case len(source.DependsOn()) > 0 || slices.ContainsFunc(set.Objects(), addsAPI) ||
+	case len(source.DependsOn()) > 0 || slices.ContainsFunc(set.Objects(), addsAPI) || slices.ContainsFunc(set.Sources, mayAddCRD) ||
 		slices.ContainsFunc(source.Hooks, func(hook render.Hook) bool { return hook.Object.ID().IsCRD() }):
 		reason = "its kind is not served yet, and will be waited for"
 	case !servedOtherwise && !p.Client.Catalog().IsNotServed(kind.GroupKind()):

@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -18,8 +19,11 @@ import (
 
 // open connects to the cluster as it is now.
 func (r *Run) open(ctx context.Context) (err error) {
-	r.session, err = project.Connect(ctx, r.config, session.Options{Kubeconfig: r.opts.Kubeconfig, Parallel: r.opts.Parallel}, r.mask)
-	if err != nil {
+	opts := session.Options{Kubeconfig: r.opts.Kubeconfig, Parallel: r.opts.Parallel}
+	if r.opts.Consent.DeleteData && len(r.stackSources) > 0 {
+		opts.ClusterSources = r.clusterSources()
+	}
+	if r.session, err = project.Connect(ctx, r.config, opts, r.mask); err != nil {
 		return err
 	}
 	r.releases, r.noCluster = release.NewManager(r.session), false
@@ -51,7 +55,7 @@ func (r *Run) needsNoCluster(source string) bool {
 	return !r.forecast.reaches(source, func(name string) bool { return r.project(name) == nil })
 }
 
-// connect opens the deployment, unless the run has yet to make its kubeconfig. Then it reads only a state outside the cluster.
+// connect opens the deployment, unless the run has yet to make its kubeconfig. Then it only reads the state, where that can be reached.
 func (r *Run) connect(ctx context.Context) (err error) {
 	if len(r.clusterSources()) == 0 {
 		return r.open(ctx)
@@ -69,8 +73,13 @@ func (r *Run) connect(ctx context.Context) (err error) {
 	}
 	if _, inCluster := state.Namespace(r.config.State.Backend); !inCluster {
 		r.session, err = session.OpenState(ctx, r.config)
+		return err
 	}
-	return err
+	if err := r.open(ctx); err != nil && !errors.Is(err, project.ErrNoCluster) {
+		r.warn(fmt.Sprintf("the state in the present cluster cannot be read, so a project whose stack has changed is not noticed: %v", err))
+	}
+	r.noCluster = true
+	return ctx.Err()
 }
 
 // kubeconfigChanges is false if the previews show that it stays as it is, whatever else its projects change.

@@ -61,7 +61,8 @@ func (r *Run) holdMore(hold map[string]*desired.Blocker, refusals error) (again 
 		switch {
 		case s.Config.IsStack(), s.Held && s.Blocker == nil:
 		case slices.ContainsFunc(s.Uses.Sources, r.outputs.IsPending):
-			hold[s.Name], again = nil, true
+			earlier, held := hold[s.Name]
+			hold[s.Name], again = nil, again || !held || earlier != nil
 		case blocker != nil && blocker.LooksUp && !needsConsent(blocker.Err) && len(r.forecast.unsettled(s.DependsOn()...)) > 0:
 			hold[s.Name], again = blocker, true
 		case s.Held:

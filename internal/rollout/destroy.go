@@ -8,6 +8,8 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
+	"github.com/kdeploy/kdeploy/internal/state"
+	"github.com/kdeploy/kdeploy/internal/state/session"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -90,7 +92,7 @@ func (r *Run) splitAtCluster() (onCluster, underCluster []*retiredStack) {
 	return onCluster, underCluster
 }
 
-// destroyWithoutState takes the config's word for the projects, where the state never reached the cluster or has gone with it.
+// destroyWithoutState takes the projects from the config too, where the state never reached the cluster or has gone with it.
 func (r *Run) destroyWithoutState(ctx context.Context) error {
 	r.close(ctx)
 	r.resetForecast()
@@ -105,7 +107,19 @@ func (r *Run) destroyWithoutState(ctx context.Context) error {
 			stacks = append(stacks, stack)
 		}
 	}
-	slices.SortStableFunc(stacks, func(a, b *project.Stack) int { return depths[b.Source] - depths[a.Source] })
+	for _, stack := range stacks {
+		stack.Depth = depths[stack.Source]
+	}
+	recorded, err := r.recordedOutsideCluster(ctx)
+	if err != nil {
+		return err
+	}
+	for _, stack := range recorded {
+		if !slices.ContainsFunc(stacks, func(other *project.Stack) bool { return other.Key() == stack.Key() }) {
+			stacks = append(stacks, stack)
+		}
+	}
+	slices.SortStableFunc(stacks, func(a, b *project.Stack) int { return b.Depth - a.Depth })
 	if err := r.retire(ctx, stacks); err != nil {
 		return err
 	}
@@ -114,4 +128,14 @@ func (r *Run) destroyWithoutState(ctx context.Context) error {
 	}
 	r.changing = true
 	return r.destroyStacks(ctx, r.retired)
+}
+
+func (r *Run) recordedOutsideCluster(ctx context.Context) (_ []*project.Stack, err error) {
+	if _, inCluster := state.Namespace(r.config.State.Backend); inCluster {
+		return nil, nil
+	}
+	if r.session, err = session.OpenState(ctx, r.config); err != nil {
+		return nil, err
+	}
+	return project.Recorded(ctx, r.config, r.session)
 }

@@ -11,14 +11,17 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
+	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/output/live"
+	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/pulumi/checkpoint"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/rollout/schedule"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/internal/state/session"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -99,7 +102,7 @@ func (r *Run) readLiveOutputs(ctx context.Context, source config.Source) error {
 		selected && len(r.forecast.unsettled(source.Name)) > 0 {
 		return nil
 	}
-	if values, err = live.Read(ctx, r.session.Client, resolved); err == nil {
+	if values, err = r.liveReader(resolved, nil).Read(ctx); err == nil {
 		r.outputs.Set(source.Name, values)
 	} else if !selected {
 		r.warn(fmt.Sprintf("%s: %v", source.Name, err))
@@ -108,13 +111,24 @@ func (r *Run) readLiveOutputs(ctx context.Context, source config.Source) error {
 	return err
 }
 
+// liveReader prefers the steps to the inventory, which learns of their writes only later.
+func (r *Run) liveReader(source config.Source, steps []*plan.Step) live.Reader {
+	return live.Reader{Client: r.session.Client, Source: source, SecretPaths: func(id object.ID) (paths []string) {
+		if i := slices.IndexFunc(steps, func(step *plan.Step) bool { return step.Entry.ID == id }); i >= 0 {
+			return steps[i].Entry.SecretPaths
+		}
+		r.session.WithInventory(func(inv *inventory.Inventory) { paths = inv.Objects[id].SecretPaths })
+		return paths
+	}}
+}
+
 // awaitOutputs comes last for a source, so the sources that need it find them all.
 func (s *source) awaitOutputs(ctx context.Context) error {
 	if len(s.Config.Outputs) == 0 {
 		return nil
 	}
 	progress := s.run.progress(s.Name, report.StageWaiting)
-	values, err := live.Await(ctx, s.run.session.Client, s.Config, func(reason error) { progress(0, 0, reason.Error()) })
+	values, err := s.run.liveReader(s.Config, s.steps).Await(ctx, func(reason error) { progress(0, 0, reason.Error()) })
 	if err == nil {
 		s.run.outputs.Set(s.Name, values)
 	} else if errors.Is(ctx.Err(), context.DeadlineExceeded) {

@@ -61,34 +61,38 @@ func (r *Run) retire(ctx context.Context, stacks []*project.Stack) error {
 }
 
 func (r *Run) planRetirement(ctx context.Context, s *retiredStack) (err error) {
-	successor := r.project(s.Source)
 	if s.snapshot, err = s.Read(ctx); err != nil {
 		return fmt.Errorf("%w; if it is gone for good, run kdeploy forget %s", err, s.Source)
 	}
-	switch {
-	case s.snapshot.IsEmpty():
+	if s.snapshot.IsEmpty() {
 		return nil
-	case slices.ContainsFunc(r.stackSources, func(other *stackSource) bool {
-		return other.stack.Key() == s.Key() || other.snapshot != nil && s.snapshot.Overlaps(other.snapshot)
-	}):
-		r.warn(fmt.Sprintf("%s: the stack %s is left as it is, since the config still has its resources", s.Source, s.Key()))
-		return nil
-	case slices.ContainsFunc(r.stackSources, func(other *stackSource) bool { return other.snapshot == nil }):
-		s.kept = true
-		s.plan, err = s.PlanDestroy(s.snapshot, "it may have moved to a stack that cannot be read")
-		return err
-	case r.opts.Consent.DeleteData:
-		s.plan, err = s.PlanDestroy(s.snapshot, "")
-		return errors.Join(err, s.Check(ctx, s.snapshot, r.writing))
 	}
-	s.kept = true
-	s.plan, err = s.PlanDestroy(s.snapshot, "it is a Pulumi project's; pass --delete-data to delete it")
-	if successor != nil && !successor.isReference() {
+	successor := r.project(s.Source)
+	if successor != nil && !successor.isReference() && !r.opts.Consent.DeleteData && !s.snapshot.IsPartOf(successor.snapshot) {
 		// Going on would make every resource a second time, for what may be a typo.
-		err = plan.NeedsConsent(object.ID{Kind: "Stack", Name: s.Key()}, plan.Consent{DeleteData: true}, fmt.Sprintf(
+		return plan.NeedsConsent(object.ID{Kind: "Stack", Name: s.Key()}, plan.Consent{DeleteData: true}, fmt.Sprintf(
 			"its stack was %s, and is now %s; undo the change, pass --delete-data to destroy the old one, or run kdeploy forget %s to leave that as it is",
 			s.Key(), successor.stack.Key(), s.Source))
 	}
+	anySource := func(matches func(*stackSource) bool) bool { return slices.ContainsFunc(r.stackSources, matches) }
+	var keptBecause string
+	switch {
+	case anySource(func(other *stackSource) bool {
+		return other.stack.Key() == s.Key() || s.snapshot.IsPartOf(other.snapshot)
+	}):
+		r.warn(fmt.Sprintf("%s: the stack %s is left as it is, since the config still has its resources", s.Source, s.Key()))
+		return nil
+	case anySource(func(other *stackSource) bool { return other.snapshot == nil }):
+		keptBecause = "it may have moved to a stack that cannot be read"
+	case anySource(func(other *stackSource) bool { return s.snapshot.Overlaps(other.snapshot) }):
+		keptBecause = "its stack shares resources with one of the config; take those out with `pulumi state delete`"
+	case !r.opts.Consent.DeleteData:
+		keptBecause = "it is a Pulumi project's; pass --delete-data to delete it"
+	}
+	if s.plan, err = s.PlanDestroy(s.snapshot, keptBecause); keptBecause == "" {
+		return errors.Join(err, s.Check(ctx, s.snapshot, r.writing))
+	}
+	s.kept = true
 	return err
 }
 

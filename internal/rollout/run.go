@@ -75,7 +75,7 @@ type Run struct {
 	changing bool
 
 	// noCluster says that the run has yet to make the kubeconfig. There is no plan then, and a session only
-	// for a state outside the cluster.
+	// to read the state.
 	noCluster bool
 	session   *session.Session
 	releases  *release.Manager

@@ -13,6 +13,16 @@ func (p Path) Covers(q Path) bool {
 	return true
 }
 
+// MayOverlap reports whether the two patterns can select a field in common.
+func (p Path) MayOverlap(q Path) bool {
+	for i := range min(len(p), len(q)) {
+		if p[i].Kind == q[i].Kind && !p[i].matches(q[i]) {
+			return false
+		}
+	}
+	return true
+}
+
 func (s Step) matches(concrete Step) bool {
 	switch s.Kind {
 	case Every:

@@ -25,11 +25,19 @@ import (
 // missingError says what an output still lacks.
 type missingError struct{ error }
 
+// Reader reads a source's outputs.
+type Reader struct {
+	Client *kube.Client
+	Source config.Source
+	// SecretPaths says where an object's manifest has held a secret.
+	SecretPaths func(object.ID) []string
+}
+
 // Read returns the outputs as they are now. Those without a value are pending.
-func Read(ctx context.Context, client *kube.Client, source config.Source) (output.Values, error) {
+func (r Reader) Read(ctx context.Context) (output.Values, error) {
 	values := output.Values{}
-	for _, name := range slices.Sorted(maps.Keys(source.Outputs)) {
-		value, err := read(ctx, client, source, name)
+	for _, name := range slices.Sorted(maps.Keys(r.Source.Outputs)) {
+		value, err := r.read(ctx, name)
 		if errors.As(err, &missingError{}) {
 			value = output.Pending()
 		} else if err != nil {
@@ -41,13 +49,13 @@ func Read(ctx context.Context, client *kube.Client, source config.Source) (outpu
 }
 
 // Await returns the outputs once each has a value. At ctx's deadline it says what is missing.
-func Await(ctx context.Context, client *kube.Client, source config.Source, waiting func(error)) (output.Values, error) {
+func (r Reader) Await(ctx context.Context, waiting func(error)) (output.Values, error) {
 	values := output.Values{}
-	for _, name := range slices.Sorted(maps.Keys(source.Outputs)) {
+	for _, name := range slices.Sorted(maps.Keys(r.Source.Outputs)) {
 		err := kube.Retry(ctx, waiting, func() (again bool, err error) {
-			values[name], err = read(ctx, client, source, name)
+			values[name], err = r.read(ctx, name)
 			if kube.IsUnknownKind(err) {
-				_, _ = client.Refresh(ctx) // the next try reports what is still missing
+				_, _ = r.Client.Refresh(ctx) // the next try reports what is still missing
 			}
 			return errors.As(err, &missingError{}), err
 		})
@@ -60,12 +68,12 @@ func Await(ctx context.Context, client *kube.Client, source config.Source, waiti
 
 func (e missingError) Unwrap() error { return e.error }
 
-func read(ctx context.Context, client *kube.Client, source config.Source, name string) (any, error) {
-	wanted := source.Outputs[name]
+func (r Reader) read(ctx context.Context, name string) (any, error) {
+	client, wanted := r.Client, r.Source.Outputs[name]
 	kind, err := findKind(client.Catalog(), wanted)
 	id := object.ID{Group: kind.Group, Kind: kind.Kind, Name: wanted.Name}
 	if served, _ := client.Catalog().Kind(kind.GroupKind()); served.Namespaced {
-		id.Namespace = cmp.Or(wanted.Namespace, source.Namespace, "default")
+		id.Namespace = cmp.Or(wanted.Namespace, r.Source.Namespace, "default")
 	}
 	var u *unstructured.Unstructured
 	if err == nil {
@@ -82,11 +90,16 @@ func read(ctx context.Context, client *kube.Client, source config.Source, name s
 	if id.IsSecret() {
 		decodeData(u)
 	}
-	value, _ := fieldpath.MustParse(wanted.Path).First(u.Object) // the config has been checked
+	path := fieldpath.MustParse(wanted.Path) // the config has been checked
+	value, _ := path.First(u.Object)
+	overlaps := func(text string) bool {
+		secret, err := fieldpath.Parse(text)
+		return err != nil || secret.MayOverlap(path)
+	}
 	switch {
 	case value == nil || value == "":
 		return nil, missingError{fmt.Errorf("output %s: %s has no %s", name, id, wanted.Path)}
-	case id.IsSecret() && !isPublicMetadata(wanted.Path):
+	case id.IsSecret() && !isPublicMetadata(wanted.Path), slices.ContainsFunc(r.SecretPaths(id), overlaps):
 		return output.Secret{Value: value}, nil
 	default:
 		return value, nil

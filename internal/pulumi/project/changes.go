@@ -69,8 +69,11 @@ func isReal(custom, external bool, kind tokens.Type) bool {
 
 // isListed leaves out what the program does not declare: the stack itself, and default providers.
 func isListed(urn resource.URN) bool {
-	isDefaultProvider := strings.HasPrefix(string(urn.Type()), providerTypes) && strings.HasPrefix(urn.Name(), "default")
-	return urn.Type() != resource.RootStackType && !isDefaultProvider
+	return urn.Type() != resource.RootStackType && !isDefaultProvider(urn)
+}
+
+func isDefaultProvider(urn resource.URN) bool {
+	return strings.HasPrefix(string(urn.Type()), providerTypes) && strings.HasPrefix(urn.Name(), "default")
 }
 
 func nameOf(source string, urn resource.URN) report.Object {
@@ -130,7 +133,8 @@ func (w *workspace) changeOf(step apitype.StepEventMetadata) *Change {
 	}
 	// To the engine these are no change, but they reach the state only through an update.
 	options := func(s *apitype.StepEventStateMetadata) map[string]any {
-		return map[string]any{"options": map[string]any{"protect": s.Protect, "retainOnDelete": s.RetainOnDelete, "name": resource.URN(s.URN).Name()}}
+		urn := resource.URN(s.URN)
+		return map[string]any{"options": map[string]any{"protect": s.Protect, "retainOnDelete": s.RetainOnDelete, "name": urn.Name(), "type": string(urn.QualifiedType())}}
 	}
 	if fields := w.diff(options(step.Old), options(step.New)); len(fields) > 0 {
 		change.Fields = append(change.Fields, fields...)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
@@ -117,13 +116,33 @@ func (s *Snapshot) Outputs(ctx context.Context) output.Values {
 // IsEmpty is true for a stack that was never updated, or has been destroyed.
 func (s *Snapshot) IsEmpty() bool { return len(s.deployment.Resources) == 0 }
 
-// Overlaps reports whether both manage a resource, as when a stack was renamed or moved to another backend.
-func (s *Snapshot) Overlaps(other *Snapshot) bool {
-	return slices.ContainsFunc(s.deployment.Resources, func(ours apitype.ResourceV3) bool {
-		return isReal(ours.Custom, ours.External, ours.Type) && slices.ContainsFunc(other.deployment.Resources, func(theirs apitype.ResourceV3) bool {
-			return theirs.Type == ours.Type && theirs.ID == ours.ID
-		})
-	})
+// Overlaps reports whether both manage a resource.
+func (s *Snapshot) Overlaps(other *Snapshot) bool { return s.shares(other) > 0 }
+
+// IsPartOf reports whether other manages all its resources, as when a stack was renamed or moved to another backend.
+func (s *Snapshot) IsPartOf(other *Snapshot) bool {
+	return other != nil && !other.IsEmpty() && s.shares(other) == len(s.managed())
+}
+
+func (s *Snapshot) shares(other *Snapshot) (resources int) {
+	theirs := other.managed()
+	for id := range s.managed() {
+		if theirs[id] {
+			resources++
+		}
+	}
+	return resources
+}
+
+// managed has the type and ID of each resource that exists outside the state.
+func (s *Snapshot) managed() map[string]bool {
+	ids := map[string]bool{}
+	for _, r := range s.deployment.Resources {
+		if isReal(r.Custom, r.External, r.Type) {
+			ids[fmt.Sprint(r.Type, " ", r.ID)] = true
+		}
+	}
+	return ids
 }
 
 // checkPending fails if an update was killed while it created something. Pulumi would create that a second time.

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -115,6 +116,9 @@ func (w *workspace) preview(ctx context.Context, snapshot *Snapshot) (*Plan, err
 			plan.merge(resource.URN(step.URN), change)
 		}
 	}
+	if !plan.HasChanges() && !snapshot.IsEmpty() {
+		plan.Changes = append(plan.Changes, w.changesOfDefaultProviders()...)
+	}
 	for urn, planned := range w.cli.plan.ResourcePlans {
 		if urn.QualifiedType() == resource.RootStackType && planned.Goal != nil {
 			plan.Outputs = valuesOf(planned.Outputs)
@@ -135,6 +139,16 @@ func (p *Plan) merge(urn resource.URN, change *Change) {
 	case change.Action == report.Replace && (earlier.Action != report.Replace || earlier.Fields == nil):
 		*earlier = *change
 	}
+}
+
+// changesOfDefaultProviders come from the plan, since the engine sends no events for them.
+func (w *workspace) changesOfDefaultProviders() (changes []*Change) {
+	for _, urn := range slices.Sorted(maps.Keys(w.cli.plan.ResourcePlans)) {
+		if isDefaultProvider(urn) && slices.Contains(w.cli.plan.ResourcePlans[urn].Steps, apitype.OpUpdate) {
+			changes = append(changes, &Change{Change: report.Change{Action: report.Update, Verified: true, Object: nameOf(w.Source, urn), Reason: "its config has changed"}})
+		}
+	}
+	return changes
 }
 
 // changesOfRoot is empty if the stack has been updated before, and its outputs stay the same.
@@ -224,7 +238,7 @@ func (w *workspace) carryOut(ctx context.Context, plan *Plan, operation func(con
 				return
 			}
 			planned := plan.byURN[urn]
-			if change.Destroys() && (planned == nil || !planned.Destroys()) {
+			if change.Destroys() && (planned == nil || !planned.Destroys() || change.Action == report.Delete && planned.Action != report.Delete) {
 				interrupt(fmt.Errorf("%s: Pulumi began to %s it, which the plan did not show, so the update was interrupted; run again", change.Object, change.Action))
 			}
 			if planned == nil {

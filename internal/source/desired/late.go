@@ -36,7 +36,8 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 		_, isText := value.(string)
 		return isText
 	}
-	if err == nil && !lacksLocation(source.Config) {
+	loads := err == nil && !lacksLocation(source.Config)
+	if loads {
 		err = source.load(ctx, env)
 	}
 	source.Uses = reader.Use()
@@ -46,7 +47,7 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 	}
 	// An error that neither a placeholder nor a stale value can have caused stands.
 	_, isFetch := errors.AsType[*fetch.Error](err)
-	if blocker == nil && err != nil && (source.Uses.Failed || isFetch || source.Config.Chart != "" && !source.Config.Substitute) {
+	if blocker == nil && err != nil && (source.Uses.Failed || isFetch || loads && source.Config.Chart != "" && !source.Config.Substitute) {
 		return err
 	}
 	source.Held, source.Blocker, source.Objects, source.chart = true, blocker, nil, nil

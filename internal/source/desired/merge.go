@@ -32,7 +32,7 @@ func (b *builder) merge(context.Context) error {
 
 	seen := map[object.ID]*object.Object{}
 	for _, o := range b.Objects() {
-		if b.late != "" && o.Source != b.late {
+		if b.late != "" && o.Source != b.late || b.late == "" && b.staysWithOwner(o) && seen[o.ID()] == nil {
 			seen[o.ID()] = o
 		}
 	}
@@ -44,6 +44,7 @@ func (b *builder) merge(context.Context) error {
 				source.CRDs = append(source.CRDs, id)
 			}
 			first, repeated := seen[id]
+			repeated = repeated && first != o
 			switch {
 			case !repeated:
 				seen[id] = o
@@ -76,6 +77,11 @@ func (b *builder) merge(context.Context) error {
 		b.Namespaces = append(b.Namespaces, seen[id])
 	}
 	return errors.Join(errs...)
+}
+
+// staysWithOwner reports whether o is a CRD that its source has deployed. Another that declares it too may have been deferred then.
+func (b *builder) staysWithOwner(o *object.Object) bool {
+	return b.live != nil && o.ID().IsCRD() && b.Selects(o.Source) && b.live.Inventory.Objects[o.ID()].Source == o.Source
 }
 
 // identical ignores a CRD's metadata, because each chart puts its own labels on it.

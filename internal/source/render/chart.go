@@ -110,7 +110,7 @@ func (c *Chart) CRDs() []*object.Object {
 // Secrets returns the values that SOPS had encrypted. An error from Render can quote them.
 func (c *Chart) Secrets() []string { return slices.Clone(c.secrets) }
 
-// LooksUp reports whether a rendering has called lookup, also one that failed.
+// LooksUp reports whether a rendering has looked up an object that is not known to be its own, also one that failed.
 func (c *Chart) LooksUp() bool { return c.looksUp }
 
 func (c *Chart) releaseName() string { return cmp.Or(c.src.Release, c.src.Name) }

@@ -59,6 +59,16 @@ func (l *lookups) use(ctx context.Context, q query) (map[string]any, error) {
 	return l.get(ctx, q)
 }
 
+func (l *lookups) usedOtherThan(own ...[]*object.Object) bool {
+	isOwn := l.ownObjectMatcher(own)
+	for q := range l.used {
+		if !isOwn(q) {
+			return true
+		}
+	}
+	return false
+}
+
 // record returns the lookups to store with the release. It omits the release's own
 // objects: applying the release changes them, which must not cause another rendering.
 func (l *lookups) record(ctx context.Context, own ...[]*object.Object) ([]RecordedLookup, error) {

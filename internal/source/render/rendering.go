@@ -87,7 +87,7 @@ func (r *renderer) isReusable(ctx context.Context, stored *draft) (bool, error) 
 
 func (r *renderer) renderAnew(ctx context.Context, revision int, deployed []*object.Object) (*draft, error) {
 	next, err := r.execute(ctx, revision, r.upgrade, r.cluster.use)
-	r.looksUp = len(r.cluster.used) > 0
+	r.looksUp = r.cluster.usedOtherThan(deployed, r.crds)
 	if err != nil {
 		return nil, err
 	}

@@ -38,8 +38,8 @@ type Session struct {
 	// Moved says that the cluster has been made anew, so the inventory's objects were dropped.
 	Moved bool
 
-	config        *config.Config
-	clusterStacks []string
+	config *config.Config
+	opts   Options
 	// inventoryMu guards Inventory while sources are applied in parallel.
 	inventoryMu sync.Mutex
 	// saving keeps saves in order. Unlike a mutex, it lets a save give up behind one that has stalled.
@@ -58,6 +58,8 @@ type Options struct {
 	// ClusterStacks are the projects that make the cluster, as the inventory names them. A state
 	// that lists one of them follows the project to a new cluster.
 	ClusterStacks []string
+	// ClusterSources do the same for a project that has changed its stack.
+	ClusterSources []string
 }
 
 // Open connects and reads the state. It writes nothing.
@@ -68,7 +70,7 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Session, erro
 	if err != nil {
 		return nil, err
 	}
-	return open(ctx, &Session{Client: client, config: cfg, clusterStacks: opts.ClusterStacks})
+	return open(ctx, &Session{Client: client, config: cfg, opts: opts})
 }
 
 // OpenState reads a state that is outside the cluster, and does not connect. The session has no Client, and cannot be locked.
@@ -136,7 +138,7 @@ func (s *Session) checkCluster(ctx context.Context) error {
 	case system == nil:
 		return fmt.Errorf("the cluster at %s has no kube-system namespace yet; try again once it is up", s.Client.Host)
 	case s.Inventory.Cluster == "" || s.Inventory.Cluster == system.GetUID():
-	case slices.ContainsFunc(s.clusterStacks, func(stack string) bool { return s.Inventory.Projects[stack] != "" }):
+	case s.followsProject():
 		s.Moved = true
 		clear(s.Inventory.Objects)
 		clear(s.Inventory.Releases)
@@ -146,6 +148,15 @@ func (s *Session) checkCluster(ctx context.Context) error {
 	}
 	s.Inventory.Cluster = system.GetUID()
 	return nil
+}
+
+func (s *Session) followsProject() bool {
+	for stack, source := range s.Inventory.Projects {
+		if slices.Contains(s.opts.ClusterStacks, stack) || slices.Contains(s.opts.ClusterSources, source) {
+			return true
+		}
+	}
+	return false
 }
 
 // Lock takes the deployment's lock. The context that it returns ends if the
