@@ -35,12 +35,16 @@ type Config struct {
 	// Dir is the folder of the first config file, where cluster.lock lives. In
 	// a Config built in code relative paths start here; empty is the working folder.
 	Dir string `json:"-"`
+	// Files are those that Load has merged, and Environment the one that it has chosen. Reports and revisions name both.
+	Files       []string `json:"-"`
+	Environment string   `json:"-"`
 
-	lookupEnv    func(string) (string, bool)
-	warnings     []string
-	inlineValues map[valuesFile]inlineValues
-	writtenVars  map[string]*node
-	positions    map[keyPath]position
+	paths, environments []string
+	lookupEnv           func(string) (string, bool)
+	warnings            []string
+	inlineValues        map[valuesFile]inlineValues
+	writtenVars         map[string]*node
+	positions           map[keyPath]position
 	// resolver is set in a Config from ResolveOutputs.
 	resolver *resolver
 	secrets  atomic.Value // of *secretSet; a mutex here would forbid copying a Config
@@ -57,6 +61,7 @@ type Cluster struct {
 type State struct {
 	Backend         string `json:"backend,omitempty" doc:"kubernetes://NAMESPACE, file://, s3://, gs://, azblob:// or postgres://. Default: kubernetes://kdeploy-system."`
 	SecretsProvider string `json:"secretsProvider,omitempty" doc:"Any of Pulumi's secrets providers, such as awskms://alias/deploy. Default: a passphrase."`
+	History         int    `json:"history,omitempty" doc:"The number of revisions that are kept. Default: 10."`
 }
 
 // CRDs tunes how CustomResourceDefinitions are applied.
@@ -83,7 +88,7 @@ type Source struct {
 	Pulumi string `json:"pulumi,omitempty" doc:"The folder of a Pulumi project."`
 	// Program is a Pulumi project written inline. The project has the source's name, unless Stack gives another.
 	Program  pulumi.RunFunc `json:"-"`
-	Stack    string         `json:"stack,omitempty" doc:"The Pulumi project's stack. Default: the deployment's name."`
+	Stack    string         `json:"stack,omitempty" doc:"The Pulumi project's stack. Default: the environment's name, else the deployment's."`
 	Config   map[string]any `json:"config,omitempty" doc:"Pulumi config, over that of Pulumi.STACK.yaml."`
 	StackRef string         `json:"stackRef,omitempty" doc:"ORGANIZATION/PROJECT/STACK: a Pulumi stack whose outputs are read."`
 	Backend  string         `json:"backend,omitempty" doc:"The Pulumi backend of the stack. Default: the one in Pulumi.yaml, then a state.backend outside the cluster."`

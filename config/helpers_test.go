@@ -64,7 +64,7 @@ func mustLoad(t *testing.T, opts config.LoadOptions, texts ...string) *config.Co
 
 func wantEqual[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(config.Config{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(config.Config{}), cmpopts.IgnoreFields(config.Config{}, "Files")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"context"
+	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +14,8 @@ import (
 
 // LoadOptions are the settings that override the files.
 type LoadOptions struct {
+	// Environment is one of the files' environments. A config that has some needs it.
+	Environment string
 	// Vars override the files' variables, as --var does.
 	Vars map[string]string
 	// Timeout, if set, replaces the top-level timeout. A source's own stays.
@@ -38,7 +42,7 @@ func Load(ctx context.Context, paths []string, opts LoadOptions) (*Config, error
 }
 
 // LoadIdentity is Load for work that renders nothing, such as destroy. It sets
-// only APIVersion, Name, Cluster, State, Timeout, Dir, the sources' names, and the place
+// only APIVersion, Name, Cluster, State, Timeout, Dir, Files, Environment, the sources' names, and the place
 // and the needs of their Pulumi stacks, so that a missing secret or a mistake elsewhere does not stand in the way.
 func LoadIdentity(ctx context.Context, paths []string, opts LoadOptions) (*Config, error) {
 	return load(ctx, paths, opts, func(d *decoder, root *node) {
@@ -49,9 +53,16 @@ func LoadIdentity(ctx context.Context, paths []string, opts LoadOptions) (*Confi
 	})
 }
 
+func newDecoder(opts LoadOptions) *decoder {
+	return &decoder{config: &Config{lookupEnv: opts.LookupEnv, Timeout: opts.Timeout}, found: newProblems(), freeMaps: map[keyPath]*node{}}
+}
+
 func load(ctx context.Context, paths []string, opts LoadOptions, decode func(*decoder, *node)) (*Config, error) {
-	d := &decoder{config: &Config{lookupEnv: opts.LookupEnv, Timeout: opts.Timeout}, found: newProblems(), freeMaps: map[keyPath]*node{}}
+	d := newDecoder(opts)
 	root, err := d.readFiles(ctx, paths)
+	if err == nil {
+		root, err = d.enterEnvironment(ctx, root, opts)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -79,23 +90,30 @@ func (d *decoder) readFiles(ctx context.Context, paths []string) (*node, error) 
 	if len(paths) == 0 {
 		paths = []string{"cluster.yaml"}
 	}
-	var roots []*node
-	for order, path := range paths {
-		f, err := newFile(path, order)
-		if err := cmp.Or(ctx.Err(), err); err != nil {
-			return nil, err
-		}
-		roots = append(roots, readFile(f, d.found))
-	}
-	if slices.Contains(roots, nil) {
-		return nil, d.found.err(nil)
+	roots, err := d.readEach(ctx, paths)
+	if err != nil {
+		return nil, err
 	}
 	root := roots[0]
-	d.config.Dir = root.at.file.dir
+	d.config.Dir, d.config.paths = root.at.file.dir, paths
 	for _, later := range roots[1:] {
 		root = mergeByKey(root, later, mergeConfig)
 	}
 	return root, nil
+}
+
+func (d *decoder) readEach(ctx context.Context, paths []string) (roots []*node, _ error) {
+	for _, path := range paths {
+		f, err := newFile(path, len(d.config.Files))
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return nil, err
+		}
+		roots, d.config.Files = append(roots, readFile(f, d.found)), append(d.config.Files, filepath.Clean(path))
+	}
+	if slices.Contains(roots, nil) {
+		return nil, d.found.err(nil)
+	}
+	return roots, nil
 }
 
 // findSources notes the sources' names ahead of all else, since they decide what is an expression.
@@ -117,9 +135,9 @@ func (d *decoder) decodeSettings(root *node, skip ...string) {
 		skip = append(skip, "timeout")
 	}
 	settings := root.filterKeys(func(key string) bool {
-		return !slices.Contains(skip, key) && !strings.HasPrefix(key, anchorPrefix)
+		return !slices.Contains(skip, key) && key != environmentsKey && !strings.HasPrefix(key, anchorPrefix)
 	})
-	d.decode(settings, "", d.config)
+	d.decodeFields(settings, "", reflect.ValueOf(d.config).Elem(), append(keysOf(reflect.TypeFor[Config]()), environmentsKey))
 }
 
 // anchorPrefix starts top-level keys that are ignored, so that they can hold anchors.

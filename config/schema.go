@@ -19,6 +19,9 @@ const (
 // Load checks more than a schema can.
 func Schema() ([]byte, error) {
 	schema := structSchema(reflect.TypeFor[Config]())
+	environments := anyOf(&jsonschema.Schema{Type: "object", AdditionalProperties: anyOf(structSchema(reflect.TypeFor[environment]()), ofType("null"))}, ofType("null"))
+	environments.Description = "Variants of this config by name, of which -e chooses."
+	schema.Properties.Set(environmentsKey, environments)
 	schema.Version = jsonschema.Version
 	schema.Title = "kdeploy cluster.yaml"
 	schema.PatternProperties = map[string]*jsonschema.Schema{

@@ -49,6 +49,9 @@ func (c *Config) checkIdentity(found *problems) {
 	checkNotBlank(found, "cluster.context", c.Cluster.Context)
 	checkNotBlank(found, "cluster.kubeconfig", c.Cluster.Kubeconfig)
 	checkBackend(found, c.State.Backend)
+	if c.State.History < 0 {
+		found.add("state.history", "must not be negative; leave it out for the default")
+	}
 	checkTimeout(found, "timeout", c.Timeout)
 
 	taken := map[string]bool{}

@@ -103,7 +103,7 @@ func TestAnUnreachableClusterAndAnHTTPErrorAreNamed(t *testing.T) {
 	config, closed, _ := adminKubeconfig(t)
 	closed.Server, p.kubeconfig = "https://"+server.Listener.Addr().String(), filepath.Join(p.dir, "kubeconfig")
 	must(t, clientcmd.WriteToFile(*config, p.kubeconfig))
-	p.start("up").exits(1).says(`^error: cannot reach the cluster at .*\n$`)
+	p.start("up").exits(1).says(`\n\nerror: cannot reach the cluster at .*\n$`)
 }
 
 func TestStateInS3AndPostgreSQL(t *testing.T) {

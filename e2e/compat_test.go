@@ -53,6 +53,27 @@ func TestTheStateOfEveryReleaseOpensWhole(t *testing.T) {
 	}
 }
 
+func TestADeploymentWithoutHistoryGetsABaseline(t *testing.T) {
+	t.Parallel()
+	s := newSample(t, filepath.Join(releasesDir, "8697d72"), inCluster)
+	s.restoreState(s.restoreObjects())
+	contents := func() string {
+		return s.kubectl("get", "secret/login", "configmap/settings", "configmap/pruned", "deployment/web", "--output=jsonpath={.items[*].data} {.items[*].spec}")
+	}
+	s.kubectl("annotate", "configmap/settings", "theirs=yes")
+	before, token := contents(), s.env
+	s.env = append(s.env[:len(s.env):len(s.env)], "TOKEN=another-token")
+	s.write(map[string]string{"next.yaml": "transforms: [{exclude: {match: {name: pruned}}}, {images: {rewrite: {web: next}}}]"})
+	s.expect(report.Summary{Update: 3, Delete: 1, Same: sampleObjects - 4}, "up", "--config=cluster.yaml", "--config=next.yaml")
+	s.start("history").exits(0).says(`\n1 .* done +ci@runner .* baseline\n2 `)
+
+	equal(t, "the old token is shown", strings.Contains(s.start("rollback").exits(0).says("1 created, 3 updated").output(), sampleToken), false)
+	equal(t, "what the rollback restored", contents(), before)
+	s.kubectl("annotate", "configmap/settings", "theirs-")
+	s.env = token
+	s.expect(report.Summary{Same: sampleObjects}, "preview", "--detailed-exitcode")
+}
+
 // open reads the state in this process.
 func (s *sample) open() *session.Session {
 	cfg := &config.Config{Name: sampleName, Dir: s.dir}
@@ -123,6 +144,7 @@ func (s *sample) checkFirstUpChangesNothing() {
 	if diff := cmp.Diff(before, s.liveObjects()); diff != "" {
 		s.t.Fatalf("the first up changed objects:\n%s", diff)
 	}
+	equal(s.t, "the revisions", len(s.expect(report.Summary{}, "history").Revisions), 1)
 	for _, stack := range result.Stacks {
 		s.exportStack(stack.Name)
 	}

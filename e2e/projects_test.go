@@ -309,7 +309,7 @@ func TestOneRunGoesFromNoClusterToAPlatform(t *testing.T) {
 
 	c.start("destroy", "--yes", "--delete-data").exits(0).says(`infra: done(?s:.*)net: done`)
 	equal(t, "things", c.names(), "")
-	c.folderHas("state/kdeploy/"+c.id, "")
+	equal(t, "the records that are left", len(readTree(t, filepath.Join(c.dir, "state/kdeploy"))), 0)
 	c.expect(report.Summary{}, "destroy", "--yes", "--delete-data")
 }
 

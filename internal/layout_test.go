@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"internal/release"},
 	{"internal/source/desired"},
 	{"internal/plan"},
-	{"internal/apply"},
+	{"internal/apply", "internal/history"},
 	{"programs", "internal/pulumi"},
 	{"internal/rollout"},
 	{"stacks"},

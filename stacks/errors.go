@@ -21,6 +21,8 @@ var (
 	ErrNotConfirmed = errors.New("the plan was not confirmed")
 	// ErrConsentNeeded means that a change needs Adopt, ForceConflicts, AllowReplace or DeleteData.
 	ErrConsentNeeded = errors.New("a change needs consent")
+	// ErrPlanDiffers means that the run would not do what Options.Plan says.
+	ErrPlanDiffers = errors.New("the saved plan does not hold")
 	// ErrNotReady means that an object was applied, and then failed or did not become ready in time.
 	ErrNotReady = errors.New("an object is not ready")
 )
@@ -77,6 +79,9 @@ func publicError(err error, mask *redact.Mask) error {
 		}
 		if errors.Is(cause, rollout.ErrNotConfirmed) {
 			return problem{masked, ErrNotConfirmed}
+		}
+		if errors.Is(cause, rollout.ErrPlanDiffers) {
+			return problem{masked, ErrPlanDiffers}
 		}
 		return masked
 	})

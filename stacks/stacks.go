@@ -36,6 +36,14 @@ type Options struct {
 	// DeleteData also deletes Namespaces, PVCs, PVs, CRDs that still have instances, and a Pulumi project's resources.
 	DeleteData bool
 
+	// SavePlan is a file to which a preview writes its plan.
+	SavePlan string
+	// Plan is such a file. Up or Rollback then does what that preview showed, with its Only and its consent, or fails with ErrPlanDiffers.
+	Plan string
+	// RollbackOnFailure goes back to the last good revision if Up or Rollback fails after its first write. The
+	// operation fails all the same, and its report has that of the rollback.
+	RollbackOnFailure bool
+
 	// Offline takes remote sources from the cache only.
 	Offline bool
 	// Parallel bounds the requests and the stacks that are under way at once.
@@ -51,6 +59,8 @@ type Options struct {
 	// OnPlan gets the plan of Up or Destroy once it is accepted, before anything is changed.
 	// It also gets the later plan of each deferred source.
 	OnPlan func(plan *report.Report)
+	// OnFailure gets the report of the failure before RollbackOnFailure acts on it.
+	OnFailure func(failed *report.Report)
 }
 
 // Transform is a transform written in Go.
@@ -73,6 +83,22 @@ func Up(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, 
 // Preview reports what Up would do. It takes no lock and writes nothing.
 func Preview(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
 	return perform(ctx, cfg, opts, (*rollout.Run).Preview)
+}
+
+// Rollback goes back to a revision, or for 0 to the last good one before the present. It works from the state,
+// and leaves CRDs and Pulumi projects as they are.
+func Rollback(ctx context.Context, cfg *config.Config, revision int, opts Options) (*report.Report, error) {
+	return perform(ctx, cfg, opts, func(r *rollout.Run, ctx context.Context) error { return r.Rollback(ctx, revision) })
+}
+
+// PreviewRollback reports what Rollback would do.
+func PreviewRollback(ctx context.Context, cfg *config.Config, revision int, opts Options) (*report.Report, error) {
+	return perform(ctx, cfg, opts, func(r *rollout.Run, ctx context.Context) error { return r.PreviewRollback(ctx, revision) })
+}
+
+// History reports the Revisions. For a number other than 0 it reports that one, and its Summary, Changes and Hooks.
+func History(ctx context.Context, cfg *config.Config, revision int, opts Options) (*report.Report, error) {
+	return perform(ctx, cfg, opts, func(r *rollout.Run, ctx context.Context) error { return r.History(ctx, revision) })
 }
 
 // Status is Preview with each source's readiness and the last run. What would stop Up is among its warnings.
@@ -119,6 +145,7 @@ func Forget(ctx context.Context, cfg *config.Config, source string, opts Options
 func perform(ctx context.Context, cfg *config.Config, opts Options, operation func(*rollout.Run, context.Context) error) (*report.Report, error) {
 	options := rollout.Options{
 		Kubeconfig: opts.Kubeconfig, Parallel: opts.Parallel, OnEvent: opts.OnEvent, Confirm: opts.Confirm, OnPlan: opts.OnPlan,
+		SavePlan: opts.SavePlan, Plan: opts.Plan, RollbackOnFailure: opts.RollbackOnFailure,
 		Desired: desired.Options{Only: opts.Only, Offline: opts.Offline},
 		Consent: plan.Consent{Adopt: opts.Adopt, ForceConflicts: opts.ForceConflicts, AllowReplace: opts.AllowReplace, DeleteData: opts.DeleteData},
 	}
@@ -126,6 +153,12 @@ func perform(ctx context.Context, cfg *config.Config, opts Options, operation fu
 		options.Desired.Edits = append(options.Desired.Edits, desired.Edit{Name: transform.Name, Apply: transform.Edit})
 	}
 	mask := &redact.Mask{}
+	if opts.OnFailure != nil {
+		options.OnFailure = func(failed *report.Report, err error) {
+			failed.Errors = fault.List(publicError(err, mask))
+			opts.OnFailure(failed)
+		}
+	}
 	result, err := rollout.Do(ctx, cfg, options, mask, operation)
 	err = publicError(err, mask)
 	result.Errors = fault.List(err)

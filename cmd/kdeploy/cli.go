@@ -31,8 +31,8 @@ type cli struct {
 	settings
 	// markdown is set by preview --markdown, whose failures are Markdown too.
 	markdown bool
-	// deployment is the config's name, once that is known.
-	deployment string
+	// loaded is the config, once that is known.
+	loaded *config.Config
 	// printedJSON is set once standard output has its one JSON document.
 	printedJSON bool
 }
@@ -62,13 +62,17 @@ func (c *cli) execute(ctx context.Context, args []string) error {
 
 // printError reports an error that came without a report, in the format that was asked for.
 func (c *cli) printError(err error) {
-	r := report.New(c.deployment)
+	r := headedReport(c.loaded)
 	r.Errors = fault.List(err)
 	_ = c.printReport(r, nil) // the run has failed either way
 }
 
 // printReport prints a report as JSON, as Markdown or through text, and its errors on standard error.
 func (c *cli) printReport(r *report.Report, text func(*report.Report) error) error {
+	return c.printWithProblems(r, text, r.Errors)
+}
+
+func (c *cli) printWithProblems(r *report.Report, text func(*report.Report) error, problems []report.Problem) error {
 	var err error
 	switch {
 	case c.json:
@@ -78,7 +82,7 @@ func (c *cli) printReport(r *report.Report, text func(*report.Report) error) err
 	case text != nil:
 		err = text(r)
 	}
-	_ = c.log().Problems(r.Errors) // a failure to write to standard error cannot be reported
+	_ = c.log().Problems(problems) // a failure to write to standard error cannot be reported
 	if len(r.Errors) > 0 {
 		return exitFailure
 	}
@@ -116,22 +120,3 @@ func (c *cli) log() *ui.Output { return ui.NewOutput(c.stderr, c.verbose) }
 
 // isInteractive reports whether a prompt can be shown and answered.
 func (c *cli) isInteractive() bool { return ui.IsTerminal(c.stdin) && ui.IsTerminal(c.stderr) }
-
-// loader is config.Load or config.LoadIdentity.
-type loader func(context.Context, []string, config.LoadOptions) (*config.Config, error)
-
-// load reads the config, and overrides it with the flags and the environment.
-func (c *cli) load(ctx context.Context, load loader) (*config.Config, error) {
-	cfg, err := load(ctx, c.configs, config.LoadOptions{Vars: c.vars, Timeout: c.timeout})
-	if err != nil {
-		return nil, err
-	}
-	c.deployment = cfg.Name
-	if c.context != "" {
-		cfg.Cluster.Context = c.context
-	}
-	if c.backend != "" {
-		cfg.State.Backend = c.backend
-	}
-	return cfg, nil
-}

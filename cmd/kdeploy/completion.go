@@ -69,3 +69,11 @@ func (c *cli) completeOutputs(cmd *cobra.Command, args []string, prefix string) 
 	names := slices.Sorted(maps.Keys(cfg.Outputs))
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveNoFileComp
 }
+
+func (c *cli) completeEnvironments(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	if c.read(cmd.Root().PersistentFlags()) != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	names, _ := config.Environments(cmd.Context(), c.configs) // the command itself will say what is wrong
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveNoFileComp
+}

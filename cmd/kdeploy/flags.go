@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/stacks"
@@ -13,6 +15,29 @@ func (c *cli) onlyFlag(cmd *cobra.Command, only *[]string) {
 	cmd.Flags().StringArrayVar(only, "only", nil, "limit the command to this `SOURCE`; repeats")
 	// This fails only for a flag that is missing or has a function already.
 	_ = cmd.RegisterFlagCompletionFunc("only", c.completeSources)
+}
+
+// upFlags are those of up and rollback.
+func (c *cli) upFlags(cmd *cobra.Command, opts *stacks.Options, yes *bool) {
+	c.onlyFlag(cmd, &opts.Only)
+	consentFlags(cmd, opts)
+	flags := cmd.Flags()
+	flags.BoolVarP(yes, "yes", "y", false, "do not ask before deleting or replacing")
+	flags.BoolVar(&opts.RollbackOnFailure, "rollback-on-failure", false, "go back to the last good revision if the run fails")
+	flags.Var((*fileName)(&opts.Plan), "plan", "do what the preview that saved this `FILE` showed, with its flags, or refuse")
+}
+
+// fileName refuses an empty value: with an unset variable, --plan "$PLAN" would apply what nobody has reviewed.
+type fileName string
+
+func (f *fileName) String() string { return string(*f) }
+func (*fileName) Type() string     { return "string" }
+
+func (f *fileName) Set(name string) error {
+	if *f = fileName(name); name == "" {
+		return errors.New("it must name a file")
+	}
+	return nil
 }
 
 func consentFlags(cmd *cobra.Command, opts *stacks.Options) {

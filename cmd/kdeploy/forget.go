@@ -38,7 +38,7 @@ config as well, before the next up.`,
 				if len(r.Errors) > 0 {
 					return nil
 				}
-				return c.out().Message("Forgot " + args[0] + ". Its objects stay in the cluster; keep the source out of the config from now on.")
+				return c.out().Headed(r, "Forgot "+args[0]+". Its objects stay in the cluster; keep the source out of the config from now on.")
 			})
 		},
 	}

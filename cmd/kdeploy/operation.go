@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -26,9 +28,8 @@ func (c *cli) showProgress(ctx context.Context, work func(*ui.Progress)) {
 }
 
 // runOperation runs an operation with the settings. Its failure is in the report's Errors.
-// The display pauses for opts.Confirm and opts.OnPlan.
+// The display pauses for the callbacks in opts.
 func (c *cli) runOperation(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options) (r *report.Report) {
-	opts.Kubeconfig, opts.Offline, opts.Parallel = c.kubeconfig, c.offline, c.parallel
 	c.showProgress(ctx, func(progress *ui.Progress) {
 		opts.OnEvent = progress.Event
 		if confirm := opts.Confirm; confirm != nil {
@@ -41,19 +42,38 @@ func (c *cli) runOperation(ctx context.Context, op operation, cfg *config.Config
 		if onPlan := opts.OnPlan; onPlan != nil {
 			opts.OnPlan = func(plan *report.Report) { progress.Pause(func() { onPlan(plan) }) }
 		}
-		var err error
-		r, err = op(ctx, cfg, opts)
-		if err != nil && len(r.Errors) == 0 {
-			r.Errors = fault.List(err)
+		if onFailure := opts.OnFailure; onFailure != nil {
+			opts.OnFailure = func(failed *report.Report) { progress.Pause(func() { onFailure(failed) }) }
 		}
+		r = c.call(ctx, op, cfg, opts)
 		progress.Warn(r.Warnings...)
 	})
+	return r
+}
+
+func (c *cli) call(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options) *report.Report {
+	opts.Kubeconfig, opts.Offline, opts.Parallel = c.kubeconfig, c.offline, c.parallel
+	r, err := op(ctx, cfg, opts)
+	if err != nil && len(r.Errors) == 0 {
+		r.Errors = fault.List(err)
+	}
 	return r
 }
 
 // runWithPrompt runs an operation that writes, and prints its plan and what it did. On a terminal,
 // unless yes is set, it asks question before anything is deleted or replaced.
 func (c *cli) runWithPrompt(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options, yes bool, question string) error {
+	return c.printWithProblems(c.runAndAsk(ctx, op, cfg, opts, yes, question))
+}
+
+func goAhead(cfg *config.Config) string {
+	return "This deletes or replaces objects of " + cfg.Name + ". Go ahead?"
+}
+
+// runAndAsk also returns what is still to be printed: the outcome, and the errors.
+func (c *cli) runAndAsk(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options, yes bool, question string) (
+	_ *report.Report, view func(*report.Report) error, unseen []report.Problem,
+) {
 	started := time.Now()
 	var asked, confirmed bool
 	if !yes && c.isInteractive() {
@@ -83,17 +103,30 @@ func (c *cli) runWithPrompt(ctx context.Context, op operation, cfg *config.Confi
 			_ = c.out().Starting(plan)
 		}
 	}
-	r := c.runOperation(ctx, op, cfg, opts)
-	if asked && !confirmed && shown == nil {
-		r.Errors = []report.Problem{{Message: "not confirmed; nothing was changed"}}
-		return c.printReport(r, nil)
-	}
-	return c.printReport(r, func(r *report.Report) error {
-		if shown != nil {
+	view = func(r *report.Report) error {
+		if r = cmp.Or(r.Rollback, r); shown != nil {
 			return c.out().Outcome(shown, r, time.Since(started))
 		}
 		return c.out().Result(r, time.Since(started))
-	})
+	}
+	var failures []report.Problem
+	opts.OnFailure = func(failed *report.Report) {
+		if !c.json {
+			_ = view(failed)
+		}
+		_ = c.log().Problems(failed.Errors)
+		_ = c.log().Message("\nRolling back.\n")
+		failures, shown, started = failed.Errors, nil, time.Now()
+	}
+	r := c.runOperation(ctx, op, cfg, opts)
+	if asked && !confirmed && shown == nil {
+		r.Errors, view = []report.Problem{{Message: "not confirmed; nothing was changed"}}, func(*report.Report) error { return nil }
+	}
+	unseen = slices.DeleteFunc(slices.Clone(r.Errors), func(problem report.Problem) bool { return slices.Contains(failures, problem) })
+	if r.Rollback != nil && len(r.Rollback.Errors) == 0 {
+		unseen = append(unseen, report.Problem{Message: fmt.Sprintf("revision %d failed, and was rolled back to revision %d", r.Revision, r.Rollback.RollbackTo)})
+	}
+	return r, view, unseen
 }
 
 // renderOffline loads the config and renders it without a cluster.

@@ -24,12 +24,7 @@ masked unless you pass --show-secrets.`,
 		Example: `  kdeploy output
   kdeploy output --json
   kdeploy output password --show-secrets`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return nil
-			}
-			return oneArg("the name of an output")(cmd, args)
-		},
+		Args:              optionalArg("the name of an output"),
 		ValidArgsFunction: c.completeOutputs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cfg, err := c.load(cmd.Context(), config.LoadIdentity)

@@ -25,7 +25,7 @@ every run deploys the same content. With the cache, --offline fetches nothing.`,
 			if err != nil {
 				return err
 			}
-			r := report.New(c.deployment)
+			r := headedReport(c.loaded)
 			r.Warnings = append(r.Warnings, set.Warnings...)
 			document := struct {
 				*report.Report

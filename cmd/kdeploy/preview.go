@@ -1,16 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/stacks"
+	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
 func newPreview(c *cli) *cobra.Command {
 	var opts stacks.Options
+	var revision string
 	cmd := &cobra.Command{
 		Use:   "preview",
 		Short: "Show what up would do, field by field",
@@ -23,7 +27,8 @@ fields that a transform hides are counted. -v shows them all.`,
 		Example: `  kdeploy preview
   kdeploy preview --only argocd -v
   kdeploy preview --detailed-exitcode    # 0: no changes, 2: changes, 1: failure
-  kdeploy preview --markdown > comment.md`,
+  kdeploy preview --markdown --out plan.json > comment.md
+  kdeploy preview -e '*'`,
 		Args:              noArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -33,15 +38,23 @@ fields that a transform hides are counted. -v shows them all.`,
 				}
 				c.json = false // the flag beats KDEPLOY_JSON
 			}
-			cfg, err := c.load(cmd.Context(), config.Load)
+			op, load := operation(stacks.Preview), loader(config.Load)
+			if cmd.Flags().Changed("revision") {
+				number, err := revisionIn([]string{revision})
+				if err != nil {
+					return err
+				}
+				op, load = atRevision(stacks.PreviewRollback, number), config.LoadIdentity
+			}
+			configs, err := c.loadEach(cmd.Context(), load)
+			if err := cmp.Or(err, checkOnePlan(configs, opts)); err != nil {
+				return err
+			}
+			reports, err := c.inspect(cmd.Context(), op, configs, opts, c.out().Plan)
 			if err != nil {
 				return err
 			}
-			r := c.runOperation(cmd.Context(), stacks.Preview, cfg, opts)
-			if err := c.printReport(r, c.out().Plan); err != nil {
-				return err
-			}
-			if c.detailedExitCode && r.HasChanges() {
+			if c.detailedExitCode && slices.ContainsFunc(reports, (*report.Report).HasChanges) {
 				return exitChanges
 			}
 			return nil
@@ -51,5 +64,7 @@ fields that a transform hides are counted. -v shows them all.`,
 	consentFlags(cmd, &opts)
 	noopYesFlag(cmd)
 	cmd.Flags().BoolVar(&c.markdown, "markdown", false, "print a report that fits a pull-request comment")
+	cmd.Flags().Var((*fileName)(&opts.SavePlan), "out", "save the plan as `FILE`, for up --plan")
+	cmd.Flags().StringVar(&revision, "revision", "", "show what a rollback to revision `N` would do")
 	return cmd
 }

@@ -40,8 +40,10 @@ Exit codes: 0 success, 1 failure, 2 preview --detailed-exitcode found changes,
 	root.SetErr(c.stderr)
 	root.SetFlagErrorFunc(usageError)
 	defineSettings(root.PersistentFlags())
+	_ = root.RegisterFlagCompletionFunc("environment", c.completeEnvironments) // the flag exists
 
-	addGroup(root, "cluster", "With a cluster:", newUp(c), newPreview(c), newStatus(c), newOutput(c), newDestroy(c), newForget(c), newPulumi(c))
+	addGroup(root, "cluster", "With a cluster:", newUp(c), newPreview(c), newStatus(c), newOutput(c), newHistory(c), newRollback(c),
+		newDestroy(c), newForget(c), newPulumi(c))
 	addGroup(root, "local", "Without a cluster:", newInit(c), newValidate(c), newRender(c), newPin(c), newSchema(c))
 	root.AddCommand(newVersion(c), newCompletion(c), newDocs(c))
 
@@ -85,5 +87,14 @@ func oneArg(what string) cobra.PositionalArgs {
 			return usageError(cmd, fmt.Errorf("%s takes one argument, %s", cmd.Name(), what))
 		}
 		return nil
+	}
+}
+
+func optionalArg(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		return oneArg(what)(cmd, args)
 	}
 }

@@ -19,7 +19,7 @@ const defaultConfig = "cluster.yaml"
 // settings are the flags that every command takes, each also KDEPLOY_<NAME>.
 // Flags that approve destructive actions are not settings; see flags.go.
 type settings struct {
-	configs                      []string
+	configs, environments        []string
 	kubeconfig, context, backend string
 	vars                         map[string]string
 	parallel                     int
@@ -30,6 +30,7 @@ type settings struct {
 
 func defineSettings(flags *pflag.FlagSet) {
 	flags.StringArrayP("config", "c", nil, "config `FILE` (default cluster.yaml); repeat it to merge later files over earlier ones")
+	flags.StringArrayP("environment", "e", nil, "the config's environment `NAME`; repeats, and takes globs")
 	flags.String("kubeconfig", "", "kubeconfig `FILE` (default cluster.kubeconfig, then $KUBECONFIG, then ~/.kube/config)")
 	flags.String("context", "", "kubeconfig context `NAME`; replaces cluster.context")
 	flags.String("backend", "", "`URL` of the state; replaces state.backend")
@@ -53,6 +54,7 @@ func (s *settings) read(flags *pflag.FlagSet) error {
 	}
 	*s = settings{
 		configs:          r.configs(),
+		environments:     r.environments(),
 		kubeconfig:       r.text("kubeconfig"),
 		context:          r.text("context"),
 		backend:          r.backend(),
@@ -153,6 +155,17 @@ func (r *settingsReader) configs() []string {
 		return []string{defaultConfig}
 	}
 	return paths
+}
+
+func (r *settingsReader) environments() []string {
+	names := r.repeated("environment")
+	if slices.Contains(names, "") {
+		r.errs = append(r.errs, errors.New("--environment is empty; it must name one"))
+	}
+	if len(names) == 0 {
+		names = []string{os.Getenv(envName("environment"))}
+	}
+	return strings.Fields(strings.ReplaceAll(strings.Join(names, " "), ",", " "))
 }
 
 // vars reads KDEPLOY_VAR, one pair to a line, and then the --var flags, which override it by name.

@@ -19,11 +19,11 @@ differs from the config. Status writes nothing and does not wait.`,
 		Args:              noArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := c.load(cmd.Context(), config.Load)
-			if err != nil {
-				return err
+			configs, err := c.loadEach(cmd.Context(), config.Load)
+			if err == nil {
+				_, err = c.inspect(cmd.Context(), stacks.Status, configs, opts, c.out().Status)
 			}
-			return c.printReport(c.runOperation(cmd.Context(), stacks.Status, cfg, opts), c.out().Status)
+			return err
 		},
 	}
 	c.onlyFlag(cmd, &opts.Only)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -22,23 +24,27 @@ func newUp(c *cli) *cobra.Command {
   5. Delete what has left the config.
 
 Changes made by hand are repaired. On a terminal, up asks before it deletes or
-replaces something. Off a terminal it never asks.`,
+replaces something. Off a terminal it never asks. Several environments are taken
+in the order given, up to the first that fails.`,
 		Example: `  kdeploy up
   kdeploy up -c cluster.yaml -c prod.yaml --context prod
   kdeploy up --only argocd --var domain=example.org
+  kdeploy up -e staging -e prod --rollback-on-failure
+  kdeploy up --plan plan.json
   kdeploy up --adopt    # take over what Helm or kubectl installed`,
 		Args:              noArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := c.load(cmd.Context(), config.Load)
-			if err != nil {
+			configs, err := c.loadEach(cmd.Context(), config.Load)
+			if err := cmp.Or(err, checkOnePlan(configs, opts)); err != nil {
 				return err
 			}
-			return c.runWithPrompt(cmd.Context(), stacks.Up, cfg, opts, yes, "This deletes or replaces objects of "+cfg.Name+". Go ahead?")
+			if len(configs) > 1 {
+				return c.deployEach(cmd.Context(), configs, opts, yes)
+			}
+			return c.runWithPrompt(cmd.Context(), stacks.Up, configs[0], opts, yes, goAhead(configs[0]))
 		},
 	}
-	c.onlyFlag(cmd, &opts.Only)
-	consentFlags(cmd, &opts)
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask before deleting or replacing")
+	c.upFlags(cmd, &opts, &yes)
 	return cmd
 }

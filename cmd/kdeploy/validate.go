@@ -23,11 +23,11 @@ checks first.`,
 		Args:              noArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := c.load(cmd.Context(), config.Load)
+			configs, err := c.loadEach(cmd.Context(), config.Load)
 			if err != nil {
 				return err
 			}
-			return c.printReport(c.runOperation(cmd.Context(), stacks.Validate, cfg, opts), func(r *report.Report) error {
+			_, err = c.inspect(cmd.Context(), stacks.Validate, configs, opts, func(r *report.Report) error {
 				if len(r.Errors) > 0 {
 					return nil
 				}
@@ -38,10 +38,11 @@ checks first.`,
 					}
 				}
 				if len(unchecked) > 0 {
-					return c.out().Message(cfg.Name + " is valid, as far as it can be rendered. Not checked: " + strings.Join(unchecked, ", ") + ".")
+					return c.out().Headed(r, r.Deployment+" is valid, as far as it can be rendered. Not checked: "+strings.Join(unchecked, ", ")+".")
 				}
-				return c.out().Message(cfg.Name + " is valid.")
+				return c.out().Headed(r, r.Deployment+" is valid.")
 			})
+			return err
 		},
 	}
 	c.onlyFlag(cmd, &opts.Only)

@@ -1,4 +1,6 @@
-# Previews a pull request as a comment, and deploys what is merged.
+# Previews a pull request as a comment, and on merge applies the plan that was reviewed.
+# If anything has changed since that preview, the deployment stops before it writes, and names it. Then
+# a new pull request, which may be an empty one, shows the plan as it is now.
 # Copy this to .github/workflows/ in the repository that holds cluster.yaml, and set:
 #
 #   variable KDEPLOY_ARCHIVE_URL     where you keep the archive from `make dist`
@@ -28,6 +30,7 @@ jobs:
     permissions:
       contents: read
       pull-requests: write
+      actions: read
     concurrency:
       group: kdeploy-${{ github.ref }}
       # A newer preview replaces an older one. A deployment always finishes.
@@ -62,7 +65,16 @@ jobs:
       - name: Preview
         id: preview
         if: github.event_name == 'pull_request'
-        run: kdeploy preview --markdown | tee "$RUNNER_TEMP/preview.md"
+        run: kdeploy preview --markdown --out "$RUNNER_TEMP/plan.json" | tee "$RUNNER_TEMP/preview.md"
+
+      - name: Keep the plan
+        if: github.event_name == 'pull_request'
+        uses: actions/upload-artifact@v4
+        with:
+          name: plan
+          path: ${{ runner.temp }}/plan.json
+          if-no-files-found: error
+          overwrite: true
 
       # A failed preview is a report too, and the job still fails.
       - name: Comment
@@ -72,7 +84,18 @@ jobs:
           NUMBER: ${{ github.event.pull_request.number }}
         run: gh pr comment "$NUMBER" --edit-last --create-if-none --body-file "$RUNNER_TEMP/preview.md"
 
+      - name: Fetch the plan that was reviewed
+        if: github.event_name == 'push'
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          head=$(gh api "repos/$GITHUB_REPOSITORY/commits/$GITHUB_SHA/pulls" --jq 'map(select(.merged_at))[0].head.sha // empty')
+          test -n "$head" || { echo "this commit is from no pull request, so it has no plan" >&2; exit 1; }
+          run=$(gh run list --workflow "$GITHUB_WORKFLOW" --event pull_request --commit "$head" --status success --json databaseId --jq '.[0].databaseId // empty')
+          test -n "$run" || { echo "the pull request's last commit has no successful preview" >&2; exit 1; }
+          gh run download "$run" --name plan --dir "$RUNNER_TEMP"
+
       # With exec, kdeploy itself gets the signal of a cancelled job, and stops cleanly.
       - name: Deploy
         if: github.event_name == 'push'
-        run: exec kdeploy up
+        run: exec kdeploy up --plan "$RUNNER_TEMP/plan.json" --rollback-on-failure

@@ -53,9 +53,11 @@ type Client struct {
 	// LeaseClient is for the Lease. It has its own concurrency limit, so that a busy
 	// run still renews its lock, and Fence does not apply to it.
 	LeaseClient kubernetes.Interface
-	Host        string
-	Version     version.Info
-	Parallel    int
+	// Context is empty for a pod's own credentials.
+	Context  string
+	Host     string
+	Version  version.Info
+	Parallel int
 
 	raw       *rest.RESTClient
 	dynamic   dynamic.Interface
@@ -67,7 +69,7 @@ type Client struct {
 
 // Connect reaches the cluster and reads what it serves.
 func Connect(ctx context.Context, opts Options) (*Client, error) {
-	config, err := loadKubeconfig(opts)
+	config, contextName, err := loadKubeconfig(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +77,7 @@ func Connect(ctx context.Context, opts Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig for %s: %w", config.Host, err)
 	}
+	client.Context = contextName
 	if err := client.transport.plugin.login(ctx); err != nil {
 		return nil, err
 	}
@@ -87,35 +90,36 @@ func Connect(ctx context.Context, opts Options) (*Client, error) {
 	return client, nil
 }
 
-func loadKubeconfig(opts Options) (*rest.Config, error) {
+func loadKubeconfig(opts Options) (_ *rest.Config, contextName string, _ error) {
 	if opts.Kubeconfig == "" && opts.KubeconfigText != "" {
 		return parseKubeconfig(opts.KubeconfigText, opts.Context)
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = opts.Kubeconfig
 	rules.MigrationRules = nil
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: opts.Context}
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: opts.Context})
+	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured; set KUBECONFIG, or pass --kubeconfig or --context")
+		return nil, "", errors.New("no cluster is configured; set KUBECONFIG, or pass --kubeconfig or --context")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w; check --kubeconfig and --context", err)
+		return nil, "", fmt.Errorf("kubeconfig: %w; check --kubeconfig and --context", err)
 	}
-	return config, nil
+	raw, err := loader.RawConfig()
+	return config, cmp.Or(opts.Context, raw.CurrentContext), err
 }
 
-func parseKubeconfig(text, context string) (*rest.Config, error) {
+func parseKubeconfig(text, context string) (_ *rest.Config, contextName string, _ error) {
 	parsed, err := clientcmd.Load([]byte(text))
 	if err != nil || len(parsed.Clusters) == 0 {
 		// The parser's error would quote credentials.
-		return nil, errors.New("cluster.kubeconfig is not the text of a kubeconfig; for a file, write ${{ file.PATH }} or pass --kubeconfig")
+		return nil, "", errors.New("cluster.kubeconfig is not the text of a kubeconfig; for a file, write ${{ file.PATH }} or pass --kubeconfig")
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*parsed, context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {
-		return nil, fmt.Errorf("cluster.kubeconfig: %w; check it, and the context", err)
+		return nil, "", fmt.Errorf("cluster.kubeconfig: %w; check it, and the context", err)
 	}
-	return config, nil
+	return config, cmp.Or(context, parsed.CurrentContext), nil
 }
 
 func newClient(config *rest.Config, parallel int) (*Client, error) {

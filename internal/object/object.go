@@ -32,6 +32,8 @@ type Object struct {
 	Adjusted []Mark
 	// Edited fields were changed by a transform.
 	Edited []Mark
+	// Generated fields get another value at each rendering. They are looked for only when a plan is saved.
+	Generated []fieldpath.Path
 	// HasUnknownFields is set for a built-in kind with fields that only a server newer than kdeploy can judge.
 	HasUnknownFields bool
 }

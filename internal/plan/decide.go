@@ -135,7 +135,7 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 	}
 	if foreign && shareable {
 		if err != nil {
-			changes = p.localChanges(step)
+			changes = p.LocalChanges(step)
 		}
 		if p.useUnowned(step, changes) {
 			return nil

@@ -21,14 +21,15 @@ func (p *Planner) planLocally(step *Step, reason string) {
 		return
 	}
 	step.Send, step.Hidden = p.updateBody(step, step.Live)
-	p.classify(step, p.localChanges(step))
+	p.classify(step, p.LocalChanges(step))
 	// An estimate of "same" is not trusted when the run writes, or when the manifest has changed.
 	if step.Action == report.Same && (p.Writing || step.Entry.ManifestDigest != "" && step.Entry.ManifestDigest != step.digest) {
 		step.Action = report.Update
 	}
 }
 
-func (p *Planner) localChanges(step *Step) []fieldpath.Change {
+// LocalChanges depend on nothing but the manifest and the live object, unlike those of a dry run.
+func (p *Planner) LocalChanges(step *Step) []fieldpath.Change {
 	send, _ := p.updateBody(step, step.Live)
 	var owned map[string]any
 	for manager, fields := range managedFields(step.Live) {

@@ -44,6 +44,8 @@ type Planner struct {
 	Writing bool
 	// Unattended says that nobody is asked to confirm the plan, so Replan may turn a step into a replacement.
 	Unattended bool
+	// MayDelete, if set, can leave an object for the next run.
+	MayDelete func(object.ID) bool
 }
 
 // Plan is what a run will do.

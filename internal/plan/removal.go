@@ -74,6 +74,8 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 			removal.keep("the state was rebuilt, so it is left for the next run")
 		case set.Unavailable() != nil:
 			removal.keep("it may have moved to a source that cannot be fetched: " + strings.Join(set.Unavailable(), ", "))
+		case set.Revision > 0 && removal.AdoptedIn > set.Revision:
+			removal.keep(fmt.Sprintf("it was there before revision %d adopted it; an up without it deletes it", removal.AdoptedIn))
 		case removal.Live == nil && removal.Keep:
 			removal.keep("it is marked to be kept")
 		case removal.Live == nil:
@@ -87,7 +89,7 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		if token, found := tokens[removal.ID]; found && removal.Action == report.Delete {
 			removal.keep(fmt.Sprintf("deleting it would delete %s", token))
 		}
-		if removal.Action == report.Delete && plan.mayDelete != nil && !plan.mayDelete(removal) {
+		if removal.Action == report.Delete && (plan.mayDelete != nil && !plan.mayDelete(removal) || p.MayDelete != nil && !p.MayDelete(removal.ID)) {
 			removal.keep("the plan did not show its deletion, so it is left for the next run")
 		}
 		if removal.Action == report.Delete {
@@ -122,7 +124,7 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 	// notRemoved holds, for each kind that is not served, why its objects may exist nonetheless.
 	notRemoved := map[schema.GroupKind]error{}
 	for _, entry := range inventory.Sorted(plan.Owned) {
-		if wanted[entry.ID] || !set.Settles(entry.Source) {
+		if wanted[entry.ID] || !set.Settles(entry.Source) || set.Revision > 0 && entry.IsCRD() {
 			continue
 		}
 		if kind := entry.GroupKind(); p.Client.Catalog().IsNotServed(kind) {

@@ -32,6 +32,8 @@ type Release struct {
 	// rerendered is false where the stored rendering was used again.
 	rerendered bool
 	notes      string
+	// restored is set for one that a rollback brings back, with its rendering and its digest.
+	restored bool
 
 	// The fields below are set by Plan.
 	depth int
@@ -48,6 +50,18 @@ func New(source config.Source) *Release {
 
 // Key is namespace/name, which stays the same when the source is renamed.
 func (r *Release) Key() string { return r.key }
+
+// Restore returns a release as an earlier revision had it.
+func Restore(source config.Source, rendering *render.Rendering, digest string) *Release {
+	r := New(source)
+	r.rendering, r.digest, r.restored = rendering, digest, true
+	return r
+}
+
+// Content returns what Restore takes. The rendering is nil if the state has lost it.
+func (r *Release) Content() (rendering *render.Rendering, digest string) {
+	return r.rendering, r.digest
+}
 
 // Render renders the chart as an install or an upgrade, and uses the stored rendering again if its inputs are
 // unchanged. For a release that the state does not know, installed says whether Helm, or a run whose state is
@@ -74,6 +88,22 @@ func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, e
 // Plan decides from the transformed objects and hooks whether the hooks are due. They are until they have
 // succeeded once for this content, so a failed hook runs again, and a repair of drift runs none.
 func (m *Manager) Plan(r *Release, objects []*object.Object, allHooks []render.Hook, depth int) error {
+	if !r.restored {
+		data, err := contentOf(objects, allHooks)
+		if err != nil {
+			return err
+		}
+		r.digest = m.session.Store.Digest(data)
+	}
+	r.hooks, r.depth = allHooks, depth
+	m.session.WithInventory(func(inv *inventory.Inventory) {
+		record := inv.Releases[r.key]
+		r.hooksDue, r.upgrade = r.digest != record.DeployedDigest, r.upgrade || r.restored && record.Installed
+	})
+	return nil
+}
+
+func contentOf(objects []*object.Object, allHooks []render.Hook) ([]byte, error) {
 	var content []map[string]any
 	for _, o := range objects {
 		// CRDs and Namespaces are left out: which source holds a shared one depends on --only.
@@ -84,13 +114,7 @@ func (m *Manager) Plan(r *Release, objects []*object.Object, allHooks []render.H
 	for _, hook := range allHooks {
 		content = append(content, hook.Object.Object)
 	}
-	data, err := json.Marshal(content)
-	if err != nil {
-		return err
-	}
-	r.hooks, r.depth, r.digest = allHooks, depth, m.session.Store.Digest(data)
-	m.session.WithInventory(func(inv *inventory.Inventory) { r.hooksDue = r.digest != inv.Releases[r.key].DeployedDigest })
-	return nil
+	return json.Marshal(content)
 }
 
 // Event is one of Helm's hook events, such as pre-install, with the hooks to run for it.
@@ -108,6 +132,8 @@ func (r *Release) Events() (pre, post Event) {
 	switch {
 	case !r.hooksDue:
 		return Event{}, Event{}
+	case r.upgrade && r.restored:
+		return newEvent("pre-rollback", r.hooks), newEvent("post-rollback", r.hooks)
 	case r.upgrade:
 		return newEvent("pre-upgrade", r.hooks), newEvent("post-upgrade", r.hooks)
 	default:
@@ -118,7 +144,18 @@ func (r *Release) Events() (pre, post Event) {
 // Begin stores the rendering before any of it is applied, so that a rerun applies the same passwords.
 // Secrets are the values to mask when the delete hooks run.
 func (m *Manager) Begin(ctx context.Context, r *Release, secrets []string) error {
-	if r.hooksDue || r.rerendered {
+	if r.restored && r.rendering != nil {
+		// The count goes on, as in Helm, so that a Job that is named after it gets a new name.
+		present, err := m.read(ctx, r.key)
+		if err != nil {
+			return err
+		}
+		r.rendering = new(*r.rendering)
+		if r.rendering.Revision = 1; present.Rendering != nil {
+			r.rendering.Revision = present.Rendering.Revision
+		}
+	}
+	if r.hooksDue || r.rerendered || r.restored {
 		if err := m.write(ctx, r, secrets); err != nil {
 			return err
 		}

@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 )
@@ -52,10 +54,36 @@ func (m *Manager) read(ctx context.Context, key string) (stored, error) {
 	return release, nil
 }
 
+// Deployed returns a release as the state has it, with the values to mask. Only its delete hooks are as the transforms left them.
+func (m *Manager) Deployed(ctx context.Context, source config.Source) (_ *Release, hooks []render.Hook, secrets []string, _ error) {
+	key := New(source).key
+	release, err := m.read(ctx, key)
+	if err == nil && release.Rendering != nil && (source.Hooks == nil || *source.Hooks) {
+		hooks, err = release.Rendering.Hooks(ctx, source.Name, source.Release)
+	}
+	hooks = slices.Concat(slices.DeleteFunc(hooks, isDeleteHook), release.deleteHooks(source.Name))
+	slices.SortStableFunc(hooks, func(a, b render.Hook) int { return a.Weight - b.Weight })
+	return Restore(source, release.Rendering, m.session.Inventory.Releases[key].DeployedDigest), hooks, release.Secrets, err
+}
+
+func isDeleteHook(hook render.Hook) bool {
+	return slices.Contains(hook.Events, preDelete) || slices.Contains(hook.Events, postDelete)
+}
+
+func (s stored) deleteHooks(source string) (hooks []render.Hook) {
+	for _, hook := range s.DeleteHooks {
+		hooks = append(hooks, render.Hook{
+			Object: &object.Object{Unstructured: hook.Object, Source: source},
+			Events: hook.Events, Weight: hook.Weight, DeletePolicies: hook.DeletePolicies,
+		})
+	}
+	return hooks
+}
+
 func (m *Manager) write(ctx context.Context, r *Release, secrets []string) error {
 	release := stored{Version: formatVersion, Rendering: r.rendering}
 	for _, hook := range r.hooks {
-		if slices.Contains(hook.Events, preDelete) || slices.Contains(hook.Events, postDelete) {
+		if isDeleteHook(hook) {
 			release.DeleteHooks = append(release.DeleteHooks, storedHook{hook.Object.Unstructured, hook.Events, hook.Weight, hook.DeletePolicies})
 			release.Secrets = secrets
 		}

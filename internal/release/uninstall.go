@@ -2,6 +2,7 @@ package release
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -30,15 +31,7 @@ func (m *Manager) LoadHooks(ctx context.Context, u *Uninstall, deletesObjects bo
 		return err
 	}
 	mask.Add(release.Secrets...)
-	var runnable []render.Hook
-	for _, hook := range release.DeleteHooks {
-		if !m.namespaceGone(ctx, hook.Object.GetNamespace()) {
-			runnable = append(runnable, render.Hook{
-				Object: &object.Object{Unstructured: hook.Object, Source: u.Source},
-				Events: hook.Events, Weight: hook.Weight, DeletePolicies: hook.DeletePolicies,
-			})
-		}
-	}
+	runnable := slices.DeleteFunc(release.deleteHooks(u.Source), func(hook render.Hook) bool { return m.namespaceGone(ctx, hook.Object.GetNamespace()) })
 	u.PostDelete = newEvent(postDelete, runnable)
 	if deletesObjects {
 		u.PreDelete = newEvent(preDelete, runnable)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -27,10 +28,29 @@ func (r *Run) open(ctx context.Context) (err error) {
 		return err
 	}
 	r.releases, r.noCluster = release.NewManager(r.session), false
+	r.cluster = report.Cluster{Context: r.session.Client.Context, Server: withoutLogin(r.session.Client.Host)}
+	r.warnOfOtherConfigs()
 	if r.session.Moved {
 		r.warn("cluster.kubeconfig leads to a new cluster, so every object is made anew; those in the old one are no longer tracked")
 	}
 	return nil
+}
+
+func withoutLogin(server string) string {
+	if u, err := url.Parse(server); err == nil && u.User != nil {
+		u.User = nil
+		return u.String()
+	}
+	return server
+}
+
+// openState needs the cluster only if the state is there.
+func (r *Run) openState(ctx context.Context) (err error) {
+	if _, inCluster := state.Namespace(r.config.State.Backend); inCluster {
+		return r.open(ctx)
+	}
+	r.session, err = session.OpenState(ctx, r.config)
+	return err
 }
 
 // clusterSources names the sources that the kubeconfig comes from.

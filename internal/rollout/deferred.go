@@ -12,6 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/plan/saved"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -115,6 +116,9 @@ func (r *Run) checkSelected(source string, waitsFor []string) error {
 
 func (s *source) isDeferred() bool { return len(s.waitsFor) > 0 }
 
+// isUnplanned is true of a deferred source from withholdDeferred until its turn.
+func (s *source) isUnplanned() bool { return s.isDeferred() && s.stacks == nil }
+
 // withholdDeferred keeps the provisional plans from being recorded and applied.
 func (r *Run) withholdDeferred() {
 	for _, s := range r.sources {
@@ -148,6 +152,7 @@ func (s *source) planLate(ctx context.Context) error {
 		return refusals
 	}
 	shown := s.withheld
+	refusals = errors.Join(refusals, r.checkLate(func() []saved.Item { return r.stepItems(set.Source(s.Name), late.Steps) }))
 	if s.provisional {
 		refusals = errors.Join(refusals, late.RefuseOtherReplacements(slices.Concat(shown, s.steps)))
 	}

@@ -15,7 +15,7 @@ import (
 
 // Destroy prunes everything that the inventory lists, and takes the Pulumi projects last.
 func (r *Run) Destroy(ctx context.Context) error {
-	r.writing = true
+	r.command, r.writing = commandDestroy, true
 	err := r.open(ctx)
 	if makeCluster, only := r.clusterSources(), r.opts.Desired.Only; len(makeCluster) > 0 {
 		onlyThose := len(only) > 0 && !slices.ContainsFunc(only, func(name string) bool { return !slices.Contains(makeCluster, name) })

@@ -17,6 +17,7 @@ import (
 
 // Forget takes a source out of the state, and deletes nothing.
 func (r *Run) Forget(ctx context.Context, source string) error {
+	r.command = commandForget
 	if err := r.open(ctx); err != nil {
 		return err
 	}

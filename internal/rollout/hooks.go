@@ -67,7 +67,7 @@ func (s *source) hooksNotRunError() error {
 		return nil
 	}
 	message := "these hooks have not run: " + strings.Join(names, ", ")
-	if len(s.post.Hooks) > 0 && !s.skipsWait() {
+	if len(s.post.Hooks) > 0 && !s.SkipsWait {
 		message += fmt.Sprintf("; if a workload waits for a %s hook, set wait: false on the source", s.post.Name)
 	}
 	return errors.New(message)

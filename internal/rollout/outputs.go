@@ -22,7 +22,6 @@ import (
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
-	"github.com/kdeploy/kdeploy/internal/state/session"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -165,14 +164,9 @@ func (r *Run) planOutputsStack() error {
 	return err
 }
 
-// ReadOutputs returns the top-level outputs as the last up stored them. It needs the cluster only if the state is there.
-func (r *Run) ReadOutputs(ctx context.Context) (_ map[string]engine.Output, err error) {
-	if _, inCluster := state.Namespace(r.config.State.Backend); inCluster {
-		err = r.open(ctx)
-	} else {
-		r.session, err = session.OpenState(ctx, r.config)
-	}
-	if err != nil {
+// ReadOutputs returns the top-level outputs as the last up stored them.
+func (r *Run) ReadOutputs(ctx context.Context) (map[string]engine.Output, error) {
+	if err := r.openState(ctx); err != nil {
 		return nil, err
 	}
 	if !r.session.Found() {

@@ -37,6 +37,13 @@ func (r *Run) Validate(ctx context.Context) error {
 
 // Preview plans, and writes nothing.
 func (r *Run) Preview(ctx context.Context) error {
+	if err := r.planConfig(ctx); err != nil {
+		return err
+	}
+	return r.savePlan()
+}
+
+func (r *Run) planConfig(ctx context.Context) error {
 	if err := r.config.Validate(); err != nil {
 		return err
 	}
@@ -58,7 +65,8 @@ func (r *Run) planAfresh(ctx context.Context) error {
 			s.stackPlan = stackPlan{}
 		}
 	}
-	return r.planUp(ctx)
+	err := r.planUp(ctx)
+	return errors.Join(err, r.checkSaved())
 }
 
 // planUp is all that preview and up share. Whether a source must be deferred shows only in the plan of its
@@ -123,6 +131,9 @@ func (r *Run) planSources(ctx context.Context, hold map[string]*desired.Blocker)
 }
 
 func (r *Run) build(ctx context.Context, hold map[string]*desired.Blocker) (*desired.Set, error) {
+	if r.target != nil {
+		return desired.Restored(ctx, r.config, r.session, r.mask, r.opts.Desired.Only, r.target.number, r.target.sources)
+	}
 	r.emit(report.Event{Stage: report.StageRendering})
 	for _, edit := range r.opts.Desired.Edits {
 		if edit.Apply == nil {
@@ -138,13 +149,13 @@ func (r *Run) build(ctx context.Context, hold map[string]*desired.Blocker) (*des
 
 func (r *Run) desiredOptions(hold map[string]*desired.Blocker) desired.Options {
 	opts := r.opts.Desired
-	opts.Outputs, opts.Hold, opts.NoClusterYet = r.outputs, hold, r.noCluster
+	opts.Outputs, opts.Hold, opts.NoClusterYet, opts.FindGenerated = r.outputs, hold, r.noCluster, r.opts.SavePlan != ""
 	return opts
 }
 
 // Status adds readiness to a preview. What would stop an up becomes a warning, because Status itself has not failed.
 func (r *Run) Status(ctx context.Context) error {
-	err := r.Preview(ctx)
+	err := r.planConfig(ctx)
 	if r.set == nil {
 		return err
 	}

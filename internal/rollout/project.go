@@ -13,6 +13,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/plan/saved"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -285,6 +286,9 @@ func (s *stackSource) planLate(ctx context.Context) error {
 		err = s.refusals()
 	}
 	if err != nil || s.plan == nil {
+		return err
+	}
+	if err := r.checkLate(func() []saved.Item { return projectItems(s.plan, nil) }); err != nil {
 		return err
 	}
 	isNews := func(change *project.Change) bool {

@@ -22,6 +22,8 @@ type reportBuilder struct {
 // newReport returns an empty report. Once the run is over, whatever it did not start counts as skipped.
 func (r *Run) newReport(over bool) reportBuilder {
 	b := reportBuilder{report.New(r.config.Name), r.mask, report.Planned}
+	b.Environment, b.Configs, b.RollbackTo = r.config.Environment, r.configs(), r.rollbackTo()
+	b.Cluster = report.Cluster{Context: r.cluster.Context, Server: r.mask.Text(r.cluster.Server)}
 	if over {
 		b.notStarted = report.Skipped
 	}
@@ -32,6 +34,14 @@ func (r *Run) newReport(over bool) reportBuilder {
 func (r *Run) report(over bool) *report.Report {
 	b := r.newReport(over)
 	b.Warnings, b.LastRun = append(b.Warnings, r.warnings...), r.lastRun
+	b.Revisions, b.Rollback = r.revisions, r.undone
+	if r.revision != nil {
+		b.Revision = r.revision.Number
+	}
+	if r.recorded != nil && len(r.revisions) == 1 {
+		b.Summary, b.Revisions[0].Errors = r.revisions[0].Summary, r.recorded.Errors
+		b.Changes, b.Hooks = append(b.Changes, r.recorded.Changes...), append(b.Hooks, r.recorded.Hooks...)
+	}
 	for _, s := range r.selectedStacks() {
 		source := report.Source{Name: s.config.Name, Status: s.status, Message: s.message}
 		if s.plan != nil && (over || !s.done) {

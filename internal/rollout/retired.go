@@ -41,7 +41,7 @@ func (r *Run) recordProjects(ctx context.Context) error {
 // planRetired plans for the recorded stacks that are not among r.stackSources, which in a destroy are none.
 func (r *Run) planRetired(ctx context.Context) error {
 	r.retired = nil
-	if r.session == nil {
+	if r.session == nil || r.target != nil {
 		return nil
 	}
 	recorded, err := project.Recorded(ctx, r.config, r.session)

@@ -12,9 +12,11 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/apply"
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/history"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/plan/saved"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/release"
@@ -54,13 +56,16 @@ func (e interruptedError) Is(target error) bool {
 
 // Options are stacks.Options, which documents them, in the types of the packages that use them.
 type Options struct {
-	Kubeconfig string
-	Parallel   int
-	Desired    desired.Options
-	Consent    plan.Consent
-	OnEvent    func(report.Event)
-	Confirm    func(*report.Report) bool
-	OnPlan     func(*report.Report)
+	Kubeconfig        string
+	Parallel          int
+	Desired           desired.Options
+	Consent           plan.Consent
+	OnEvent           func(report.Event)
+	Confirm           func(*report.Report) bool
+	OnPlan            func(*report.Report)
+	SavePlan, Plan    string
+	RollbackOnFailure bool
+	OnFailure         func(*report.Report, error)
 }
 
 // Run is one operation. Its exported methods are the operations, for Do to call.
@@ -92,6 +97,20 @@ type Run struct {
 	retired      []*retiredStack
 	outputsStack *stack
 
+	cluster report.Cluster
+	saved   *saved.Plan
+
+	// command names the operation in the history, and revision is its entry there once it has begun to change something.
+	command  string
+	log      *history.Log
+	revision *history.Revision
+	target   *target
+	// undone is the report of the rollback that has followed a failure.
+	undone *report.Report
+	// revisions and recorded are what History has read.
+	revisions []report.Revision
+	recorded  *recordedReport
+
 	// lateMu lets one deferred source at a time plan. It guards set and plan while the sources run.
 	lateMu sync.Mutex
 	// acceptMu lets Confirm and OnPlan have one plan at a time.
@@ -111,10 +130,14 @@ type Run struct {
 // the events are masked, and the error is not.
 func Do(ctx context.Context, cfg *config.Config, opts Options, mask *redact.Mask, operation func(*Run, context.Context) error) (*report.Report, error) {
 	r := &Run{config: cfg, opts: opts, started: time.Now(), mask: mask, outputs: &output.Table{}}
+	r.cluster.Context = cfg.Cluster.Context
 	mask.Add(cfg.Secrets()...)
 	err := engine.CheckRole()
 	if err == nil && opts.Parallel < 0 {
 		err = fmt.Errorf("parallel is %d; it must be 1 or more, or 0 for the default", opts.Parallel)
+	}
+	if err == nil {
+		err = r.checkEnvironments(ctx)
 	}
 	if err == nil {
 		err = fault.CatchPanic(func() error { return operation(r, ctx) })
@@ -146,7 +169,7 @@ func (r *Run) newPlanner() *plan.Planner {
 	return &plan.Planner{
 		Client: s.Client, Deployment: r.config.Name, Inventory: s.Inventory, StateFound: s.Found(), LockNamespace: s.Namespace,
 		Digest: s.Store.Digest, Releases: r.releases, Consent: r.opts.Consent, Mask: r.mask, Writing: r.writing,
-		Unattended: r.opts.Confirm == nil,
+		Unattended: r.opts.Confirm == nil && r.saved == nil, MayDelete: r.mayDelete,
 	}
 }
 
@@ -158,6 +181,7 @@ func (r *Run) lock(ctx context.Context, planAgain func(context.Context) error) (
 		r.emit(report.Event{Stage: report.StageLocking, Message: "held by " + holder})
 	})
 	if err == nil && stale {
+		r.log = nil
 		err = planAgain(ctx)
 	}
 	return ctx, err
@@ -215,7 +239,7 @@ func (r *Run) finish(ctx context.Context, err error) error {
 	if inv.Empty() && r.set == nil {
 		return errors.Join(err, r.session.Store.Purge(ctx))
 	}
-	return errors.Join(err, r.session.Save(ctx))
+	return errors.Join(err, r.recordRevision(ctx, true, err), r.session.Save(ctx))
 }
 
 // timeoutOf returns the default timeout for a source that has left the config.

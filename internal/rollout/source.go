@@ -168,7 +168,7 @@ func (s *source) deploy(runCtx context.Context, onApplied func()) error {
 // complete waits for readiness and runs the later hooks. As under Helm without --wait, a source with wait: false
 // runs its hooks first, since its workloads may need them. It waits afterwards if another source needs it.
 func (s *source) complete(ctx, runCtx context.Context) (err error) {
-	hooksFirst := s.skipsWait()
+	hooksFirst := s.SkipsWait
 	if !hooksFirst {
 		if err := s.waitUntilReady(ctx); err != nil {
 			return err
@@ -186,14 +186,6 @@ func (s *source) complete(ctx, runCtx context.Context) (err error) {
 		return s.waitUntilReady(ctx)
 	}
 	return nil
-}
-
-// skipsWait reports whether the config says wait: false for the source.
-func (s *source) skipsWait() bool {
-	if own := s.Config.Wait; own != nil {
-		return own.Skip
-	}
-	return s.run.config.Wait != nil && !*s.run.config.Wait
 }
 
 // applyAhead writes objects before the source's stack, such as the namespaces that its hooks need too.
@@ -229,9 +221,12 @@ func (s *source) liveObjects() []*unstructured.Unstructured {
 
 func (s *source) waitUntilReady(ctx context.Context) error {
 	seen := map[object.ID]bool{}
+	stuck := &apply.StuckPods{Client: s.run.session.Client, OnDelete: func(set, pod object.ID) {
+		s.run.warn(fmt.Sprintf("%s: %s was deleted, since it had an earlier template, was not ready, and held up %s", s.Name, pod, set))
+	}}
 	notes, err := ready.Wait(ctx, s.run.session.Client, s.liveObjects(), ready.Options{
 		Conditions: s.Conditions, Timeout: s.Timeout, Mask: s.run.mask, Progress: s.run.progress(s.Name, report.StageWaiting),
-		OnReady: func(id object.ID) { seen[id] = true },
+		OnReady: func(id object.ID) { seen[id] = true }, OnPending: stuck.Replace,
 	})
 	for _, note := range notes {
 		if s.run.writer.Writes(note.ID) {

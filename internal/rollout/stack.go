@@ -246,7 +246,7 @@ func (r *Run) removeUnusedStacks(ctx context.Context) error {
 			source, _, _ := strings.Cut(part, ".")
 			unseen = slices.Contains(deployed, source) && !slices.Contains(only, source)
 		}
-		if inUse[name] || len(only) > 0 && unseen {
+		if inUse[name] || len(only) > 0 && unseen || r.target != nil && !strings.HasPrefix(name, state.SourceStackPrefix) {
 			continue
 		}
 		if err := r.session.Store.RemoveStack(ctx, name); err != nil {

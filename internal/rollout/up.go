@@ -16,8 +16,16 @@ import (
 
 // Up plans, applies, and prunes.
 func (r *Run) Up(ctx context.Context) error {
+	r.command = commandUp
+	return r.deploy(ctx, r.planConfig)
+}
+
+func (r *Run) deploy(ctx context.Context, makePlan func(context.Context) error) error {
 	r.writing = true
-	if err := r.Preview(ctx); err != nil {
+	if err := r.readPlan(); err != nil {
+		return err
+	}
+	if err := errors.Join(makePlan(ctx), r.checkSaved()); err != nil {
 		return err
 	}
 	if r.noCluster {
@@ -29,12 +37,22 @@ func (r *Run) Up(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err = r.carryOut(ctx); err != nil && r.opts.RollbackOnFailure && r.revision != nil && ctx.Err() == nil {
+		err = errors.Join(err, r.undo(ctx, err))
+	}
+	return err
+}
+
+func (r *Run) carryOut(ctx context.Context) error {
 	planned := r.report(false)
 	if err := r.accept(planned, r.deletes()); err != nil {
 		return err
 	}
+	if err := r.recordBaseline(ctx); err != nil {
+		return err
+	}
 	r.withholdDeferred()
-	if last := r.session.Inventory.LastRun; planned.HasChanges() || r.changing || last == nil || last.Status != inventory.RunDone {
+	if last := r.session.Inventory.LastRun; planned.HasChanges() || r.changing || r.target != nil || last == nil || last.Status != inventory.RunDone {
 		r.markStarted()
 	}
 	if err := r.recordIntent(ctx); err != nil {
@@ -47,7 +65,7 @@ func (r *Run) Up(ctx context.Context) error {
 			r.warn(err.Error())
 		}
 	}()
-	err = r.apply(ctx)
+	err := r.apply(ctx)
 	r.plan.Record(r.session.Inventory)
 	if err == nil {
 		err = r.checkWritten(ctx)
@@ -80,6 +98,12 @@ func (r *Run) deletes() bool {
 
 // recordIntent stores what the run is about to create, so that all of it is found again after a crash.
 func (r *Run) recordIntent(ctx context.Context) error {
+	if err := r.recordRevision(ctx, false, nil); err != nil {
+		return err
+	}
+	if r.target == nil && r.hasOtherConfigs() {
+		r.session.Inventory.Configs = r.configs()
+	}
 	for _, s := range r.sources {
 		if s.isDeferred() {
 			s.markSteps()
@@ -106,6 +130,9 @@ func (s *source) recordIntent(ctx context.Context) error {
 func (s *source) markSteps() {
 	for _, step := range s.steps {
 		step.ForgetOldManifest()
+		if step.Action == report.Adopt && step.Entry.AdoptedIn == 0 {
+			step.Entry.AdoptedIn = s.run.revision.Number
+		}
 		step.Entry.Unfinished = s.Wait && step.Entry.IsJob() && (step.Writes() || step.Entry.Unfinished)
 	}
 }

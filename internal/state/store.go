@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -101,6 +102,22 @@ func (s *Store) Remove(ctx context.Context, name string) error {
 		return err
 	}
 	return s.remove(ctx, key)
+}
+
+// List returns the names of the records in a folder, whose name ends in a slash.
+func (s *Store) List(ctx context.Context, folder string) ([]string, error) {
+	names, err := s.list(ctx, s.recordPrefix()+folder)
+	for i, key := range names {
+		names[i] = strings.TrimPrefix(key, s.recordPrefix())
+	}
+	return slices.DeleteFunc(names, atomicfile.IsTemp), err
+}
+
+// HasKey reports whether the data key is stored, so that a later run gets the same digests.
+func (s *Store) HasKey() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.storedKey != nil
 }
 
 // Purge deletes all of the deployment's state. The data key goes last, so that what an interrupted purge leaves

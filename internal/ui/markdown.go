@@ -20,32 +20,36 @@ const (
 // Markdown prints a plan as a pull-request comment. Text from users goes only into code
 // spans and blocks, where Markdown, HTML and @mentions have no effect.
 func (o *Output) Markdown(r *report.Report) error {
+	_, err := io.WriteString(o.w, o.comment(r, maxCommentBytes))
+	return err
+}
+
+func (o *Output) comment(r *report.Report, limit int) string {
+	messageLimit := min(maxMessageBytes, limit/5)
 	text := "### kdeploy preview"
 	if r.Deployment != "" {
 		name := shorten(textLine(0, plain, r.Deployment).format(false), maxValueRunes)
 		ticks := backticks(name, 1)
 		text += " of " + ticks + " " + name + " " + ticks
 	}
-	text += "\n"
+	text += "\n" + codeBlock("text", headingLines(r), messageLimit)
 	if summary := describePlan(r); summary != "" {
 		text += "\n**" + summary + "**\n"
 	}
 	if len(r.Errors) > 0 {
-		text += "\n**The preview failed.**\n" + codeBlock("text", problemLines(r.Errors), maxMessageBytes)
+		text += "\n**The preview failed.**\n" + codeBlock("text", problemLines(r.Errors), messageLimit)
 	}
 	var warnings []line
 	for _, warning := range r.Warnings {
 		warnings = append(warnings, warningLines(warning)...)
 	}
-	text += codeBlock("text", warnings, maxMessageBytes)
+	text += codeBlock("text", warnings, messageLimit)
 
 	changes := slices.Concat(changeLines(r, previewing, o.verbose), hiddenLines(r.Hidden, o.verbose))
 	for i := range changes {
 		changes[i] = forDiffBlock(changes[i])
 	}
-	text += codeBlock("diff", changes, maxCommentBytes-len(text))
-	_, err := io.WriteString(o.w, text)
-	return err
+	return text + codeBlock("diff", changes, limit-len(text))
 }
 
 // forDiffBlock moves a line's mark to the first column, where it colours the line.

@@ -13,11 +13,13 @@ import (
 // The views leave out a report's warnings and errors, which belong on standard error.
 
 // Plan prints what a run would do.
-func (o *Output) Plan(r *report.Report) error { return o.print(o.planLines(r, previewing)) }
+func (o *Output) Plan(r *report.Report) error {
+	return o.print(append(headingLines(r), o.planLines(r, previewing)...))
+}
 
 // Starting prints the plan of a run that is about to carry it out.
 func (o *Output) Starting(r *report.Report) error {
-	return o.print(append(o.planLines(r, starting), line{}))
+	return o.print(slices.Concat(headingLines(r), o.planLines(r, starting), []line{{}}))
 }
 
 func (o *Output) planLines(r *report.Report, at phase) []line {
@@ -26,7 +28,7 @@ func (o *Output) planLines(r *report.Report, at phase) []line {
 
 // Result prints what a run did, the charts' notes and the closing summary.
 func (o *Output) Result(r *report.Report, took time.Duration) error {
-	return o.print(slices.Concat(changeLines(r, ended, o.verbose), hiddenLines(r.Hidden, o.verbose), outcomeLines(r, took)))
+	return o.print(slices.Concat(headingLines(r), changeLines(r, ended, o.verbose), hiddenLines(r.Hidden, o.verbose), outcomeLines(r, took)))
 }
 
 // Outcome is Result for a reader who has seen the plan. It leaves out what went as planned.
@@ -47,7 +49,7 @@ func (o *Output) Outcome(plan, r *report.Report, took time.Duration) error {
 // Status prints the last run, the sources' readiness, and what differs from the config.
 func (o *Output) Status(r *report.Report) error {
 	if len(r.Errors) > 0 && len(r.Sources) == 0 {
-		return nil
+		return o.print(headingLines(r))
 	}
 	lastRun := "never"
 	if run := r.LastRun; run != nil {
@@ -58,13 +60,9 @@ func (o *Output) Status(r *report.Report) error {
 		case run.Status == report.Done:
 			outcome = "succeeded"
 		}
-		lastRun = fmt.Sprintf("%s by %s, %s", run.Started.UTC().Format("2006-01-02 15:04:05 UTC"), run.By, outcome)
+		lastRun = fmt.Sprintf("%s by %s, %s", run.Started.UTC().Format(timeLayout), run.By, outcome)
 	}
-	heading := []line{
-		{spans: []span{{plain, "Deployment: "}, {bold, r.Deployment}}},
-		textLine(0, plain, "Last run:   "+lastRun),
-		{},
-	}
+	heading := headingLines(r, labelled("Last run", plain, lastRun))
 	return o.print(slices.Concat(heading, sourceTable(r), o.planLines(r, previewing)))
 }
 
@@ -166,6 +164,9 @@ func outcomeLines(r *report.Report, took time.Duration) []line {
 	}
 	if len(r.Outputs) > 0 && r.HasChanges() {
 		lines = slices.Concat(lines, []line{textLine(0, bold, "Outputs")}, outputLines(2, r.Outputs), []line{{}})
+	}
+	if r.Revision > 0 {
+		lines = append(lines, textLine(0, plain, fmt.Sprintf("This is revision %d.", r.Revision)))
 	}
 	s := r.Summary
 	switch {

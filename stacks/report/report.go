@@ -9,8 +9,16 @@ import (
 
 // Report is the outcome of a run. Its JSON is what --json prints.
 type Report struct {
-	Deployment string  `json:"deployment"`
-	Summary    Summary `json:"summary"`
+	Deployment  string  `json:"deployment"`
+	Environment string  `json:"environment,omitempty"`
+	Cluster     Cluster `json:"cluster"`
+	// Configs are the files that the config was merged from.
+	Configs []string `json:"configs"`
+	// Revision is the one that the run has added, and RollbackTo the one that a rollback goes back to.
+	Revision   int `json:"revision,omitempty"`
+	RollbackTo int `json:"rollbackTo,omitempty"`
+
+	Summary Summary `json:"summary"`
 	// Changes leaves out the objects that stay the same.
 	Changes []Change `json:"changes"`
 	// Hooks are the Helm hooks that ran, or would run.
@@ -25,13 +33,23 @@ type Report struct {
 	Outputs map[string]any `json:"outputs,omitempty"`
 	// LastRun is set by Status, once the deployment has been run.
 	LastRun *Run `json:"lastRun,omitempty"`
+	// Revisions are set by History, oldest first.
+	Revisions []Revision `json:"revisions,omitzero"`
+	// Rollback is the report of the rollback that has followed this run's failure.
+	Rollback *Report `json:"rollback,omitempty"`
+}
+
+// Cluster says where a run went. Server is empty if it did not connect.
+type Cluster struct {
+	Context string `json:"context"`
+	Server  string `json:"server"`
 }
 
 // New returns an empty report whose lists encode as [] and not as null.
 func New(deployment string) *Report {
 	return &Report{
-		Deployment: deployment,
-		Changes:    []Change{}, Hooks: []Hook{}, Hidden: []Hidden{}, Sources: []Source{},
+		Deployment: deployment, Configs: []string{},
+		Changes: []Change{}, Hooks: []Hook{}, Hidden: []Hidden{}, Sources: []Source{},
 		Stacks: []Stack{}, Warnings: []string{}, Errors: []Problem{},
 	}
 }
@@ -178,4 +196,21 @@ type Run struct {
 	Status Status `json:"status"`
 	// Running is set while that run is still under way.
 	Running bool `json:"running,omitempty"`
+}
+
+// Revision is a run that changed the deployment, or failed to.
+type Revision struct {
+	Number int `json:"number"`
+	Run
+	// Command is up, rollback, destroy or forget, or baseline for what there was before the first revision.
+	Command string `json:"command"`
+	// RollbackTo is the revision that a rollback went back to.
+	RollbackTo int `json:"rollbackTo,omitempty"`
+	// Commit is the one that was checked out where the config is. It is empty outside a git repository.
+	Commit      string   `json:"commit"`
+	Environment string   `json:"environment,omitempty"`
+	Configs     []string `json:"configs"`
+	Summary     Summary  `json:"summary"`
+	// Errors are set only where History is asked for this one revision.
+	Errors []Problem `json:"errors,omitempty"`
 }

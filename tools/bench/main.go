@@ -23,6 +23,7 @@ func main() {
 	list := flag.Bool("list", false, "list the scenarios and exit")
 	baseline := flag.String("baseline", "", "also run this other kdeploy `binary`, and compare each step with it")
 	noPeers := flag.Bool("no-peers", false, "leave out kubectl, helmfile and plain Pulumi")
+	state := flag.Bool("state", false, "measure the size of the state over 50 runs, in place of the scenarios")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -43,9 +44,11 @@ func main() {
 			fmt.Printf("%-18s %s\n", s.name, s.title)
 		}
 	case *runs < 1 || flag.NArg() > 0:
-		err = errors.New("usage: bench [-runs N] [-only NAMES] [-baseline BINARY] [-no-peers] [-list], with N at least 1")
+		err = errors.New("usage: bench [-runs N] [-only NAMES] [-baseline BINARY] [-no-peers] [-state] [-list], with N at least 1")
 	case b.binary == "":
 		err = errors.New("KDEPLOY_TEST_BINARY is not set; run `make bench`")
+	case *state:
+		err = b.reportStateSizes(ctx, os.Stdout)
 	default:
 		err = b.report(ctx, os.Stdout, chosen, *runs)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -165,7 +166,7 @@ func platform(corpus string) workload {
 			writeFile(dir, "cert-manager.yaml", "crds: {enabled: true}\n"), redisValues(dir, "first"))
 	}
 	work.alsoChanged = 1 // the replicas' checksum of the password, as under Helm
-	work.change = func(dir string) error { return redisValues(dir, "second") }
+	work.change = func(dir string) error { return redisValues(dir, "next-"+rand.Text()) }
 	return work
 }
 

@@ -40,6 +40,8 @@ type Options struct {
 	Progress func(done, total int, waitingFor string)
 	// OnReady is called at the end for each object that became ready, even if Wait fails.
 	OnReady func(object.ID)
+	// OnPending is called every few seconds for each object that is not ready. What it returns is added to the reason.
+	OnPending func(ctx context.Context, live *unstructured.Unstructured) string
 }
 
 // Note is what a user should know about a ready object.
@@ -281,6 +283,10 @@ func (w *waiter) poll(ctx context.Context, pending []*target) {
 		case t.id.IsJob() && losesPods(t.live):
 			if pod := worstPod(ctx, w.client, t.live); pod != nil && crashed(pod) {
 				t.lastCrash = w.reportPod(ctx, pod)
+			}
+		case w.opts.OnPending != nil:
+			if advice := w.opts.OnPending(ctx, t.live); advice != "" {
+				t.status.Reason = w.check(t.live).Reason + "; " + advice
 			}
 		}
 	}

@@ -1,5 +1,10 @@
 package fieldpath
 
+import (
+	"maps"
+	"slices"
+)
+
 // Covers reports whether the pattern p matches q or one of q's ancestors.
 func (p Path) Covers(q Path) bool {
 	if len(p) > len(q) {
@@ -76,4 +81,23 @@ func ItemStep(item any, index int) Step {
 		return Step{Kind: Named, Key: name, Index: index}
 	}
 	return Step{Kind: Index, Index: index}
+}
+
+// Walk visits value and all that is in it, in a stable order. It skips what is inside a value for which visit returns false.
+func Walk(value any, visit func(at Path, value any) (descend bool)) { walk(nil, value, visit) }
+
+func walk(at Path, value any, visit func(Path, any) bool) {
+	if !visit(at, value) {
+		return
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			walk(at.Key(key), value[key], visit)
+		}
+	case []any:
+		for i, item := range value {
+			walk(at.Item(item, i), item, visit)
+		}
+	}
 }

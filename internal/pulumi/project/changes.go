@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,6 +45,8 @@ type Change struct {
 	report.Change
 	// Real is false for a component or a provider, which exist only in the state.
 	Real bool
+	// Inputs are the new ones as JSON, without secrets and without the random end of a generated name.
+	Inputs string
 }
 
 // Destroys reports whether the change deletes something that exists.
@@ -113,6 +116,10 @@ func (w *workspace) changeOf(step apitype.StepEventMetadata) *Change {
 	change := &Change{
 		Change: report.Change{Action: action, Verified: true, Object: nameOf(w.Source, urn)},
 		Real:   isReal(current.Custom, current.External, urn.Type()),
+	}
+	if step.New != nil {
+		inputs, _ := json.Marshal(withDigests(valuesOf(step.New.Inputs))) // it was JSON before
+		change.Inputs = regexp.MustCompile(`(?i)`+regexp.QuoteMeta(urn.Name())+`[-_]?[0-9a-z]{7,8}"`).ReplaceAllLiteralString(string(inputs), `"`)
 	}
 	if step.Old == nil || step.New == nil {
 		return change
@@ -198,7 +205,7 @@ func (s *Stack) PlanDestroy(snapshot *Snapshot, keptBecause string) (*Plan, erro
 		if r.External || !isListed(r.URN) {
 			continue
 		}
-		change := &Change{report.Change{Action: report.Delete, Verified: true, Object: nameOf(s.Source, r.URN)}, isReal(r.Custom, r.External, r.Type)}
+		change := &Change{Change: report.Change{Action: report.Delete, Verified: true, Object: nameOf(s.Source, r.URN)}, Real: isReal(r.Custom, r.External, r.Type)}
 		switch {
 		case keptBecause != "":
 			change.Action, change.Reason = report.Keep, keptBecause

@@ -62,7 +62,7 @@ func (s *Stack) inCloud() bool { return strings.HasPrefix(s.backend, "http") }
 // Locate finds a source's stack. It reads Pulumi.yaml, and nothing of the backend.
 func Locate(cfg *config.Config, source config.Source) (*Stack, error) {
 	s := &Stack{
-		Source: source.Name, project: source.Name, name: cmp.Or(source.StackRef, source.Stack, cfg.Name),
+		Source: source.Name, project: source.Name, name: cmp.Or(source.StackRef, source.Stack, cfg.Environment, cfg.Name),
 		program: source.Program, secretsProvider: cfg.State.SecretsProvider,
 	}
 	parts := strings.Split(s.name, "/")
@@ -137,11 +137,17 @@ func (s *Stack) checkApartFrom(cfg *config.Config) error {
 	if _, inCluster := state.Namespace(cfg.State.Backend); inCluster || s.project != cfg.Name || !state.IsOwnStack(s.name) {
 		return nil
 	}
-	var own Stack
-	if err := own.setBackend(cfg.State.Backend, cfg.Dir, cfg.Dir); err != nil || own.location != s.location {
+	if location, err := StateLocation(cfg); err != nil || location != s.location {
 		return err
 	}
 	return fmt.Errorf("the deployment keeps the stack %s for itself; give the source another stack or backend", s.Key())
+}
+
+// StateLocation spells a state.backend outside the cluster as a stack's backend is spelled in its Key.
+func StateLocation(cfg *config.Config) (string, error) {
+	var own Stack
+	err := own.setBackend(cfg.State.Backend, cfg.Dir, cfg.Dir)
+	return own.location, err
 }
 
 // loadProject does not search the parent folders, as Pulumi would: they may hold another project.

@@ -43,6 +43,8 @@ type Options struct {
 	Hold map[string]*Blocker
 	// NoClusterYet says that the run is about to make the cluster, where a chart that fails so far may render.
 	NoClusterYet bool
+	// FindGenerated is as in render.Env.
+	FindGenerated bool
 }
 
 // Edit is a transform written in Go.
@@ -61,6 +63,8 @@ type Set struct {
 	Kinds    Definitions
 	Warnings []string
 	Pins     int
+	// Revision is set for a set that was restored from one. It has no CRDs, and those in the cluster stay as they are.
+	Revision int
 
 	only []string
 	// late is the source that this set was built for in mid-run.
@@ -74,9 +78,9 @@ type Source struct {
 	Name     string
 	Selected bool
 	Timeout  time.Duration
-	// Wait is also true for a source that another needs.
-	Wait       bool
-	Conditions []config.Condition
+	// SkipsWait is the config's wait: false. Wait is true all the same for a source that another needs.
+	SkipsWait, Wait bool
+	Conditions      []config.Condition
 
 	Objects []*object.Object
 	// CRDs must be established before the source starts. Other sources may own them.
@@ -154,7 +158,8 @@ func Empty(inv *inventory.Inventory, only []string) (*Set, error) {
 func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask *redact.Mask, opts Options) (*Set, error) {
 	for {
 		set := newSet(cfg, mask, opts.Only)
-		err := build(ctx, &builder{Set: set, config: cfg, live: live, opts: opts, work: set.withObjects()})
+		b := &builder{Set: set, config: cfg, live: live, opts: opts, work: set.withObjects()}
+		err := b.build(ctx)
 		if err == nil {
 			return set, nil
 		}
@@ -168,7 +173,7 @@ func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask 
 	}
 }
 
-func build(ctx context.Context, b *builder) (err error) {
+func (b *builder) build(ctx context.Context) (err error) {
 	defer func() { b.mask.Add(b.config.Secrets()...) }()
 	var deployed []string
 	if b.live != nil {
@@ -216,16 +221,19 @@ func newSet(cfg *config.Config, mask *redact.Mask, only []string) *Set {
 		if given.Enabled != nil && !*given.Enabled {
 			continue
 		}
-		set.Sources = append(set.Sources, newSource(cfg, given, set.Selects(given.Name)))
+		source := NewSource(cfg, given)
+		source.Selected, set.Sources = set.Selects(given.Name), append(set.Sources, source)
 	}
 	return set
 }
 
-func newSource(cfg *config.Config, given config.Source, selected bool) *Source {
-	source := &Source{Name: given.Name, Selected: selected, Timeout: cfg.SourceTimeout(given), Wait: cfg.Wait == nil || *cfg.Wait}
+// NewSource returns a selected source with its settings, and without objects.
+func NewSource(cfg *config.Config, given config.Source) *Source {
+	source := &Source{Name: given.Name, Selected: true, Timeout: cfg.SourceTimeout(given), Wait: cfg.Wait == nil || *cfg.Wait}
 	if given.Wait != nil {
 		source.Wait = !given.Wait.Skip
 	}
+	source.SkipsWait = !source.Wait
 	source.configure(given)
 	return source
 }

@@ -109,12 +109,12 @@ func (s *Set) BuildLate(ctx context.Context, name string, cfg *config.Config, li
 		source := new(*earlier)
 		source.Selected = false
 		if earlier.Name == name {
-			source = newSource(cfg, earlier.Config, true)
+			source = NewSource(cfg, earlier.Config)
 			source.Wait, source.Depth, b.work = earlier.Wait, earlier.Depth, []*Source{source}
 		}
 		late.Sources = append(late.Sources, source)
 	}
-	if err := build(ctx, b); err != nil {
+	if err := b.build(ctx); err != nil {
 		return nil, err
 	}
 	if source := late.Source(name); source.Held {

@@ -24,7 +24,7 @@ const concurrentSources = 8
 // render fills in every source's objects, with their namespaces.
 func (b *builder) render(ctx context.Context) error {
 	defer b.collectSecrets()
-	env := render.Env{Dir: b.config.Dir, Fetcher: b.fetcher, KubeVersion: b.config.Cluster.KubeVersion}
+	env := render.Env{Dir: b.config.Dir, Fetcher: b.fetcher, KubeVersion: b.config.Cluster.KubeVersion, FindGenerated: b.opts.FindGenerated}
 	for _, source := range b.Sources {
 		env.Sources = append(env.Sources, source.Name)
 	}

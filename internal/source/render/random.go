@@ -3,8 +3,10 @@ package render
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -44,6 +46,34 @@ func (r *renderer) findRegenerated(ctx context.Context, next *draft, deployed []
 	}
 	return nil
 }
+
+// markGenerated also renders a second time. It pairs the objects by their place, since a name can be random too.
+func (r *renderer) markGenerated(ctx context.Context, next *draft) error {
+	if usesClock.Match(r.content.text) {
+		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+	} else if !r.mayBeRandom() {
+		return nil
+	}
+	again, err := r.execute(ctx, next.Revision, r.upgrade, r.cluster.get)
+	if err != nil {
+		return err
+	}
+	twins := map[string][]*object.Object{}
+	for _, twin := range again.objects {
+		twins[twin.Origin] = append(twins[twin.Origin], twin)
+	}
+	for _, o := range next.objects {
+		if left := twins[o.Origin]; len(left) > 0 && left[0].GetKind() == o.GetKind() {
+			twins[o.Origin] = left[1:]
+			for _, change := range fieldpath.Diff(o.Object, left[0].Object) {
+				o.Generated = append(o.Generated, change.Path)
+			}
+		}
+	}
+	return nil
+}
+
+var usesClock = regexp.MustCompile(`\{\{[^}]*\bnow\b`)
 
 func byID(objects []*object.Object) map[object.ID]*object.Object {
 	all := make(map[object.ID]*object.Object, len(objects))

@@ -41,6 +41,8 @@ type Env struct {
 	Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
 	// DeclaresCRD reports whether another source declares the CRD of that name. It may be nil.
 	DeclaresCRD func(name string) bool
+	// FindGenerated fills in the Generated of the objects of a chart that is rendered anew.
+	FindGenerated bool
 	// Worker runs the templates and kustomize. Without one, each rendering starts a process of its own.
 	Worker *Worker
 	// Timeout says how long a source may take to render; nil means no limit.

@@ -103,6 +103,11 @@ func (r *renderer) renderAnew(ctx context.Context, revision int, deployed []*obj
 			return nil, err
 		}
 	}
+	if r.env.FindGenerated {
+		if err := r.markGenerated(ctx, next); err != nil {
+			return nil, err
+		}
+	}
 	if next.Complete = !r.expectsUpgrade() || r.upgrade && !r.looksUpNewObject(next.objects, deployed); !next.Complete {
 		r.predictUpgrade(ctx, next)
 	}
@@ -148,6 +153,13 @@ func (r *Rendering) objects(ctx context.Context, source, release string) ([]*obj
 		return cmp.Or(cmp.Compare(rank(a.GetKind()), rank(b.GetKind())), cmp.Compare(a.GetKind(), b.GetKind()))
 	})
 	return all, nil
+}
+
+// Hooks decodes the hooks as they were rendered, before any transform.
+func (r *Rendering) Hooks(ctx context.Context, source, release string) ([]Hook, error) {
+	all, err := r.objects(ctx, source, release)
+	_, hooks := splitHooks(all)
+	return hooks, err
 }
 
 func (c *Chart) output(d *draft) (*Output, error) {

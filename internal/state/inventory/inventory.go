@@ -31,6 +31,11 @@ type Inventory struct {
 	Objects  map[object.ID]Entry `json:"-"`
 	// Projects names the source of each Pulumi project's stack, by where that is. The rest is stored apart, encrypted.
 	Projects map[string]string `json:"projects,omitempty"`
+	// Revision is the latest in the history, and Contents a digest of its sources. An unchanged run needs no more of the history.
+	Revision int    `json:"revision,omitempty"`
+	Contents string `json:"contents,omitempty"`
+	// Configs are the files of the last up.
+	Configs []string `json:"configs,omitempty"`
 }
 
 // Run is the latest run that changed the deployment.
@@ -78,6 +83,8 @@ type Entry struct {
 	Implicit bool `json:"implicit,omitempty"`
 	// Adopting stays set until the previous tool's field ownership is gone.
 	Adopting bool `json:"adopting,omitempty"`
+	// AdoptedIn is the revision that took the object over. A rollback to an earlier one does not delete it.
+	AdoptedIn int `json:"adoptedIn,omitempty"`
 	// Unfinished marks a Job that was waited for and not seen to succeed.
 	Unfinished bool `json:"unfinished,omitempty"`
 }

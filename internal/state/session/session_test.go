@@ -27,7 +27,7 @@ func TestAStalledSaveHoldsNobodyUp(t *testing.T) {
 		})
 	})
 	s.Must(err)
-	session, err := Open(t.Context(), &config.Config{Name: "shop"}, kubeconfig, 0)
+	session, err := Open(t.Context(), &config.Config{Name: "shop"}, Options{Kubeconfig: kubeconfig})
 	s.Must(err)
 	ctx, _, err := session.Lock(t.Context(), func(string) {})
 	s.Must(err)

@@ -1,0 +1,127 @@
+package config
+
+import (
+	"context"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/text/spell"
+)
+
+const environmentsKey = "environments"
+
+// environment is one entry of environments. Load merges it into the config, so a Config has none.
+type environment struct {
+	Context string         `json:"context,omitempty" doc:"The kubeconfig context. Another one in --context is refused."`
+	Files   []string       `json:"files,omitempty" doc:"Config files to merge over this one."`
+	Vars    map[string]any `json:"vars,omitempty" doc:"Variables. They win over those of the files, and --var wins over them."`
+}
+
+// Environments returns the names in the files' environments, in their order.
+func Environments(ctx context.Context, paths []string) ([]string, error) {
+	d := newDecoder(LoadOptions{})
+	root, err := d.readFiles(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	names := d.environmentNames(root)
+	return names, d.found.err(nil)
+}
+
+func (d *decoder) environmentNames(root *node) (names []string) {
+	all := d.resolve(root.get(environmentsKey), environmentsKey)
+	if all.kind == nullNode || !d.expect(all, mapNode, environmentsKey, "a map of names, such as prod: {context: gke-prod}") {
+		return nil
+	}
+	for _, e := range all.entries {
+		path := keyPath(environmentsKey).key(e.key)
+		d.found.positions[path] = e.at
+		checkName(d.found, path, e.key)
+		names = append(names, e.key)
+		// The values are left alone, since another environment's may need secrets that are not set.
+		if n := d.resolve(e.value, path); n.kind != nullNode && d.expect(n, mapNode, path, "a map with context, files or vars") {
+			for _, field := range n.entries {
+				if allowed := keysOf(reflect.TypeFor[environment]()); !slices.Contains(allowed, field.key) {
+					d.unknownField(n, field, path, allowed)
+				}
+			}
+		}
+	}
+	return names
+}
+
+// enterEnvironment merges an environment's files over root, and then its context and its variables.
+func (d *decoder) enterEnvironment(ctx context.Context, root *node, opts LoadOptions) (*node, error) {
+	names, name := d.environmentNames(root), opts.Environment
+	at := root.get(environmentsKey).at
+	switch {
+	case len(d.found.list) > 0 && root.get(environmentsKey).kind != nullNode:
+	case name == "" && len(names) == 0:
+		return root, nil
+	case name == "":
+		d.found.addAt(at, "", "this config has environments; choose with -e from %s", strings.Join(names, ", "))
+	case len(names) == 0:
+		d.found.addAt(at, "", "there is no environment %q, since this config has none; leave out -e and KDEPLOY_ENVIRONMENT", name)
+	case !slices.Contains(names, name):
+		d.found.addAt(at, "", "there is no environment %q among %s; %s", name, strings.Join(names, ", "), spell.Suggest(name, names))
+	}
+	if err := d.found.err(nil); err != nil {
+		return nil, err
+	}
+	d.config.Environment, d.config.environments = name, names
+	path := keyPath(environmentsKey).key(name)
+	chosen := d.resolve(d.resolve(root.get(environmentsKey), environmentsKey).get(name), path)
+	own := &node{kind: mapNode, at: root.at}
+	for _, e := range chosen.entries {
+		switch {
+		case latest(e.value).kind == nullNode:
+		case e.key == "vars":
+			own.entries = append(own.entries, e)
+		case e.key == "context":
+			own.entries = append(own.entries, entry{"cluster", e.at, &node{kind: mapNode, at: e.at, entries: []entry{e}}})
+		}
+	}
+
+	var entered environment
+	d.declareVars(mergeByKey(root, own, mergeConfig), opts.Vars)
+	if chosen.kind == mapNode {
+		d.decode(chosen.filterKeys(func(key string) bool { return key == "files" }), path, &entered)
+	}
+	if err := d.found.err(d.config.expandedSecrets().list()); err != nil {
+		return nil, err
+	}
+	for i, file := range entered.Files {
+		if !filepath.IsAbs(file) {
+			entered.Files[i] = filepath.Join(filepath.Dir(d.found.positions[path.key("files").index(i)].file.name), file)
+		}
+	}
+	overlays, err := d.readEach(ctx, entered.Files)
+	if err != nil {
+		return nil, err
+	}
+	for _, overlay := range overlays {
+		if nested := overlay.get(environmentsKey); nested.kind != nullNode {
+			d.found.addAt(nested.at, environmentsKey, "an environment's file cannot have environments; move them to %s", root.at.file.name)
+		}
+		root = mergeByKey(root, overlay, mergeConfig)
+	}
+	return mergeByKey(root, own, mergeConfig), nil
+}
+
+// OtherEnvironments loads the config's other environments as LoadIdentity does, to tell whether they are kept
+// apart from this one. It leaves out those that need environment variables for that, which may differ when they are run.
+// The operations call this; a program that only runs them need not.
+func (c *Config) OtherEnvironments(ctx context.Context) []*Config {
+	var others []*Config
+	for _, name := range c.environments {
+		if name == c.Environment {
+			continue
+		}
+		if other, err := LoadIdentity(ctx, c.paths, LoadOptions{Environment: name, LookupEnv: func(string) (string, bool) { return "", false }}); err == nil {
+			others = append(others, other)
+		}
+	}
+	return others
+}

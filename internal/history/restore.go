@@ -1,0 +1,96 @@
+package history
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/release"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/source/render"
+)
+
+// Sources returns a revision's sources, for desired.Restored.
+func (l *Log) Sources(ctx context.Context, r *Revision) ([]*desired.Source, error) {
+	var sources []*desired.Source
+	// An object that has moved under --only is also in the source that was carried over, which comes later.
+	seen := map[object.ID]bool{}
+	for _, digest := range r.Sources {
+		var stored storedSource
+		if err := l.decode(ctx, digest, &stored); err != nil {
+			return nil, err
+		}
+		source := stored.settings()
+		for _, digest := range stored.Objects {
+			o, err := l.object(ctx, digest, source.Name)
+			if err != nil {
+				return nil, err
+			}
+			if !seen[o.ID()] {
+				seen[o.ID()], source.Objects = true, append(source.Objects, o)
+			}
+		}
+		if stored.Release != nil {
+			if err := l.restoreRelease(ctx, source, stored.Release); err != nil {
+				return nil, err
+			}
+		}
+		sources = append(sources, source)
+	}
+	return sources, nil
+}
+
+// restored stands for a path or a URL, of which only the kind of source still matters.
+const restored = "restored"
+
+func (s *storedSource) settings() *desired.Source {
+	source := &desired.Source{
+		Name: s.Name, Config: config.Source{Name: s.Name, Namespace: s.Namespace, CreateNamespace: &s.CreateNamespace, Timeout: s.Timeout},
+		SkipsWait: s.SkipsWait, Wait: s.Wait, After: s.After, AfterApply: s.AfterApply, Depth: s.Depth, Secrets: s.Secrets,
+	}
+	if s.Kustomize {
+		source.Config.Kustomize = restored
+	}
+	for _, condition := range s.Conditions {
+		source.Conditions = append(source.Conditions, config.Condition(condition))
+	}
+	return source
+}
+
+func (l *Log) object(ctx context.Context, digest, source string) (*object.Object, error) {
+	var stored storedObject
+	if err := l.decode(ctx, digest, &stored); err != nil {
+		return nil, err
+	}
+	o := &object.Object{Unstructured: &unstructured.Unstructured{Object: stored.Manifest}, Source: source, HasUnknownFields: stored.HasUnknownFields}
+	var errs [3]error
+	o.Ignored, errs[0] = restoreMarks(stored.Ignored)
+	o.Hidden, errs[1] = restoreMarks(stored.Hidden)
+	o.Adjusted, errs[2] = restoreMarks(stored.Adjusted)
+	return o, errors.Join(errs[:]...)
+}
+
+func (l *Log) restoreRelease(ctx context.Context, source *desired.Source, stored *storedRelease) error {
+	for _, hook := range stored.Hooks {
+		o, err := l.object(ctx, hook.Object, source.Name)
+		if err != nil {
+			return err
+		}
+		source.Hooks = append(source.Hooks, render.Hook{Object: o, Events: hook.Events, Weight: hook.Weight, DeletePolicies: hook.DeletePolicies})
+	}
+	if stored.Rendering != nil {
+		for name, digest := range stored.Rendering.Templates {
+			var text string
+			if err := l.decode(ctx, digest, &text); err != nil {
+				return err
+			}
+			stored.Rendering.Templates[name] = text
+		}
+	}
+	source.Config.Chart, source.Config.Release = restored, stored.Name
+	source.Release = release.Restore(source.Config, stored.Rendering, stored.Digest)
+	return nil
+}
