@@ -10,8 +10,9 @@ BINDIR = $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go env 
 export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_support
 export CGO_ENABLED := 0
 GO_BUILD = go build -buildvcs=false -ldflags "-s -w -X main.version=$(VERSION)"
+PLUGIN = pulumi-resource-kdeploy
 CLUSTER_TOOLS = kube-apiserver kube-controller-manager kube-scheduler kubectl etcd kwok
-TEST_TOOLS = $(CLUSTER_TOOLS) helm kustomize weed pulumi pulumi-language-yaml
+TEST_TOOLS = $(CLUSTER_TOOLS) helm kustomize weed pulumi pulumi-language-yaml pulumi-resource-kubernetes python tsc
 BENCH_TOOLS = $(CLUSTER_TOOLS) helm helmfile pulumi
 
 # Nothing that make starts can find the user's own cluster or state.
@@ -29,6 +30,7 @@ endif
 
 build:
 	$(GO_BUILD) -o bin/kdeploy ./cmd/kdeploy
+	ln -sf kdeploy bin/$(PLUGIN)
 
 tools:
 	sh tools/install.sh $(sort $(TEST_TOOLS) $(BENCH_TOOLS)) golangci-lint
@@ -69,11 +71,13 @@ bench: build
 install: build
 	mkdir -p "$(DESTDIR)$(BINDIR)"
 	install -m 0755 bin/kdeploy "$(DESTDIR)$(BINDIR)/kdeploy"
+	ln -sf kdeploy "$(DESTDIR)$(BINDIR)/$(PLUGIN)"
 
 ARCHIVE = kdeploy_$(VERSION)_$(or $(GOOS),$(shell go env GOOS))_$(or $(GOARCH),$(shell go env GOARCH))
 dist:
 	mkdir -p dist/$(ARCHIVE)
 	$(GO_BUILD) -o dist/$(ARCHIVE)/ ./cmd/kdeploy
+	ln -sf kdeploy dist/$(ARCHIVE)/$(PLUGIN)
 	cp LICENSE README.md dist/$(ARCHIVE)/
 	tar -czf dist/$(ARCHIVE).tar.gz -C dist $(ARCHIVE)
 	rm -r dist/$(ARCHIVE)

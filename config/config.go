@@ -35,16 +35,17 @@ type Config struct {
 	// Dir is the folder of the first config file, where cluster.lock lives. In
 	// a Config built in code relative paths start here; empty is the working folder.
 	Dir string `json:"-"`
-	// Files are those that Load has merged, and Environment the one that it has chosen. Reports and revisions name both.
-	Files       []string `json:"-"`
-	Environment string   `json:"-"`
+	// Files are those that Load has merged, and Environment the one of Environments that it has chosen.
+	Environments []string `json:"-"`
+	Files        []string `json:"-"`
+	Environment  string   `json:"-"`
 
-	paths, environments []string
-	lookupEnv           func(string) (string, bool)
-	warnings            []string
-	inlineValues        map[valuesFile]inlineValues
-	writtenVars         map[string]*node
-	positions           map[keyPath]position
+	paths        []string
+	lookupEnv    func(string) (string, bool)
+	warnings     []string
+	inlineValues map[valuesFile]inlineValues
+	writtenVars  map[string]*node
+	positions    map[keyPath]position
 	// resolver is set in a Config from ResolveOutputs.
 	resolver *resolver
 	secrets  atomic.Value // of *secretSet; a mutex here would forbid copying a Config

@@ -70,7 +70,7 @@ func (d *decoder) enterEnvironment(ctx context.Context, root *node, opts LoadOpt
 	if err := d.found.err(nil); err != nil {
 		return nil, err
 	}
-	d.config.Environment, d.config.environments = name, names
+	d.config.Environment, d.config.Environments = name, names
 	path := keyPath(environmentsKey).key(name)
 	chosen := d.resolve(d.resolve(root.get(environmentsKey), environmentsKey).get(name), path)
 	own := &node{kind: mapNode, at: root.at}
@@ -85,7 +85,7 @@ func (d *decoder) enterEnvironment(ctx context.Context, root *node, opts LoadOpt
 	}
 
 	var entered environment
-	d.declareVars(mergeByKey(root, own, mergeConfig), opts.Vars)
+	d.declareVars(mergeByKey(root, own, mergeConfig), opts)
 	if chosen.kind == mapNode {
 		d.decode(chosen.filterKeys(func(key string) bool { return key == "files" }), path, &entered)
 	}
@@ -115,7 +115,7 @@ func (d *decoder) enterEnvironment(ctx context.Context, root *node, opts LoadOpt
 // The operations call this; a program that only runs them need not.
 func (c *Config) OtherEnvironments(ctx context.Context) []*Config {
 	var others []*Config
-	for _, name := range c.environments {
+	for _, name := range c.Environments {
 		if name == c.Environment {
 			continue
 		}

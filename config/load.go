@@ -18,6 +18,10 @@ type LoadOptions struct {
 	Environment string
 	// Vars override the files' variables, as --var does.
 	Vars map[string]string
+	// TypedVars do the same with values of any of JSON's types. Vars win over them.
+	TypedVars map[string]any
+	// Masked are further texts that are secret, such as some in the variables.
+	Masked []string
 	// Timeout, if set, replaces the top-level timeout. A source's own stays.
 	Timeout time.Duration
 	// LookupEnv serves env and secret expressions. The default is os.LookupEnv.
@@ -54,7 +58,11 @@ func LoadIdentity(ctx context.Context, paths []string, opts LoadOptions) (*Confi
 }
 
 func newDecoder(opts LoadOptions) *decoder {
-	return &decoder{config: &Config{lookupEnv: opts.LookupEnv, Timeout: opts.Timeout}, found: newProblems(), freeMaps: map[keyPath]*node{}}
+	d := &decoder{config: &Config{lookupEnv: opts.LookupEnv, Timeout: opts.Timeout}, found: newProblems(), freeMaps: map[keyPath]*node{}}
+	for _, secret := range opts.Masked {
+		d.config.expandedSecrets().add(secret)
+	}
+	return d
 }
 
 func load(ctx context.Context, paths []string, opts LoadOptions, decode func(*decoder, *node)) (*Config, error) {
@@ -67,8 +75,8 @@ func load(ctx context.Context, paths []string, opts LoadOptions, decode func(*de
 		return nil, err
 	}
 	d.found.positions[""] = root.at
-	d.findSources(root, opts.Vars)
-	d.declareVars(root, opts.Vars)
+	d.findSources(root, opts)
+	d.declareVars(root, opts)
 	decode(d, root)
 	if d.config.APIVersion == "" {
 		d.found.add("apiVersion", `missing; start the file with "apiVersion: `+APIVersion+`"`)
@@ -118,9 +126,9 @@ func (d *decoder) readEach(ctx context.Context, paths []string) (roots []*node, 
 
 // findSources notes the sources' names ahead of all else, since they decide what is an expression.
 // It leaves every problem for the real decoding to report.
-func (d *decoder) findSources(root *node, overrides map[string]string) {
+func (d *decoder) findSources(root *node, opts LoadOptions) {
 	trial := &decoder{config: &Config{lookupEnv: d.config.lookupEnv}, found: newProblems()}
-	trial.declareVars(root, overrides)
+	trial.declareVars(root, opts)
 	d.trial = trial
 	for _, n := range trial.sourceNodes(root) {
 		if n = trial.resolve(n, ""); !trial.isDisabled(n) {

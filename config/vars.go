@@ -19,12 +19,15 @@ type variables struct {
 	pending  []string // being expanded, the outermost first
 }
 
-func (d *decoder) declareVars(root *node, overrides map[string]string) {
+func (d *decoder) declareVars(root *node, opts LoadOptions) {
 	d.vars = variables{written: map[string]entry{}, resolved: map[string]*node{}}
 	for _, e := range d.resolve(root.get("vars"), "vars").entries {
 		d.vars.written[e.key] = e
 	}
-	for name, text := range overrides {
+	for name, value := range opts.TypedVars {
+		d.vars.written[name] = entry{name, position{file: &file{name: "vars"}}, d.nodeOf(value, root.at)}
+	}
+	for name, text := range opts.Vars {
 		var declared any
 		if e, ok := d.vars.written[name]; ok {
 			declared = latest(e.value).value
@@ -33,6 +36,31 @@ func (d *decoder) declareVars(root *node, overrides map[string]string) {
 		value := &node{kind: scalarNode, at: root.at, text: text, value: overrideValue(text, declared), expanded: true}
 		d.vars.written[name] = entry{name, position{file: &file{name: "--var"}}, value}
 	}
+}
+
+// nodeOf makes a value in which nothing is an expression.
+func (d *decoder) nodeOf(value any, at position) *node {
+	n := &node{kind: scalarNode, at: at, value: value, expanded: true}
+	switch value := value.(type) {
+	case nil:
+		n.kind = nullNode
+	case string:
+		n.text = expand.EscapeOutputs(value, d.sources)
+		n.value = n.text
+	case []any:
+		n.kind = listNode
+		for _, item := range value {
+			n.items = append(n.items, d.nodeOf(item, at))
+		}
+	case map[string]any:
+		n.kind = mapNode
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			n.entries = append(n.entries, entry{key, at, d.nodeOf(value[key], at)})
+		}
+	default:
+		n.text, _ = valueText(value) // what has no JSON fails where it is used
+	}
+	return n
 }
 
 // overrideValue converts the text of a --var to a boolean or a number, unless that would

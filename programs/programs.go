@@ -1,6 +1,6 @@
 // Package programs holds the inline Pulumi programs that kdeploy's stacks run.
 // Source and CRDShard are the ones that kdeploy uses. ConfigFile, Directory and Chart register files
-// as they are, and do not wait for readiness.
+// as they are, and do not wait for readiness. NewDeployment is for your own Pulumi program.
 package programs
 
 import (

@@ -2,7 +2,7 @@
 # Puts the named programs into .tools/bin, as files or links.
 #
 # kwok, kwokctl and etcd are built from the module in pinned/, and the stock pulumi and its YAML host from kdeploy's own module,
-# at the versions that kdeploy links. Any other program is taken from PATH, else installed with micromamba;
+# at the versions that kdeploy links. python needs micromamba, and tsc npm. Any other program is taken from PATH, else installed with micromamba;
 # without micromamba, kwokctl downloads the Kubernetes binaries.
 set -eu
 
@@ -63,14 +63,36 @@ build_pulumi() (
 		-o "$bin/pulumi" github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
 )
 
-build_pulumi_yaml() (
+# build_own NAME PACKAGE builds from kdeploy's own module.
+build_own() (
 	cd "$checkout"
-	if [ -x "$bin/pulumi-language-yaml" ] && [ -z "$(find go.mod -newer "$bin/pulumi-language-yaml")" ]; then
+	if [ -x "$bin/$1" ] && [ -z "$(find go.mod -newer "$bin/$1")" ]; then
 		return
 	fi
-	echo "building pulumi-language-yaml" >&2
-	env -u GOOS -u GOARCH go build -ldflags "-s -w" -o "$bin/pulumi-language-yaml" github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml
-	touch "$bin/pulumi-language-yaml"
+	echo "building $1" >&2
+	env -u GOOS -u GOARCH go build -ldflags "-s -w" -o "$bin/$1" "$2"
+	touch "$bin/$1"
+)
+
+# Pulumi's SDK for Python is in the Go module of its SDK.
+install_python() (
+	cd "$checkout"
+	if [ -x "$bin/python" ] || ! command -v micromamba >/dev/null; then return; fi
+	echo "installing python with micromamba" >&2
+	micromamba create --yes --quiet --prefix "$root/python" --override-channels --channel conda-forge \
+		python=3.12 mypy grpcio 'protobuf<7' dill semver pyyaml debugpy packaging opentelemetry-api opentelemetry-sdk
+	go mod download github.com/pulumi/pulumi/sdk/v3
+	go list -m -f '{{.Dir}}/python/lib' github.com/pulumi/pulumi/sdk/v3 >"$root/python/lib/python3.12/site-packages/pulumi.pth"
+	ln -sf ../python/bin/python "$bin/python"
+)
+
+install_tsc() (
+	cd "$checkout"
+	if [ -x "$bin/tsc" ] || ! command -v npm >/dev/null; then return; fi
+	echo "installing tsc with npm" >&2
+	version=$(go list -m -f '{{.Version}}' github.com/pulumi/pulumi/sdk/v3)
+	npm install --prefix "$root/node" --silent --no-audit --no-fund --ignore-scripts typescript@5 @types/node@20 "@pulumi/pulumi@${version#v}"
+	ln -sf ../node/node_modules/typescript/bin/tsc "$bin/tsc"
 )
 
 install_with_micromamba() {
@@ -112,7 +134,11 @@ for name; do
 	if [ "$name" = pulumi ]; then
 		build_pulumi
 	elif [ "$name" = pulumi-language-yaml ]; then
-		build_pulumi_yaml
+		build_own "$name" github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml
+	elif [ "$name" = pulumi-resource-kubernetes ]; then
+		build_own "$name" ./tools/bench # which is the stock provider under that name
+	elif [ "$name" = python ] || [ "$name" = tsc ]; then
+		"install_$name"
 	elif [ -n "$(go_package "$name")" ]; then
 		build "$name"
 	elif [ -x "$bin/$name" ]; then

@@ -3,9 +3,12 @@
 package main
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/kdeploy/kdeploy/cmd/kdeploy/ballast"
+	"github.com/kdeploy/kdeploy/internal/plugin"
 	"github.com/kdeploy/kdeploy/internal/ui/noquery"
 	"github.com/kdeploy/kdeploy/stacks"
 )
@@ -19,6 +22,13 @@ func main() {
 	stacks.Reexec()
 	tuneMemory()
 	silenceLibraries()
+	if filepath.Base(os.Args[0]) == plugin.Name {
+		if err := plugin.Serve(signalContext(), buildVersions().Kdeploy); err != nil {
+			fmt.Fprintln(os.Stderr, "error:", err)
+			os.Exit(int(exitFailure))
+		}
+		return
+	}
 	c := &cli{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	os.Exit(int(c.run(signalContext(), os.Args[1:])))
 }

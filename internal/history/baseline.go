@@ -51,6 +51,11 @@ func (s *Snapshot) AddBaseline(ctx context.Context, planner *plan.Planner, p *pl
 			o.Unstructured = live
 			manifests[entry.Source] = append(manifests[entry.Source], manifest{Object: o})
 			source.Secrets = append(source.Secrets, valuesAt(live, entry.SecretPaths)...)
+		default:
+			entry.Foreign = true
+			if p.Owned[entry.ID] = entry; step != nil {
+				step.Entry.Foreign = true
+			}
 		}
 	}
 	if err := addDeployedReleases(ctx, planner, sources); err != nil {

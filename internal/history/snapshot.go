@@ -22,8 +22,9 @@ type Snapshot struct {
 	config *config.Config
 	mask   *redact.Mask
 
-	sources  []string
-	contents map[string]func() any
+	// sources are digests, and carried the names of those that CarryOver has added.
+	sources, carried []string
+	contents         map[string]func() any
 }
 
 // NewSnapshot returns one without sources. Mask has the secrets of the run.
@@ -151,10 +152,10 @@ func (s *Snapshot) CarryOver(ctx context.Context, l *Log, from *Revision, carrie
 		if err := l.decode(ctx, digest, &source); err != nil {
 			return err
 		}
-		if !carries(source.Name) {
+		if !carries(source.Name) || slices.Contains(s.carried, source.Name) {
 			continue
 		}
-		s.sources = append(s.sources, digest)
+		s.sources, s.carried = append(s.sources, digest), append(s.carried, source.Name)
 		for _, part := range append(source.parts(), digest) {
 			s.contents[part] = nil // it is stored already
 		}

@@ -67,8 +67,24 @@ type Client struct {
 	refreshes singleflight.Group
 }
 
+// ErrNotConnected is what every error of Connect is.
+var ErrNotConnected = errors.New("not connected")
+
+type connectError struct{ error }
+
+func (e connectError) Unwrap() error      { return e.error }
+func (connectError) Is(target error) bool { return target == ErrNotConnected }
+
 // Connect reaches the cluster and reads what it serves.
 func Connect(ctx context.Context, opts Options) (*Client, error) {
+	client, err := connect(ctx, opts)
+	if err != nil {
+		return nil, connectError{err}
+	}
+	return client, nil
+}
+
+func connect(ctx context.Context, opts Options) (*Client, error) {
 	config, contextName, err := loadKubeconfig(opts)
 	if err != nil {
 		return nil, err

@@ -74,8 +74,8 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 			removal.keep("the state was rebuilt, so it is left for the next run")
 		case set.Unavailable() != nil:
 			removal.keep("it may have moved to a source that cannot be fetched: " + strings.Join(set.Unavailable(), ", "))
-		case set.Revision > 0 && removal.AdoptedIn > set.Revision:
-			removal.keep(fmt.Sprintf("it was there before revision %d adopted it; an up without it deletes it", removal.AdoptedIn))
+		case set.Revision > 0 && removal.Foreign:
+			removal.keep("no revision made it, so no rollback deletes it")
 		case removal.Live == nil && removal.Keep:
 			removal.keep("it is marked to be kept")
 		case removal.Live == nil:

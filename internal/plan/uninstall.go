@@ -24,7 +24,7 @@ func (p *Planner) planUninstalls(ctx context.Context, set *desired.Set, plan *Pl
 			continue
 		}
 		uninstall := release.Uninstall{Key: key, Source: record.Source, Depth: record.Depth}
-		if !objectsStay(record.Source, plan, wanted) {
+		if !objectsStay(record.Source, plan, wanted, set.Revision > 0) {
 			if !set.Settles(record.Source) {
 				continue
 			}
@@ -45,7 +45,7 @@ func mayHaveRelease(s *desired.Source, key string) bool {
 
 // objectsStay reports whether a release's objects stay: under another source, with
 // another owner, or all kept. Its delete hooks must not run then: they could remove what those objects need.
-func objectsStay(source string, plan *Plan, wanted map[object.ID]bool) bool {
+func objectsStay(source string, plan *Plan, wanted map[object.ID]bool, rollback bool) bool {
 	counts := func(e inventory.Entry) bool { return e.Source == source && !e.IsCRD() && !e.IsNamespace() }
 	for _, entry := range plan.Owned {
 		if counts(entry) && wanted[entry.ID] {
@@ -56,7 +56,7 @@ func objectsStay(source string, plan *Plan, wanted map[object.ID]bool) bool {
 	for _, removal := range plan.Removals {
 		switch {
 		case !counts(removal.Entry):
-		case removal.Disowned:
+		case removal.Disowned, removal.Foreign && rollback:
 			return true
 		case removal.Action == report.Delete:
 			deleted = true

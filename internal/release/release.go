@@ -41,6 +41,8 @@ type Release struct {
 	// digest covers the objects and hooks, and hooksDue says that no run has completed the hooks for that digest.
 	digest   string
 	hooksDue bool
+	// deployedDigest is the one that was recorded before this run.
+	deployedDigest string
 }
 
 // New returns a source's release, not rendered yet.
@@ -98,6 +100,7 @@ func (m *Manager) Plan(r *Release, objects []*object.Object, allHooks []render.H
 	r.hooks, r.depth = allHooks, depth
 	m.session.WithInventory(func(inv *inventory.Inventory) {
 		record := inv.Releases[r.key]
+		r.deployedDigest = record.DeployedDigest
 		r.hooksDue, r.upgrade = r.digest != record.DeployedDigest, r.upgrade || r.restored && record.Installed
 	})
 	return nil
@@ -166,6 +169,15 @@ func (m *Manager) Begin(ctx context.Context, r *Release, secrets []string) error
 	}
 	m.session.WithInventory(func(inv *inventory.Inventory) { inv.Releases[r.key] = record })
 	return nil
+}
+
+// Skip takes back what Begin has recorded, for a release of which nothing was applied. So a rollback runs none of its hooks.
+func (m *Manager) Skip(r *Release) {
+	m.session.WithInventory(func(inv *inventory.Inventory) {
+		record := inv.Releases[r.key]
+		record.DeployedDigest = r.deployedDigest
+		inv.Releases[r.key] = record
+	})
 }
 
 // Finish records that the hooks have succeeded, and returns the chart's notes after an install.

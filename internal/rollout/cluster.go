@@ -33,7 +33,7 @@ func (r *Run) open(ctx context.Context) (err error) {
 	if r.session.Moved {
 		r.warn("cluster.kubeconfig leads to a new cluster, so every object is made anew; those in the old one are no longer tracked")
 	}
-	return nil
+	return r.checkEnvironmentOfState()
 }
 
 func withoutLogin(server string) string {

@@ -59,6 +59,7 @@ func (r *Run) Destroy(ctx context.Context) error {
 	if inv := r.session.Inventory; err == nil && len(inv.Objects)+len(inv.Releases) == 0 && len(inv.Projects) == len(underCluster) {
 		clear(inv.Projects) // the config leads to the rest, and the state can be purged only while the lock exists
 	}
+	r.session.Inventory.Destroyed = err == nil && len(r.opts.Desired.Only) == 0
 	if err = r.finish(locked, err); err != nil {
 		return err
 	}
@@ -67,6 +68,9 @@ func (r *Run) Destroy(ctx context.Context) error {
 }
 
 func (r *Run) planDestroy(ctx context.Context) (err error) {
+	if err := r.checkOwner(); err != nil {
+		return err
+	}
 	r.emit(report.Event{Stage: report.StagePlanning})
 	r.hooks, r.planner = nil, r.newPlanner()
 	if r.plan, err = r.planner.PlanDestroy(ctx, r.opts.Desired.Only); err != nil {

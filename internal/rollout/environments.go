@@ -65,6 +65,16 @@ func projectStacks(cfg *config.Config) (stacks []*project.Stack) {
 	return stacks
 }
 
+// checkEnvironmentOfState finds what the config alone cannot show, such as two contexts that lead to one cluster.
+func (r *Run) checkEnvironmentOfState() error {
+	inv := r.session.Inventory
+	if inv.Environment == r.config.Environment || inv.Destroyed || !slices.Contains(r.config.Environments, inv.Environment) {
+		return nil
+	}
+	return fmt.Errorf("the deployment %q in %s, on %s, is the environment %s, and not %s; check the context, or give each environment its own name",
+		r.config.Name, r.session.Store.Location(), r.cluster.Server, inv.Environment, r.config.Environment)
+}
+
 // configs names the config's files from the working folder where they are inside it, so that they read the same in every checkout.
 func (r *Run) configs() []string {
 	files := append([]string{}, r.config.Files...)

@@ -78,10 +78,8 @@ func (r *Run) recordRevision(ctx context.Context, over bool, failure error) erro
 		r.revision.RollbackTo = r.rollbackTo()
 	}
 	snapshot := r.snapshot()
-	if earlier := r.carriedRevision(); earlier != nil {
-		if err := snapshot.CarryOver(ctx, r.log, earlier, r.leavesAsItIs); err != nil {
-			return err
-		}
+	if err := r.carryOver(ctx, snapshot); err != nil {
+		return err
 	}
 	whole := r.report(over)
 	r.revision.Status, r.revision.Summary = inv.LastRun.Status, history.Summary(whole.Summary)
@@ -113,17 +111,23 @@ func (r *Run) leavesAsItIs(name string) bool {
 	return !r.selects(name) || slices.ContainsFunc(r.sources, func(s *source) bool { return s.Name == name && s.isUnplanned() })
 }
 
-// carriedRevision supplies the sources that the run leaves as they are. It is a good one if possible, or
-// a successful run with --only would pass off another source's failure as something to go back to.
-func (r *Run) carriedRevision() *history.Revision {
+// carryOver adds the sources that the run leaves as they are. It takes them from the last good revision where that has
+// them, or a successful run with --only would pass off another source's failure as something to go back to.
+func (r *Run) carryOver(ctx context.Context, snapshot *history.Snapshot) error {
 	if len(r.opts.Desired.Only) == 0 && !slices.ContainsFunc(r.sources, (*source).isUnplanned) {
 		return nil
 	}
-	if good := r.log.LastGood(r.revision.Number); good != nil {
-		return good
+	deployed := r.session.Inventory.Sources()
+	previous, _ := r.log.Find(r.revision.Number - 1) // there may be none
+	for _, from := range []*history.Revision{r.log.LastGood(r.revision.Number), previous} {
+		if from == nil {
+			continue
+		}
+		if err := snapshot.CarryOver(ctx, r.log, from, func(name string) bool { return r.leavesAsItIs(name) && slices.Contains(deployed, name) }); err != nil {
+			return err
+		}
 	}
-	earlier, _ := r.log.Find(r.revision.Number - 1) // there may be none
-	return earlier
+	return nil
 }
 
 // amendRevision keeps the latest revision true to a config that has changed without a change in the

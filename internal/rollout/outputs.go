@@ -170,7 +170,7 @@ func (r *Run) ReadOutputs(ctx context.Context) (map[string]engine.Output, error)
 		return nil, err
 	}
 	if !r.session.Found() {
-		return nil, fmt.Errorf("%s has no state of %q; run kdeploy up first", r.session.Store.Location(), r.config.Name)
+		return nil, fmt.Errorf("%s has %w of %q; run kdeploy up first", r.session.Store.Location(), ErrNoState, r.config.Name)
 	}
 	outputs := map[string]engine.Output{}
 	stored, found, err := r.session.Store.ReadCheckpoint(ctx, state.OutputsStack)

@@ -56,13 +56,15 @@ func (e interruptedError) Is(target error) bool {
 
 // Options are stacks.Options, which documents them, in the types of the packages that use them.
 type Options struct {
-	Kubeconfig        string
-	Parallel          int
-	Desired           desired.Options
-	Consent           plan.Consent
-	OnEvent           func(report.Event)
-	Confirm           func(*report.Report) bool
-	OnPlan            func(*report.Report)
+	Kubeconfig string
+	Parallel   int
+	Desired    desired.Options
+	Consent    plan.Consent
+	OnEvent    func(report.Event)
+	Confirm    func(*report.Report) bool
+	OnPlan     func(*report.Report)
+	// Owner is the token of the Pulumi resource that the run is for. An up stores it, and a destroy needs it to match.
+	Owner             string
 	SavePlan, Plan    string
 	RollbackOnFailure bool
 	OnFailure         func(*report.Report, error)

@@ -180,6 +180,10 @@ func (r *Run) stepItems(source *desired.Source, steps []*plan.Step) (items []sav
 			Subject: saved.Subject{Source: source.Name, ID: step.Entry.ID, Action: string(step.Action), Verified: step.Verified},
 			Origin:  step.Object.Origin, Declared: step.Manifest().Object, Generated: step.Object.Generated, Inputs: inputsOf(source),
 		}
+		// What a preview calls the same without a dry run, an up writes to be sure.
+		if step.Action == report.Update && !step.Verified && len(step.Fields) == 0 && step.Entry.ManifestDigest == step.Digest() {
+			item.Action = string(report.Same)
+		}
 		if step.Live != nil && step.Action != report.Create {
 			item.UID = step.Live.GetUID()
 			item.Replaced = func() []fieldpath.Change {

@@ -85,6 +85,9 @@ func (s *source) Skip(missed *milestone) {
 	if missed != nil && slices.ContainsFunc(s.steps, func(step *plan.Step) bool { return step.Entry.ID == missed.crd }) {
 		s.status = report.Failed // the CRD is its own
 	}
+	if s.Release != nil && !s.isDeferred() {
+		s.run.releases.Skip(s.Release)
+	}
 	s.run.emit(report.Event{Unit: s.Name, Stage: report.Stage(s.status), Message: s.message})
 }
 

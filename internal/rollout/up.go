@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -101,8 +102,10 @@ func (r *Run) recordIntent(ctx context.Context) error {
 	if err := r.recordRevision(ctx, false, nil); err != nil {
 		return err
 	}
+	inv := r.session.Inventory
+	inv.Owner, inv.Environment, inv.Destroyed = cmp.Or(r.opts.Owner, inv.Owner), r.config.Environment, false
 	if r.target == nil && r.hasOtherConfigs() {
-		r.session.Inventory.Configs = r.configs()
+		inv.Configs = r.configs()
 	}
 	for _, s := range r.sources {
 		if s.isDeferred() {
@@ -130,9 +133,7 @@ func (s *source) recordIntent(ctx context.Context) error {
 func (s *source) markSteps() {
 	for _, step := range s.steps {
 		step.ForgetOldManifest()
-		if step.Action == report.Adopt && step.Entry.AdoptedIn == 0 {
-			step.Entry.AdoptedIn = s.run.revision.Number
-		}
+		step.Entry.Foreign = step.Entry.Foreign || step.Entry.Adopting
 		step.Entry.Unfinished = s.Wait && step.Entry.IsJob() && (step.Writes() || step.Entry.Unfinished)
 	}
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/kdeploy/kdeploy/programs"
 )
 
 const providerName = "pulumi-resource-kubernetes"
@@ -23,25 +25,45 @@ const providerName = "pulumi-resource-kubernetes"
 // plainPulumi is one inline program with one component and a file backend. This program plays the stock
 // provider, so nothing is downloaded.
 func plainPulumi(ctx context.Context, l *lab, t trial) (func(step) error, error) {
+	return inPulumi(ctx, l, component(l.dir, t.work))
+}
+
+// asResource is the same program with a kdeploy Deployment in place of the component.
+func asResource(ctx context.Context, l *lab, t trial) (func(step) error, error) {
+	if _, err := kdeploy(ctx, l, t); err != nil { // for its cluster.yaml
+		return nil, err
+	}
+	return inPulumi(ctx, l, func(ctx *pulumi.Context) error {
+		_, err := programs.NewDeployment(ctx, "bench", nil)
+		return err
+	})
+}
+
+func inPulumi(ctx context.Context, l *lab, program pulumi.RunFunc) (func(step) error, error) {
 	plugins, state := filepath.Join(l.dir, "plugins"), filepath.Join(l.dir, "state")
 	self, err := os.Executable()
 	if err == nil {
-		err = errors.Join(os.Mkdir(plugins, 0o700), os.Mkdir(state, 0o700), os.Symlink(self, filepath.Join(plugins, providerName)))
+		err = errors.Join(os.Mkdir(plugins, 0o700), os.Mkdir(state, 0o700), 
+			os.Symlink(self, filepath.Join(plugins, providerName)), os.Symlink(l.binary, filepath.Join(plugins, "pulumi-resource-kdeploy")))
 	}
 	if err != nil {
 		return nil, err
 	}
-	stack, err := auto.NewStackInlineSource(ctx, "bench", "bench", component(l.dir, t.work),
+	stack, err := auto.NewStackInlineSource(ctx, "bench", "bench", program,
 		auto.WorkDir(l.dir),
 		auto.Pulumi(stockCLI{l}),
 		auto.Project(workspace.Project{
 			Name:    "bench",
 			Runtime: workspace.NewProjectRuntimeInfo("go", nil),
 			Backend: &workspace.ProjectBackend{URL: "file://" + state},
-			Plugins: &workspace.Plugins{Providers: []workspace.PluginOptions{{Name: "kubernetes", Path: plugins}}},
+			Plugins: &workspace.Plugins{Providers: []workspace.PluginOptions{{Name: "kubernetes", Path: plugins}, {Name: "kdeploy", Path: plugins}}},
 		}))
-	return func(step) error {
-		_, err := stack.Up(ctx)
+	return func(step step) (err error) {
+		if step == preview {
+			_, err = stack.Preview(ctx)
+		} else {
+			_, err = stack.Up(ctx)
+		}
 		return err
 	}, err
 }

@@ -41,6 +41,7 @@ func scenarios(corpus string) []scenario {
 		large(smallObjects(1, 10_000)),
 		manySources(smallObjects(200, 1)),
 		versus("pulumi-argocd", "Argo CD", argo, "plain Pulumi", plainPulumi, untargeted[:2]...),
+		inProgram(versus("resource", "Argo CD in a Pulumi program", argo, "plain Pulumi", plainPulumi, goal{firstRun, 0}, goal{preview, 0.2})),
 		versus("pulumi-crds", "100 CRDs", fewCRDs, "plain Pulumi", plainPulumi, untargeted[:2]...),
 		shards(allCRDs, 1, 4, 16),
 		delayed(versus("latency-crds", "817 CRDs", allCRDs, "kubectl", peer, untargeted...)),
@@ -69,6 +70,11 @@ func versus(name, title string, work workload, otherName string, other tool, goa
 		rows = append(rows, row{subject: series{ours.name, g.step}, against: series{theirs.name, against}, target: g.target})
 	}
 	return scenario{name, title, []trial{ours, theirs}, rows}
+}
+
+func inProgram(s scenario) scenario {
+	s.trials[0].tool = asResource
+	return s
 }
 
 // large compares the cost of a small change with that of the first run.

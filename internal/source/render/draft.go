@@ -20,11 +20,12 @@ import (
 // renderer is one call of Render, which may run the templates several times.
 type renderer struct {
 	*Chart
-	env     Env
-	caps    *chartutil.Capabilities
-	cluster *lookups
-	inputs  string
-	upgrade bool
+	env        Env
+	caps       *chartutil.Capabilities
+	cluster    *lookups
+	inputs     string
+	upgrade    bool
+	clockAhead bool
 }
 
 // draft is a rendering with its objects, hooks included.
@@ -43,7 +44,7 @@ func (r *renderer) execute(ctx context.Context, revision int, upgrade bool, look
 		return nil, err
 	}
 	done, err := r.env.run(ctx, r.budget, job{Templates: &templatesJob{
-		Chart: packed, Values: values, Capabilities: r.caps,
+		Chart: packed, Values: values, Capabilities: r.caps, ClockAhead: r.clockAhead,
 		Release: chartutil.ReleaseOptions{Name: r.releaseName(), Namespace: r.namespace(), Revision: revision, IsUpgrade: upgrade, IsInstall: !upgrade},
 	}}, func(ctx context.Context, question []byte) ([]byte, error) {
 		var q query

@@ -49,12 +49,12 @@ func (r *renderer) findRegenerated(ctx context.Context, next *draft, deployed []
 
 // markGenerated also renders a second time. It pairs the objects by their place, since a name can be random too.
 func (r *renderer) markGenerated(ctx context.Context, next *draft) error {
-	if usesClock.Match(r.content.text) {
-		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
-	} else if !r.mayBeRandom() {
+	if !r.mayBeRandom() && !r.content.mentions("now") {
 		return nil
 	}
-	again, err := r.execute(ctx, next.Revision, r.upgrade, r.cluster.get)
+	later := *r
+	later.clockAhead = true
+	again, err := later.execute(ctx, next.Revision, r.upgrade, r.cluster.get)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,22 @@ func (r *renderer) markGenerated(ctx context.Context, next *draft) error {
 	return nil
 }
 
-var usesClock = regexp.MustCompile(`\{\{[^}]*\bnow\b`)
+var (
+	templateAction = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+	nowInAction    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[\w.$]*now\w*`)
+)
+
+// withClockAhead makes a template's now differ in every part, from the second to the year. Helm's engine takes no functions along with a lookup.
+func withClockAhead(template []byte) []byte {
+	return templateAction.ReplaceAllFunc(template, func(action []byte) []byte {
+		return nowInAction.ReplaceAllFunc(action, func(word []byte) []byte {
+			if string(word) != "now" {
+				return word
+			}
+			return fmt.Appendf(nil, "((now.AddDate 1 1 1).Add %d)", time.Hour+time.Minute+time.Second)
+		})
+	})
+}
 
 func byID(objects []*object.Object) map[object.ID]*object.Object {
 	all := make(map[object.ID]*object.Object, len(objects))

@@ -25,6 +25,7 @@ type templatesJob struct {
 	Values       []byte
 	Release      chartutil.ReleaseOptions
 	Capabilities *chartutil.Capabilities
+	ClockAhead   bool
 }
 
 // packedChart is a chart on its way to the worker. Helm's own type hides its dependencies from an encoder.
@@ -49,14 +50,17 @@ func packChart(c *chart.Chart) (packedChart, error) {
 	return packed, errors.Join(metadataErr, valuesErr)
 }
 
-func (p packedChart) unpack() (*chart.Chart, error) {
+func (p packedChart) unpack(clockAhead bool) (*chart.Chart, error) {
 	c := &chart.Chart{Schema: p.Schema, Templates: p.Templates, Files: p.Files}
 	for _, file := range c.Templates {
 		// The two tests agree on all of Helm's values, but only the second takes a largeFloat for a float64.
 		file.Data = bytes.ReplaceAll(file.Data, []byte(`typeIs "float64"`), []byte(`kindIs "float64"`))
+		if clockAhead {
+			file.Data = withClockAhead(file.Data)
+		}
 	}
 	for _, dependency := range p.Dependencies {
-		inner, err := dependency.unpack()
+		inner, err := dependency.unpack(clockAhead)
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +91,7 @@ func (j *templatesJob) run(ask worker.Ask) (result, error) {
 }
 
 func (j *templatesJob) execute(cluster engine.ClientProvider, convert func(int64) any) (map[string]string, error) {
-	loaded, err := j.Chart.unpack()
+	loaded, err := j.Chart.unpack(j.ClockAhead)
 	if err != nil {
 		return nil, err
 	}

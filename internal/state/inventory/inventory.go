@@ -34,8 +34,13 @@ type Inventory struct {
 	// Revision is the latest in the history, and Contents a digest of its sources. An unchanged run needs no more of the history.
 	Revision int    `json:"revision,omitempty"`
 	Contents string `json:"contents,omitempty"`
-	// Configs are the files of the last up.
-	Configs []string `json:"configs,omitempty"`
+	// Owner is the token of the Pulumi resource that last brought the deployment up.
+	Owner string `json:"owner,omitempty"`
+	// Destroyed says that all that is listed is what a destroy has kept.
+	Destroyed bool `json:"destroyed,omitempty"`
+	// Environment and Configs are those of the last up.
+	Environment string   `json:"environment,omitempty"`
+	Configs     []string `json:"configs,omitempty"`
 }
 
 // Run is the latest run that changed the deployment.
@@ -83,8 +88,8 @@ type Entry struct {
 	Implicit bool `json:"implicit,omitempty"`
 	// Adopting stays set until the previous tool's field ownership is gone.
 	Adopting bool `json:"adopting,omitempty"`
-	// AdoptedIn is the revision that took the object over. A rollback to an earlier one does not delete it.
-	AdoptedIn int `json:"adoptedIn,omitempty"`
+	// Foreign marks an object that no revision made: it was adopted, or the baseline could not read it. No rollback deletes it.
+	Foreign bool `json:"foreign,omitempty"`
 	// Unfinished marks a Job that was waited for and not seen to succeed.
 	Unfinished bool `json:"unfinished,omitempty"`
 }

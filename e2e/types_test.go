@@ -1,0 +1,113 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// typedProject has a program in each language, and the SDK of one in the folder sdk.
+func typedProject(t *testing.T, language string) *project {
+	archive, err := txtar.ParseFile("testdata/types.files")
+	must(t, err)
+	p := newProject(t, nil)
+	for _, file := range archive.Files {
+		p.write(map[string]string{file.Name: string(file.Data)})
+	}
+	for _, name := range []string{"go.mod", "go.sum"} {
+		text, err := os.ReadFile(filepath.Join("..", name))
+		must(t, err)
+		p.write(map[string]string{name: strings.Replace(string(text), "github.com/kdeploy/kdeploy", "example.com/program", 1)})
+	}
+	p.sources(fmt.Sprintf("{name: crds, files: [%q, gadget.yaml]}", corpus(t, "ocs-operator/storagecluster.crd.yaml")))
+	p.start("types", "--language", language, "--out", "sdk").exits(0).says("Wrote the types of 2 CRDs")
+	return p
+}
+
+// checkTypes wants the program accepted, and then each of its wrong lines named.
+func (p *project) checkTypes(file string, checker ...string) {
+	check := func() *exec.Cmd {
+		cmd := exec.CommandContext(p.t.Context(), checker[0], checker[1:]...)
+		cmd.Dir, cmd.Env = p.dir, append(os.Environ(), "MYPYPATH=sdk")
+		return cmd
+	}
+	succeeds(p.t, check())
+	right, err := os.ReadFile(filepath.Join(p.dir, file))
+	must(p.t, err)
+	wrongLine := regexp.MustCompile(`(?m)^( *|\t*)\S.* wrong: `)
+	p.write(map[string]string{file: wrongLine.ReplaceAllString(string(right), "$1")})
+	output, err := check().CombinedOutput()
+	for i, line := range strings.Split(string(right), "\n") {
+		if wrongLine.MatchString(line) && (err == nil || !regexp.MustCompile(fmt.Sprintf(`%s[:(]%d\b`, file, i+1)).Match(output)) {
+			p.t.Errorf("line %d is not refused:\n%s", i+1, output)
+		}
+	}
+	p.write(map[string]string{file: string(right)})
+}
+
+func TestTypesForPythonWorkWithTheStockProvider(t *testing.T) {
+	t.Parallel()
+	p := typedProject(t, "python").withPulumi()
+	p.checkTypes("__main__.py", toolOrSkip(t, "python"), "-m", "mypy", "__main__.py")
+
+	p.useOwnCluster()
+	p.expect(report.Summary{Create: 2}, "up")
+	p.env = append(p.env, "NAMESPACE="+p.id, "PYTHONPATH=sdk")
+	p.runPython("up")
+	equal(t, "the StorageCluster", p.kubectl("get", "storagecluster/ocs", "-o", "jsonpath={.spec.resources}"),
+		`{"mds":{"claims":[{"name":"gpu"}],"limits":{"cpu":3,"memory":"8Gi"}}}`)
+	equal(t, "the Gadget", p.kubectl("get", "gadget/new", "-o", "jsonpath={.top-level} {.spec}"),
+		`t {"args":{"elem":"g"},"class":"b","example.com/tier":"d","fooBar":"e","foo_bar":"f","free":{"snake_case":{"any":[1]}},"from":"a","grid":[[1.5]],`+
+			`"max-age":5,"mode":"*","modeFast":{"level":-1},"port":"http","pulumi":true,"routes":{"my_key":[{"toHost":"h"}]},"size":1,"type":"c"}`)
+}
+
+func TestTypesForTypeScript(t *testing.T) {
+	t.Parallel()
+	tsc, err := filepath.EvalSymlinks(toolOrSkip(t, "tsc"))
+	must(t, err)
+	p := typedProject(t, "typescript")
+	must(t, os.Symlink(filepath.Join(tsc, "..", "..", ".."), filepath.Join(p.dir, "node_modules")))
+	p.checkTypes("program.ts", tsc, "--noEmit", "--strict", "--skipLibCheck", "--target", "es2020", "--module", "commonjs", "program.ts")
+}
+
+func TestTypesForGo(t *testing.T) {
+	t.Parallel()
+	p := typedProject(t, "go")
+	p.checkTypes("main.go", "go", "vet", "./...")
+}
+
+func TestTypesReplaceOnlyTheirOwnFiles(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{"a.yaml": crdOf("Widget", "Namespaced") + crdOf("Gizmo", "Cluster"), "package.json": "{}", "sdk/notes.txt": ""})
+	p.sources("{name: crds, files: a.yaml}")
+	p.start("types", "--language", "typescript", "--out", ".").exits(1).says("package.json exists, and is not from kdeploy types")
+	p.start("types", "--language", "rust", "--out", "sdk").exits(1).says("must be one of python, typescript, go")
+	p.start("types", "--language", "typescript", "--out", "sdk").exits(0)
+	p.write(map[string]string{"a.yaml": crdOf("Widget", "Namespaced")})
+	p.start("types", "--language", "typescript", "--out", "sdk").exits(0)
+	p.folderHas("sdk/"+strings.ReplaceAll(p.id, "-", "")+"/v1", "index.ts widget.ts")
+	equal(t, "the user's file is there", exists(filepath.Join(p.dir, "sdk/notes.txt")), true)
+}
+
+// The Go SDK of the 817 takes too long for every run; docs/performance.md has its figures.
+func TestEveryCRDOfTheCorpusGenerates(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil)
+	succeeds(t, p.command("/bin/sh", "-c", `PATH=/usr/bin:/bin tar -xzf "$0"`, corpus(t, "provider-upjet-gcp/crds.tar.gz")))
+	p.sources("{name: gcp, files: crds}")
+	p.start("types", "--language", "typescript", "--out", "gcp").exits(0).says("817 CRDs")
+	p.sources(fmt.Sprintf("{name: rest, files: [%q, %q, %q]}",
+		corpus(t, "prometheus-operator/crds"), corpus(t, "cert-manager/crds.yaml"), corpus(t, "argo-cd/manifests/ha/install.yaml")))
+	for _, language := range []string{"python", "typescript", "go"} {
+		p.start("types", "--language", language, "--out", language).exits(0).says("19 CRDs")
+	}
+	p.startTool("python", "-m", "compileall", "-q", "python").succeeds()
+}

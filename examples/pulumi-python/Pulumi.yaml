@@ -1,0 +1,3 @@
+name: platform
+runtime: python
+description: A kdeploy deployment in a Python program

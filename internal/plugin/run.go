@@ -1,0 +1,126 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/diag"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/ui"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// outcome is a run's report, and how it has left the deployment.
+type outcome struct {
+	*report.Report
+	rollout.Standing
+	identity resource.PropertyValue
+}
+
+func (o *outcome) place() place { return place{o.Deployment, o.ClusterUID} }
+
+// call is one operation on one resource.
+type call struct {
+	urn, owner string
+	inputs     *inputs
+	// seconds is the resource's custom timeout, or 0.
+	seconds float64
+}
+
+// run shows progress and warnings in Pulumi's display. Its error is masked.
+func (s *server) run(ctx context.Context, c call, cfg *config.Config, operation func(*rollout.Run, context.Context) error) (*outcome, error) {
+	log := logger{s, context.WithoutCancel(ctx), c.urn}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		var timeout <-chan time.Time
+		if c.seconds > 0 {
+			timeout = time.After(time.Duration(c.seconds * float64(time.Second)))
+		}
+		select {
+		case <-s.cancelled:
+		case <-timeout:
+			log.warn(fmt.Sprintf("stopping at the resource's custom timeout of %vs", c.seconds))
+		case <-ctx.Done():
+		}
+		cancel()
+	}()
+	progress := ui.NewOutput(log, false).Progress()
+	defer progress.Close()
+
+	mask, result := &redact.Mask{}, &outcome{}
+	mask.Add(c.inputs.masked...)
+	var err error
+	result.Report, err = rollout.Do(ctx, cfg, rollout.Options{Owner: c.owner, Consent: c.inputs.consent(), OnEvent: func(event report.Event) {
+		if event.Stage == report.StageWarning {
+			log.warn(event.Message)
+		} else {
+			progress.Event(event)
+		}
+	}}, mask, func(r *rollout.Run, ctx context.Context) error {
+		defer func() { result.Standing = r.Standing() }()
+		return operation(r, ctx)
+	})
+	var identityErr error
+	result.identity, identityErr = identityOf(cfg, result.ClusterUID)
+	return result, fault.Masked(errors.Join(err, identityErr), func(text string) string { return asInputs(mask.Text(text)) })
+}
+
+// asInputs names the resource's inputs where a message names the flags.
+func asInputs(message string) string {
+	return strings.NewReplacer(
+		"--adopt", "adopt: true", "--force-conflicts", "forceConflicts: true", "--allow-replace", "allowReplace: true", "--delete-data", "deleteData: true",
+	).Replace(message)
+}
+
+// logger takes the lines of the progress display. It ignores errors, because a lost log must not stop a deployment.
+type logger struct {
+	*server
+	ctx context.Context
+	urn string
+}
+
+func (l logger) Write(text []byte) (int, error) {
+	for line := range strings.Lines(string(text)) {
+		_ = l.host.LogStatus(l.ctx, diag.Info, resource.URN(l.urn), strings.TrimSpace(line))
+	}
+	return len(text), nil
+}
+
+// warn says each thing once, although both Check and the update find it.
+func (l logger) warn(message string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if key := [2]string{l.urn, message}; !l.warned[key] {
+		l.warned[key] = true
+		_ = l.host.Log(l.ctx, diag.Warning, resource.URN(l.urn), asInputs(message))
+	}
+}
+
+func outputsOf(outputs map[string]engine.Output) resource.PropertyValue {
+	values := resource.PropertyMap{}
+	for name, output := range outputs {
+		value := resource.NewPropertyValue(output.Value)
+		if output.Secret {
+			value = resource.MakeSecret(value)
+		}
+		values[resource.PropertyKey(name)] = value
+	}
+	return resource.NewProperty(values)
+}
+
+func (o *outcome) properties() resource.PropertyMap {
+	s := o.Summary
+	return resource.PropertyMap{identityKey: o.identity, outputsKey: outputsOf(o.Standing.Outputs), summaryKey: resource.NewPropertyValue(map[string]any{
+		"create": s.Create, "update": s.Update, "replace": s.Replace, "delete": s.Delete, "adopt": s.Adopt, "keep": s.Keep, "same": s.Same,
+	})}
+}
