@@ -12,7 +12,7 @@ export CGO_ENABLED := 0
 GO_BUILD = go build -buildvcs=false -ldflags "-s -w -X main.version=$(VERSION)"
 PLUGIN = pulumi-resource-kdeploy
 CLUSTER_TOOLS = kube-apiserver kube-controller-manager kube-scheduler kubectl etcd kwok
-TEST_TOOLS = $(CLUSTER_TOOLS) helm kustomize weed pulumi pulumi-language-yaml pulumi-resource-kubernetes python tsc
+TEST_TOOLS = $(CLUSTER_TOOLS) helm helmfile kustomize weed pulumi pulumi-language-yaml pulumi-resource-kubernetes python tsc
 BENCH_TOOLS = $(CLUSTER_TOOLS) helm helmfile pulumi
 
 # Nothing that make starts can find the user's own cluster or state.

@@ -46,6 +46,9 @@ func (d *decoder) decode(n *node, path keyPath, target any) {
 		if d.expect(n, scalarNode, path, "text") {
 			*target = n.text
 		}
+		if n.origin.file != nil {
+			d.found.positions[path+originSuffix] = n.origin
+		}
 	case *bool:
 		*target = d.decodeBool(n, path, "true or false")
 	case *int:

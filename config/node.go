@@ -44,12 +44,14 @@ const (
 
 // node is a YAML value with its position and its original text.
 type node struct {
-	kind     nodeKind
-	at       position
-	text     string  // a scalar as written: 1.10
-	value    any     // and as YAML reads it: 1.1
-	items    []*node // of a list; of a layered node, the earlier and the later value
-	entries  []entry // of a map
+	kind    nodeKind
+	at      position
+	text    string  // a scalar as written: 1.10
+	value   any     // and as YAML reads it: 1.1
+	items   []*node // of a list; of a layered node, the earlier and the later value
+	entries []entry // of a map
+	// origin is where a variable's value is written, for one that is used at another place.
+	origin   position
 	rule     mergeRule
 	expanded bool // it came from an expression, and is not expanded again
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -85,4 +86,19 @@ func (d *decoder) checkChartFolder(s Source, path keyPath) {
 	if _, err := os.Stat(filepath.Join(dir, s.Chart)); errors.Is(err, fs.ErrNotExist) {
 		d.found.add(path.key("chart"), "there is no folder or file %q in %s; for a chart from a repository, give its name and set repo to the repository's URL", s.Chart, dir)
 	}
+}
+
+// originSuffix gives the position of a text that comes from a variable.
+const originSuffix = "@origin"
+
+// VersionPlace says where a source's version is written, through any variables and anchors. File is empty
+// if it has none, or the Config was built in code.
+func (c *Config) VersionPlace(source string) (file string, line, column int) {
+	for path, s := range c.enabledSources {
+		at := cmp.Or(c.positions[path.key("version")+originSuffix], c.positions[path.key("version")])
+		if s.Name == source && at.file != nil {
+			return at.file.name, at.line, at.column
+		}
+	}
+	return "", 0, 0
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -102,7 +103,7 @@ func (d *decoder) copyTo(at position, n *node, depth int) (*node, error) {
 	if err := d.expansion.spend(len(n.text)); err != nil {
 		return nil, err
 	}
-	copied := &node{kind: n.kind, at: at, text: n.text, value: n.value, expanded: true}
+	copied := &node{kind: n.kind, at: at, origin: cmp.Or(n.origin, n.at), text: n.text, value: n.value, expanded: true}
 	for _, item := range n.items {
 		value, err := d.copyTo(at, item, depth+1)
 		if err != nil {

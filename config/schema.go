@@ -64,6 +64,8 @@ func fieldSchema(t reflect.Type, key string, schema *jsonschema.Schema) *jsonsch
 	switch {
 	case key == "apiVersion":
 		return &jsonschema.Schema{Const: APIVersion}
+	case key == "onLoss":
+		return &jsonschema.Schema{Enum: []any{"warn", "refuse"}}
 	case named && (key == "name" || key == "namespace"):
 		return anyOf(&jsonschema.Schema{Type: "string", Pattern: dnsLabelPattern}, ofType("integer"))
 	default:
@@ -118,7 +120,9 @@ func transformSchema() *jsonschema.Schema {
 			options.OneOf = append(options.OneOf, &jsonschema.Schema{Required: []string{key}})
 		}
 		forms := anyOf(options, definition("expression"))
-		if options.OneOf == nil {
+		if name == "only" {
+			options.Required = []string{"match"}
+		} else if options.OneOf == nil {
 			bare.Enum = append(bare.Enum, name)
 			forms = anyOf(forms, ofType("null"))
 		}

@@ -14,7 +14,7 @@ import (
 )
 
 func transformNames() []string {
-	return []string{"autopilot", "hpa", "ca-bundle", "ignore", "patch", "labels", "annotations", "images", "exclude", "keep"}
+	return []string{"autopilot", "hpa", "ca-bundle", "ignore", "patch", "labels", "annotations", "images", "exclude", "only", "keep"}
 }
 
 // transformOptions returns a transform's options besides match. If it has any,
@@ -75,6 +75,9 @@ func (t Transform) check(found *problems, at keyPath) {
 		found.add(at, "has both %s; split it into two transforms", strings.Join(set, " and "))
 	} else if len(set) == 0 && len(options) > 0 {
 		found.add(at, "nothing to do; give it %s", strings.Join(options, " or "))
+	}
+	if t.Name == "only" && reflect.ValueOf(t.Match).IsZero() && !found.unreadable[at.key("match")] {
+		found.add(at, "it would keep everything; give it a match, such as {kind: CustomResourceDefinition}")
 	}
 	t.Match.check(found, at.key("match"))
 	for i, text := range t.Paths {

@@ -70,6 +70,10 @@ func (c *Config) checkContent(found *problems, disabled []string) {
 	if c.CRDs.Shards < 0 {
 		found.add("crds.shards", "must not be negative; leave it out for the default")
 	}
+	checkNotBlank(found, "crds.onLoss", c.CRDs.OnLoss)
+	if !slices.Contains([]string{"", "warn", "refuse"}, c.CRDs.OnLoss) {
+		found.add("crds.onLoss", "%q is neither warn nor refuse", c.CRDs.OnLoss)
+	}
 	checkTransforms(found, "transforms", c.Transforms)
 	if !slices.ContainsFunc(c.Sources, func(s Source) bool { return !s.disabled() }) {
 		found.add("sources", `empty: there is no enabled source; add one, or remove the whole deployment with "kdeploy destroy"`)

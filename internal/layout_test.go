@@ -16,6 +16,7 @@ var layers = [][]string{
 	{"internal/state"},
 	{"internal/source", "internal/transform", "internal/validate", "internal/crdtypes"},
 	{"internal/release"},
+	{"internal/upkeep"},
 	{"internal/source/desired"},
 	{"internal/plan"},
 	{"internal/apply", "internal/history"},

@@ -19,7 +19,7 @@ var (
 	ErrLocked = errors.New("the deployment is locked")
 	// ErrNotConfirmed means that Options.Confirm returned false. Nothing of that plan was changed.
 	ErrNotConfirmed = errors.New("the plan was not confirmed")
-	// ErrConsentNeeded means that a change needs Adopt, ForceConflicts, AllowReplace or DeleteData.
+	// ErrConsentNeeded means that a change needs Adopt, ForceConflicts, AllowReplace, DeleteData or MigrateCRDs.
 	ErrConsentNeeded = errors.New("a change needs consent")
 	// ErrPlanDiffers means that the run would not do what Options.Plan says.
 	ErrPlanDiffers = errors.New("the saved plan does not hold")
@@ -47,7 +47,7 @@ type ConsentError struct {
 	// Object is Kind/namespace/name, or Kind/name.
 	Source, Object string
 	// These are the Options that the change needs.
-	Adopt, ForceConflicts, AllowReplace, DeleteData bool
+	Adopt, ForceConflicts, AllowReplace, DeleteData, MigrateCRDs bool
 }
 
 // NotReadyError has the details of ErrNotReady.
@@ -71,7 +71,7 @@ func publicError(err error, mask *redact.Mask) error {
 			needs := refused.Needs
 			return &ConsentError{
 				problem: problem{masked, ErrConsentNeeded}, Source: source, Object: mask.Text(refused.ID.String()),
-				Adopt: needs.Adopt, ForceConflicts: needs.ForceConflicts, AllowReplace: needs.AllowReplace, DeleteData: needs.DeleteData,
+				Adopt: needs.Adopt, ForceConflicts: needs.ForceConflicts, AllowReplace: needs.AllowReplace, DeleteData: needs.DeleteData, MigrateCRDs: needs.MigrateCRDs,
 			}
 		}
 		if waited, ok := errors.AsType[*ready.NotReadyError](cause); ok {

@@ -35,6 +35,12 @@ type Options struct {
 	AllowReplace bool
 	// DeleteData also deletes Namespaces, PVCs, PVs, CRDs that still have instances, and a Pulumi project's resources.
 	DeleteData bool
+	// MigrateCRDs rewrites the resources of a CRD that drops a version in which some may be stored.
+	MigrateCRDs bool
+	// RemoveExtras removes what the report lists under Extras.
+	RemoveExtras bool
+	// Upgrade names charts to render afresh, as an upgrade, although they are unchanged.
+	Upgrade []string
 
 	// SavePlan is a file to which a preview writes its plan.
 	SavePlan string
@@ -146,8 +152,11 @@ func perform(ctx context.Context, cfg *config.Config, opts Options, operation fu
 	options := rollout.Options{
 		Kubeconfig: opts.Kubeconfig, Parallel: opts.Parallel, OnEvent: opts.OnEvent, Confirm: opts.Confirm, OnPlan: opts.OnPlan,
 		SavePlan: opts.SavePlan, Plan: opts.Plan, RollbackOnFailure: opts.RollbackOnFailure,
-		Desired: desired.Options{Only: opts.Only, Offline: opts.Offline},
-		Consent: plan.Consent{Adopt: opts.Adopt, ForceConflicts: opts.ForceConflicts, AllowReplace: opts.AllowReplace, DeleteData: opts.DeleteData},
+		Desired: desired.Options{Only: opts.Only, Offline: opts.Offline, Upgrade: opts.Upgrade},
+		Consent: plan.Consent{
+			Adopt: opts.Adopt, ForceConflicts: opts.ForceConflicts, AllowReplace: opts.AllowReplace, DeleteData: opts.DeleteData,
+			MigrateCRDs: opts.MigrateCRDs, RemoveExtras: opts.RemoveExtras,
+		},
 	}
 	for _, transform := range opts.Transforms {
 		options.Desired.Edits = append(options.Desired.Edits, desired.Edit{Name: transform.Name, Apply: transform.Edit})

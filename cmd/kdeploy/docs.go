@@ -30,7 +30,10 @@ func reference(root *cobra.Command) string {
 		if !cmd.IsAvailableCommand() {
 			continue
 		}
-		index += fmt.Sprintf("| [`%s`](#kdeploy-%[1]s) | %s |\n", cmd.Name(), cmd.Short)
+		if cmd.HasSubCommands() {
+			cmd = cmd.Commands()[0] // import has only helm
+		}
+		index += fmt.Sprintf("| [`%s`](#%s) | %s |\n", strings.TrimPrefix(cmd.CommandPath(), "kdeploy "), strings.ReplaceAll(cmd.CommandPath(), " ", "-"), cmd.Short)
 		sections += fmt.Sprintf("\n## %s\n\n```\n%s\n```\n\n%s\n\n```sh\n%s\n```\n%s",
 			cmd.CommandPath(), cmd.UseLine(), cmd.Long, unindent(cmd.Example), flagTable(cmd.LocalNonPersistentFlags()))
 	}

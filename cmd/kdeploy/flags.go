@@ -19,8 +19,7 @@ func (c *cli) onlyFlag(cmd *cobra.Command, only *[]string) {
 
 // upFlags are those of up and rollback.
 func (c *cli) upFlags(cmd *cobra.Command, opts *stacks.Options, yes *bool) {
-	c.onlyFlag(cmd, &opts.Only)
-	consentFlags(cmd, opts)
+	c.planFlags(cmd, opts)
 	flags := cmd.Flags()
 	flags.BoolVarP(yes, "yes", "y", false, "do not ask before deleting or replacing")
 	flags.BoolVar(&opts.RollbackOnFailure, "rollback-on-failure", false, "go back to the last good revision if the run fails")
@@ -40,12 +39,18 @@ func (f *fileName) Set(name string) error {
 	return nil
 }
 
-func consentFlags(cmd *cobra.Command, opts *stacks.Options) {
+// planFlags are those that decide what up does, so preview takes them too.
+func (c *cli) planFlags(cmd *cobra.Command, opts *stacks.Options) {
 	flags := cmd.Flags()
 	flags.BoolVar(&opts.Adopt, "adopt", false, "take over objects that exist and are not this deployment's")
 	flags.BoolVar(&opts.ForceConflicts, "force-conflicts", false, "take over fields that a controller owns")
 	flags.BoolVar(&opts.AllowReplace, "allow-replace", false, "delete and recreate objects whose immutable fields change, and Pulumi projects' resources")
 	deleteDataFlag(cmd, opts)
+	flags.BoolVar(&opts.MigrateCRDs, "migrate-crds", false, "rewrite stored resources, so that a CRD can drop a version")
+	flags.BoolVar(&opts.RemoveExtras, "remove-extras", false, "remove fields added by hand, and what only an adopted Helm release had")
+	flags.StringArrayVar(&opts.Upgrade, "upgrade", nil, "render the chart `SOURCE` afresh, as an upgrade; repeats")
+	_ = cmd.RegisterFlagCompletionFunc("upgrade", c.completeSources) // the flag exists
+	c.onlyFlag(cmd, &opts.Only)
 }
 
 func deleteDataFlag(cmd *cobra.Command, opts *stacks.Options) {

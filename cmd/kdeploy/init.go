@@ -24,6 +24,10 @@ name: %q
 # cluster:
 #   context: prod
 
+# Stop if a new version of a CRD would drop data that is stored.
+crds:
+  onLoss: refuse
+
 # Override one with: kdeploy up --var greeting=hi
 vars:
   greeting: hello
@@ -121,7 +125,7 @@ func deploymentName(folder string) string {
 func createAll(files []newFile) (paths []string, err error) {
 	for _, file := range files {
 		if _, err := os.Lstat(file.path); err == nil {
-			return nil, fmt.Errorf("%s exists, and init overwrites nothing; move it away or use another folder", file.path)
+			return nil, fmt.Errorf("%s exists, and this command overwrites nothing; move it away or use another folder", file.path)
 		}
 	}
 	for _, file := range files {

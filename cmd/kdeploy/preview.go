@@ -60,8 +60,7 @@ fields that a transform hides are counted. -v shows them all.`,
 			return nil
 		},
 	}
-	c.onlyFlag(cmd, &opts.Only)
-	consentFlags(cmd, &opts)
+	c.planFlags(cmd, &opts)
 	noopYesFlag(cmd)
 	cmd.Flags().BoolVar(&c.markdown, "markdown", false, "print a report that fits a pull-request comment")
 	cmd.Flags().Var((*fileName)(&opts.SavePlan), "out", "save the plan as `FILE`, for up --plan")

@@ -43,8 +43,8 @@ Exit codes: 0 success, 1 failure, 2 preview --detailed-exitcode found changes,
 	_ = root.RegisterFlagCompletionFunc("environment", c.completeEnvironments) // the flag exists
 
 	addGroup(root, "cluster", "With a cluster:", newUp(c), newPreview(c), newStatus(c), newOutput(c), newHistory(c), newRollback(c),
-		newDestroy(c), newForget(c), newPulumi(c))
-	addGroup(root, "local", "Without a cluster:", newInit(c), newValidate(c), newRender(c), newPin(c), newSchema(c), newTypes(c))
+		newDestroy(c), newForget(c), newImport(c), newPulumi(c))
+	addGroup(root, "local", "Without a cluster:", newInit(c), newValidate(c), newRender(c), newPin(c), newOutdated(c), newSchema(c), newTypes(c))
 	root.AddCommand(newVersion(c), newCompletion(c), newDocs(c))
 
 	root.InitDefaultHelpCmd()

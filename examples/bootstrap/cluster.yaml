@@ -9,6 +9,7 @@
 #   kdeploy destroy --delete-data
 apiVersion: kdeploy/v1
 name: bootstrap
+crds: {onLoss: refuse}
 vars:
   state: .state
 

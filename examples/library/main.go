@@ -35,6 +35,7 @@ func deploy() error {
 
 	cfg := &config.Config{
 		Name: "library-example",
+		CRDs: config.CRDs{OnLoss: "refuse"},
 		Sources: []config.Source{{
 			Name:      "settings",
 			Namespace: "library-example",

@@ -8,6 +8,7 @@
 # Run `kdeploy pin` once, and commit cluster.lock.
 apiVersion: kdeploy/v1
 name: platform
+crds: {onLoss: refuse}
 
 vars:
   domain: dev.example.com

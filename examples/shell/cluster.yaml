@@ -1,5 +1,6 @@
 apiVersion: kdeploy/v1
 name: shell-example
+crds: {onLoss: refuse}
 
 vars:
   domain: example.com

@@ -17,10 +17,10 @@ import (
 )
 
 // dropFormerManagers removes the previous tool from an adopted object's managedFields. While
-// it is listed there, a field that leaves the manifest stays in the cluster.
-func (w *Writer) dropFormerManagers(ctx context.Context, live *unstructured.Unstructured) error {
+// it is listed there, a field that leaves the manifest stays in the cluster. The owners of its extras take their place.
+func (w *Writer) dropFormerManagers(ctx context.Context, live *unstructured.Unstructured, owners []metav1.ManagedFieldsEntry) error {
 	err := kube.Retry(ctx, nil, func() (again bool, err error) {
-		err = w.client.SetManagedFields(ctx, live, remainingManagers(live.GetManagedFields()), corev1.LastAppliedConfigAnnotation)
+		err = w.client.SetManagedFields(ctx, live, append(remainingManagers(live.GetManagedFields()), owners...), corev1.LastAppliedConfigAnnotation)
 		if !apierrors.IsConflict(err) {
 			return false, err
 		}

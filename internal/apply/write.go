@@ -36,6 +36,8 @@ func (w *Writer) write(ctx context.Context, step *plan.Step, onWait func(error))
 			deadline = time.Now().Add(propagationDelay)
 		}
 		switch {
+		case errors.Is(err, errNoConversion):
+			return false, err
 		case kube.IsWebhookDown(err), kube.IsUnknownKind(err), kube.IsNamespaceNotReady(err), errors.Is(err, errTerminating):
 			onWait(err)
 			deadline = time.Time{}
@@ -54,6 +56,27 @@ func (w *Writer) attempt(ctx context.Context, step *plan.Step, replan bool, onWa
 		if done, err := w.replan(ctx, step); done || err != nil {
 			return err
 		}
+	}
+	if step.Migration != nil {
+		if err := w.migrate(ctx, step, onWait); err != nil {
+			return err
+		}
+		if done, err := w.replan(ctx, step); done || err != nil {
+			return err
+		}
+	}
+	for tries := 0; step.Stripped != nil; tries++ {
+		if tries == maxHandovers {
+			return errors.New("its extras keep coming back; stop whatever sets them, and run again")
+		}
+		planned := step.Fields
+		if err := w.inSlot(ctx, func() error { return w.client.Update(ctx, step.Live, step.Stripped) }); err != nil {
+			return err
+		}
+		if done, err := w.replan(ctx, step); done || err != nil {
+			return err
+		}
+		step.Fields = planned
 	}
 	for handovers := 0; step.Handover != nil; handovers++ {
 		if handovers == maxHandovers {
@@ -124,7 +147,7 @@ func (w *Writer) send(ctx context.Context, step *plan.Step) (err error) {
 		return err
 	}
 	if step.Entry.Adopting {
-		if err := w.dropFormerManagers(ctx, live); err != nil {
+		if err := w.dropFormerManagers(ctx, live, step.FormerManagers); err != nil {
 			return err
 		}
 		step.Entry.Adopting = false

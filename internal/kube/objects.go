@@ -63,10 +63,37 @@ type Query struct {
 
 // List returns the objects that a query selects.
 func (c *Client) List(ctx context.Context, query Query) ([]*unstructured.Unstructured, error) {
+	objects, _, err := c.listFrom(ctx, query, "")
+	return objects, err
+}
+
+// EachPage lists a few hundred objects at a time, so that any number of them fits in memory.
+func (c *Client) EachPage(ctx context.Context, query Query, visit func([]*unstructured.Unstructured) error) error {
+	query.Limit = 250
+	for token := ""; ; {
+		page, next, err := c.listFrom(ctx, query, token)
+		// After some minutes the server has only a newer list, and says where to go on in that.
+		if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) && status.ErrStatus.Continue != "" {
+			token = status.ErrStatus.Continue
+			continue
+		}
+		if err == nil {
+			err = visit(page)
+		}
+		if token = next; err != nil || token == "" {
+			return err
+		}
+	}
+}
+
+func (c *Client) listFrom(ctx context.Context, query Query, token string) (_ []*unstructured.Unstructured, next string, _ error) {
 	id := object.ID{Group: query.Kind.Group, Kind: query.Kind.Kind, Namespace: query.Namespace}
 	list, err := c.send(ctx, http.MethodGet, id, query.Kind.Version, FullObject, func(r *rest.Request) {
 		if query.Labels != "" {
 			r.Param("labelSelector", query.Labels)
+		}
+		if token != "" {
+			r.Param("continue", token)
 		}
 		if query.Limit > 0 {
 			r.Param("limit", strconv.Itoa(query.Limit))
@@ -76,7 +103,7 @@ func (c *Client) List(ctx context.Context, query Query) ([]*unstructured.Unstruc
 		}
 	})
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	items, _ := list.Object["items"].([]any)
 	objects := make([]*unstructured.Unstructured, 0, len(items))
@@ -87,7 +114,7 @@ func (c *Client) List(ctx context.Context, query Query) ([]*unstructured.Unstruc
 			objects = append(objects, live)
 		}
 	}
-	return objects, nil
+	return objects, list.GetContinue(), nil
 }
 
 // ApplyOptions are the options of a server-side apply.
@@ -153,6 +180,18 @@ func (c *Client) SetManagedFields(ctx context.Context, live *unstructured.Unstru
 // DryRunUpdate returns what the server would store if live were changed into changed. It sends a patch, since a Role
 // for kdeploy need not allow update.
 func (c *Client) DryRunUpdate(ctx context.Context, live, changed *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return c.update(ctx, live, changed, func(r *rest.Request) { r.Param("dryRun", metav1.DryRunAll) })
+}
+
+// Update makes that change, unless the object has been written to since it was read.
+func (c *Client) Update(ctx context.Context, live, changed *unstructured.Unstructured) error {
+	unversioned := live.DeepCopy()
+	unversioned.SetResourceVersion("") // so that the patch has it
+	_, err := c.update(ctx, unversioned, changed, func(*rest.Request) {})
+	return err
+}
+
+func (c *Client) update(ctx context.Context, live, changed *unstructured.Unstructured, customize func(*rest.Request)) (*unstructured.Unstructured, error) {
 	before, beforeErr := json.Marshal(live.Object)
 	after, afterErr := json.Marshal(changed.Object)
 	patch, err := jsonpatch.CreateMergePatch(before, after)
@@ -160,8 +199,19 @@ func (c *Client) DryRunUpdate(ctx context.Context, live, changed *unstructured.U
 		return nil, err
 	}
 	return c.send(ctx, http.MethodPatch, object.IDOf(live), live.GroupVersionKind().Version, FullObject, func(r *rest.Request) {
-		r.SetHeader("Content-Type", string(types.MergePatchType)).Param("fieldManager", Manager).Param("dryRun", metav1.DryRunAll).Body(patch)
+		customize(r.SetHeader("Content-Type", string(types.MergePatchType)).Param("fieldManager", Manager).Body(patch))
 	})
+}
+
+// SetStoredVersions replaces a CRD's status.storedVersions.
+func (c *Client) SetStoredVersions(ctx context.Context, crd *unstructured.Unstructured, versions []string) error {
+	body, err := json.Marshal(map[string]any{"metadata": map[string]any{"uid": crd.GetUID()}, "status": map[string]any{"storedVersions": versions}})
+	if err == nil {
+		_, err = c.send(ctx, http.MethodPatch, object.IDOf(crd), "v1", Metadata, func(r *rest.Request) {
+			r.SubResource("status").SetHeader("Content-Type", string(types.MergePatchType)).Param("fieldManager", Manager).Body(body)
+		})
+	}
+	return err
 }
 
 // Delete requests the deletion of the object with that UID, and does not wait for it. An absent object is no error.

@@ -4,7 +4,7 @@ import "github.com/kdeploy/kdeploy/internal/object"
 
 // Consent is what the user allowed.
 type Consent struct {
-	Adopt, ForceConflicts, AllowReplace, DeleteData bool
+	Adopt, ForceConflicts, AllowReplace, DeleteData, MigrateCRDs, RemoveExtras bool
 }
 
 // ConsentError is a change that the user has to allow with a flag.

@@ -16,7 +16,7 @@ func TestACRDChangeMustLeaveItsInstancesReadable(t *testing.T) {
 		{"a stored version need not be served", "scope: Namespaced, versions: [{name: v1, served: false}, {name: v2, served: true}]", ""},
 		{
 			"a stored version may not go", "scope: Namespaced, versions: [{name: v1}]",
-			"it drops the stored version v2, which would leave objects unreadable; keep that version until they are migrated and it has left status.storedVersions",
+			"it drops the stored version v2, which would leave objects unreadable; keep that version, or pass --migrate-crds to rewrite them first",
 		},
 		{
 			"the scope may not change", "scope: Cluster, versions: [{name: v1}, {name: v2}]",
@@ -25,7 +25,8 @@ func TestACRDChangeMustLeaveItsInstancesReadable(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			crd := &object.Object{Unstructured: objectOf(t, crdKind, "spec: {names: {kind: Widget}, "+tc.spec+"}")}
-			expect(t, "error", textOf(checkCRDChange(crd, live)), tc.want)
+			_, err := checkCRDChange(crd, live, false)
+			expect(t, "error", textOf(err), tc.want)
 		})
 	}
 }

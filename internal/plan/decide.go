@@ -154,19 +154,24 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 // compare dry-runs an update. Raced is true if the object was written to meanwhile, so the differences may not be ours.
 func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (changes []fieldpath.Change, raced bool, err error) {
 	live := step.Live
+	step.Send, step.Hidden = p.updateBody(step, live)
+	step.Force, step.Handover, step.Migration = false, nil, nil
 	if step.Entry.IsCRD() {
-		if err := checkCRDChange(step.Object, live); err != nil {
+		dropped, err := checkCRDChange(step.Object, live, p.Consent.MigrateCRDs)
+		if err != nil {
 			return nil, false, err
 		}
+		if len(dropped) > 0 {
+			step.Migration = newMigration(step.Object, step.Send, live, dropped)
+		}
+		step.narrowings = findNarrowings(step.Send, live, step.Migration)
 	}
-	step.Send, step.Hidden = p.updateBody(step, live)
-	step.Force, step.Handover = false, nil
 	if staysHeadless(live, step.Send) {
 		return nil, false, headlessError(live)
 	}
 	takeover := func(c conflict) bool { return (foreign || step.Entry.Adopting) && !c.subresource }
-	result, err := p.dryRun(ctx, step, takeover)
-	if p.handoverMayHelp(ctx, step, err) {
+	result, err := p.dryRunUpdate(ctx, step, takeover)
+	if step.Migration == nil && p.handoverMayHelp(ctx, step, err) {
 		result, err = p.planHandover(ctx, step, takeover, err)
 	}
 	if errors.Is(err, errStale) {
@@ -209,6 +214,9 @@ func (p *Planner) decideUpdate(ctx context.Context, step *Step, changes []fieldp
 	}
 	step.Verified = true
 	p.classify(step, changes)
+	if step.Migration != nil {
+		step.Reason = "its resources are first rewritten as " + step.Migration.Storage
+	}
 	if step.Action == report.Same {
 		p.MarkApplied(step, step.Live)
 	}

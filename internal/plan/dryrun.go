@@ -83,7 +83,8 @@ func (p *Planner) resolveConflicts(step *Step, conflicts []conflict, takeover fu
 }
 
 func isManual(manager string) bool {
-	return strings.HasPrefix(manager, "kubectl") || slices.Contains([]string{"k9s", "oc", "before-first-apply", kube.Manager}, manager)
+	return strings.HasPrefix(manager, "kubectl") || strings.HasPrefix(manager, leftByPrefix) ||
+		slices.Contains([]string{"k9s", "oc", "before-first-apply", kube.Manager}, manager)
 }
 
 func conflictError(id object.ID, conflicts []conflict) error {

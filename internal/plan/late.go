@@ -65,7 +65,7 @@ func (plan *Plan) Absorb(source string, late *Plan) {
 		}
 		return superseded || planned[step.Entry.ID]
 	})
-	plan.Steps = append(plan.Steps, late.Steps...)
+	plan.Steps, plan.LeftBehind = append(plan.Steps, late.Steps...), late.LeftBehind
 	for _, removal := range plan.Removals {
 		removal.becomesHook = removal.becomesHook && removal.Source != source
 	}
@@ -90,6 +90,9 @@ func (p *Planner) ReplanRemovals(ctx context.Context, set *desired.Set, plan *Pl
 		return shown != nil && shown.Action == report.Delete || !onlyShown(removal.Source)
 	}
 	if err := p.planRemovals(ctx, set, plan); err != nil {
+		return nil, err
+	}
+	if err := p.planLeftBehind(ctx, set, plan); err != nil {
 		return nil, err
 	}
 	for i, removal := range plan.Removals {

@@ -19,6 +19,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
@@ -44,6 +45,8 @@ type Planner struct {
 	Writing bool
 	// Unattended says that nobody is asked to confirm the plan, so Replan may turn a step into a replacement.
 	Unattended bool
+	// RefuseLoss is crds.onLoss: refuse.
+	RefuseLoss bool
 	// MayDelete, if set, can leave an object for the next run.
 	MayDelete func(object.ID) bool
 }
@@ -57,6 +60,8 @@ type Plan struct {
 	Gone       []object.ID
 	Uninstalls []release.Uninstall
 	Warnings   []string
+	// LeftBehind are the objects that only an adopted Helm release had.
+	LeftBehind []inventory.LeftBehind
 	// Owned is what the deployment had before the run: the inventory's entries, or those recovered from owner labels.
 	Owned map[object.ID]inventory.Entry
 
@@ -86,6 +91,8 @@ type Step struct {
 	readErr error
 	// replaces is the object that the plan, as it was shown for confirmation, deletes and makes again.
 	replaces types.UID
+	// narrowings are set for a CRD that may not take all its resources any more.
+	narrowings []narrowing
 }
 
 // Decision is the part of a Step that Replan replaces.
@@ -108,6 +115,15 @@ type Decision struct {
 	Force bool
 	// Handover is what the object's managedFields must become before Send can be applied. It is nil if they can stay.
 	Handover []metav1.ManagedFieldsEntry
+	// Migration must be carried out before a CRD's Send can be applied.
+	Migration *Migration
+
+	// Extras stay, and FormerManagers own those of an object that is adopted. Removes are the ones that go: the
+	// object is first changed into Stripped, unless it is replaced.
+	Extras         []Extra
+	FormerManagers []metav1.ManagedFieldsEntry
+	Removes        []fieldpath.Change
+	Stripped       *unstructured.Unstructured
 }
 
 // Writes reports whether the step changes the cluster.
@@ -143,6 +159,10 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 	if err := p.planRemovals(ctx, set, plan); err != nil {
 		return nil, errors.Join(refusals, err)
 	}
+	if err := p.planLeftBehind(ctx, set, plan); err != nil {
+		return nil, errors.Join(refusals, err)
+	}
+	refusals = errors.Join(refusals, p.checkInstances(ctx, plan))
 	for _, step := range plan.Steps {
 		if step.Action == report.Replace {
 			step.replaces = step.Live.GetUID()
@@ -209,7 +229,7 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 		case missing[step.Entry.Namespace]:
 			step.Decision = Decision{Action: report.Create, Send: step.manifest, Reason: "its namespace does not exist yet"}
 		default:
-			errs[i] = p.decide(ctx, step)
+			errs[i] = p.decideWithExtras(ctx, step)
 		}
 	})
 	for i, err := range errs {
@@ -273,7 +293,7 @@ func (p *Planner) Replan(ctx context.Context, step *Step) error {
 	}
 	planned := step.Decision
 	step.Live, step.Decision, step.readErr = live, Decision{}, nil
-	err = p.decide(ctx, step)
+	err = p.decideWithExtras(ctx, step)
 	if err == nil && step.Action == report.Replace && step.Live.GetUID() != step.replaces && !p.Unattended {
 		err = fmt.Errorf("%s, and the plan did not show this replacement; run again to confirm it", step.Reason)
 	}
@@ -305,7 +325,7 @@ func (p *Planner) forEach(n int, work func(i int)) {
 // newPlan copies the inventory's entries. It drops the namespace of cluster-wide objects that were recorded
 // before their kind's scope was known.
 func (p *Planner) newPlan() *Plan {
-	plan := &Plan{Owned: make(map[object.ID]inventory.Entry, len(p.Inventory.Objects))}
+	plan := &Plan{Owned: make(map[object.ID]inventory.Entry, len(p.Inventory.Objects)), LeftBehind: p.Inventory.LeftBehind}
 	for _, entry := range p.Inventory.Objects {
 		if kind, served := p.Client.Catalog().Kind(entry.GroupKind()); served && !kind.Namespaced && entry.Namespace != "" {
 			entry.Namespace = ""
@@ -329,6 +349,7 @@ func (plan *Plan) Record(inv *inventory.Inventory) {
 
 // RecordSteps is Record for a plan of one source, which leaves the rest of the inventory as it is.
 func (plan *Plan) RecordSteps(inv *inventory.Inventory) {
+	inv.LeftBehind = plan.LeftBehind
 	for _, step := range plan.Steps {
 		if step.Unowned {
 			delete(inv.Objects, step.Entry.ID)

@@ -27,6 +27,8 @@ type Removal struct {
 	Reason string
 	// Disowned objects are somebody else's by now, and leave the inventory.
 	Disowned bool
+	// LeftBehind is set for an object that is nobody's since the adoption of its Helm release.
+	LeftBehind bool
 	// Status is empty until the removal has been carried out, or has failed.
 	Status report.Status
 
@@ -200,7 +202,7 @@ func (p *Planner) RecheckRemoval(ctx context.Context, plan *Plan, removal *Remov
 // decideRemoval decides from the live object whether it may be deleted.
 func (p *Planner) decideRemoval(removal *Removal) {
 	switch {
-	case !p.hasOwnerLabel(removal.Live):
+	case !p.hasOwnerLabel(removal.Live) && (!removal.LeftBehind || ownerOf(removal.Live) != ""):
 		removal.keep("it no longer carries this deployment's label")
 		removal.Disowned = true
 	case removal.Keep || object.HasKeepPolicy(removal.Live):

@@ -79,6 +79,7 @@ func (s *server) run(ctx context.Context, c call, cfg *config.Config, operation 
 func asInputs(message string) string {
 	return strings.NewReplacer(
 		"--adopt", "adopt: true", "--force-conflicts", "forceConflicts: true", "--allow-replace", "allowReplace: true", "--delete-data", "deleteData: true",
+		"pass --migrate-crds", "run kdeploy up --migrate-crds",
 	).Replace(message)
 }
 

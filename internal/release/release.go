@@ -6,9 +6,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
+
+	helmrelease "helm.sh/helm/v3/pkg/release"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/release/helmstore"
 	"github.com/kdeploy/kdeploy/internal/release/hooks"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
@@ -32,6 +36,10 @@ type Release struct {
 	// rerendered is false where the stored rendering was used again.
 	rerendered bool
 	notes      string
+	// Forced has an unchanged chart rendered afresh, and its hooks run.
+	Forced bool
+	// inHelm is the release as Helm has it, where this run adopts that.
+	inHelm *helmrelease.Release
 	// restored is set for one that a rollback brings back, with its rendering and its digest.
 	restored bool
 
@@ -67,7 +75,7 @@ func (r *Release) Content() (rendering *render.Rendering, digest string) {
 
 // Render renders the chart as an install or an upgrade, and uses the stored rendering again if its inputs are
 // unchanged. For a release that the state does not know, installed says whether Helm, or a run whose state is
-// lost, has put its objects into the cluster.
+// lost, has put its objects into the cluster. With the same chart and values it then starts from what Helm has stored.
 func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, env render.Env, installed func([]*object.Object) bool) (*render.Output, error) {
 	stored, err := m.read(ctx, r.key)
 	if err != nil {
@@ -75,10 +83,23 @@ func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, e
 	}
 	record, recorded := m.session.Inventory.Releases[r.key]
 	r.upgrade = r.upgrade || record.Installed
-	output, err := chart.Render(ctx, env, stored.Rendering, r.upgrade)
+	previous := stored.Rendering
+	if r.Forced && previous != nil {
+		previous = new(*previous)
+		previous.Inputs = ""
+	}
+	output, err := chart.Render(ctx, env, previous, r.upgrade && r.inHelm == nil)
 	if err == nil && !recorded && !r.upgrade && installed(output.Objects) {
 		r.upgrade = true
-		output, err = chart.Render(ctx, env, stored.Rendering, r.upgrade)
+		namespace, name, _ := strings.Cut(r.key, "/")
+		if r.inHelm, err = helmstore.Find(ctx, m.session.Client, namespace, name); err == nil && r.inHelm == nil {
+			output, err = chart.Render(ctx, env, previous, true)
+		}
+	}
+	if err == nil && r.inHelm != nil {
+		if output, err = chart.AsHelmHasIt(ctx, output.Rendering, r.inHelm); err == nil && (output == nil || r.Forced) {
+			output, err = chart.Render(ctx, env, previous, true)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -101,7 +122,7 @@ func (m *Manager) Plan(r *Release, objects []*object.Object, allHooks []render.H
 	m.session.WithInventory(func(inv *inventory.Inventory) {
 		record := inv.Releases[r.key]
 		r.deployedDigest = record.DeployedDigest
-		r.hooksDue, r.upgrade = r.digest != record.DeployedDigest, r.upgrade || r.restored && record.Installed
+		r.hooksDue, r.upgrade = r.digest != record.DeployedDigest || r.Forced, r.upgrade || r.restored && record.Installed
 	})
 	return nil
 }

@@ -65,6 +65,7 @@ func (r *Run) report(over bool) *report.Report {
 		}
 		b.addRemovals(r.plan.Removals)
 		b.addHooks(r.hooks)
+		b.Extras = append(b.Extras, r.extras()...)
 		for _, s := range r.stacks() {
 			b.Stacks = append(b.Stacks, report.Stack{Name: s.name, Objects: len(s.members), Ran: s.ran, Seconds: s.took.Round(time.Millisecond).Seconds()})
 		}

@@ -47,6 +47,9 @@ func (r *Run) rollbackTo() int {
 }
 
 func (r *Run) planRollback(ctx context.Context, number int) error {
+	if len(r.opts.Desired.Upgrade) > 0 {
+		return errors.New("a rollback renders no chart, so --upgrade has nothing to do; leave it out")
+	}
 	if err := r.open(ctx); err != nil {
 		return err
 	}
@@ -122,7 +125,7 @@ func (r *Run) undo(ctx context.Context, failure error) error {
 		config: r.config, opts: r.opts, started: time.Now(), mask: r.mask, outputs: &output.Table{}, command: commandRollback, writing: true,
 		session: r.session, cluster: r.cluster, releases: r.releases, log: r.log,
 	}
-	undo.opts.Confirm = nil // the flag has asked for it
+	undo.opts.Confirm, undo.opts.Consent.RemoveExtras = nil, false // the flag has asked for it, and for no more
 	err := undo.planReturnTo(ctx, good)
 	if err == nil {
 		err = undo.carryOut(ctx)

@@ -171,7 +171,7 @@ func (r *Run) newPlanner() *plan.Planner {
 	return &plan.Planner{
 		Client: s.Client, Deployment: r.config.Name, Inventory: s.Inventory, StateFound: s.Found(), LockNamespace: s.Namespace,
 		Digest: s.Store.Digest, Releases: r.releases, Consent: r.opts.Consent, Mask: r.mask, Writing: r.writing,
-		Unattended: r.opts.Confirm == nil && r.saved == nil, MayDelete: r.mayDelete,
+		Unattended: r.opts.Confirm == nil && r.saved == nil, MayDelete: r.mayDelete, RefuseLoss: r.config.CRDs.OnLoss == "refuse",
 	}
 }
 

@@ -241,7 +241,7 @@ func (s *source) waitUntilReady(ctx context.Context) error {
 			step.Entry.Unfinished = false
 		}
 	}
-	return err
+	return s.withExtras(err)
 }
 
 // checkWritten fails the sources that have lost an object since it was written.

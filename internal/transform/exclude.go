@@ -1,6 +1,10 @@
 package transform
 
-import "github.com/kdeploy/kdeploy/internal/object"
+import (
+	"slices"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+)
 
 // exclude drops objects.
 type exclude struct{}
@@ -8,4 +12,13 @@ type exclude struct{}
 func (exclude) apply(s *applyState, o *object.Object) error {
 	s.excluded[o] = true
 	return nil
+}
+
+// others are what only excludes.
+func others(all, kept []*object.Object) []*object.Object {
+	isKept := make(map[*object.Object]bool, len(kept))
+	for _, o := range kept {
+		isKept[o] = true
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(o *object.Object) bool { return isKept[o] })
 }

@@ -59,6 +59,9 @@ func Apply(transforms []config.Transform, objects []*object.Object, env Env) (Re
 			return Result{}, fmt.Errorf("%s: %w", describe(t), err)
 		}
 		matched[i] = len(next.selected) > 0
+		if t.Name == "only" {
+			next.selected = others(objects, next.selected)
+		}
 		if readsFinalObjects(t) {
 			postponed = append(postponed, next)
 		} else if err := next.run(s); err != nil {
@@ -77,7 +80,7 @@ func Apply(transforms []config.Transform, objects []*object.Object, env Env) (Re
 // if that is nothing to warn about.
 func Unmatched(t config.Transform) string {
 	switch t.Name {
-	case "patch", "exclude", "ignore":
+	case "patch", "exclude", "only", "ignore":
 		return describe(t) + " matches no object; correct its match, or remove it"
 	default:
 		return ""
@@ -108,7 +111,7 @@ func newTransformer(t config.Transform) (transformer, error) {
 		return autopilot{}, nil
 	case "ca-bundle":
 		return caBundle{}, nil
-	case "exclude":
+	case "exclude", "only":
 		return exclude{}, nil
 	case "hpa":
 		return &hpa{}, nil
@@ -121,7 +124,7 @@ func newTransformer(t config.Transform) (transformer, error) {
 	case "patch":
 		return newPatch(t.Merge, t.JSON)
 	default:
-		return nil, errors.New("unknown transform; use annotations, autopilot, ca-bundle, exclude, hpa, ignore, images, keep, labels or patch")
+		return nil, errors.New("unknown transform; use annotations, autopilot, ca-bundle, exclude, hpa, ignore, images, keep, labels, only or patch")
 	}
 }
 

@@ -40,6 +40,19 @@ func labelled(label string, c color, value string) line {
 	return line{spans: []span{{plain, fmt.Sprintf("%-12s", label+":")}, {c, value}}}
 }
 
+// Table prints a column for each title.
+func (o *Output) Table(names []string, rows [][]string) error {
+	all := [][]span{titles(names...)}
+	for _, row := range rows {
+		var cells []span
+		for _, text := range row[:len(names)] {
+			cells = append(cells, span{plain, text})
+		}
+		all = append(all, cells)
+	}
+	return o.print(tableLines(all))
+}
+
 // tableLines aligns the cells, and takes the first row for the titles.
 func tableLines(rows [][]span) []line {
 	widths := make([]int, len(rows[0]))

@@ -23,12 +23,12 @@ func (o *Output) Starting(r *report.Report) error {
 }
 
 func (o *Output) planLines(r *report.Report, at phase) []line {
-	return slices.Concat(changeLines(r, at, o.verbose), hiddenLines(r.Hidden, o.verbose), planSummary(r))
+	return slices.Concat(changeLines(r, at, o.verbose), extraLines(r.Extras, o.verbose), hiddenLines(r.Hidden, o.verbose), planSummary(r))
 }
 
 // Result prints what a run did, the charts' notes and the closing summary.
 func (o *Output) Result(r *report.Report, took time.Duration) error {
-	return o.print(slices.Concat(headingLines(r), changeLines(r, ended, o.verbose), hiddenLines(r.Hidden, o.verbose), outcomeLines(r, took)))
+	return o.print(slices.Concat(headingLines(r), changeLines(r, ended, o.verbose), extraLines(r.Extras, o.verbose), hiddenLines(r.Hidden, o.verbose), outcomeLines(r, took)))
 }
 
 // Outcome is Result for a reader who has seen the plan. It leaves out what went as planned.

@@ -49,15 +49,19 @@ func (s *versionSchema) check(ctx context.Context, o *object.Object) []violation
 		delete(content, "status")
 	}
 	violations := s.unknownFields(content)
+	if name := o.GetName(); name != "" && len(utilvalidation.IsDNS1123Subdomain(name)) > 0 {
+		violations = append(violations, violation{"metadata.name", "must be at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at both ends"})
+	}
+	return append(violations, s.violations(ctx, content, required)...)
+}
+
+// violations prunes and defaults content in place, and validates it.
+func (s *versionSchema) violations(ctx context.Context, content map[string]any, withStatus bool) []violation {
 	pruning.Prune(content, s.structural, true)
 	defaulting.PruneNonNullableNullsWithoutDefaults(content, s.structural)
 	defaulting.Default(content, s.structural)
-	if !required {
+	if !withStatus {
 		delete(content, "status") // Its default may have brought it back.
-	}
-
-	if name := o.GetName(); name != "" && len(utilvalidation.IsDNS1123Subdomain(name)) > 0 {
-		violations = append(violations, violation{"metadata.name", "must be at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at both ends"})
 	}
 	errs := validation.ValidateCustomResource(nil, content, s.openAPI)
 	errs = append(errs, objectmeta.Validate(nil, content, s.structural, false)...)
@@ -66,7 +70,7 @@ func (s *versionSchema) check(ctx context.Context, o *object.Object) []violation
 		broken, _ := s.rules.Validate(ctx, nil, s.structural, content, nil, celconfig.RuntimeCELCostBudget)
 		errs = append(errs, broken...)
 	}
-	return append(violations, violationsOf(errs)...)
+	return violationsOf(errs)
 }
 
 // unknownFields reports the fields that the schema lacks. It skips null ones, since

@@ -29,6 +29,8 @@ type Report struct {
 	Stacks   []Stack   `json:"stacks"`
 	Warnings []string  `json:"warnings"`
 	Errors   []Problem `json:"errors"`
+	// Extras are what the cluster has and the config lacks. They are no change.
+	Extras []Extra `json:"extras"`
 	// Outputs are the config's top-level outputs, after an Up that succeeded. Secret ones are masked.
 	Outputs map[string]any `json:"outputs,omitempty"`
 	// LastRun is set by Status, once the deployment has been run.
@@ -48,7 +50,7 @@ type Cluster struct {
 // New returns an empty report whose lists encode as [] and not as null.
 func New(deployment string) *Report {
 	return &Report{
-		Deployment: deployment, Configs: []string{},
+		Deployment: deployment, Configs: []string{}, Extras: []Extra{},
 		Changes: []Change{}, Hooks: []Hook{}, Hidden: []Hidden{}, Sources: []Source{},
 		Stacks: []Stack{}, Warnings: []string{}, Errors: []Problem{},
 	}
@@ -152,6 +154,16 @@ type Field struct {
 type Hidden struct {
 	Object
 	Fields []Field `json:"fields"`
+}
+
+// Extra is a field that a person has added, or a field or an object that an adopted Helm release had.
+type Extra struct {
+	Object
+	// Path is empty for a whole object.
+	Path  string `json:"path,omitempty"`
+	Value any    `json:"value,omitempty"`
+	// By is the field's manager, such as kubectl-edit, or the Helm release.
+	By string `json:"by"`
 }
 
 // Hook is one run of a Helm hook.

@@ -2,6 +2,7 @@
 # With the transform that is no change. Other clusters store it as written.
 apiVersion: kdeploy/v1
 name: example-autopilot
+crds: {onLoss: refuse}
 
 sources:
   - name: app

@@ -2,6 +2,7 @@
 # failurePolicy to Fail. kdeploy leaves both as it finds them.
 apiVersion: kdeploy/v1
 name: example-ca-bundle
+crds: {onLoss: refuse}
 
 sources:
   - name: app

@@ -1,6 +1,7 @@
 # Deploys the settings and leaves out the sample data.
 apiVersion: kdeploy/v1
 name: example-exclude
+crds: {onLoss: refuse}
 
 sources:
   - name: app

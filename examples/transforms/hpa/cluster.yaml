@@ -1,6 +1,7 @@
 # The Deployment starts with two replicas. From then on the autoscaler decides.
 apiVersion: kdeploy/v1
 name: example-hpa
+crds: {onLoss: refuse}
 
 sources:
   - name: app

@@ -2,6 +2,7 @@
 # mirror.gcr.io/library/nginx:1.27.
 apiVersion: kdeploy/v1
 name: example-images
+crds: {onLoss: refuse}
 
 sources:
   - name: app

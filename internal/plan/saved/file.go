@@ -27,6 +27,7 @@ type Plan struct {
 	// Key is a digest that only the deployment's data key gives. It is empty if there was none, and the digests then leave out secrets.
 	Key     string   `json:"key,omitempty"`
 	Only    []string `json:"only,omitempty"`
+	Upgrade []string `json:"upgrade,omitempty"`
 	Consent Consent  `json:"consent"`
 	// Deferred are the sources that are planned at their turn, and Unplanned those of them that had no plan until then.
 	Deferred  []string `json:"deferred,omitempty"`
@@ -51,6 +52,8 @@ type Consent struct {
 	ForceConflicts bool `json:"forceConflicts,omitempty"`
 	AllowReplace   bool `json:"allowReplace,omitempty"`
 	DeleteData     bool `json:"deleteData,omitempty"`
+	MigrateCRDs    bool `json:"migrateCRDs,omitempty"`
+	RemoveExtras   bool `json:"removeExtras,omitempty"`
 }
 
 // Subject is an object, a hook or a Pulumi project's resource, and what happens to it.

@@ -34,6 +34,8 @@ import (
 type Options struct {
 	// Only selects sources. The others are still rendered, so that an object that moved to one is not pruned.
 	Only []string
+	// Upgrade names charts to render afresh.
+	Upgrade []string
 	// Offline reads remote inputs from the cache, and Pin writes cluster.lock.
 	Offline, Pin bool
 	Edits        []Edit
@@ -180,7 +182,7 @@ func (b *builder) build(ctx context.Context) (err error) {
 		deployed = b.live.Inventory.Sources()
 	}
 	if b.late == "" {
-		if err := b.checkOnly(deployed); err != nil {
+		if err := errors.Join(b.checkOnly(deployed), b.checkUpgrade()); err != nil {
 			return err
 		}
 	}
@@ -265,6 +267,15 @@ func (s *Set) checkOnly(deployed []string) error {
 	for _, name := range s.only {
 		if !slices.Contains(known, name) {
 			return fmt.Errorf("--only %s: there is no such source; choose from %s", name, strings.Join(slices.Compact(known), ", "))
+		}
+	}
+	return nil
+}
+
+func (b *builder) checkUpgrade() error {
+	for _, name := range b.opts.Upgrade {
+		if source := b.Source(name); source == nil || source.Release == nil || !source.Selected {
+			return fmt.Errorf("--upgrade %s: this run has no chart of that name", name)
 		}
 	}
 	return nil

@@ -120,6 +120,7 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 		output, err = source.chart.Render(ctx, env, nil, false)
 	default:
 		var readErr error
+		source.Release.Forced = slices.Contains(b.opts.Upgrade, source.Name)
 		output, err = release.NewManager(b.live).Render(ctx, source.Release, source.chart, env, func(objects []*object.Object) (found bool) {
 			found, readErr = b.anyExists(ctx, source, objects)
 			return found

@@ -1,7 +1,6 @@
 package desired
 
 import (
-	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -29,7 +28,7 @@ func (b *builder) collectSecrets() {
 	for _, source := range b.work {
 		source.Secrets = append(source.Secrets, slices.DeleteFunc(slices.Clone(source.Uses.Secrets), func(s string) bool { return s == "" })...)
 		for _, o := range slices.Concat(source.Objects, hookObjects(source)) {
-			source.Secrets = append(source.Secrets, slices.DeleteFunc(secretData(o), public)...)
+			source.Secrets = append(source.Secrets, slices.DeleteFunc(object.SecretData(o.Unstructured), public)...)
 		}
 		slices.Sort(source.Secrets)
 		source.Secrets = slices.Compact(source.Secrets)
@@ -40,25 +39,7 @@ func (b *builder) collectSecrets() {
 func (b *builder) addLookedUpSecret(live *unstructured.Unstructured) {
 	b.lookedUpMu.Lock()
 	defer b.lookedUpMu.Unlock()
-	b.lookedUp = append(b.lookedUp, secretData(&object.Object{Unstructured: live})...)
-}
-
-func secretData(o *object.Object) []string {
-	if !o.ID().IsSecret() {
-		return nil
-	}
-	var values []string
-	for _, field := range []string{"data", "stringData"} {
-		entries, _ := o.Object[field].(map[string]any)
-		for _, value := range entries {
-			text, _ := value.(string)
-			if decoded, err := base64.StdEncoding.DecodeString(text); field == "data" && err == nil {
-				text = string(decoded)
-			}
-			values = append(values, text)
-		}
-	}
-	return values
+	b.lookedUp = append(b.lookedUp, object.SecretData(live)...)
 }
 
 // Manifests returns the selected sources' objects and hooks.

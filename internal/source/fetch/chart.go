@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -33,14 +34,20 @@ func (r ChartRef) input() input {
 	return input{Kind: "chart", URL: Redact(strings.TrimSuffix(r.Repo, "/")), Chart: r.Name, Ref: r.Version}
 }
 
+// normalized gives a chart in a registry one spelling.
+func (r ChartRef) normalized() ChartRef {
+	if IsOCI(r.Repo) {
+		r.Repo, r.Name = "", strings.TrimSuffix(r.Repo, "/")+"/"+r.Name
+	}
+	return r
+}
+
 // String returns the reference without credentials.
 func (r ChartRef) String() string { return r.input().String() }
 
 // Chart returns a chart's archive.
 func (f *Fetcher) Chart(ctx context.Context, ref ChartRef, auth config.Auth) ([]byte, error) {
-	if IsOCI(ref.Repo) {
-		ref.Repo, ref.Name = "", strings.TrimSuffix(ref.Repo, "/")+"/"+ref.Name
-	}
+	ref = ref.normalized()
 	return f.get(ctx, ref.input(), func(ctx context.Context, p pin) (pin, []byte, error) {
 		// A range stays on the version that was pinned.
 		p.Version = cmp.Or(p.Version, ref.Version)
@@ -71,10 +78,12 @@ func (f *Fetcher) Chart(ctx context.Context, ref ChartRef, auth config.Auth) ([]
 // repoIndex holds the URL of each version of each chart.
 type repoIndex map[string]map[string]string
 
-func (f *Fetcher) locateChart(ctx context.Context, repo repository, name, wanted string) (location, version string, err error) {
-	base, err := url.Parse(repo.URL)
-	if err != nil {
-		return "", "", errors.New("not a valid URL")
+var errNoSuchChart = errors.New("the repository has no chart")
+
+// chartURLs returns the URL of each version, and that of the index, from which they may start.
+func (f *Fetcher) chartURLs(ctx context.Context, repo repository, name string) (urls map[string]string, base *url.URL, err error) {
+	if base, err = url.Parse(repo.URL); err != nil {
+		return nil, nil, errors.New("not a valid URL")
 	}
 	base = base.JoinPath("index.yaml")
 	index, err := f.indexes.do(repo, func() (repoIndex, error) {
@@ -86,24 +95,28 @@ func (f *Fetcher) locateChart(ctx context.Context, repo repository, name, wanted
 	})
 	if err != nil {
 		f.indexes.forget(repo) // so that a retry asks again
-		return "", "", fmt.Errorf("cannot read the repository's index: %w", err)
+		return nil, nil, fmt.Errorf("cannot read the repository's index: %w", err)
 	}
 	if len(index[name]) == 0 {
-		return "", "", fmt.Errorf("the repository has no chart named %q", name)
+		return nil, nil, fmt.Errorf("%w named %q", errNoSuchChart, name)
 	}
-	var versions []string
-	for version := range index[name] {
-		versions = append(versions, version)
-	}
-	if version, err = chooseVersion(versions, wanted); err != nil {
+	return index[name], base, nil
+}
+
+func (f *Fetcher) locateChart(ctx context.Context, repo repository, name, wanted string) (location, version string, err error) {
+	urls, base, err := f.chartURLs(ctx, repo, name)
+	if err != nil {
 		return "", "", err
 	}
-	if IsOCI(index[name][version]) {
-		return index[name][version], version, nil
+	if version, err = chooseVersion(slices.Collect(maps.Keys(urls)), wanted); err != nil {
+		return "", "", err
 	}
-	archive, err := base.Parse(index[name][version])
+	if IsOCI(urls[version]) {
+		return urls[version], version, nil
+	}
+	archive, err := base.Parse(urls[version])
 	if err != nil || !IsHTTP(archive.String()) {
-		return "", "", fmt.Errorf("the index points to %s, which is not an http(s):// or oci:// URL", Redact(index[name][version]))
+		return "", "", fmt.Errorf("the index points to %s, which is not an http(s):// or oci:// URL", Redact(urls[version]))
 	}
 	if archive.Host == base.Host && archive.RawQuery == "" {
 		archive.RawQuery = base.RawQuery

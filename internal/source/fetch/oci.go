@@ -100,13 +100,7 @@ func resolveTag(ctx context.Context, repo *remote.Repository, wanted string) (st
 	if isSemver(wanted) {
 		return wanted, nil // an exact version, not a range
 	}
-	var versions []string
-	err := repo.Tags(ctx, "", func(tags []string) error {
-		for _, tag := range tags {
-			versions = append(versions, strings.ReplaceAll(tag, "_", "+"))
-		}
-		return nil
-	})
+	versions, err := listTags(ctx, repo)
 	if err != nil {
 		return "", err
 	}
@@ -116,6 +110,16 @@ func resolveTag(ctx context.Context, repo *remote.Repository, wanted string) (st
 		return version, nil
 	}
 	return chooseVersion(versions, wanted)
+}
+
+func listTags(ctx context.Context, repo *remote.Repository) (versions []string, err error) {
+	err = repo.Tags(ctx, "", func(tags []string) error {
+		for _, tag := range tags {
+			versions = append(versions, strings.ReplaceAll(tag, "_", "+"))
+		}
+		return nil
+	})
+	return versions, err
 }
 
 func isSemver(version string) bool {

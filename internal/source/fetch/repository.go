@@ -30,8 +30,8 @@ type repository struct {
 	plainHTTP bool
 }
 
-// findRepo combines a source's auth with what helm repo add stored for the repository.
-func findRepo(location string, auth config.Auth) (repository, error) {
+// readRepositories takes a list that may not be read for an empty one if it is optional.
+func readRepositories(optional bool) ([]repository, error) {
 	path := cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
 	var stored struct {
 		Repositories []repository `json:"repositories"`
@@ -40,13 +40,21 @@ func findRepo(location string, auth config.Auth) (repository, error) {
 	if err == nil {
 		err = yaml.Unmarshal(data, &stored)
 	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && (!optional || !errors.Is(err, fs.ErrPermission)) {
+		return nil, fmt.Errorf("cannot read Helm's %s: %w", path, err)
+	}
+	return stored.Repositories, nil
+}
+
+// findRepo combines a source's auth with what helm repo add stored for the repository.
+func findRepo(location string, auth config.Auth) (repository, error) {
 	// A URL must work in a container whose home folder is another user's.
-	optional := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) && IsHTTP(location)
-	if err != nil && !optional {
-		return repository{}, fmt.Errorf("cannot read Helm's %s: %w", path, err)
+	stored, err := readRepositories(IsHTTP(location))
+	if err != nil {
+		return repository{}, err
 	}
 	repo, longest := repository{URL: location}, 0
-	for _, known := range stored.Repositories {
+	for _, known := range stored {
 		prefix := strings.TrimSuffix(known.URL, "/") + "/"
 		if location == "@"+known.Name || location == "alias:"+known.Name {
 			repo = known

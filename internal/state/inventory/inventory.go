@@ -30,7 +30,8 @@ type Inventory struct {
 	Releases map[string]Release  `json:"releases"`
 	Objects  map[object.ID]Entry `json:"-"`
 	// Projects names the source of each Pulumi project's stack, by where that is. The rest is stored apart, encrypted.
-	Projects map[string]string `json:"projects,omitempty"`
+	Projects   map[string]string `json:"projects,omitempty"`
+	LeftBehind []LeftBehind      `json:"leftBehind,omitempty"`
 	// Revision is the latest in the history, and Contents a digest of its sources. An unchanged run needs no more of the history.
 	Revision int    `json:"revision,omitempty"`
 	Contents string `json:"contents,omitempty"`
@@ -41,6 +42,15 @@ type Inventory struct {
 	// Environment and Configs are those of the last up.
 	Environment string   `json:"environment,omitempty"`
 	Configs     []string `json:"configs,omitempty"`
+}
+
+// LeftBehind is an object that an adopted Helm release had, and the config lacks. It is not the deployment's.
+type LeftBehind struct {
+	object.ID
+	Version string    `json:"version"`
+	UID     types.UID `json:"uid,omitempty"`
+	Source  string    `json:"source"`
+	Release string    `json:"release"`
 }
 
 // Run is the latest run that changed the deployment.

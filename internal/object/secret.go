@@ -1,0 +1,26 @@
+package object
+
+import (
+	"encoding/base64"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// SecretData returns a Secret's values, decoded, and nothing for any other kind.
+func SecretData(u *unstructured.Unstructured) []string {
+	if !IDOf(u).IsSecret() {
+		return nil
+	}
+	var values []string
+	for _, field := range []string{"data", "stringData"} {
+		entries, _ := u.Object[field].(map[string]any)
+		for _, value := range entries {
+			text, _ := value.(string)
+			if decoded, err := base64.StdEncoding.DecodeString(text); field == "data" && err == nil {
+				text = string(decoded)
+			}
+			values = append(values, text)
+		}
+	}
+	return values
+}

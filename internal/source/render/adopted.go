@@ -1,0 +1,84 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/release"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
+)
+
+var (
+	documentStart = regexp.MustCompile(`(?m)^---[ \t]*\r?\n`)
+	sourceComment = regexp.MustCompile(`\A# Source: (.+)`)
+)
+
+// AsHelmHasIt returns what Helm has deployed in place of a rendering, so that generated values stay. It returns
+// nil unless the chart and the values are the same.
+func (c *Chart) AsHelmHasIt(ctx context.Context, fresh *Rendering, deployed *release.Release) (*Output, error) {
+	if deployed.Info.Status != release.StatusDeployed || !c.isSameAs(deployed) {
+		return nil, nil
+	}
+	stored := new(*fresh)
+	stored.Revision, stored.Complete, stored.Templates = deployed.Version, true, map[string]string{}
+	for _, document := range documentStart.Split(deployed.Manifest, -1) {
+		name := path.Join(c.chart.Name(), "templates") // a post-renderer may have dropped the comment
+		if match := sourceComment.FindStringSubmatch(document); match != nil {
+			name = match[1]
+		}
+		stored.Templates[name] += "---\n" + document
+	}
+	for _, hook := range deployed.Hooks {
+		stored.Templates[hook.Path] += "\n---\n" + hook.Manifest + "\n"
+	}
+	objects, err := stored.objects(ctx, c.src.Name, c.releaseName())
+	if err != nil {
+		return nil, fmt.Errorf("the manifest that Helm has stored: %w", err)
+	}
+	return c.output(&draft{Rendering: stored, objects: objects})
+}
+
+// isSameAs compares all that Helm stores of a chart. Of its dependencies that is their names, versions and values.
+func (c *Chart) isSameAs(deployed *release.Release) bool {
+	// Flux adds a digest to the version.
+	version := func(c *chart.Chart) string { plain, _, _ := strings.Cut(c.Metadata.Version, "+"); return plain }
+	theirs := deployed.Chart
+	return c.chart.Name() == theirs.Name() && version(c.chart) == version(theirs) && c.chart.AppVersion() == theirs.AppVersion() &&
+		sameValues(c.values, deployed.Config) && sameValues(withoutNulls(c.chart.Values), withoutNulls(theirs.Values)) &&
+		maps.EqualFunc(filesOf(c.chart), filesOf(theirs), bytes.Equal) &&
+		slices.EqualFunc(c.chart.Metadata.Dependencies, theirs.Metadata.Dependencies, func(a, b *chart.Dependency) bool {
+			return a != nil && b != nil && cmp.Or(a.Alias, a.Name) == cmp.Or(b.Alias, b.Name) && a.Version == b.Version
+		})
+}
+
+func withoutNulls(values map[string]any) map[string]any {
+	fields, _ := object.WithoutNulls(values).(map[string]any)
+	return fields
+}
+
+func filesOf(c *chart.Chart) map[string][]byte {
+	files := map[string][]byte{}
+	for _, file := range slices.Concat(c.Templates, c.Files) {
+		files[file.Name] = file.Data
+	}
+	return files
+}
+
+// sameValues takes a number for its text, which is what a secret expression gives.
+func sameValues(ours, theirs map[string]any) bool {
+	return !slices.ContainsFunc(fieldpath.Diff(theirs, ours), func(change fieldpath.Change) bool {
+		number, isNumber := change.Old.(float64)
+		return !isNumber || change.New != strconv.FormatFloat(number, 'f', -1, 64)
+	})
+}
