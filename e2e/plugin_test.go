@@ -145,6 +145,63 @@ func TestADeploymentResourceThatIsRefusedOrCancelled(t *testing.T) {
 	c.pulumi("package", "add", filepath.Join(filepath.Dir(binary), "pulumi-resource-kdeploy")).succeeds()
 }
 
+func TestADeploymentResourceDeletesNothingThatIsStillWanted(t *testing.T) {
+	t.Parallel()
+	c := newProject(t, map[string]string{"a.yaml": configMaps("a", 1), "infra/Pulumi.yaml": program("infra", "- db: {size: 1}"), ".git/HEAD": ""}).withPulumi()
+	declare := func(name, more string) {
+		c.write(map[string]string{"program/Pulumi.yaml": deploymentProgram(name, "{config: [../cluster.yaml], deleteData: true, "+more+"}")["Pulumi.yaml"]})
+	}
+	pulumi := func(args ...string) *process { return c.pulumi(append(args, "--cwd", "program")...) }
+	up := func(args ...string) *process {
+		return pulumi(append([]string{"up", "--yes", "--skip-preview"}, args...)...)
+	}
+	uid := func() string { return c.kubectl("get", "configmap/a-0", "-o", "jsonpath={.metadata.uid}") }
+	c.sources("{name: app, files: a.yaml}", fmt.Sprintf("{name: infra, pulumi: infra, stack: main, backend: 'file://%s'}", t.TempDir()))
+	declare("first", "")
+	pulumi("stack", "init", "test").succeeds()
+	up().succeeds()
+	first := uid()
+
+	moved := filepath.Join(t.TempDir(), "checkout")
+	must(t, os.CopyFS(moved, os.DirFS(c.dir)))
+	c.pulumi("preview", "--expect-no-changes", "--cwd", filepath.Join(moved, "program")).succeeds()
+
+	// A new name whose first up fails before it has taken the deployment over.
+	declare("second", "")
+	c.write(map[string]string{"a.yaml": configMaps("a", 1) + "---\n{apiVersion: none.example.com/v1, kind: Later, metadata: {name: a}}"})
+	pulumi("preview").succeeds().says("not previewed")
+	up("--continue-on-error").fails().says("is not destroyed, since a resource that may be its successor has failed")
+	c.write(map[string]string{"a.yaml": configMaps("a", 1)})
+	up().succeeds()
+	equal(t, "the object", uid(), first)
+
+	// Another current cluster does not make the deployment gone, and a move there keeps the project's resources.
+	c.useOwnCluster()
+	pulumi("refresh", "--yes", "--skip-preview").fails().says("is in another cluster")
+	pulumi("destroy", "--yes", "--skip-preview").fails().says("is in another cluster")
+	for _, path := range []string{cluster.Kubeconfig(), c.kubeconfig} {
+		declare("second", fmt.Sprintf("kubeconfig: {'fn::readFile': %q}", path))
+		up().succeeds()
+	}
+	equal(t, "the things", c.names(), "db")
+	c.cluster, c.kubeconfig = cluster, cluster.Kubeconfig()
+	equal(t, "the object in the old cluster", c.kubectl("get", "configmap/a-0", "--ignore-not-found"), "")
+}
+
+func TestADeploymentResourceKeepsNullsAndShortSecrets(t *testing.T) {
+	t.Parallel()
+	c := newProject(t, deploymentProgram("app", "{secrets: {PIN: zq7}, vars: {values: {gone: null}}}, options: {additionalSecretOutputs: [outputs]}")).withPulumi()
+	c.sources("outputs: {values: '${{ vars.values }}'}", "{name: app, files: a.yaml, substitute: true}")
+	c.pulumi("stack", "init", "test").succeeds()
+	for _, word := range []string{"pin", "code"} {
+		c.write(map[string]string{"a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {text: '" + word + "=${{ secret.PIN }}'}}"})
+		c.pulumi("up", "--yes", "--skip-preview").succeeds()
+	}
+	equal(t, "the secret is in Pulumi's state", strings.Contains(c.pulumi("stack", "export").succeeds().output(), "=zq7"), false)
+	c.pulumi("preview", "--expect-no-changes").succeeds()
+	c.start("outputs", "--json").exits(0).says(`"gone": null`)
+}
+
 func TestTheCorpusFromAPulumiProgram(t *testing.T) {
 	t.Parallel()
 	server := testserver.NewFiles(t, corpus(t, "cert-manager"), testserver.Login{})

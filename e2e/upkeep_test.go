@@ -27,7 +27,7 @@ func TestImportingWhatHelmfileHasInstalledChangesNoPod(t *testing.T) {
 	p := newProject(t, map[string]string{
 		"random/Chart.yaml": chartYAML,
 		"random/templates/login.yaml": `{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {
-			made: a{{ randAlphaNum 20 }}, url: 'db://app:{{ .Values.db.key }}@db', pin: '{{ int .Values.pin }}'}}`,
+			made: a{{ randAlphaNum 20 }}, url: 'db://app:{{ .Values.db.key }}@db', pin: '{{ int .Values.pin }}', file: {{ tpl .Values.file . | quote }}}}`,
 		"helmfile.yaml": fmt.Sprintf(`
 repositories: [{name: local, url: %q}]
 releases:
@@ -35,7 +35,7 @@ releases:
   - {name: cache, namespace: other, chart: local/redis, values: [{architecture: standalone, auth: {password: a-given-password}}]}
   - {name: ingress, namespace: ingress, chart: local/ingress-nginx}
   - {name: cert-manager, namespace: cert-manager, chart: %q, values: [{crds: {enabled: true}, startupapicheck: {enabled: false}}]}
-  - {name: random, namespace: random, chart: ./random, values: [{db: {key: "my: own-key"}, pin: 123456, literal: '${{ vars.x }}'}]}
+  - {name: random, namespace: random, chart: ./random, values: [{db: {key: "my: own-key"}, pin: 123456, literal: '${{ vars.x }}', file: 'code=templated-key host={{ .Release.Name }}'}]}
 `, repo.URL, corpus(t, "cert-manager/chart")),
 	})
 	p.useOwnCluster()
@@ -48,7 +48,7 @@ releases:
 
 	// A chart that no repository has leaves a gap.
 	p.start("import", "helm", "-c", "gap/cluster.yaml", "-n", "random").exits(0).says("Fill in where the chart is, for: random")
-	p.env = append(p.env, "RANDOM_DB_KEY=my: own-key", "RANDOM_PIN=123456", "CACHE_OTHER_AUTH_PASSWORD=a-given-password")
+	p.env = append(p.env, "RANDOM_DB_KEY=my: own-key", "RANDOM_FILE=code=templated-key host={{ .Release.Name }}", "RANDOM_PIN=123456", "CACHE_OTHER_AUTH_PASSWORD=a-given-password")
 	p.start("validate", "-c", "gap/cluster.yaml").exits(1).says(`cluster.yaml:\d+:\d+: source "random": chart: .* set repo`)
 	p.start("import", "helm", "missing").exits(1).says(`there is no Helm release "missing"`)
 
@@ -56,7 +56,7 @@ releases:
 	run := p.start(importAll...).exits(0).says(`(?s)CACHE_OTHER_AUTH_PASSWORD .*RANDOM_DB_KEY .*RANDOM_PIN `)
 	written := run.output() + p.read("cluster.yaml") + fmt.Sprint(readTree(t, filepath.Join(p.dir, "values")))
 	equal(t, "a secret is written", strings.Contains(written, "given-password") || strings.Contains(written, "own-key"), false)
-	equal(t, "a values file", p.read("values/random.yaml"), "db:\n  key: ${{ secret.RANDOM_DB_KEY }}\nliteral: $${{ vars.x }}\npin: ${{ secret.RANDOM_PIN }}\n")
+	equal(t, "a values file", p.read("values/random.yaml"), "db:\n  key: ${{ secret.RANDOM_DB_KEY }}\nfile: ${{ secret.RANDOM_FILE }}\nliteral: $${{ vars.x }}\npin: ${{ secret.RANDOM_PIN }}\n")
 	p.start(importAll...).exits(1).says("cluster.yaml exists")
 
 	var planned report.Report
@@ -77,12 +77,15 @@ func TestOutdatedListsAndUpdates(t *testing.T) {
 	t.Parallel()
 	repo, registry := testserver.NewChartRepo(t, testserver.Login{}), testserver.NewRegistry(t, testserver.Login{})
 	var image string
+	published := t.TempDir()
+	files := testserver.NewFiles(t, published, testserver.Login{})
 	publish := func(versions ...string) {
 		for _, version := range versions {
 			dir := testserver.WriteFiles(t, t.TempDir(), map[string]string{
 				"Chart.yaml":       "{apiVersion: v2, name: app, version: " + version + "}",
 				"templates/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ .Release.Name }}'}, data: {version: '{{ .Chart.Version }}'}}",
 			})
+			testserver.WriteFiles(t, published, map[string]string{version + ".yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"})
 			repo.PushChart(t, dir)
 			image = registry.PushChart(t, dir)
 		}
@@ -100,7 +103,8 @@ sources:
   - {name: range, chart: app, repo: %[2]q, version: ^1.0.0}
   - {name: early, chart: app, repo: %[2]q, version: '>=1.0.0-0'}
   - {name: outside, chart: %[3]q, version: '${{ env.VERSION }}', auth: {plainHTTP: true}}
-`, exact, repo.URL, image), "\n", "\r\n")
+  - {name: url, files: '%[4]s/${{ vars.app }}.yaml'}
+`, exact, repo.URL, image, files.URL), "\n", "\r\n")
 	}
 	p := newProject(t, map[string]string{"cluster.yaml": config("1.0.0")})
 	p.env = append(p.env, "VERSION=1.0.0")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -55,9 +56,8 @@ func (c *cli) outdated(ctx context.Context, cfg *config.Config, only []string, u
 		warnings, needsLock, updateErr := outdated.Update(ctx, cfg, charts)
 		r.Warnings, err = orEmpty(warnings), updateErr
 		c.showProgress(ctx, func(progress *ui.Progress) { progress.Warn(warnings...) })
-		if err == nil && needsLock {
-			_, err = c.renderOffline(ctx, desired.Options{Pin: true})
-			err = fault.Prefix("the config is updated, and has no cluster.lock yet: ", err)
+		if err == nil {
+			err = fault.Prefix("the config is updated, and cluster.lock is not whole yet: ", c.pinTheRest(ctx, cfg, needsLock))
 		}
 	}
 	r.Errors = fault.List(fault.Masked(err, mask.Text))
@@ -88,4 +88,15 @@ func (c *cli) outdated(ctx context.Context, cfg *config.Config, only []string, u
 		}
 		return c.out().Table(titles, rows)
 	})
+}
+
+// pinTheRest makes the first cluster.lock, or adds the addresses that an edited variable has changed too.
+func (c *cli) pinTheRest(ctx context.Context, before *config.Config, needsLock bool) error {
+	after, err := c.load(ctx, config.Load)
+	if err == nil && (needsLock || !slices.EqualFunc(before.Sources, after.Sources, func(a, b config.Source) bool {
+		return a.Kustomize == b.Kustomize && a.Chart == b.Chart && slices.Equal(a.Files, b.Files) && slices.Equal(a.ValuesFiles, b.ValuesFiles)
+	})) {
+		_, err = c.renderOffline(ctx, desired.Options{Pin: true, KeepPins: true})
+	}
+	return err
 }

@@ -98,7 +98,13 @@ func (w *Writer) attempt(ctx context.Context, step *plan.Step, replan bool, onWa
 			return err
 		}
 	}
-	return w.inSlot(ctx, func() error { return w.send(ctx, step) })
+	err := w.inSlot(ctx, func() error { return w.send(ctx, step) })
+	if planned := step.Decision; err == nil && len(step.Removes) > 0 && step.Stripped == nil && step.Action != report.Replace {
+		if err = w.attempt(ctx, step, true, onWait); err == nil {
+			step.Decision = planned
+		}
+	}
+	return err
 }
 
 // replan plans the step again. Done is true if nothing is left to write.

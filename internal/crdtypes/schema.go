@@ -76,10 +76,11 @@ func (b *builder) addCRDs(crds []apiextensionsv1.CustomResourceDefinition) {
 
 func (b *builder) addResource(module, kind string, root *props, metadata schema.TypeSpec) {
 	own := *root
-	own.Properties = maps.Clone(root.Properties)
-	if isTrue(root.XPreserveUnknownFields) && len(own.Properties) == 0 {
+	own.Properties = map[string]props{}
+	if isTrue(root.XPreserveUnknownFields) {
 		own.Properties = map[string]props{"spec": {Type: "object"}, "status": {Type: "object"}}
 	}
+	maps.Copy(own.Properties, root.Properties)
 	for _, key := range []string{"apiVersion", "kind", "metadata", "id", "urn"} { // Pulumi never sends the last two
 		delete(own.Properties, key)
 	}

@@ -90,7 +90,7 @@ func newMigration(crd *object.Object, send, live *unstructured.Unstructured, dro
 		return &unstructured.Unstructured{Object: fields}
 	}
 	m := &Migration{Definition: desired.DefinitionOf(crd), Dropped: dropped, Storage: storage.name(), Both: stage(storage.name())}
-	if convertsByWebhook(m.Both) && oldStorage.name() != storage.name() {
+	if convertsByWebhook(m.Both) {
 		m.Trial = stage(oldStorage.name())
 	}
 	return m

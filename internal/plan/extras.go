@@ -37,8 +37,7 @@ type candidate struct {
 }
 
 func setsExtras(manager string, adopting bool) bool {
-	isOwn := manager == kube.Manager || manager == "kubectl-rollout"
-	return !isOwn && (isManual(manager) || adopting && strings.Contains(manager, "helm"))
+	return manager != kube.Manager && (isManual(manager) || adopting && strings.Contains(manager, "helm"))
 }
 
 // isBookkeeping is true of what tools note on an object, and of what must never be taken away.
@@ -64,27 +63,38 @@ func (p *Planner) decideWithExtras(ctx context.Context, step *Step) error {
 	if len(candidates) == 0 {
 		return nil
 	}
-	changes, err := p.tryWithout(ctx, step, candidates)
+	changes, err := p.tryWithout(ctx, step, step.Live, candidates)
+	afterApply := false
+	if failsValidation(err) && step.Writes() && step.Send != nil { // a field that the apply changes may refer to an extra
+		if applied, applyErr := p.Client.Apply(ctx, step.Send, kube.ApplyOptions{DryRun: true, Force: true}); applyErr == nil {
+			if removed, laterErr := p.tryWithout(ctx, step, applied, candidates); laterErr == nil {
+				changes, err, afterApply = removed, nil, true
+			}
+		}
+	}
 	switch {
+	case err != nil && !failsValidation(err) && step.Entry.Adopting:
+		step.FormerManagers = formerManagers(step, candidates)
+		step.Warning = strings.TrimPrefix(step.Warning+"; objects that allow no dry run are checked for extras only after their adoption", "; ")
+		return nil
 	case failsValidation(err):
 		candidates = slices.DeleteFunc(candidates, func(c candidate) bool {
-			alone, err := p.tryWithout(ctx, step, []candidate{c})
+			alone, err := p.tryWithout(ctx, step, step.Live, []candidate{c})
 			return err == nil && len(alone) == 0
 		})
 		fallthrough
-	case err != nil && !step.Entry.Adopting:
+	case err != nil:
 		for _, c := range candidates {
 			changes = append(changes, fieldpath.Change{Path: c.path, Old: c.value})
 		}
 	}
 	var confirmed []candidate
 	for _, change := range changes {
-		i := slices.IndexFunc(candidates, func(c candidate) bool { return c.path.MayOverlap(change.Path) })
+		causes := slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool { return !c.path.MayOverlap(change.Path) })
 		field := p.field(step, change)
-		if i < 0 || slices.ContainsFunc(step.Fields, func(planned report.Field) bool { return planned.Path == field.Path }) {
-			continue
+		if len(causes) > 0 && !slices.ContainsFunc(step.Fields, func(planned report.Field) bool { return planned.Path == field.Path }) {
+			step.Extras, confirmed = append(step.Extras, Extra{field, strings.TrimPrefix(causes[0].by, leftByPrefix)}), append(confirmed, causes...)
 		}
-		step.Extras, confirmed = append(step.Extras, Extra{field, strings.TrimPrefix(candidates[i].by, leftByPrefix)}), append(confirmed, candidates[i])
 	}
 	switch {
 	case len(confirmed) == 0:
@@ -96,7 +106,11 @@ func (p *Planner) decideWithExtras(ctx context.Context, step *Step) error {
 	for _, extra := range step.Extras {
 		step.Fields = append(step.Fields, extra.Field)
 	}
-	step.Removes, step.Extras, step.Stripped = changes, nil, withoutCandidates(step.Live, candidates)
+	if step.Removes, step.Extras = changes, nil; afterApply {
+		step.FormerManagers = formerManagers(step, confirmed)
+		return nil
+	}
+	step.Stripped = withoutCandidates(step.Live, candidates)
 	if step.Action == report.Same {
 		step.Action = report.Update
 	}
@@ -108,12 +122,13 @@ func (p *Planner) decideWithExtras(ctx context.Context, step *Step) error {
 	return p.onDryRunError(step, err)
 }
 
-func (p *Planner) tryWithout(ctx context.Context, step *Step, candidates []candidate) ([]fieldpath.Change, error) {
-	result, err := p.Client.DryRunUpdate(ctx, step.Live, withoutCandidates(step.Live, candidates))
+// tryWithout returns what the candidates' removal would change in base, which is the live object now or after the apply.
+func (p *Planner) tryWithout(ctx context.Context, step *Step, base *unstructured.Unstructured, candidates []candidate) ([]fieldpath.Change, error) {
+	result, err := p.Client.DryRunUpdate(ctx, step.Live, withoutCandidates(base, candidates))
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(fieldpath.Diff(diffable(step, step.Live), diffable(step, result)), func(c fieldpath.Change) bool { return c.Old == nil }), nil
+	return slices.DeleteFunc(fieldpath.Diff(diffable(step, base), diffable(step, result)), func(c fieldpath.Change) bool { return c.Old == nil }), nil
 }
 
 func withoutCandidates(live *unstructured.Unstructured, candidates []candidate) *unstructured.Unstructured {

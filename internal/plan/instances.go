@@ -12,6 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/validate"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -19,6 +20,8 @@ import (
 
 // maxNamedInstances is the number of resources that are named for each CRD and kind of harm.
 const maxNamedInstances = 50
+
+var errUnserved = errors.New("the version is not served")
 
 // narrowing is a check that a CRD's resources must pass.
 type narrowing struct {
@@ -28,6 +31,8 @@ type narrowing struct {
 	change *validate.SchemaChange
 	// needsConversion says that the check stands for a conversion that a migration lacks.
 	needsConversion bool
+	// unserved is the version that the check stands for, if no request shows the resources as they are stored in it.
+	unserved string
 }
 
 // findNarrowings compares each version with itself, and, where nothing converts, the versions in which
@@ -39,22 +44,23 @@ func findNarrowings(crd, live *unstructured.Unstructured, migration *Migration) 
 	byWebhook := convertsByWebhook(crd) || migration != nil && convertsByWebhook(migration.Both)
 	served := slices.IndexFunc(present, func(v crdVersion) bool { return v["served"] == true })
 	for _, old := range present {
-		readAs := old.name()
+		readAs, unserved := old.name(), ""
 		if old["served"] != true && (byWebhook || served < 0 || !slices.Contains(stored, old.name())) {
 			continue
 		} else if old["served"] != true {
-			readAs = present[served].name()
+			readAs, unserved = present[served].name(), old.name()
 		}
 		if i := slices.IndexFunc(wanted, func(v crdVersion) bool { return v.name() == old.name() }); i >= 0 {
 			if change := validate.Narrowing(old.schema(), wanted[i].schema()); change != nil {
 				found = append(found, narrowing{readAs: readAs, change: change})
 			}
 		}
-		moves := old.name() != storage.name() && slices.Contains(stored, old.name()) && (migration != nil || oldStorage.name() != storage.name())
+		moves := old.name() != storage.name() && slices.Contains(stored, old.name()) &&
+			(migration != nil || oldStorage.name() != storage.name() || convertsByWebhook(live))
 		switch {
 		case moves && !byWebhook:
 			if change := validate.Narrowing(old.schema(), storage.schema()); change != nil {
-				found = append(found, narrowing{readAs, change, migration != nil})
+				found = append(found, narrowing{readAs, change, migration != nil, unserved})
 			}
 		case migration != nil && old.name() == storage.name() && convertsByWebhook(live):
 			found = append(found, narrowing{readAs: readAs, needsConversion: true})
@@ -94,9 +100,11 @@ func (p *Planner) checkInstancesOf(ctx context.Context, step *Step, plan *Plan, 
 				if n.change == nil {
 					break
 				}
+				if n.needsConversion && n.unserved != "" {
+					return errUnserved
+				}
 				id := object.IDOf(resource)
-				lost, broken := n.change.Check(ctx, resource)
-				lost, broken = unlessPlanned(plan, planned[id], id, lost, broken, n.needsConversion)
+				lost, broken := n.harmTo(ctx, resource, plan, planned[id])
 				if n.needsConversion {
 					unconverted.add(id, "would lose ", lost)
 					unconverted.add(id, "would not be valid: ", broken)
@@ -109,6 +117,8 @@ func (p *Planner) checkInstancesOf(ctx context.Context, step *Step, plan *Plan, 
 		})
 		switch {
 		case err == nil:
+		case errors.Is(err, errUnserved):
+			return nil, fmt.Errorf("it cannot be migrated, since its resources may have fields that only %s shows; serve that version again in an earlier run", n.unserved)
 		case n.needsConversion:
 			return nil, fmt.Errorf("it cannot be migrated, since its resources cannot be read as %s: %w; see to the conversion webhook, or to the right to list them", n.readAs, err)
 		case p.RefuseLoss && !p.Consent.DeleteData:
@@ -134,20 +144,25 @@ func (p *Planner) checkInstancesOf(ctx context.Context, step *Step, plan *Plan, 
 	return warnings, refusal
 }
 
-// unlessPlanned leaves out the harm to a resource that the plan deletes, and to the fields that it removes. One that it
-// writes has been validated against the new CRD. A migration comes first, so only a deletion counts there.
-func unlessPlanned(plan *Plan, step *Step, id object.ID, lost, invalid []string, migrating bool) (_, _ []string) {
+// harmTo leaves out a resource that the plan deletes, and the fields that it removes. One that it writes has
+// been validated against the new CRD. A migration comes first, so only a deletion counts there.
+func (n narrowing) harmTo(ctx context.Context, resource *unstructured.Unstructured, plan *Plan, step *Step) (lost, invalid []string) {
+	id := object.IDOf(resource)
+	lost, invalid = n.change.Check(ctx, resource)
 	switch {
-	case len(lost)+len(invalid) == 0:
+	case len(lost)+len(invalid) == 0, slices.ContainsFunc(plan.Removals, func(r *Removal) bool { return r.ID == id && r.Action == report.Delete }):
 		return nil, nil
-	case slices.ContainsFunc(plan.Removals, func(r *Removal) bool { return r.ID == id && r.Action == report.Delete }):
-		return nil, nil
-	case step == nil || !step.Writes() || migrating:
+	case step == nil || !step.Writes() || n.needsConversion:
 		return lost, invalid
 	}
-	return slices.DeleteFunc(lost, func(path string) bool {
-		return slices.ContainsFunc(step.Fields, func(f report.Field) bool { return f.New == nil && strings.HasPrefix(path+".", f.Path+".") })
-	}), nil
+	remaining := resource.Object
+	for _, field := range slices.Backward(step.Fields) { // so that a list's indexes hold
+		if path, err := fieldpath.Parse(field.Path); err == nil && field.New == nil {
+			remaining = without(remaining, path)
+		}
+	}
+	lost, _ = n.change.Check(ctx, &unstructured.Unstructured{Object: remaining})
+	return lost, nil
 }
 
 // harmList names the first resources, and counts the rest.

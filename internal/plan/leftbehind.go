@@ -38,6 +38,7 @@ func (p *Planner) planLeftBehind(ctx context.Context, set *desired.Set, plan *Pl
 		reads[i] = &read{id: left.ID, detail: detailToRemove(left.ID)}
 	}
 	p.readAll(ctx, reads)
+	var removals []*Removal
 	for i, left := range known {
 		live := reads[i].live
 		if reads[i].err == nil {
@@ -50,14 +51,19 @@ func (p *Planner) planLeftBehind(ctx context.Context, set *desired.Set, plan *Pl
 			left.UID = live.GetUID()
 		}
 		plan.LeftBehind = append(plan.LeftBehind, left)
+		removal := &Removal{Entry: inventory.Entry{ID: left.ID, Version: left.Version, Source: left.Source, UID: left.UID}, Live: live, LeftBehind: true}
 		if p.Consent.RemoveExtras && live != nil && set.Selects(left.Source) && !undecided {
-			removal := &Removal{Entry: inventory.Entry{ID: left.ID, Version: left.Version, Source: left.Source, UID: left.UID}, Live: live, LeftBehind: true}
-			p.decideRemoval(removal)
-			if p.checkContents(ctx, plan, removal); removal.Action == report.Delete && p.MayDelete != nil && !p.MayDelete(left.ID) {
-				continue
+			if p.decideRemoval(removal); removal.Action != report.Delete || p.MayDelete == nil || p.MayDelete(left.ID) {
+				removals = append(removals, removal)
 			}
-			plan.Removals = append(plan.Removals, removal)
 		}
+		if p.Consent.RemoveExtras && (removal.Action != report.Delete || !slices.Contains(removals, removal)) {
+			plan.remaining[left.ID] = true
+		}
+	}
+	plan.Removals = append(plan.Removals, removals...)
+	for _, removal := range removals {
+		p.checkContents(ctx, plan, removal)
 	}
 	return nil
 }

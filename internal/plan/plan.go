@@ -119,7 +119,7 @@ type Decision struct {
 	Migration *Migration
 
 	// Extras stay, and FormerManagers own those of an object that is adopted. Removes are the ones that go: the
-	// object is first changed into Stripped, unless it is replaced.
+	// object is first changed into Stripped. Without that it is replaced, or they can go only after the apply.
 	Extras         []Extra
 	FormerManagers []metav1.ManagedFieldsEntry
 	Removes        []fieldpath.Change

@@ -95,7 +95,7 @@ func TestWhenARemovedReleasesObjectsStay(t *testing.T) {
 			for _, e := range tc.stillWanted {
 				plan.Owned[e.ID], wanted[e.ID] = e, true
 			}
-			expect(t, "objectsStay", objectsStay("db", plan, wanted), tc.want)
+			expect(t, "objectsStay", objectsStay("db", plan, wanted, false), tc.want)
 		})
 	}
 }

@@ -11,6 +11,7 @@ import (
 	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -46,16 +47,18 @@ func (s *server) Check(ctx context.Context, request *pulumirpc.CheckRequest) (*p
 		}
 	}
 	if preview != nil && preview.HasChanges() {
-		given[changesKey] = resource.NewPropertyValue(describe(preview.Report))
+		given[changesKey] = describe(preview.Report, preview.secrets)
 	}
 	s.mu.Lock()
-	s.previews[request.Urn] = preview
+	if s.previews[request.Urn] = preview; preview != nil {
+		s.liveStacks = append(s.liveStacks, preview.Standing.Stacks...)
+	}
 	s.mu.Unlock()
 	checked, err := encode(given)
 	return &pulumirpc.CheckResponse{Inputs: checked}, err
 }
 
-// preview returns nil for a new resource whose cluster cannot be reached, since the same update may yet make that.
+// preview returns nil where a kind, or a new resource's cluster, is missing, since the same update may yet make that.
 func (s *server) preview(ctx context.Context, request *pulumirpc.CheckRequest, given resource.PropertyMap) (*outcome, error) {
 	in, err := readInputs(given)
 	if err != nil {
@@ -66,7 +69,7 @@ func (s *server) preview(ctx context.Context, request *pulumirpc.CheckRequest, g
 		return nil, err
 	}
 	preview, err := s.run(ctx, call{urn: request.Urn, inputs: in}, cfg, (*rollout.Run).Preview)
-	if errors.Is(err, kube.ErrNotConnected) && len(request.Olds.GetFields()) == 0 {
+	if errors.Is(err, kube.ErrNotConnected) && len(request.Olds.GetFields()) == 0 || kube.IsUnknownKind(err) {
 		logger{s, ctx, request.Urn}.warn("not previewed: " + err.Error())
 		return nil, nil
 	}
@@ -74,7 +77,7 @@ func (s *server) preview(ctx context.Context, request *pulumirpc.CheckRequest, g
 }
 
 // describe gives each object its action, or its fields.
-func describe(r *report.Report) map[string]any {
+func describe(r *report.Report, secrets *redact.Mask) resource.PropertyValue {
 	changes := map[string]any{}
 	for _, change := range r.Changes {
 		name := fmt.Sprintf("%s: %s %s", change.Source, change.Action, change.Object)
@@ -88,7 +91,11 @@ func describe(r *report.Report) map[string]any {
 				fields["..."] = fmt.Sprintf("%d more; kdeploy preview -v shows them", len(change.Fields)-i)
 				break
 			}
-			fields[field.Path] = show(field.Old) + " => " + show(field.New)
+			text := resource.NewProperty(show(field.Old) + " => " + show(field.New))
+			if secrets.MayHold([]any{field.Old, field.New}) { // the report does not mask a short secret inside longer text
+				text = resource.MakeSecret(text)
+			}
+			fields[field.Path] = text
 		}
 		changes[name] = fields
 	}
@@ -100,7 +107,7 @@ func describe(r *report.Report) map[string]any {
 			changes[source.Name+": deferred"] = source.Message
 		}
 	}
-	return changes
+	return resource.NewPropertyValue(changes)
 }
 
 func show(value any) string {
@@ -146,9 +153,12 @@ func (s *server) Diff(_ context.Context, request *pulumirpc.DiffRequest) (*pulum
 		differs(driftKey, pulumirpc.PropertyDiff_DELETE, false)
 	}
 	s.mu.Lock()
-	preview := s.previews[request.Urn]
-	s.mu.Unlock()
-	if preview == nil { // an input is unknown, or this is a refresh
+	defer s.mu.Unlock()
+	preview, checked := s.previews[request.Urn]
+	if preview == nil {
+		if checked { // a refresh has no Check
+			response.Changes = pulumirpc.DiffResponse_DIFF_SOME
+		}
 		return response, nil
 	}
 	old, err := readIdentity(state)
@@ -162,8 +172,11 @@ func (s *server) Diff(_ context.Context, request *pulumirpc.DiffRequest) (*pulum
 	case preview.HasChanges():
 		differs(changesKey, pulumirpc.PropertyDiff_ADD, true)
 	}
+	if preview.Owner == request.Id && len(response.Replaces) == 0 { // for a delete that an earlier update has put off
+		s.live[preview.place()] = true
+	}
 	// The update takes the deployment back from a resource that has taken it over, before that one can be deleted.
-	outputsDiffer := preview.Standing.Outputs != nil && !outputsOf(preview.Standing.Outputs).DeepEquals(state[outputsKey])
+	outputsDiffer := preview.Standing.Outputs != nil && !outputsOf(preview.Standing.Outputs).DeepEquals(revealed(state[outputsKey]))
 	if preview.Owner != request.Id || !preview.identity.DeepEquals(state[identityKey]) || outputsDiffer || preview.Unfinished {
 		response.Changes = pulumirpc.DiffResponse_DIFF_SOME
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -59,11 +60,21 @@ func (p place) isOtherThan(other place) bool {
 	return p.Name != other.Name || p.Cluster != "" && other.Cluster != "" && p.Cluster != other.Cluster
 }
 
+// checkoutOf returns the folder whose files move with the project: its git repository's, or its own.
+func checkoutOf(project string) string {
+	for dir := project; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+	}
+	return project
+}
+
 func identityOf(cfg *config.Config, cluster types.UID) (resource.PropertyValue, error) {
 	project, err := projectDir()
-	// What is inside the project moves with it to another checkout.
+	checkout := checkoutOf(project)
 	relative := func(from, path string) string {
-		if inProject, err := filepath.Rel(project, path); err == nil && filepath.IsLocal(inProject) {
+		if inside, err := filepath.Rel(checkout, path); err == nil && filepath.IsLocal(inside) {
 			path, _ = filepath.Rel(from, path)
 		}
 		return path
@@ -91,10 +102,7 @@ func identityOf(cfg *config.Config, cluster types.UID) (resource.PropertyValue, 
 
 func readIdentity(outputs resource.PropertyMap) (*identity, error) {
 	var id identity
-	value := outputs[identityKey]
-	if value.IsSecret() {
-		value = value.SecretValue().Element
-	}
+	value := revealed(outputs[identityKey])
 	if !value.IsString() || json.Unmarshal([]byte(value.StringValue()), &id) != nil {
 		return nil, errors.New("the resource's state does not say which deployment it is; a Deployment is not imported, but declared, and then takes over the one that exists")
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -21,33 +22,42 @@ import (
 
 // inputs are the resource's, as schema.json describes them.
 type inputs struct {
-	Config         []string          `json:"config"`
-	Environment    string            `json:"environment"`
-	Vars           map[string]any    `json:"vars"`
-	Secrets        map[string]string `json:"secrets"`
-	Kubeconfig     *string           `json:"kubeconfig"`
-	Context        *string           `json:"context"`
-	Adopt          bool              `json:"adopt"`
-	ForceConflicts bool              `json:"forceConflicts"`
-	AllowReplace   bool              `json:"allowReplace"`
-	DeleteData     bool              `json:"deleteData"`
+	Config         []string           `json:"config"`
+	Environment    string             `json:"environment"`
+	Vars           map[string]any     `json:"vars"`
+	Secrets        map[string]*string `json:"secrets"`
+	Kubeconfig     *string            `json:"kubeconfig"`
+	Context        *string            `json:"context"`
+	Adopt          bool               `json:"adopt"`
+	ForceConflicts bool               `json:"forceConflicts"`
+	AllowReplace   bool               `json:"allowReplace"`
+	DeleteData     bool               `json:"deleteData"`
 
 	// masked are the texts in those that Pulumi marks as secret.
 	masked []string
 }
 
 func decode(properties *structpb.Struct) (resource.PropertyMap, error) {
-	return plugin.UnmarshalProperties(properties, plugin.MarshalOptions{KeepUnknowns: true, KeepSecrets: true, SkipNulls: true})
+	return plugin.UnmarshalProperties(properties, plugin.MarshalOptions{KeepUnknowns: true, KeepSecrets: true})
 }
 
 func encode(properties resource.PropertyMap) (*structpb.Struct, error) {
 	return plugin.MarshalProperties(properties, plugin.MarshalOptions{KeepUnknowns: true, KeepSecrets: true})
 }
 
-// givenByUser leaves out what Check adds.
+func revealed(value resource.PropertyValue) resource.PropertyValue {
+	if value.IsSecret() {
+		return value.SecretValue().Element
+	}
+	return value
+}
+
+// givenByUser leaves out what Check adds, and the inputs that are not set.
 func givenByUser(properties resource.PropertyMap) resource.PropertyMap {
 	given := properties.Copy()
-	delete(given, changesKey)
+	maps.DeleteFunc(given, func(key resource.PropertyKey, value resource.PropertyValue) bool {
+		return key == changesKey || value.IsNull()
+	})
 	return given
 }
 
@@ -115,8 +125,8 @@ func (in *inputs) load(ctx context.Context) (*config.Config, error) {
 	cfg, err := config.Load(ctx, paths, config.LoadOptions{
 		Environment: in.Environment, TypedVars: in.Vars, Masked: in.masked,
 		LookupEnv: func(name string) (string, bool) {
-			if value, given := in.Secrets[name]; given {
-				return value, true
+			if value := in.Secrets[name]; value != nil {
+				return *value, true
 			}
 			return os.LookupEnv(name)
 		},

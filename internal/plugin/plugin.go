@@ -29,11 +29,14 @@ type server struct {
 
 	mu   sync.Mutex
 	host *provider.HostClient
-	// previews are what Check has found for Diff, by URN.
+	// previews are what Check has found for Diff, by URN, and nil where it could not look.
 	previews map[string]*outcome
-	// updated are the deployments that this process has brought up, which it therefore never deletes.
-	updated map[place]bool
-	warned  map[[2]string]bool
+	// live are the deployments, and liveStacks their Pulumi projects, that the program still has. No Delete touches them.
+	live       map[place]bool
+	liveStacks []string
+	// notTakenOver are the names of the deployments whose up has failed before it could store its token.
+	notTakenOver map[string]bool
+	warned       map[[2]string]bool
 }
 
 // Serve returns once the engine is done with the provider. The end of ctx stops the runs in good order.
@@ -44,7 +47,7 @@ func Serve(ctx context.Context, version string) error {
 	return provider.Main("kdeploy", func(host *provider.HostClient) (pulumirpc.ResourceProviderServer, error) {
 		return &server{
 			version: parsed.String(), cancelled: ctx.Done(), cancel: cancel, host: host,
-			previews: map[string]*outcome{}, updated: map[place]bool{}, warned: map[[2]string]bool{},
+			previews: map[string]*outcome{}, live: map[place]bool{}, notTakenOver: map[string]bool{}, warned: map[[2]string]bool{},
 		}, nil
 	})
 }

@@ -65,12 +65,14 @@ func (s *server) up(ctx context.Context, c call, given *structpb.Struct) (_ *str
 		return nil, err
 	}
 	result, failure := s.run(ctx, c, cfg, (*rollout.Run).Up)
-	if failure != nil && !result.Changed {
+	began := failure == nil || result.Changed
+	s.mu.Lock()
+	s.live[result.place()], s.notTakenOver[cfg.Name] = s.live[result.place()] || began, !began
+	s.liveStacks = append(s.liveStacks, result.Standing.Stacks...)
+	s.mu.Unlock()
+	if !began {
 		return nil, failure
 	}
-	s.mu.Lock()
-	s.updated[result.place()] = true
-	s.mu.Unlock()
 	outputs, err := encode(result.properties())
 	if failure == nil || err != nil {
 		return outputs, errors.Join(failure, err)
@@ -100,16 +102,32 @@ func readExisting(state, given *structpb.Struct) (e existing, err error) {
 	return e, err
 }
 
+// checkReached keeps a deployment from counting as gone because the user's kubeconfig now leads elsewhere.
+func (e existing) checkReached(result *outcome) error {
+	if e.inputs.Kubeconfig != nil || e.Kubeconfig != "" || !e.isOtherThan(place{e.Name, result.ClusterUID}) {
+		return nil
+	}
+	return fmt.Errorf("the deployment %q is in another cluster than the kubeconfig's; switch back to that, or, if it is gone, run pulumi state delete", e.Name)
+}
+
 func (s *server) Delete(ctx context.Context, request *pulumirpc.DeleteRequest) (*emptypb.Empty, error) {
 	old, err := readExisting(request.Properties, request.OldInputs)
 	if err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
-	hasSuccessor := s.updated[old.place] && old.Cluster != ""
+	// The token does not tell if the new resource has its state elsewhere.
+	hasSuccessor, successorFailed := s.live[old.place] && old.Cluster != "", s.notTakenOver[old.Name]
+	c := call{urn: request.Urn, owner: request.Id, inputs: old.inputs, seconds: request.Timeout, stacksInUse: slices.Clone(s.liveStacks)}
 	s.mu.Unlock()
-	if !hasSuccessor { // the token does not tell if the new resource has its state elsewhere
-		_, err = s.run(ctx, call{request.Urn, request.Id, old.inputs, request.Timeout}, old.config, (*rollout.Run).Destroy)
+	if successorFailed {
+		return nil, fmt.Errorf("the deployment %q is not destroyed, since a resource that may be its successor has failed; mend that, and run again", old.Name)
+	}
+	if !hasSuccessor {
+		var result *outcome
+		if result, err = s.run(ctx, c, old.config, (*rollout.Run).Destroy); err == nil {
+			err = old.checkReached(result)
+		}
 	}
 	if hasSuccessor || errors.Is(err, rollout.ErrOtherOwner) {
 		logger{s, ctx, request.Urn}.warn(fmt.Sprintf("the deployment %q stays, since it no longer belongs to this resource", old.Name))
@@ -131,7 +149,7 @@ func (s *server) Read(ctx context.Context, request *pulumirpc.ReadRequest) (*pul
 		return err
 	})
 	if errors.Is(err, rollout.ErrNoState) || err == nil && result.Destroyed {
-		return &pulumirpc.ReadResponse{}, nil
+		return &pulumirpc.ReadResponse{}, old.checkReached(result)
 	} else if err != nil {
 		return nil, err
 	}
@@ -142,7 +160,7 @@ func (s *server) Read(ctx context.Context, request *pulumirpc.ReadRequest) (*pul
 	if delete(state, driftKey); err != nil {
 		logger{s, ctx, request.Urn}.warn("not checked for drift: " + err.Error())
 	} else if drifted := slices.DeleteFunc(result.Changes, func(c report.Change) bool { return !c.Drift }); len(drifted) > 0 {
-		state[driftKey] = resource.NewPropertyValue(describe(&report.Report{Changes: drifted}))
+		state[driftKey] = describe(&report.Report{Changes: drifted}, result.secrets)
 	}
 	outputs, err := encode(state)
 	return &pulumirpc.ReadResponse{Id: request.Id, Properties: outputs, Inputs: request.Inputs}, err

@@ -24,6 +24,8 @@ type outcome struct {
 	*report.Report
 	rollout.Standing
 	identity resource.PropertyValue
+	// secrets are the inputs' and the config's.
+	secrets *redact.Mask
 }
 
 func (o *outcome) place() place { return place{o.Deployment, o.ClusterUID} }
@@ -33,7 +35,8 @@ type call struct {
 	urn, owner string
 	inputs     *inputs
 	// seconds is the resource's custom timeout, or 0.
-	seconds float64
+	seconds     float64
+	stacksInUse []string
 }
 
 // run shows progress and warnings in Pulumi's display. Its error is masked.
@@ -57,10 +60,10 @@ func (s *server) run(ctx context.Context, c call, cfg *config.Config, operation 
 	progress := ui.NewOutput(log, false).Progress()
 	defer progress.Close()
 
-	mask, result := &redact.Mask{}, &outcome{}
+	mask, result := &redact.Mask{}, &outcome{secrets: &redact.Mask{}}
 	mask.Add(c.inputs.masked...)
 	var err error
-	result.Report, err = rollout.Do(ctx, cfg, rollout.Options{Owner: c.owner, Consent: c.inputs.consent(), OnEvent: func(event report.Event) {
+	result.Report, err = rollout.Do(ctx, cfg, rollout.Options{Owner: c.owner, StacksInUse: c.stacksInUse, Consent: c.inputs.consent(), OnEvent: func(event report.Event) {
 		if event.Stage == report.StageWarning {
 			log.warn(event.Message)
 		} else {
@@ -70,6 +73,7 @@ func (s *server) run(ctx context.Context, c call, cfg *config.Config, operation 
 		defer func() { result.Standing = r.Standing() }()
 		return operation(r, ctx)
 	})
+	result.secrets.Add(append(cfg.Secrets(), c.inputs.masked...)...)
 	var identityErr error
 	result.identity, identityErr = identityOf(cfg, result.ClusterUID)
 	return result, fault.Masked(errors.Join(err, identityErr), func(text string) string { return asInputs(mask.Text(text)) })

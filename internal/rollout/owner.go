@@ -26,11 +26,16 @@ type Standing struct {
 	Unfinished bool
 	// Outputs are nil if one of them is not known.
 	Outputs map[string]engine.Output
+	// Stacks are the keys of the config's Pulumi stacks.
+	Stacks []string
 }
 
 // Standing is for the end of an operation.
 func (r *Run) Standing() Standing {
 	standing := Standing{Changed: r.changing}
+	for _, s := range r.stackSources {
+		standing.Stacks = append(standing.Stacks, s.stack.Key())
+	}
 	if r.session != nil {
 		inv := r.session.Inventory
 		standing.Owner, standing.ClusterUID, standing.Destroyed = inv.Owner, inv.Cluster, inv.Destroyed

@@ -77,7 +77,7 @@ func (r *Run) planRetirement(ctx context.Context, s *retiredStack) (err error) {
 	anySource := func(matches func(*stackSource) bool) bool { return slices.ContainsFunc(r.stackSources, matches) }
 	var keptBecause string
 	switch {
-	case anySource(func(other *stackSource) bool {
+	case slices.Contains(r.opts.StacksInUse, s.Key()), anySource(func(other *stackSource) bool {
 		return other.stack.Key() == s.Key() || s.snapshot.IsPartOf(other.snapshot)
 	}):
 		r.warn(fmt.Sprintf("%s: the stack %s is left as it is, since the config still has its resources", s.Source, s.Key()))

@@ -64,7 +64,9 @@ type Options struct {
 	Confirm    func(*report.Report) bool
 	OnPlan     func(*report.Report)
 	// Owner is the token of the Pulumi resource that the run is for. An up stores it, and a destroy needs it to match.
-	Owner             string
+	Owner string
+	// StacksInUse are the keys of the Pulumi stacks that another deployment has, and a destroy leaves.
+	StacksInUse       []string
 	SavePlan, Plan    string
 	RollbackOnFailure bool
 	OnFailure         func(*report.Report, error)

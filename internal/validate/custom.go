@@ -52,11 +52,11 @@ func (s *versionSchema) check(ctx context.Context, o *object.Object) []violation
 	if name := o.GetName(); name != "" && len(utilvalidation.IsDNS1123Subdomain(name)) > 0 {
 		violations = append(violations, violation{"metadata.name", "must be at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at both ends"})
 	}
-	return append(violations, s.violations(ctx, content, required)...)
+	return append(violations, violationsOf(s.validate(ctx, content, required))...)
 }
 
-// violations prunes and defaults content in place, and validates it.
-func (s *versionSchema) violations(ctx context.Context, content map[string]any, withStatus bool) []violation {
+// validate prunes and defaults content in place first.
+func (s *versionSchema) validate(ctx context.Context, content map[string]any, withStatus bool) field.ErrorList {
 	pruning.Prune(content, s.structural, true)
 	defaulting.PruneNonNullableNullsWithoutDefaults(content, s.structural)
 	defaulting.Default(content, s.structural)
@@ -70,7 +70,7 @@ func (s *versionSchema) violations(ctx context.Context, content map[string]any, 
 		broken, _ := s.rules.Validate(ctx, nil, s.structural, content, nil, celconfig.RuntimeCELCostBudget)
 		errs = append(errs, broken...)
 	}
-	return violationsOf(errs)
+	return errs
 }
 
 // unknownFields reports the fields that the schema lacks. It skips null ones, since

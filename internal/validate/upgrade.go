@@ -35,11 +35,11 @@ func Narrowing(before, after map[string]any) *SchemaChange {
 func (c *SchemaChange) Check(ctx context.Context, resource *unstructured.Unstructured) (lost, invalid []string) {
 	options := structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
 	lost = pruning.PruneWithOptions(object.WithoutNulls(resource.Object), c.after.structural, true, options)
-	now := c.after.violations(ctx, resource.DeepCopy().Object, true)
+	now := c.after.storedViolations(ctx, resource)
 	if len(now) == 0 {
 		return lost, nil
 	}
-	earlier := c.before.violations(ctx, resource.DeepCopy().Object, true)
+	earlier := c.before.storedViolations(ctx, resource)
 	for _, v := range now {
 		if !slices.Contains(earlier, v) {
 			invalid = append(invalid, strings.TrimPrefix(fmt.Sprint(v.path, ": ", v.message), ": "))
@@ -47,6 +47,17 @@ func (c *SchemaChange) Check(ctx context.Context, resource *unstructured.Unstruc
 	}
 	slices.Sort(invalid)
 	return lost, invalid
+}
+
+// storedViolations quote no value, since a resource may be anyone's, and hold a secret that no mask knows.
+func (s *versionSchema) storedViolations(ctx context.Context, resource *unstructured.Unstructured) []violation {
+	errs := s.validate(ctx, resource.DeepCopy().Object, true)
+	for _, err := range errs {
+		if err.BadValue = (field.OmitValueType{}); err.Type == field.ErrorTypeTypeInvalid {
+			err.Detail, _, _ = strings.Cut(err.Detail, `: "`)
+		}
+	}
+	return violationsOf(errs)
 }
 
 // narrows errs towards true, which only costs reading the resources.

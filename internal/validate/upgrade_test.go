@@ -1,8 +1,10 @@
 package validate
 
 import (
+	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 )
 
@@ -34,6 +36,19 @@ func TestOnlyASchemaThatMayRefuseMoreNarrows(t *testing.T) {
 		}
 		if got := narrows(before, after); got != c.want {
 			t.Errorf("%s to %s: got %v", c.before, c.after, got)
+		}
+	}
+}
+
+func TestAStoredResourcesValuesAreNotQuoted(t *testing.T) {
+	schema := func(field map[string]any) map[string]any {
+		return map[string]any{"type": "object", "properties": map[string]any{"password": field}}
+	}
+	for key, value := range map[string]any{"minLength": 20, "format": "date-time", "enum": []any{"a"}, "pattern": "^a$"} {
+		change := Narrowing(schema(map[string]any{"type": "string"}), schema(map[string]any{"type": "string", key: value}))
+		_, invalid := change.Check(t.Context(), &unstructured.Unstructured{Object: map[string]any{"password": "hunter2"}})
+		if len(invalid) != 1 || !strings.HasPrefix(invalid[0], "password: ") || strings.Contains(invalid[0], "hunter2") {
+			t.Errorf("%s: got %q", key, invalid)
 		}
 	}
 }

@@ -43,7 +43,7 @@ func inPulumi(ctx context.Context, l *lab, program pulumi.RunFunc) (func(step) e
 	plugins, state := filepath.Join(l.dir, "plugins"), filepath.Join(l.dir, "state")
 	self, err := os.Executable()
 	if err == nil {
-		err = errors.Join(os.Mkdir(plugins, 0o700), os.Mkdir(state, 0o700), 
+		err = errors.Join(os.Mkdir(plugins, 0o700), os.Mkdir(state, 0o700),
 			os.Symlink(self, filepath.Join(plugins, providerName)), os.Symlink(l.binary, filepath.Join(plugins, "pulumi-resource-kdeploy")))
 	}
 	if err != nil {

@@ -36,9 +36,9 @@ type Options struct {
 	Only []string
 	// Upgrade names charts to render afresh.
 	Upgrade []string
-	// Offline reads remote inputs from the cache, and Pin writes cluster.lock.
-	Offline, Pin bool
-	Edits        []Edit
+	// Offline reads remote inputs from the cache, and Pin writes cluster.lock: with KeepPins only what that lacks.
+	Offline, Pin, KeepPins bool
+	Edits                  []Edit
 	// Outputs is nil where none are known.
 	Outputs *output.Table
 	// Hold names the sources to leave unrendered. One that only lacks outputs has no Blocker.
@@ -186,7 +186,7 @@ func (b *builder) build(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	b.fetcher, err = fetch.New(fetch.Options{LockFile: filepath.Join(b.config.Dir, "cluster.lock"), Offline: b.opts.Offline, Pin: b.opts.Pin})
+	b.fetcher, err = fetch.New(fetch.Options{LockFile: filepath.Join(b.config.Dir, "cluster.lock"), Offline: b.opts.Offline, Pin: b.opts.Pin, KeepPins: b.opts.KeepPins})
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,8 @@ type Options struct {
 	LockFile string
 	// Offline takes everything from the cache.
 	Offline bool
-	// Pin fetches whatever is current, for WriteLock.
-	Pin bool
+	// Pin fetches whatever is current, for WriteLock. With KeepPins that is only what the lock file lacks.
+	Pin, KeepPins bool
 }
 
 // Fetcher serves one run, and is safe for concurrent use.
@@ -119,12 +119,12 @@ func (f *Fetcher) get(ctx context.Context, in input, fetch download) ([]byte, er
 }
 
 func (f *Fetcher) load(ctx context.Context, in input, fetch download) ([]byte, error) {
-	want := pin{input: in}
-	if f.locked != nil && !f.options.Pin {
-		var ok bool
-		if want, ok = f.locked[in]; !ok {
-			return nil, fmt.Errorf("not in %s; run `kdeploy pin` to add it", f.lockName())
-		}
+	want, isLocked := f.locked[in]
+	if !isLocked && f.locked != nil && !f.options.Pin {
+		return nil, fmt.Errorf("not in %s; run `kdeploy pin` to add it", f.lockName())
+	}
+	if !isLocked || f.options.Pin && !f.options.KeepPins {
+		want = pin{input: in}
 	}
 	got, data, err := f.loadPin(ctx, want, fetch)
 	if err != nil {

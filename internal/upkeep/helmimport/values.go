@@ -36,6 +36,7 @@ var (
 	// secretKey finds a value that the chart may have hashed.
 	secretKey  = regexp.MustCompile(`(?i)(password|passphrase|token|apikey|secretkey|privatekey)$`)
 	notInName  = regexp.MustCompile(`[^A-Z0-9]+`)
+	action     = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
 	wordBorder = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 )
 
@@ -113,6 +114,8 @@ func secretsOf(ctx context.Context, r *release.Release) (func(fieldpath.Path, an
 		names.WriteString(o.GetName() + "\n" + o.GetNamespace() + "\n")
 		whole = append(whole, object.SecretData(o.Unstructured)...)
 	}
+	all := &redact.Mask{}
+	all.Add(whole...)
 	return func(at fieldpath.Path, value any) bool {
 		text, isText := value.(string)
 		if number, isNumber := value.(float64); isNumber {
@@ -125,6 +128,8 @@ func secretsOf(ctx context.Context, r *release.Release) (func(fieldpath.Path, an
 			return true
 		case !isText || strings.Contains(names.String(), text):
 			return !isText && len(text) >= minPartLength && slices.Contains(whole, text)
+		case strings.Contains(text, "Secret") && all.Contains(text), isTemplateOf(text, whole):
+			return true // a whole manifest, or a template
 		}
 		// The mask also finds a value that is quoted, indented or in base64. A value in base64 goes into the data as it is.
 		one := &redact.Mask{}
@@ -133,4 +138,12 @@ func secretsOf(ctx context.Context, r *release.Release) (func(fieldpath.Path, an
 			return one.Contains(data) || base64.StdEncoding.EncodeToString([]byte(data)) == text
 		})
 	}, nil
+}
+
+// isTemplateOf reports whether one of the data has all the words that stand between a template's actions.
+func isTemplateOf(text string, data []string) bool {
+	words := strings.Fields(action.ReplaceAllString(text, " "))
+	return action.MatchString(text) && len(strings.Join(words, "")) >= minPartLength && slices.ContainsFunc(data, func(datum string) bool {
+		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(datum, word) })
+	})
 }
