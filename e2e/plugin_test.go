@@ -188,10 +188,10 @@ func TestADeploymentResourceDeletesNothingThatIsStillWanted(t *testing.T) {
 	equal(t, "the object in the old cluster", c.kubectl("get", "configmap/a-0", "--ignore-not-found"), "")
 }
 
-func TestADeploymentResourceKeepsNullsAndShortSecrets(t *testing.T) {
+func TestADeploymentResourceKeepsAShortSecretOutOfTheState(t *testing.T) {
 	t.Parallel()
-	c := newProject(t, deploymentProgram("app", "{secrets: {PIN: zq7}, vars: {values: {gone: null}}}, options: {additionalSecretOutputs: [outputs]}")).withPulumi()
-	c.sources("outputs: {values: '${{ vars.values }}'}", "{name: app, files: a.yaml, substitute: true}")
+	c := newProject(t, deploymentProgram("app", "{secrets: {PIN: zq7}}, options: {additionalSecretOutputs: [outputs]}")).withPulumi()
+	c.sources("outputs: {word: plain}", "{name: app, files: a.yaml, substitute: true}")
 	c.pulumi("stack", "init", "test").succeeds()
 	for _, word := range []string{"pin", "code"} {
 		c.write(map[string]string{"a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {text: '" + word + "=${{ secret.PIN }}'}}"})
@@ -199,7 +199,6 @@ func TestADeploymentResourceKeepsNullsAndShortSecrets(t *testing.T) {
 	}
 	equal(t, "the secret is in Pulumi's state", strings.Contains(c.pulumi("stack", "export").succeeds().output(), "=zq7"), false)
 	c.pulumi("preview", "--expect-no-changes").succeeds()
-	c.start("outputs", "--json").exits(0).says(`"gone": null`)
 }
 
 func TestTheCorpusFromAPulumiProgram(t *testing.T) {

@@ -25,8 +25,11 @@ func (e UnknownKindError) Error() string {
 	return fmt.Sprintf("the cluster does not serve %s in %s", e.Kind, e.GroupVersion())
 }
 
-// IsUnknownKind reports whether err is an UnknownKindError.
-func IsUnknownKind(err error) bool { return errors.As(err, &UnknownKindError{}) }
+// Is holds whatever the kind.
+func (UnknownKindError) Is(target error) bool { return target == UnknownKindError{} }
+
+// IsUnknownKind reports whether err is an UnknownKindError, also one that has been masked.
+func IsUnknownKind(err error) bool { return errors.Is(err, UnknownKindError{}) }
 
 // IsWebhookDown reports whether an admission or conversion webhook did not answer.
 func IsWebhookDown(err error) bool {
