@@ -85,7 +85,7 @@ func (p *Planner) checkInstances(ctx context.Context, plan *Plan) error {
 		if warnings[i], errs[i] = p.checkInstancesOf(ctx, step, plan, planned); errs[i] != nil {
 			step.Status = report.Failed
 		}
-		errs[i] = fault.WithSource(step.Entry.Source, fault.Prefix(step.Entry.ID.String()+": ", errs[i]))
+		errs[i] = fault.WithSource(step.Entry.Source, fault.Prefix(step.Entry.String()+": ", errs[i]))
 	})
 	plan.Warnings = append(plan.Warnings, slices.Concat(warnings...)...)
 	return errors.Join(errs...)

@@ -247,7 +247,7 @@ func (w *workspace) carryOut(ctx context.Context, plan *Plan, operation func(con
 				*planned = *change // a value that was unknown has turned out otherwise
 			}
 			if change.Action != report.Same {
-				progress(change.Object.String())
+				progress(change.String())
 			}
 		case event.ResOutputsEvent != nil:
 			end(event.ResOutputsEvent.Metadata, report.Done)
