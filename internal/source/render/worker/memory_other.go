@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux || race
 
 package worker
 
@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// limitMemory watches what the runtime has mapped, since macOS does not hold a process to a limit.
+// limitMemory watches what the runtime has mapped, since macOS does not hold a process to a limit,
+// and under the race detector the limit would count the detector's memory too.
 func limitMemory(exit func(error)) error {
 	mapped := func() uint64 {
 		sample := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
