@@ -45,6 +45,10 @@ func (b bench) growState(ctx context.Context, out io.Writer, name string, work w
 		if done == 50 {
 			break
 		}
+		if done == 2 && err == nil {
+			t.work.alsoChanged = 0
+			run, err = kdeploy(ctx, l, t)
+		}
 		err = errors.Join(err, work.change(l.dir), run(oneChange))
 	}
 	return err

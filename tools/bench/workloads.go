@@ -34,7 +34,7 @@ type workload struct {
 	write  func(dir string) error
 	change func(dir string) error // changes one CRD or one value
 	add    func(dir string) error // adds one object
-	// alsoChanged counts the objects that change along with the one that was meant.
+	// alsoChanged counts the objects that the first change touches along with the one that was meant.
 	alsoChanged int
 }
 
