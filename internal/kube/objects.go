@@ -134,6 +134,8 @@ func (c *Client) Apply(ctx context.Context, u *unstructured.Unstructured, opts A
 	return c.send(ctx, http.MethodPatch, id, u.GroupVersionKind().Version, opts.Reply, func(r *rest.Request) {
 		r.SetHeader("Content-Type", string(types.ApplyPatchType)).Body(body).
 			Param("fieldManager", Manager).Param("force", strconv.FormatBool(opts.Force))
+		// An apply refuses unknown fields regardless. Validation would only parse the body a second time, for duplicate keys.
+		r.Param("fieldValidation", metav1.FieldValidationIgnore)
 		if opts.DryRun {
 			r.Param("dryRun", metav1.DryRunAll)
 		}

@@ -54,6 +54,9 @@ func (r *Run) planConfig(ctx context.Context) error {
 	if err := r.connect(ctx); err != nil {
 		return err
 	}
+	if r.engines != nil && !r.noCluster && !r.session.Found() {
+		r.engines.Prestart() // a first up is sure to need one, and a start takes about as long as a small plan
+	}
 	return r.planUp(ctx)
 }
 

@@ -123,7 +123,7 @@ func (r *Run) undo(ctx context.Context, failure error) error {
 	}
 	undo := &Run{
 		config: r.config, opts: r.opts, started: time.Now(), mask: r.mask, outputs: &output.Table{}, command: commandRollback, writing: true,
-		session: r.session, cluster: r.cluster, releases: r.releases, log: r.log,
+		session: r.session, cluster: r.cluster, releases: r.releases, log: r.log, engines: r.engines,
 	}
 	undo.opts.Confirm, undo.opts.Consent.RemoveExtras = nil, false // the flag has asked for it, and for no more
 	err := undo.planReturnTo(ctx, good)

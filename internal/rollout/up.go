@@ -22,7 +22,12 @@ func (r *Run) Up(ctx context.Context) error {
 }
 
 func (r *Run) deploy(ctx context.Context, makePlan func(context.Context) error) error {
-	r.writing = true
+	r.writing, r.engines = true, r.newEngines()
+	defer func() {
+		if err := r.engines.Close(); err != nil {
+			r.warn(err.Error())
+		}
+	}()
 	if err := r.readPlan(); err != nil {
 		return err
 	}
@@ -56,16 +61,13 @@ func (r *Run) carryOut(ctx context.Context) error {
 	if last := r.session.Inventory.LastRun; planned.HasChanges() || r.changing || r.target != nil || last == nil || last.Status != inventory.RunDone {
 		r.markStarted()
 	}
+	if r.changing {
+		r.engines.Prestart() // while the intent is stored
+	}
 	if err := r.recordIntent(ctx); err != nil {
 		return err
 	}
 	r.writer = apply.NewWriter(r.session.Client, r.planner, r.plan.Steps)
-	r.engines = r.newEngines()
-	defer func() {
-		if err := r.engines.Close(); err != nil {
-			r.warn(err.Error())
-		}
-	}()
 	err := r.apply(ctx)
 	r.plan.Record(r.session.Inventory)
 	if err == nil {

@@ -41,7 +41,7 @@ func (r *Run) newEngines() *engines {
 	if r.opts.Parallel > 0 {
 		limit = min(limit, r.opts.Parallel)
 	}
-	return &engines{engine.NewPool(r.config.Name, r.session.Store.EngineKey()), semaphore.NewWeighted(int64(limit))}
+	return &engines{engine.NewPool(r.config.Name), semaphore.NewWeighted(int64(limit))}
 }
 
 // applyStacks updates those of a unit's stacks that have something to write. They share one batch, so
@@ -163,7 +163,7 @@ func (r *Run) updateStack(ctx context.Context, s *stack, unit string, batch *app
 		return err
 	}
 	update := engine.Update{
-		Stack: s.name, Program: s.program(), Plan: s.providerPlan(batch), Retain: s.retained,
+		Stack: s.name, Key: store.EngineKey(), Program: s.program(), Plan: s.providerPlan(batch), Retain: s.retained,
 		Log: func(line string) { r.emit(report.Event{Unit: unit, Stage: report.StageDetail, Message: line}) },
 	}
 	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))

@@ -23,16 +23,20 @@ func ShortenURNs(message string) string { return urnPrefix.ReplaceAllString(mess
 
 // Pool runs one project's updates. It starts an engine process when none is idle, and is safe for concurrent use.
 type Pool struct {
-	project   string
-	engineKey []byte
+	project string
 
 	mu   sync.Mutex
 	idle []*worker
 }
 
 // NewPool starts nothing yet.
-func NewPool(project string, engineKey []byte) *Pool {
-	return &Pool{project: project, engineKey: engineKey}
+func NewPool(project string) *Pool { return &Pool{project: project} }
+
+// Prestart starts a process unless one is idle, and does not wait for it. If that fails, the next update tries again.
+func (p *Pool) Prestart() {
+	if w, err := p.take(); err == nil {
+		p.put(w)
+	}
 }
 
 // Close ends the processes, and removes their folders. No update may be running.
@@ -48,8 +52,9 @@ func (p *Pool) Close() error {
 // Update is one `pulumi up` of one stack.
 type Update struct {
 	Stack string
-	// From is the stack's last checkpoint, encrypted for the engine.
+	// From is the stack's last checkpoint, encrypted with Key.
 	From    *checkpoint.Checkpoint
+	Key     []byte
 	Program Program
 	Plan    provider.Plan
 	// Retain are objects that stay in the stack although the program no longer has them.
@@ -78,10 +83,14 @@ func (p *Pool) Up(ctx context.Context, update Update) (*Result, error) {
 	if err != nil || result.WriteFailed || ctx.Err() != nil {
 		return result, errors.Join(err, w.stop())
 	}
+	p.put(w)
+	return result, nil
+}
+
+func (p *Pool) put(w *worker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle = append(p.idle, w)
-	return result, nil
 }
 
 func (p *Pool) take() (*worker, error) {
@@ -93,7 +102,7 @@ func (p *Pool) take() (*worker, error) {
 		return w, nil
 	}
 	p.mu.Unlock()
-	return startWorker(p.project, p.engineKey)
+	return startWorker(p.project)
 }
 
 func (w *worker) up(ctx context.Context, update Update) (*Result, error) {

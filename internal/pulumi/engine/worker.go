@@ -19,11 +19,10 @@ import (
 
 // worker is a child process that updates one stack after another, since a start costs more than a small update.
 type worker struct {
-	folder    *Folder
-	process   *process
-	engineKey []byte
-	output    *os.File
-	lines     *bufio.Reader
+	folder  *Folder
+	process *process
+	output  *os.File
+	lines   *bufio.Reader
 
 	// update is the present one, and writeFailed says whether one of its writes has failed.
 	update      Update
@@ -32,7 +31,7 @@ type worker struct {
 	firstError, lastLine string
 }
 
-func startWorker(project string, engineKey []byte) (*worker, error) {
+func startWorker(project string) (*worker, error) {
 	folder, err := NewFolder(project)
 	if err != nil {
 		return nil, err
@@ -55,7 +54,7 @@ func startWorker(project string, engineKey []byte) (*worker, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start the embedded Pulumi engine: %w", err), output.Close(), folder.Remove())
 	}
-	return &worker{folder: folder, process: child, engineKey: engineKey, output: output, lines: bufio.NewReader(output)}, nil
+	return &worker{folder: folder, process: child, output: output, lines: bufio.NewReader(output)}, nil
 }
 
 func (w *worker) kill() { _ = w.process.Process.Kill() } // it may have ended already
@@ -73,7 +72,7 @@ func (w *worker) run(ctx context.Context) error {
 	for id, action := range w.update.Plan.Actions {
 		request.Plan = append(request.Plan, plannedAction{id, action})
 	}
-	if err := w.process.send(message{Up: request, EngineKey: w.engineKey}); err != nil {
+	if err := w.process.send(message{Up: request, EngineKey: w.update.Key}); err != nil {
 		return err
 	}
 	return w.serve(ctx)

@@ -10,11 +10,14 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/state"
@@ -98,6 +101,25 @@ func (s *Session) Snapshot() *Session {
 func (s *Session) Found() bool { return s.stored != nil }
 
 func (s *Session) read(ctx context.Context) error {
+	if s.Client == nil {
+		return s.readState(ctx)
+	}
+	var system *unstructured.Unstructured
+	var reading errgroup.Group
+	reading.Go(func() error {
+		return fault.CatchPanic(func() (err error) {
+			system, err = s.Client.Get(ctx, object.ID{Kind: "Namespace", Name: metav1.NamespaceSystem}, "v1", kube.Metadata)
+			return err
+		})
+	})
+	stateErr, systemErr := s.readState(ctx), reading.Wait()
+	if stateErr != nil {
+		return stateErr
+	}
+	return s.checkCluster(system, systemErr)
+}
+
+func (s *Session) readState(ctx context.Context) error {
 	options := state.Options{
 		Backend: s.config.State.Backend, SecretsProvider: s.config.State.SecretsProvider,
 		Deployment: s.config.Name, Dir: s.config.Dir, Fence: s.CheckLock,
@@ -121,14 +143,11 @@ func (s *Session) read(ctx context.Context) error {
 		}
 		s.stored = data
 	}
-	if s.Client == nil {
-		return nil
-	}
-	return s.checkCluster(ctx)
+	return nil
 }
 
-func (s *Session) checkCluster(ctx context.Context) error {
-	system, err := s.Client.Get(ctx, object.ID{Kind: "Namespace", Name: metav1.NamespaceSystem}, "v1", kube.Metadata)
+// checkCluster takes the outcome of reading the namespace kube-system, whose UID tells clusters apart.
+func (s *Session) checkCluster(system *unstructured.Unstructured, err error) error {
 	_, inCluster := state.Namespace(s.config.State.Backend)
 	switch {
 	case apierrors.IsForbidden(err) && inCluster:
