@@ -5,16 +5,22 @@ import (
 	"unicode/utf8"
 )
 
+// Each line in flow style is a call to the library. With more of them than this, one call for the whole text is faster.
+const (
+	minFlowLines     = 4
+	bytesPerFlowLine = 1024
+)
+
 // parseBlock reads the block-style YAML that generators write, many times
 // faster than the library. It never reports an error: on anything else (anchors,
-// tags, flow style, duplicate keys, mistakes) it gives up, and the library decides.
+// tags, much flow style, duplicate keys, mistakes) it gives up, and the library decides.
 //
 // Keys and one-line strings are slices of the text, and take no memory of their own.
 func parseBlock(text string) (any, bool) {
 	if !strings.HasSuffix(text, "\n") || !hasOnlyPrintable(text) {
 		return nil, false
 	}
-	p := blockParser{text: text, words: map[string]any{}}
+	p := blockParser{text: text, words: map[string]any{}, flowLinesLeft: minFlowLines + len(text)/bytesPerFlowLine}
 	p.nextLine()
 	if p.skipBlank(); p.done {
 		return nil, !p.failed
@@ -51,6 +57,8 @@ type blockParser struct {
 	failed bool
 	words  map[string]any // short plain scalars, resolved once
 	buffer []byte
+
+	flowLinesLeft int
 }
 
 func (p *blockParser) giveUp() any {
@@ -166,6 +174,23 @@ func (p *blockParser) value(column int) any {
 		return p.node(column)
 	}
 	return nil
+}
+
+// flow has the library read a collection that ends on its line, so that one `required: [name]` does not slow down a whole CRD.
+func (p *blockParser) flow() any {
+	rest := p.rest()
+	p.flowLinesLeft--
+	// The limits on aliases and nesting are for a whole document.
+	if p.flowLinesLeft < 0 || strings.Contains(rest, "&") || strings.Count(rest, "[")+strings.Count(rest, "{") > maxDepth/2-p.depth {
+		return p.giveUp()
+	}
+	value, problem := parseYAML(document{text: "value: " + rest + "\n", line: 1}, false)
+	fields, _ := value.(map[string]any)
+	if problem != nil {
+		return p.giveUp()
+	}
+	p.nextLine()
+	return fields["value"]
 }
 
 // key reads a simple key and its colon, or reads nothing.

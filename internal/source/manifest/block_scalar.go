@@ -22,6 +22,8 @@ func (p *blockParser) scalar(parent int) any {
 		p.column += 2
 		p.finishLine()
 		return []any{}
+	case rest[0] == '[' || rest[0] == '{':
+		return p.flow()
 	}
 	return p.giveUp()
 }

@@ -23,6 +23,7 @@ var blockSamples = []string{
 	"a: 'it''s\n\n  folded '\n\"b c\": \"x\\ty\\\n  \\ z \\u00e9\\x41\n  end\"\n",
 	"a: |+\n\n  x\n\n   y\n  \tz\n\nb: >-\n  one\n  two\n\n   three\n  four\n# note\nc: |2\n    d\n  e\nf: |\ng: ~\n",
 	"- |-\n x\n- >\n\n  y\n- 0644\n- 1e3\n- 1_000\n- .5\n- 10Gi\n- 2024-01-02\n- --flag\n- On\n",
+	"a: [x, 'y]', 1, no] # note\nb:\n- {c: {}, \"d\": [0644]}\n- e:\n    [f]\ng: h\n",
 }
 
 // matchesLibrary fails the test if the fast reader accepts a text and the library gives anything else.
@@ -46,9 +47,24 @@ func TestFastReaderTakesBlockStyle(t *testing.T) {
 	}
 }
 
+func TestFastReaderLeavesOtherFlowStyleToTheLibrary(t *testing.T) {
+	for _, text := range []string{
+		"a: [x,\n  y]\n",
+		"a: {b: 1, b: 2}\n",
+		"a: [&b x, *b]\n",
+		"- [a]: b\n",
+		"a: " + strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth) + "\n",
+		strings.Repeat("- [a]\n", 100),
+	} {
+		if _, accepted := parseBlock(text); accepted {
+			t.Errorf("took %.100q", text)
+		}
+	}
+}
+
 var fragments = []string{
 	"\n", "\n", "\n ", "\n  ", "\n    ", " ", " ", "- ", "-", "a: ", "b:", "k: ", ":", "#", " #", "|", "|-", "|+", ">", "|1", "'", "\"", "\\", "\t",
-	"x", "y", "no", "0", "1", ".", "e", "_", "+", "{}", "[]", ",", "?", "&a ", "*a", "!", "<<", "~", "é", "\u0085", "---", "...", "%", "=",
+	"x", "y", "no", "0", "1", ".", "e", "_", "+", "{}", "[]", "{", "}", "[", "]", ",", "?", "&a ", "*a", "!", "<<", "~", "é", "\u0085", "---", "...", "%", "=",
 }
 
 func TestFastReaderAgreesWithTheLibraryOnEditedText(t *testing.T) {
