@@ -124,4 +124,5 @@ func TestAgainstACluster(t *testing.T) {
 		s.Must(l.write(client))
 	})
 	cluster.Case("a kind counts as removed only if nothing defines it", removedKinds)
+	cluster.Case("an apply refuses unknown fields", unknownFields)
 }
