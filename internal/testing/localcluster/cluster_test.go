@@ -35,6 +35,7 @@ func TestCluster(t *testing.T) {
 		run  func(*testing.T, *Cluster)
 	}{
 		{"a pod meets the fate that its label names", testFates},
+		{"a pod is not taken for an earlier one of its name", testReusedNames},
 		{"a claim is bound once a pod uses it, and its volume goes with it", testClaims},
 		{"a ServiceAccount is known by its token and has no rights", testServiceAccount},
 		{"the proxy streams a watch over HTTP2", testProxy},
@@ -42,7 +43,7 @@ func TestCluster(t *testing.T) {
 		{"a call to a webhook behind a Service goes nowhere", testServiceWebhook},
 		{"Autopilot adjusts workloads in labelled namespaces", testAutopilot},
 		{"Autopilot refuses what GKE refuses", testAutopilotRefusals},
-		{"pods still start after a restart of the API server", testRestart},
+		{"pods still start and go after a restart of the API server", testRestart},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, c) })
 	}
@@ -90,6 +91,7 @@ func testRestart(t *testing.T, c *Cluster) {
 	must(t, c.RestartAPIServer(t.Context()))
 	mustKubectl(t, c, "", "run", "after-restart", "--image=app")
 	eventually(t, c, "Running", "get", "pod/after-restart", "-o=jsonpath={.status.phase}")
+	mustKubectl(t, c, "", "delete", "pod/after-restart", "--timeout="+awaitTimeout.String())
 }
 
 func TestNothingOutlivesAKilledOwner(t *testing.T) {

@@ -1,4 +1,5 @@
 # What the simulated kubelets and the simulated volume provisioner do.
+# KWOK acts on a pod by name, so each patch carries the UID, and removePods does the deleting.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: ClusterLogs
 metadata: {name: every-container}
@@ -31,55 +32,59 @@ spec:
     matchExpressions:
       - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
       - {key: .status.startTime, operator: DoesNotExist}
-  next:
-    statusTemplate: |
-      {{ $now := Now | Quote }}
-      {{ $fate := dig "metadata" "labels" "kdeploy.test/fate" "" . }}
-      {{ $ready := not (has $fate (list "image-pull" "fail" "hang")) }}
-      {{ $restarts := eq .spec.restartPolicy "Always" }}
-      {{ $crashed := printf "{terminated: {exitCode: 1, reason: Error, startedAt: %s, finishedAt: %s}}" $now $now }}
-      {{ if eq $fate "image-pull" }}
-      phase: Pending
-      {{ else if and (eq $fate "fail") (not $restarts) }}
-      phase: Failed
-      {{ else }}
-      phase: Running
-      {{ end }}
-      startTime: {{ $now }}
-      hostIP: {{ NodeIP }}
-      podIP: {{ PodIPWith .spec.nodeName (or .spec.hostNetwork false) .metadata.uid .metadata.name .metadata.namespace }}
-      conditions:
-        - {type: Initialized, status: "True", lastTransitionTime: {{ $now }}}
-      {{ range list "ContainersReady" "Ready" }}
-        - type: {{ . }}
-          status: "{{ ternary "True" "False" $ready }}"
-          reason: "{{ ternary "" "ContainersNotReady" $ready }}"
-          lastTransitionTime: {{ $now }}
-      {{ end }}
-      initContainerStatuses:
-      {{ range .spec.initContainers }}
-        - name: {{ Quote .name }}
-          image: {{ Quote .image }}
-          ready: true
-          state: {terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}}
-      {{ end }}
-      containerStatuses:
-      {{ range .spec.containers }}
-        - name: {{ Quote .name }}
-          image: {{ Quote .image }}
-          ready: {{ $ready }}
-      {{ if eq $fate "image-pull" }}
-          state: {waiting: {reason: ImagePullBackOff, message: {{ printf "Back-off pulling image %q" .image | Quote }}}}
-      {{ else if ne $fate "fail" }}
-          state: {running: {startedAt: {{ $now }}}}
-      {{ else if $restarts }}
-          restartCount: 1
-          state: {waiting: {reason: CrashLoopBackOff, message: back-off restarting failed container}}
-          lastState: {{ $crashed }}
-      {{ else }}
-          state: {{ $crashed }}
-      {{ end }}
-      {{ end }}
+  steps:
+    - patch:
+        subresource: status
+        template: |
+          metadata: {uid: {{ Quote .metadata.uid }}}
+          status:
+            {{ $now := Now | Quote }}
+            {{ $fate := dig "metadata" "labels" "kdeploy.test/fate" "" . }}
+            {{ $ready := not (has $fate (list "image-pull" "fail" "hang")) }}
+            {{ $restarts := eq .spec.restartPolicy "Always" }}
+            {{ $crashed := printf "{terminated: {exitCode: 1, reason: Error, startedAt: %s, finishedAt: %s}}" $now $now }}
+            {{ if eq $fate "image-pull" }}
+            phase: Pending
+            {{ else if and (eq $fate "fail") (not $restarts) }}
+            phase: Failed
+            {{ else }}
+            phase: Running
+            {{ end }}
+            startTime: {{ $now }}
+            hostIP: {{ NodeIP }}
+            podIP: {{ PodIPWith .spec.nodeName (or .spec.hostNetwork false) .metadata.uid .metadata.name .metadata.namespace }}
+            conditions:
+              - {type: Initialized, status: "True", lastTransitionTime: {{ $now }}}
+            {{ range list "ContainersReady" "Ready" }}
+              - type: {{ . }}
+                status: "{{ ternary "True" "False" $ready }}"
+                reason: "{{ ternary "" "ContainersNotReady" $ready }}"
+                lastTransitionTime: {{ $now }}
+            {{ end }}
+            initContainerStatuses:
+            {{ range .spec.initContainers }}
+              - name: {{ Quote .name }}
+                image: {{ Quote .image }}
+                ready: true
+                state: {terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}}
+            {{ end }}
+            containerStatuses:
+            {{ range .spec.containers }}
+              - name: {{ Quote .name }}
+                image: {{ Quote .image }}
+                ready: {{ $ready }}
+            {{ if eq $fate "image-pull" }}
+                state: {waiting: {reason: ImagePullBackOff, message: {{ printf "Back-off pulling image %q" .image | Quote }}}}
+            {{ else if ne $fate "fail" }}
+                state: {running: {startedAt: {{ $now }}}}
+            {{ else if $restarts }}
+                restartCount: 1
+                state: {waiting: {reason: CrashLoopBackOff, message: back-off restarting failed container}}
+                lastState: {{ $crashed }}
+            {{ else }}
+                state: {{ $crashed }}
+            {{ end }}
+            {{ end }}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
@@ -91,29 +96,23 @@ spec:
       - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
       - {key: .spec.restartPolicy, operator: NotIn, values: [Always]}
       - {key: '.status.conditions[] | select(.type == "Ready") | .status', operator: In, values: ["True"]}
-  next:
-    statusTemplate: |
-      {{ $now := Now | Quote }}
-      phase: Succeeded
-      conditions:
-        - {type: ContainersReady, status: "False", reason: PodCompleted}
-        - {type: Ready, status: "False", reason: PodCompleted}
-      containerStatuses:
-      {{ range .spec.containers }}
-        - name: {{ Quote .name }}
-          image: {{ Quote .image }}
-          state: {terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}}
-      {{ end }}
----
-apiVersion: kwok.x-k8s.io/v1alpha1
-kind: Stage
-metadata: {name: pod-goes}
-spec:
-  resourceRef: {apiGroup: v1, kind: Pod}
-  selector:
-    matchExpressions:
-      - {key: .metadata.deletionTimestamp, operator: Exists}
-  next: {delete: true}
+  steps:
+    - patch:
+        subresource: status
+        template: |
+          metadata: {uid: {{ Quote .metadata.uid }}}
+          status:
+            {{ $now := Now | Quote }}
+            phase: Succeeded
+            conditions:
+              - {type: ContainersReady, status: "False", reason: PodCompleted}
+              - {type: Ready, status: "False", reason: PodCompleted}
+            containerStatuses:
+            {{ range .spec.containers }}
+              - name: {{ Quote .name }}
+                image: {{ Quote .image }}
+                state: {terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}}
+            {{ end }}
 ---
 # The scheduler selects a node once a pod uses the claim. The controller manager binds the volume.
 apiVersion: kwok.x-k8s.io/v1alpha1

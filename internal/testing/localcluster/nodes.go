@@ -11,8 +11,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const nodeCount = 3
@@ -32,6 +34,9 @@ func (c *Cluster) startNodes(ctx context.Context) error {
 	if _, err := c.client.StorageV1().StorageClasses().Create(ctx, defaultStorageClass(), metav1.CreateOptions{}); err != nil {
 		return err
 	}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	c.onStop(stop)
+	go wait.UntilWithContext(running, c.removePods, time.Second)
 	// KWOK 0.8 now and then crashes on its first node.
 	var err error
 	for range 3 {
@@ -60,6 +65,29 @@ func (c *Cluster) startKubelets(ctx context.Context) error {
 		return err
 	}
 	return c.await(ctx, "the nodes and controllers", c.readyForPods)
+}
+
+// removePods deletes terminating pods by UID, as a kubelet does, until a request fails. KWOK deletes by name,
+// which can hit the pod's successor.
+func (c *Cluster) removePods(ctx context.Context) {
+	events, err := c.client.CoreV1().Pods(metav1.NamespaceAll).Watch(ctx, metav1.ListOptions{})
+	if err != nil {
+		return
+	}
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		pod, ok := event.Object.(*corev1.Pod)
+		if !ok || pod.DeletionGracePeriodSeconds == nil || *pod.DeletionGracePeriodSeconds == 0 {
+			continue
+		}
+		err := c.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
+			GracePeriodSeconds: new(int64(0)),
+			Preconditions:      &metav1.Preconditions{UID: &pod.UID},
+		})
+		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+			return
+		}
+	}
 }
 
 func (c *Cluster) readyForPods(ctx context.Context) error {
