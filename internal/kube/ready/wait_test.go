@@ -287,7 +287,11 @@ func claims(s *space) {
 	s.Must(waitFor(s, s.Client, claim("lazy")))
 	_, err := Wait(s.Within(time.Second), s.Client, objects{claim("eager")}, Options{})
 	s.Says(err, "/eager not ready in time: not bound")
-	s.Says(timeOut(s, claim("typo")), "/typo not ready after 10m: not bound", `"typo"`)
+	typo := claim("typo")
+	s.Says(timeOut(s, typo), "/typo not ready after 10m: not bound")
+	if got := Pending(s.Context(), s.Client, objects{typo}, nil); !strings.Contains(got, `there is no StorageClass "typo"`) {
+		s.Errorf("got %q", got)
+	}
 }
 
 func namespaceRole(s *space) {

@@ -42,8 +42,9 @@ func run(s *space, hooks ...render.Hook) error {
 	return Run(s.Context(), s.Client, hooks, Options{Deployment: "mine", Timeout: kubetest.Timeout})
 }
 
+// runBriefly lets the time run out, but not before a busy server has answered the first requests.
 func runBriefly(s *space, hooks ...render.Hook) error {
-	return Run(s.Within(time.Second), s.Client, hooks, Options{Deployment: "mine", Timeout: 10 * time.Minute})
+	return Run(s.Within(5*time.Second), s.Client, hooks, Options{Deployment: "mine", Timeout: 10 * time.Minute})
 }
 
 // uid is empty for a hook whose object does not exist.
