@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -39,6 +40,7 @@ func TestCluster(t *testing.T) {
 		{"a claim is bound once a pod uses it, and its volume goes with it", testClaims},
 		{"a ServiceAccount is known by its token and has no rights", testServiceAccount},
 		{"the proxy streams a watch over HTTP2", testProxy},
+		{"the proxy passes on a refusal of a request whose body is late", testProxyRefusal},
 		{"a webhook edits or denies what it selects", testWebhook},
 		{"a call to a webhook behind a Service goes nowhere", testServiceWebhook},
 		{"Autopilot adjusts workloads in labelled namespaces", testAutopilot},
@@ -84,6 +86,26 @@ func testProxy(t *testing.T, c *Cluster) {
 	must(t, err)
 	if event := <-watch.ResultChan(); event.Type != "ADDED" || requests.Load() != 2 {
 		t.Fatalf("got event %q after %d HTTP/2 requests, want ADDED after 2", event.Type, requests.Load())
+	}
+}
+
+func testProxyRefusal(t *testing.T, c *Cluster) {
+	kubeconfig, stop, err := c.Proxy(func(next http.Handler) http.Handler { return next })
+	must(t, err)
+	defer stop()
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	must(t, err)
+	config.BearerToken = "wrong"
+
+	late, sender := io.Pipe()
+	time.AfterFunc(300*time.Millisecond, func() {
+		_, _ = io.WriteString(sender, "{}")
+		_ = sender.Close()
+	})
+	err = kubernetes.NewForConfigOrDie(config).CoreV1().RESTClient().Post().
+		Namespace("default").Resource("configmaps").Body(late).Timeout(time.Minute).Do(t.Context()).Error()
+	if !apierrors.IsUnauthorized(err) {
+		t.Errorf("got %v, want the server's refusal", err)
 	}
 }
 

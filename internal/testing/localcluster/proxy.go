@@ -1,6 +1,7 @@
 package localcluster
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"log"
@@ -25,12 +26,12 @@ func (c *Cluster) Proxy(middleware func(http.Handler) http.Handler) (kubeconfig 
 		return "", nil, err
 	}
 	target := &url.URL{Scheme: "https", Host: loopback(c.ports.apiServer)}
-	port, stop, err := c.serve(middleware(&httputil.ReverseProxy{
+	port, stop, err := c.serve(middleware(withWholeBody(&httputil.ReverseProxy{
 		Rewrite:       func(r *httputil.ProxyRequest) { r.SetURL(target) },
 		Transport:     transport,
 		FlushInterval: -1,
 		ErrorLog:      log.New(io.Discard, "", 0),
-	}))
+	})))
 	if err != nil {
 		return "", nil, err
 	}
@@ -40,6 +41,20 @@ func (c *Cluster) Proxy(middleware func(http.Handler) http.Handler) (kubeconfig 
 		return "", nil, err
 	}
 	return kubeconfig, stop, nil
+}
+
+// withWholeBody reads a request before passing it on. An HTTP/2 client stops sending once it is refused, and
+// ReverseProxy would wait for the rest forever.
+func withWholeBody(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadGateway)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		next.ServeHTTP(w, r)
+	})
 }
 
 // serve runs a TLS server on loopback until it or the cluster is stopped.
