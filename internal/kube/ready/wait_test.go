@@ -255,7 +255,9 @@ func notReadyErrors(s *space) {
 }
 
 func progressDeadline(s *space) {
-	live := s.Create(kubetest.Deployment("app", "image-pull", "progressDeadlineSeconds: 1"))
+	live := s.Create(kubetest.Deployment("app", "image-pull", ""))
+	awaitReason(s, live, "ImagePullBackOff")
+	live = s.Patch(live, "spec: {progressDeadlineSeconds: 1}")
 	s.Says(waitFor(s, s.Client, live), "/app failed: 0/2 replicas, progress deadline exceeded; pod app-")
 	s.Says(timeOut(s, live), "/app not ready after 10m")
 	s.Must(waitFor(s, s.Client, s.Patch(live, "spec: {progressDeadlineSeconds: 600, template: {metadata: {labels: {kdeploy.test/fate: null}}}}")))
