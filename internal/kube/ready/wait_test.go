@@ -290,7 +290,12 @@ func claims(s *space) {
 	_, err := Wait(s.Within(time.Second), s.Client, objects{claim("eager")}, Options{})
 	s.Says(err, "/eager not ready in time: not bound")
 	typo := claim("typo")
-	s.Says(timeOut(s, typo), "/typo not ready after 10m: not bound")
+	// On a busy server the time can run out before the StorageClass has been looked up.
+	s.Eventually(func() bool {
+		err := timeOut(s, typo)
+		s.Says(err, "/typo not ready after 10m: not bound")
+		return strings.Contains(err.Error(), `"typo"`)
+	})
 	if got := Pending(s.Context(), s.Client, objects{typo}, nil); !strings.Contains(got, `there is no StorageClass "typo"`) {
 		s.Errorf("got %q", got)
 	}
