@@ -1,5 +1,8 @@
 # docs/development.md describes these targets.
 
+# Pulumi's YAML host requires Go 1.26.10 or later. The go command fetches this one, whichever is installed.
+export GOTOOLCHAIN := go1.27.3
+
 # Every new version string costs a link, so everyday builds name only a tag that they are exactly at.
 VERSION := $(shell git describe --tags --exact-match --dirty 2>/dev/null || echo dev)
 install dist: VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
@@ -13,7 +16,7 @@ GO_BUILD = go build -buildvcs=false -ldflags "-s -w -X main.version=$(VERSION)"
 PLUGIN = pulumi-resource-kdeploy
 CLUSTER_TOOLS = kube-apiserver kube-controller-manager kube-scheduler kubectl etcd kwok
 TEST_TOOLS = $(CLUSTER_TOOLS) helm helmfile kustomize weed pulumi pulumi-language-yaml pulumi-resource-kubernetes python tsc
-BENCH_TOOLS = $(CLUSTER_TOOLS) helm helmfile pulumi
+BENCH_TOOLS = $(CLUSTER_TOOLS) helm helmfile pulumi pulumi-resource-kubernetes
 
 # Nothing that make starts can find the user's own cluster or state.
 unexport $(filter-out KDEPLOY_CORPUS KDEPLOY_TEST_%,$(filter KDEPLOY_% PULUMI_% KUBERNETES_% HELM_KUBE%,$(.VARIABLES)))

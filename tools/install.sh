@@ -1,78 +1,60 @@
 #!/bin/sh
 # Puts the named programs into .tools/bin, as files or links.
 #
-# kwok, kwokctl and etcd are built from the module in pinned/, and the stock pulumi and its YAML host from kdeploy's own module,
+# kwok, kwokctl and etcd are built from the module in pinned/. helm, pulumi and its YAML host are built from kdeploy's own module,
 # at the versions that kdeploy links. python needs micromamba, and tsc npm. Any other program is taken from PATH, else installed with micromamba;
 # without micromamba, kwokctl downloads the Kubernetes binaries.
 set -eu
 
 kube_minor=34
 kube_version=1.$kube_minor.3
+linter_version=v2.16.0
 
 checkout=$(cd "$(dirname "$0")/.." && pwd)
-module=$checkout/tools/pinned
+pinned=$checkout/tools/pinned
 root=$checkout/.tools
 bin=$root/bin
 mkdir -p "$bin"
-
-go_package() {
-	case $1 in
-	kwok | kwokctl) echo "sigs.k8s.io/kwok/cmd/$1" ;;
-	etcd) echo go.etcd.io/etcd/server/v3 ;;
-	esac
-}
 
 conda_package() {
 	case $1 in
 	kube-*) echo "kubernetes-server=$kube_version" ;;
 	kubectl) echo "kubernetes-client=$kube_version" ;;
-	helm) echo kubernetes-helm ;;
 	weed) echo seaweedfs ;;
 	*) echo "$1" ;;
 	esac
 }
 
-# suits NAME PATH rejects versions that the cluster or the lint config cannot work with.
+# suits NAME PATH rejects versions that the cluster cannot work with.
 suits() {
 	supported="v1\.($((kube_minor - 1))|$kube_minor|$((kube_minor + 1)))\."
 	case $1 in
 	kube-*) "$2" --version | grep -Eq "$supported" ;;
 	kubectl) KUBECONFIG=/dev/null "$2" version --client | grep -Eq "$supported" ;;
-	# It reads no Go newer than the one that built it, and only version 2 has formatters.
-	golangci-lint) "$2" version | grep -Eq 'built with go1\.(2[6-9]|[3-9][0-9])' && "$2" help formatters >/dev/null 2>&1 ;;
 	esac
 }
 
+# build NAME MODULE PACKAGE [LINKER FLAGS] builds again whenever the module's go.mod has changed.
 build() {
-	if [ -x "$bin/$1" ] && [ -z "$(find "$module/go.mod" -newer "$bin/$1")" ]; then
+	if [ -x "$bin/$1" ] && [ -z "$(find "$2/go.mod" -newer "$bin/$1")" ]; then
 		return
 	fi
 	echo "building $1" >&2
-	env -u GOOS -u GOARCH go build -C "$module" -ldflags "-s -w" -o "$bin/$1" "$(go_package "$1")"
-	touch "$bin/$1"
+	rm -f "$bin/$1"
+	env -u GOOS -u GOARCH go build -C "$2" -ldflags "-s -w ${4-}" -o "$bin/$1" "$3"
 }
 
-build_pulumi() (
-	cd "$checkout"
-	version=$(go list -m -f '{{.Version}}' github.com/pulumi/pulumi/pkg/v3)
-	if [ -x "$bin/pulumi" ] && go version -m "$bin/pulumi" | grep -q "pulumi/pkg/v3.$version"; then
-		return
-	fi
-	echo "building pulumi" >&2
-	env -u GOOS -u GOARCH go build -ldflags "-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$version" \
-		-o "$bin/pulumi" github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
-)
+linked_version() { go list -C "$checkout" -m -f '{{.Version}}' "$1"; }
 
-# build_own NAME PACKAGE builds from kdeploy's own module.
-build_own() (
-	cd "$checkout"
-	if [ -x "$bin/$1" ] && [ -z "$(find go.mod -newer "$bin/$1")" ]; then
+# It reads no Go newer than the one that built it, so a downloaded binary may not do.
+build_linter() {
+	if [ -x "$bin/golangci-lint" ] && "$bin/golangci-lint" version | grep -qF "${linter_version#v} built with $(go env GOVERSION) "; then
 		return
 	fi
-	echo "building $1" >&2
-	env -u GOOS -u GOARCH go build -ldflags "-s -w" -o "$bin/$1" "$2"
-	touch "$bin/$1"
-)
+	echo "building golangci-lint" >&2
+	rm -f "$bin/golangci-lint"
+	GOBIN=$bin env -u GOOS -u GOARCH go install -ldflags "-s -w" "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$linter_version"
+}
 
 # Pulumi's SDK for Python is in the Go module of its SDK.
 install_python() (
@@ -90,7 +72,7 @@ install_tsc() (
 	cd "$checkout"
 	if [ -x "$bin/tsc" ] || ! command -v npm >/dev/null; then return; fi
 	echo "installing tsc with npm" >&2
-	version=$(go list -m -f '{{.Version}}' github.com/pulumi/pulumi/sdk/v3)
+	version=$(linked_version github.com/pulumi/pulumi/sdk/v3)
 	npm install --prefix "$root/node" --silent --no-audit --no-fund --ignore-scripts typescript@5 @types/node@20 "@pulumi/pulumi@${version#v}"
 	ln -sf ../node/node_modules/typescript/bin/tsc "$bin/tsc"
 )
@@ -108,7 +90,7 @@ install_with_micromamba() {
 
 # kwokctl downloads only while it creates a cluster, so this makes one and keeps its binaries.
 download_with_kwokctl() (
-	build kwokctl
+	build kwokctl "$pinned" sigs.k8s.io/kwok/cmd/kwokctl
 	echo "downloading Kubernetes $kube_version with kwokctl" >&2
 	KWOK_WORKDIR=$(mktemp -d)
 	export KWOK_WORKDIR KUBECONFIG="$KWOK_WORKDIR/kubeconfig" KUBECACHEDIR="$KWOK_WORKDIR/cache"
@@ -131,23 +113,28 @@ download_with_kwokctl() (
 
 missing=
 for name; do
-	if [ "$name" = pulumi ]; then
-		build_pulumi
-	elif [ "$name" = pulumi-language-yaml ]; then
-		build_own "$name" github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml
-	elif [ "$name" = pulumi-resource-kubernetes ]; then
-		build_own "$name" ./tools/bench # which is the stock provider under that name
-	elif [ "$name" = python ] || [ "$name" = tsc ]; then
-		"install_$name"
-	elif [ -n "$(go_package "$name")" ]; then
-		build "$name"
-	elif [ -x "$bin/$name" ]; then
-		continue
-	elif path=$(command -v "$name") && suits "$name" "$path"; then
-		ln -sf "$path" "$bin/$name"
-	else
-		missing="$missing $name"
-	fi
+	case $name in
+	kwok) build kwok "$pinned" sigs.k8s.io/kwok/cmd/kwok ;;
+	etcd) build etcd "$pinned" go.etcd.io/etcd/server/v3 ;;
+	helm) build helm "$checkout" helm.sh/helm/v4/cmd/helm ;;
+	pulumi)
+		build pulumi "$checkout" github.com/pulumi/pulumi/pkg/v3/cmd/pulumi \
+			"-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$(linked_version github.com/pulumi/pulumi/pkg/v3)"
+		;;
+	pulumi-language-yaml) build "$name" "$checkout" github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml ;;
+	pulumi-resource-kubernetes) build "$name" "$checkout/tools/stockprovider" . ;;
+	golangci-lint) build_linter ;;
+	python | tsc) "install_$name" ;;
+	*)
+		if [ -x "$bin/$name" ]; then
+			continue
+		elif path=$(command -v "$name") && suits "$name" "$path"; then
+			ln -sf "$path" "$bin/$name"
+		else
+			missing="$missing $name"
+		fi
+		;;
+	esac
 done
 # shellcheck disable=SC2086 # one word a program
 set -- $missing

@@ -48,7 +48,7 @@ func buildVersions() versions {
 		Kdeploy:  cmp.Or(version, own, unknown),
 		Pulumi:   cmp.Or(modules["github.com/pulumi/pulumi/pkg/v3"], unknown),
 		Provider: cmp.Or(modules["github.com/pulumi/pulumi-kubernetes/provider/v4"], unknown),
-		Helm:     cmp.Or(modules["helm.sh/helm/v3"], unknown),
+		Helm:     cmp.Or(modules["helm.sh/helm/v4"], unknown),
 		Go:       runtime.Version(),
 	}
 }

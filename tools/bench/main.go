@@ -17,7 +17,6 @@ import (
 )
 
 func main() {
-	serveProvider()
 	runs := flag.Int("runs", 3, "how often to run each tool")
 	only := flag.String("only", "", "comma-separated scenario `names` (default: all)")
 	list := flag.Bool("list", false, "list the scenarios and exit")

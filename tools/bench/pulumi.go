@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/blang/semver"
-	"github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/provider"
 	kustomize "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/kustomize/v2"
 	yaml "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/yaml/v2"
 	"github.com/pulumi/pulumi/sdk/v3"
@@ -22,8 +21,7 @@ import (
 
 const providerName = "pulumi-resource-kubernetes"
 
-// plainPulumi is one inline program with one component and a file backend. This program plays the stock
-// provider, so nothing is downloaded.
+// plainPulumi is one inline program with one component and a file backend.
 func plainPulumi(ctx context.Context, l *lab, t trial) (func(step) error, error) {
 	return inPulumi(ctx, l, component(l.dir, t.work))
 }
@@ -41,11 +39,9 @@ func asResource(ctx context.Context, l *lab, t trial) (func(step) error, error) 
 
 func inPulumi(ctx context.Context, l *lab, program pulumi.RunFunc) (func(step) error, error) {
 	plugins, state := filepath.Join(l.dir, "plugins"), filepath.Join(l.dir, "state")
-	self, err := os.Executable()
-	if err == nil {
-		err = errors.Join(os.Mkdir(plugins, 0o700), os.Mkdir(state, 0o700),
-			os.Symlink(self, filepath.Join(plugins, providerName)), os.Symlink(l.binary, filepath.Join(plugins, "pulumi-resource-kdeploy")))
-	}
+	err := errors.Join(os.Mkdir(plugins, 0o700), os.Mkdir(state, 0o700),
+		os.Symlink(filepath.Join(l.tools, providerName), filepath.Join(plugins, providerName)),
+		os.Symlink(l.binary, filepath.Join(plugins, "pulumi-resource-kdeploy")))
 	if err != nil {
 		return nil, err
 	}
@@ -82,14 +78,6 @@ func component(dir string, work workload) pulumi.RunFunc {
 			SkipAwait: pulumi.Bool(true), // no other tool in the benchmark waits for pods
 		})
 		return err
-	}
-}
-
-// serveProvider makes this program the stock Kubernetes provider, if Pulumi started it under that name.
-func serveProvider() {
-	if filepath.Base(os.Args[0]) == providerName {
-		provider.Serve("kubernetes", "4.32.0", nil, nil)
-		os.Exit(0)
 	}
 }
 

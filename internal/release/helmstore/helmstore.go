@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strconv"
 
-	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/storage/driver"
+	releasecommon "helm.sh/helm/v4/pkg/release/common"
+	release "helm.sh/helm/v4/pkg/release/v1"
+	"helm.sh/helm/v4/pkg/storage/driver"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -65,7 +66,7 @@ func list(ctx context.Context, client *kube.Client, namespace, selector string) 
 	var releases []*release.Release
 	for _, key := range slices.Sorted(maps.Keys(latest)) {
 		secret := latest[key]
-		if secret.GetLabels()["status"] == string(release.StatusUninstalled) {
+		if secret.GetLabels()["status"] == string(releasecommon.StatusUninstalled) {
 			continue
 		}
 		stored, err := driver.NewSecrets(withContext{client.Typed.CoreV1().Secrets(secret.GetNamespace()), ctx}).Get(secret.GetName())

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/helmpath"
+	"helm.sh/helm/v4/pkg/helmpath"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kdeploy/kdeploy/config"

@@ -12,8 +12,9 @@ import (
 	"strconv"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/release"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	releasecommon "helm.sh/helm/v4/pkg/release/common"
+	release "helm.sh/helm/v4/pkg/release/v1"
 
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -27,7 +28,7 @@ var (
 // AsHelmHasIt returns what Helm has deployed in place of a rendering, so that generated values stay. It returns
 // nil unless the chart and the values are the same.
 func (c *Chart) AsHelmHasIt(ctx context.Context, fresh *Rendering, deployed *release.Release) (*Output, error) {
-	if deployed.Info.Status != release.StatusDeployed || !c.isSameAs(deployed) {
+	if deployed.Info.Status != releasecommon.StatusDeployed || !c.isSameAs(deployed) {
 		return nil, nil
 	}
 	stored := new(*fresh)

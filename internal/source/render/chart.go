@@ -12,9 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -64,7 +65,7 @@ func LoadChart(ctx context.Context, env Env, src config.Source) (*Chart, error) 
 	if c.chart.Metadata.Type == "library" {
 		return nil, fmt.Errorf("chart %s is a library, which only other charts can use", c.chart.Name())
 	}
-	if err := chartutil.ProcessDependenciesWithMerge(c.chart, c.values); err != nil {
+	if err := chartutil.ProcessDependencies(c.chart, c.values); err != nil {
 		return nil, fmt.Errorf("chart %s: %w", c.chart.Name(), err)
 	}
 	if err := c.loadCRDs(ctx); err != nil {
@@ -215,7 +216,7 @@ func loadFolder(dir string) (*chart.Chart, error) {
 	if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err != nil {
 		return nil, errors.New("the folder has no Chart.yaml; use `files` for plain manifests and `kustomize` for a kustomization")
 	}
-	budget := loader.MaxDecompressedChartSize
+	budget := archive.MaxDecompressedChartSize
 	// The trailing separator follows a link to the folder.
 	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		name, _ := relativeTo(dir, path)
@@ -241,7 +242,7 @@ func loadFolder(dir string) (*chart.Chart, error) {
 }
 
 func loadArchive(archive []byte) (*chart.Chart, error) {
-	budget := loader.MaxDecompressedChartSize
+	budget := archive.MaxDecompressedChartSize
 	files, err := unpack(archive, &budget, 0)
 	if err != nil {
 		return nil, fmt.Errorf("not a usable chart archive: %w", err)
@@ -251,17 +252,17 @@ func loadArchive(archive []byte) (*chart.Chart, error) {
 
 // unpack applies one size limit to an archive and all archives nested in it. Helm limits
 // each separately.
-func unpack(archive []byte, budget *int64, depth int) ([]*loader.BufferedFile, error) {
+func unpack(archive []byte, budget *int64, depth int) ([]*archive.BufferedFile, error) {
 	if depth > maxChartNesting {
 		return nil, fmt.Errorf("archives nest deeper than the limit of %d", maxChartNesting)
 	}
-	files, err := loader.LoadArchiveFiles(bytes.NewReader(archive))
+	files, err := archive.LoadArchiveFiles(bytes.NewReader(archive))
 	if err != nil {
 		return nil, err
 	}
 	for _, file := range files {
 		if *budget -= int64(len(file.Data)); *budget < 0 {
-			return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB", loader.MaxDecompressedChartSize>>20)
+			return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB", archive.MaxDecompressedChartSize>>20)
 		}
 		if err := checkChartFile(file.Name, file.Data, budget, depth); err != nil {
 			return nil, err

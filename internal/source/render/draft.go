@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v4/pkg/chart/common"
 
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -21,7 +21,7 @@ import (
 type renderer struct {
 	*Chart
 	env        Env
-	caps       *chartutil.Capabilities
+	caps       *common.Capabilities
 	cluster    *lookups
 	inputs     string
 	upgrade    bool
@@ -45,7 +45,7 @@ func (r *renderer) execute(ctx context.Context, revision int, upgrade bool, look
 	}
 	done, err := r.env.run(ctx, r.budget, job{Templates: &templatesJob{
 		Chart: packed, Values: values, Capabilities: r.caps, ClockAhead: r.clockAhead,
-		Release: chartutil.ReleaseOptions{Name: r.releaseName(), Namespace: r.namespace(), Revision: revision, IsUpgrade: upgrade, IsInstall: !upgrade},
+		Release: common.ReleaseOptions{Name: r.releaseName(), Namespace: r.namespace(), Revision: revision, IsUpgrade: upgrade, IsInstall: !upgrade},
 	}}, func(ctx context.Context, question []byte) ([]byte, error) {
 		var q query
 		if err := json.Unmarshal(question, &q); err != nil {

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v4/pkg/chart/common"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
 )
 
 var listsAPIVersions = regexp.MustCompile(`(range|toYaml|toJson|join|len) [^}]*\.APIVersions[^.]|\.APIVersions\s*\|\s*(toYaml|toJson|join|len)`)
@@ -47,7 +47,7 @@ func digestChart(root *chart.Chart, values map[string]any) (chartContent, error)
 		add(current.ChartFullPath(), data, true)
 		add("schema", current.Schema, false)
 		files := slices.Concat(current.Templates, current.Files)
-		slices.SortFunc(files, func(a, b *chart.File) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortFunc(files, func(a, b *common.File) int { return cmp.Compare(a.Name, b.Name) })
 		for _, file := range files {
 			add(file.Name, file.Data, !strings.HasPrefix(file.Name, "crds/") && !strings.HasSuffix(file.Name, ".md"))
 		}
@@ -64,7 +64,7 @@ func (c chartContent) mentions(word string) bool { return bytes.Contains(c.text,
 // inputsDigest hashes what determines the rendering. It omits the capabilities that the
 // chart never mentions, so that installing an unrelated CRD does not regenerate its random
 // passwords.
-func (c *Chart) inputsDigest(caps *chartutil.Capabilities) string {
+func (c *Chart) inputsDigest(caps *common.Capabilities) string {
 	parts := []string{c.content.digest, c.releaseName(), c.namespace()}
 	if c.content.mentions("KubeVersion") {
 		// The patch version is omitted, because managed clusters upgrade it automatically.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v4/pkg/chart/common"
 )
 
 // largeNumberTypes are the ways to give a chart a whole number of a million or more, in the order to try them.
@@ -54,7 +54,7 @@ func (n largeInt) Format(state fmt.State, verb rune) {
 // convertIntegers replaces, in place, the integers that helmNumbers has left.
 func convertIntegers(value any, convert func(int64) any) any {
 	switch v := value.(type) {
-	case chartutil.Values:
+	case common.Values:
 		convertIntegers(map[string]any(v), convert)
 	case map[string]any:
 		for key, item := range v {

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/releaseutil"
+	"helm.sh/helm/v4/pkg/chart/common"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -114,7 +115,7 @@ func (r *renderer) renderAnew(ctx context.Context, revision int, deployed []*obj
 	return next, ctx.Err()
 }
 
-func (c *Chart) capabilities(env Env) (*chartutil.Capabilities, error) {
+func (c *Chart) capabilities(env Env) (*common.Capabilities, error) {
 	text := "v" + strings.TrimPrefix(cmp.Or(env.KubeVersion, defaultKubeVersion), "v")
 	parsed, err := version.ParseGeneric(text)
 	if err != nil {
@@ -128,8 +129,8 @@ func (c *Chart) capabilities(env Env) (*chartutil.Capabilities, error) {
 	if needed := c.chart.Metadata.KubeVersion; needed != "" && !chartutil.IsCompatibleRange(needed, plain) && !chartutil.IsCompatibleRange(needed, text) {
 		return nil, fmt.Errorf("chart %s requires kubeVersion %s, but Kubernetes is %s; use another version of the chart", c.chart.Name(), needed, text)
 	}
-	caps := chartutil.DefaultCapabilities.Copy()
-	caps.KubeVersion = chartutil.KubeVersion{Version: text, Major: fmt.Sprint(parsed.Major()), Minor: fmt.Sprint(parsed.Minor())}
+	caps := common.DefaultCapabilities.Copy()
+	caps.KubeVersion = common.KubeVersion{Version: text, Major: fmt.Sprint(parsed.Major()), Minor: fmt.Sprint(parsed.Minor())}
 	if env.Lookup != nil {
 		caps.APIVersions = nil
 	}

@@ -10,9 +10,10 @@ import (
 	"maps"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/engine"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kdeploy/kdeploy/internal/source/render/worker"
@@ -23,8 +24,8 @@ type templatesJob struct {
 	Chart packedChart
 	// Values are JSON.
 	Values       []byte
-	Release      chartutil.ReleaseOptions
-	Capabilities *chartutil.Capabilities
+	Release      common.ReleaseOptions
+	Capabilities *common.Capabilities
 	ClockAhead   bool
 }
 
@@ -32,7 +33,7 @@ type templatesJob struct {
 type packedChart struct {
 	// Metadata and Values are JSON.
 	Metadata, Values, Schema []byte
-	Templates, Files         []*chart.File
+	Templates, Files         []*common.File
 	Dependencies             []packedChart
 }
 
@@ -100,7 +101,7 @@ func (j *templatesJob) execute(cluster engine.ClientProvider, convert func(int64
 		return nil, err
 	}
 	helmNumbers(given)
-	values, err := chartutil.ToRenderValues(loaded, given, j.Release, j.Capabilities)
+	values, err := commonutil.ToRenderValues(loaded, given, j.Release, j.Capabilities)
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/release"
+	releasecommon "helm.sh/helm/v4/pkg/release/common"
+	release "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -148,7 +149,7 @@ func (im *importer) addSource(ctx context.Context, name string, r *release.Relea
 		im.line(inSource, "release", r.Name)
 	}
 	im.line(inSource, "namespace", r.Namespace)
-	if r.Info.Status != release.StatusDeployed {
+	if r.Info.Status != releasecommon.StatusDeployed {
 		im.warn(r, "its last revision is %s, so the cluster may not have these values yet", r.Info.Status)
 	}
 	if strings.Contains(r.Manifest, "helm.toolkit.fluxcd.io/name") {
