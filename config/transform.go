@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/text/spell"
@@ -121,14 +121,14 @@ func checkGlob(found *problems, at keyPath, glob string) {
 func checkLabels(found *problems, at keyPath, labels map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		checkMetadataKey(found, at.key(key), key)
-		if len(validation.IsValidLabelValue(labels[key])) > 0 {
+		if len(content.IsLabelValue(labels[key])) > 0 {
 			found.add(at.key(key), `%q is not a label's value; use up to 63 letters, digits, "-", "_" and ".", with a letter or digit at both ends`, labels[key])
 		}
 	}
 }
 
 func checkMetadataKey(found *problems, at keyPath, key string) {
-	if len(validation.IsQualifiedName(key)) > 0 {
+	if len(content.IsLabelKey(key)) > 0 {
 		found.add(at, `not a valid key; write [DOMAIN/]NAME, where NAME has up to 63 letters, digits, "-", "_" and "."`)
 	}
 }

@@ -28,25 +28,17 @@ func (r *recorder) NewResource(args pulumi.MockResourceArgs) (string, resource.P
 	return args.Name, args.Inputs, err
 }
 
-func TestWhatTheProgramsRegister(t *testing.T) {
-	for name, c := range map[string]struct {
-		program pulumi.RunFunc
-		want    []string
-	}{
-		"ConfigFile": {programs.ConfigFile("web", "web.yaml"), []string{`kubernetes:yaml/v2:ConfigFile web {"file":"web.yaml","skipAwait":true}`}},
-		"Directory":  {programs.Directory("web", "overlay"), []string{`kubernetes:kustomize/v2:Directory web {"directory":"overlay","skipAwait":true}`}},
-		"Chart":      {programs.Chart("web", "chart"), []string{`kubernetes:helm.sh/v4:Chart web {"chart":"chart","name":"kdeploy","skipAwait":true}`}},
-		"CRDShard": {programs.CRDShard(map[string]string{"bees.example.com": "2", "ants.example.com": "1"}), []string{
-			`kdeploy:index:CustomResourceDefinition ants.example.com {"digest":"1","name":"ants.example.com"}`,
-			`kdeploy:index:CustomResourceDefinition bees.example.com {"digest":"2","name":"bees.example.com"}`,
-		}},
-	} {
-		engine := &recorder{}
-		if err := pulumi.RunErr(c.program, pulumi.WithMocks("project", "stack", engine)); err != nil {
-			t.Fatalf("%s: %v", name, err)
-		}
-		if slices.Sort(engine.registered); !slices.Equal(engine.registered, c.want) {
-			t.Errorf("%s registers %q, want %q", name, engine.registered, c.want)
-		}
+func TestAShardRegistersEachCRDAsANameAndADigest(t *testing.T) {
+	engine := &recorder{}
+	program := programs.CRDShard(map[string]string{"bees.example.com": "2", "ants.example.com": "1"})
+	if err := pulumi.RunErr(program, pulumi.WithMocks("project", "stack", engine)); err != nil {
+		t.Fatal(err)
+	}
+	want := []string{
+		`kdeploy:index:CustomResourceDefinition ants.example.com {"digest":"1","name":"ants.example.com"}`,
+		`kdeploy:index:CustomResourceDefinition bees.example.com {"digest":"2","name":"bees.example.com"}`,
+	}
+	if slices.Sort(engine.registered); !slices.Equal(engine.registered, want) {
+		t.Errorf("it registers %q, want %q", engine.registered, want)
 	}
 }

@@ -1,3 +1,5 @@
+// Package programs holds the inline Pulumi programs that kdeploy's stacks run, Source and CRDShard.
+// NewDeployment is for your own Pulumi program.
 package programs
 
 import (

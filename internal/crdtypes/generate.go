@@ -44,7 +44,7 @@ func Generate(crds []*unstructured.Unstructured, language Language, goPackage st
 	slices.SortFunc(typed, func(a, b apiextensionsv1.CustomResourceDefinition) int { return strings.Compare(a.Name, b.Name) })
 	b := newBuilder(language)
 	b.addCRDs(typed)
-	pkg, err := schema.ImportSpec(b.spec, nil, schema.ValidationOptions{})
+	pkg, err := schema.ImportSpec(b.spec, nil, schema.NewNullLoader(), schema.ValidationOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("describe the CRDs as a Pulumi package: %w", err)
 	}

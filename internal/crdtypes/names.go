@@ -85,7 +85,7 @@ func isReservedFolder(name string) bool {
 		generated  = "meta types config provider utilities internal index pulumi inputs outputs enums vendor bin"
 		javaScript = "catch class debugger delete do enum export extends false function instanceof let new null static super this throw true typeof void"
 	)
-	return gotoken.IsKeyword(name) || python.Keywords.Has(name) || slices.Contains(strings.Fields(generated+" "+javaScript), name)
+	return gotoken.IsKeyword(name) || python.Keywords.Contains(name) || slices.Contains(strings.Fields(generated+" "+javaScript), name)
 }
 
 // claim takes a name with all that are derived from it, unless one of those is taken.
@@ -162,7 +162,7 @@ func (n *names) properties(keys []string, isResource bool) []string {
 			continue
 		}
 		name := cmp.Or(pascalCase(key), "Key")
-		if name = strings.ToLower(name[:1]) + name[1:]; !identifier.MatchString(name) || python.Keywords.Has(strings.ToLower(name)) {
+		if name = strings.ToLower(name[:1]) + name[1:]; !identifier.MatchString(name) || python.Keywords.Contains(strings.ToLower(name)) {
 			name = "key" + pascalCase(key)
 		}
 		properties[i], n.keys = fmt.Sprint(numbered(name, claim), aliasMark, len(n.keys)), append(n.keys, key)

@@ -137,14 +137,14 @@ func (s *server) Diff(_ context.Context, request *pulumirpc.DiffRequest) (*pulum
 		response.Changes, response.Diffs = pulumirpc.DiffResponse_DIFF_SOME, append(response.Diffs, string(key))
 		response.DetailedDiff[string(key)] = &pulumirpc.PropertyDiff{Kind: kind, InputDiff: inInputs}
 	}
-	if diff := givenByUser(olds).DiffIncludeUnknowns(givenByUser(news)); diff != nil {
+	if diff := givenByUser(olds).Diff(givenByUser(news)); diff != nil {
 		for _, key := range diff.ChangedKeys() {
 			switch {
 			case diff.Added(key):
 				differs(key, pulumirpc.PropertyDiff_ADD, true)
 			case diff.Deleted(key):
 				differs(key, pulumirpc.PropertyDiff_DELETE, true)
-			default:
+			case !olds[key].DeepEqualsIncludeUnknowns(news[key]):
 				differs(key, pulumirpc.PropertyDiff_UPDATE, true)
 			}
 		}

@@ -64,7 +64,7 @@ func (s *versionSchema) validate(ctx context.Context, content map[string]any, wi
 		delete(content, "status") // Its default may have brought it back.
 	}
 	errs := validation.ValidateCustomResource(nil, content, s.openAPI)
-	errs = append(errs, objectmeta.Validate(nil, content, s.structural, false)...)
+	errs = append(errs, objectmeta.Validate(ctx, nil, content, s.structural, false)...)
 	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, s.structural, content)...)
 	if s.rules != nil && !slices.ContainsFunc(errs, preventsCEL) {
 		broken, _ := s.rules.Validate(ctx, nil, s.structural, content, nil, celconfig.RuntimeCELCostBudget)

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -15,7 +15,7 @@ import (
 // Stricter rules for a kind are left to the API server.
 func checkIdentity(o *object.Object) []violation {
 	var violations []violation
-	if messages := path.IsValidPathSegmentName(o.GetName()); len(messages) > 0 {
+	if messages := content.IsPathSegmentName(o.GetName()); len(messages) > 0 {
 		violations = append(violations, violation{"metadata.name", strings.Join(messages, "; ")})
 	}
 	if namespace := o.GetNamespace(); namespace != "" && len(utilvalidation.IsDNS1123Label(namespace)) > 0 {
@@ -36,7 +36,7 @@ func (c *typeChecker) metadataSyntax(metadata map[string]any) {
 		if !c.isQualifiedName(key) {
 			c.failAt(c.at.Key("labels").Key(key), badKey)
 		}
-		if text, _ := value.(string); len(utilvalidation.IsValidLabelValue(text)) > 0 {
+		if text, _ := value.(string); len(content.IsLabelValue(text)) > 0 {
 			c.failAt(c.at.Key("labels").Key(key), "the value must be "+word)
 		}
 	}
@@ -58,7 +58,7 @@ func (c *typeChecker) metadataSyntax(metadata map[string]any) {
 func (c *typeChecker) isQualifiedName(key string) bool {
 	valid, seen := c.qualifiedNames[key]
 	if !seen {
-		valid = len(utilvalidation.IsQualifiedName(key)) == 0
+		valid = len(content.IsLabelKey(key)) == 0
 		c.qualifiedNames[key] = valid
 	}
 	return valid

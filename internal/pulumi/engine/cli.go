@@ -40,7 +40,7 @@ func runCLI(c command, stdout io.Writer, more ...*cobra.Command) int {
 	root.PersistentFlags().StringVar(&color, "color", "auto", "colour the output: always, never, raw or auto")
 	root.AddCommand(stack.NewStackCmd(), statecmd.NewStateCmd(), versioncmd.NewVersionCmd())
 	if c.UserDir == "" {
-		root.AddCommand(operations.NewUpCmd())
+		root.AddCommand(operations.NewUpCmd(nil))
 	}
 	root.AddCommand(more...)
 	root.SetArgs(c.Args)

@@ -44,7 +44,7 @@ func runProjectCLI(args []string) int {
 		return 1
 	}
 	c := command{Args: args, Env: []string{fmt.Sprint("PULUMI_DEBUG_LANGUAGES=yaml:", host.Port)}}
-	return runCLI(c, os.Stdout, operations.NewPreviewCmd(), operations.NewDestroyCmd(), configcmd.NewConfigCmd(workspace.Instance))
+	return runCLI(c, os.Stdout, operations.NewPreviewCmd(nil), operations.NewDestroyCmd(nil), configcmd.NewConfigCmd(workspace.Instance))
 }
 
 // yamlHost lets the engine attach to the language host of Pulumi YAML, which expects to be started with the engine's address.

@@ -14,9 +14,9 @@ import (
 	"helm.sh/helm/v4/pkg/storage/driver"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/validation"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
@@ -33,7 +33,7 @@ func List(ctx context.Context, client *kube.Client, namespace string) ([]*releas
 
 // Find returns nil for a release that Helm does not have, or that may not be read.
 func Find(ctx context.Context, client *kube.Client, namespace, name string) (*release.Release, error) {
-	if len(validation.IsValidLabelValue(name)) > 0 {
+	if len(content.IsLabelValue(name)) > 0 {
 		return nil, nil
 	}
 	// Flux can store a release in another namespace than its objects.
@@ -69,11 +69,11 @@ func list(ctx context.Context, client *kube.Client, namespace, selector string) 
 		if secret.GetLabels()["status"] == string(releasecommon.StatusUninstalled) {
 			continue
 		}
-		stored, err := driver.NewSecrets(withContext{client.Typed.CoreV1().Secrets(secret.GetNamespace()), ctx}).Get(secret.GetName())
+		decoded, err := driver.NewSecrets(withContext{client.Typed.CoreV1().Secrets(secret.GetNamespace()), ctx}).Get(secret.GetName())
 		if err != nil {
 			return nil, fmt.Errorf("read Helm's %s: %w", object.IDOf(secret), err)
 		}
-		if stored.Chart != nil && stored.Chart.Metadata != nil && stored.Info != nil {
+		if stored, ok := decoded.(*release.Release); ok && stored.Chart != nil && stored.Chart.Metadata != nil && stored.Info != nil {
 			releases = append(releases, stored)
 		}
 	}

@@ -24,8 +24,13 @@ import (
 	"github.com/kdeploy/kdeploy/internal/source/render/worker"
 )
 
-// maxChartNesting stops dependencies and archives that contain themselves.
-const maxChartNesting = 10
+const (
+	// maxChartNesting stops dependencies and archives that contain themselves.
+	maxChartNesting = 10
+	// maxChartSize is what a chart and the archives in it may unpack to. It is below Helm's limit,
+	// because the chart is copied to the worker, whose memory is limited.
+	maxChartSize = 100 << 20
+)
 
 // Chart is a source's chart with its values, ready to be rendered.
 type Chart struct {
@@ -124,11 +129,11 @@ type chartLoader struct {
 }
 
 func (l *chartLoader) remote(ctx context.Context, ref fetch.ChartRef, depth int) (*chart.Chart, error) {
-	archive, err := l.env.Fetcher.Chart(ctx, ref, l.auth.forURL(cmp.Or(ref.Repo, ref.Name)))
+	data, err := l.env.Fetcher.Chart(ctx, ref, l.auth.forURL(cmp.Or(ref.Repo, ref.Name)))
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := loadArchive(archive)
+	loaded, err := loadArchive(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ref, err)
 	}
@@ -147,11 +152,11 @@ func (l *chartLoader) local(ctx context.Context, path string, depth int) (*chart
 		dir = path
 		loaded, err = loadFolder(path)
 	} else {
-		var archive []byte
-		if archive, err = readFile(name, path); err != nil {
+		var data []byte
+		if data, err = readFile(name, path); err != nil {
 			return nil, err
 		}
-		loaded, err = loadArchive(archive)
+		loaded, err = loadArchive(data)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -216,7 +221,7 @@ func loadFolder(dir string) (*chart.Chart, error) {
 	if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err != nil {
 		return nil, errors.New("the folder has no Chart.yaml; use `files` for plain manifests and `kustomize` for a kustomization")
 	}
-	budget := archive.MaxDecompressedChartSize
+	budget := newUnpackBudget()
 	// The trailing separator follows a link to the folder.
 	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		name, _ := relativeTo(dir, path)
@@ -233,7 +238,7 @@ func loadFolder(dir string) (*chart.Chart, error) {
 		if err != nil {
 			return err
 		}
-		return checkChartFile(name, data, &budget, 0)
+		return checkChartFile(name, data, budget, 0)
 	})
 	if err != nil {
 		return nil, err
@@ -241,29 +246,28 @@ func loadFolder(dir string) (*chart.Chart, error) {
 	return loader.LoadDir(dir)
 }
 
-func loadArchive(archive []byte) (*chart.Chart, error) {
-	budget := archive.MaxDecompressedChartSize
-	files, err := unpack(archive, &budget, 0)
+func loadArchive(data []byte) (*chart.Chart, error) {
+	files, err := unpack(data, newUnpackBudget(), 0)
 	if err != nil {
 		return nil, fmt.Errorf("not a usable chart archive: %w", err)
 	}
 	return loader.LoadFiles(files)
 }
 
-// unpack applies one size limit to an archive and all archives nested in it. Helm limits
-// each separately.
-func unpack(archive []byte, budget *int64, depth int) ([]*archive.BufferedFile, error) {
+func newUnpackBudget() *archive.BudgetedReader {
+	return archive.NewBudgetedReader(maxChartSize, archive.MaxChartTarEntryCount)
+}
+
+// unpack also checks the archives that are nested in this one.
+func unpack(data []byte, budget *archive.BudgetedReader, depth int) ([]*archive.BufferedFile, error) {
 	if depth > maxChartNesting {
 		return nil, fmt.Errorf("archives nest deeper than the limit of %d", maxChartNesting)
 	}
-	files, err := archive.LoadArchiveFiles(bytes.NewReader(archive))
+	files, err := archive.LoadArchiveFilesWithBudget(bytes.NewReader(data), budget)
 	if err != nil {
 		return nil, err
 	}
 	for _, file := range files {
-		if *budget -= int64(len(file.Data)); *budget < 0 {
-			return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB", archive.MaxDecompressedChartSize>>20)
-		}
 		if err := checkChartFile(file.Name, file.Data, budget, depth); err != nil {
 			return nil, err
 		}
@@ -272,7 +276,7 @@ func unpack(archive []byte, budget *int64, depth int) ([]*archive.BufferedFile, 
 }
 
 // checkChartFile refuses what would grow without bounds in Helm's loader.
-func checkChartFile(name string, data []byte, budget *int64, depth int) (err error) {
+func checkChartFile(name string, data []byte, budget *archive.BudgetedReader, depth int) (err error) {
 	if isSubchartArchive(name) {
 		_, err = unpack(data, budget, depth+1)
 	} else if isParsedByHelm(name) {

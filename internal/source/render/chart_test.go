@@ -187,7 +187,7 @@ func TestArchivesWithoutEndOrOutsideTheirFolderAreRefused(t *testing.T) {
 		"../outside.tgz": archiveOf(t, tree{"web/../../escaped": "x"}),
 	}))
 	equal(t, names(renderWeb(t, env, config.Source{Chart: "good.tgz"}, nil).Objects), "a")
-	for chart, want := range map[string]string{"web": "archives nest deeper", "wide.tgz": "more than the limit of 100 MiB", "outside.tgz": "parent directory"} {
+	for chart, want := range map[string]string{"web": "archives nest deeper", "wide.tgz": "exceeds maximum decompressed size of 104857600 bytes", "outside.tgz": "parent directory"} {
 		_, err := tryWeb(t, env, config.Source{Chart: chart}, nil)
 		fails(t, err, want)
 	}

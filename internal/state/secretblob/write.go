@@ -166,7 +166,10 @@ func (b *bucket) Copy(ctx context.Context, to, from string, options *driver.Copy
 	return b.store(ctx, to, compressed, false, h)
 }
 
-func (b *bucket) Delete(ctx context.Context, key string) error {
+func (b *bucket) Delete(ctx context.Context, key string, options *driver.DeleteOptions) error {
+	if err := before(options.BeforeDelete); err != nil {
+		return err
+	}
 	s, err := b.lockKey(ctx, key)
 	if err != nil {
 		return err
