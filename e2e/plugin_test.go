@@ -125,7 +125,7 @@ func TestADeploymentResourceThatIsRefusedOrCancelled(t *testing.T) {
 	c.kubectl("create", "namespace", c.id)
 	c.kubectl("create", "configmap", "a-0")
 	c.pulumi("stack", "init", "test").succeeds()
-	c.pulumi("preview").fails().says("ConfigMap/.*/a-0: it exists .* pass adopt: true")
+	c.pulumi("preview").fails().says("ConfigMap/.*/a-0: it exists .* set adopt: true")
 
 	c.write(deploymentProgram("app", "{adopt: true}"))
 	run := c.pulumi("up", "--yes", "--skip-preview")

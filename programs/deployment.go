@@ -30,7 +30,7 @@ type DeploymentArgs struct {
 	Kubeconfig pulumi.StringPtrInput
 	Context    pulumi.StringPtrInput
 	// These give consent, as in stacks.Options.
-	Adopt, ForceConflicts, AllowReplace, DeleteData pulumi.BoolPtrInput
+	Adopt, ForceConflicts, AllowReplace, DeleteData, MigrateCRDs, RemoveExtras pulumi.BoolPtrInput
 }
 
 // deploymentArgs has the fields of DeploymentArgs, as Pulumi sends them.
@@ -45,6 +45,8 @@ type deploymentArgs struct {
 	ForceConflicts *bool             `pulumi:"forceConflicts"`
 	AllowReplace   *bool             `pulumi:"allowReplace"`
 	DeleteData     *bool             `pulumi:"deleteData"`
+	MigrateCRDs    *bool             `pulumi:"migrateCRDs"`
+	RemoveExtras   *bool             `pulumi:"removeExtras"`
 }
 
 // ElementType implements pulumi.Input.

@@ -3,6 +3,7 @@ package stacks
 import (
 	"errors"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/plan"
@@ -19,7 +20,7 @@ var (
 	ErrLocked = errors.New("the deployment is locked")
 	// ErrNotConfirmed means that Options.Confirm returned false. Nothing of that plan was changed.
 	ErrNotConfirmed = errors.New("the plan was not confirmed")
-	// ErrConsentNeeded means that a change needs Adopt, ForceConflicts, AllowReplace, DeleteData or MigrateCRDs.
+	// ErrConsentNeeded means that a change needs one of the consents in Options, such as Adopt.
 	ErrConsentNeeded = errors.New("a change needs consent")
 	// ErrPlanDiffers means that the run would not do what Options.Plan says.
 	ErrPlanDiffers = errors.New("the saved plan does not hold")
@@ -47,7 +48,7 @@ type ConsentError struct {
 	// Object is Kind/namespace/name, or Kind/name.
 	Source, Object string
 	// These are the Options that the change needs.
-	Adopt, ForceConflicts, AllowReplace, DeleteData, MigrateCRDs bool
+	Adopt, ForceConflicts, AllowReplace, DeleteData, MigrateCRDs, RemoveExtras bool
 }
 
 // NotReadyError has the details of ErrNotReady.
@@ -68,11 +69,9 @@ func publicError(err error, mask *redact.Mask) error {
 			return &LockedError{problem{masked, ErrLocked}, mask.Text(held.Holder)}
 		}
 		if refused, ok := errors.AsType[*plan.ConsentError](cause); ok {
-			needs := refused.Needs
-			return &ConsentError{
-				problem: problem{masked, ErrConsentNeeded}, Source: source, Object: mask.Text(refused.ID.String()),
-				Adopt: needs.Adopt, ForceConflicts: needs.ForceConflicts, AllowReplace: needs.AllowReplace, DeleteData: needs.DeleteData, MigrateCRDs: needs.MigrateCRDs,
-			}
+			public := &ConsentError{problem: problem{masked, ErrConsentNeeded}, Source: source, Object: mask.Text(refused.ID.String())}
+			consent.ToFields(refused.Needs, public)
+			return public
 		}
 		if waited, ok := errors.AsType[*ready.NotReadyError](cause); ok {
 			return &NotReadyError{problem{masked, ErrNotReady}, source, mask.Text(waited.ID.String())}

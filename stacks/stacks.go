@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/rollout"
@@ -153,10 +153,7 @@ func perform(ctx context.Context, cfg *config.Config, opts Options, operation fu
 		Kubeconfig: opts.Kubeconfig, Parallel: opts.Parallel, OnEvent: opts.OnEvent, Confirm: opts.Confirm, OnPlan: opts.OnPlan,
 		SavePlan: opts.SavePlan, Plan: opts.Plan, RollbackOnFailure: opts.RollbackOnFailure,
 		Desired: desired.Options{Only: opts.Only, Offline: opts.Offline, Upgrade: opts.Upgrade},
-		Consent: plan.Consent{
-			Adopt: opts.Adopt, ForceConflicts: opts.ForceConflicts, AllowReplace: opts.AllowReplace, DeleteData: opts.DeleteData,
-			MigrateCRDs: opts.MigrateCRDs, RemoveExtras: opts.RemoveExtras,
-		},
+		Consent: consent.FromFields(opts),
 	}
 	for _, transform := range opts.Transforms {
 		options.Desired.Edits = append(options.Desired.Edits, desired.Edit{Name: transform.Name, Apply: transform.Edit})

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/stacks"
 )
 
@@ -42,7 +43,7 @@ Without --yes, destroy asks on a terminal and refuses off one.`,
 		},
 	}
 	c.onlyFlag(cmd, &opts.Only)
-	deleteDataFlag(cmd, &opts)
+	consentFlags(cmd, &opts, consent.DeleteData)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	return cmd
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/stacks"
 )
 
@@ -41,20 +42,19 @@ func (f *fileName) Set(name string) error {
 
 // planFlags are those that decide what up does, so preview takes them too.
 func (c *cli) planFlags(cmd *cobra.Command, opts *stacks.Options) {
-	flags := cmd.Flags()
-	flags.BoolVar(&opts.Adopt, "adopt", false, "take over objects that exist and are not this deployment's")
-	flags.BoolVar(&opts.ForceConflicts, "force-conflicts", false, "take over fields that a controller owns")
-	flags.BoolVar(&opts.AllowReplace, "allow-replace", false, "delete and recreate objects whose immutable fields change, and Pulumi projects' resources")
-	deleteDataFlag(cmd, opts)
-	flags.BoolVar(&opts.MigrateCRDs, "migrate-crds", false, "rewrite stored resources, so that a CRD can drop a version")
-	flags.BoolVar(&opts.RemoveExtras, "remove-extras", false, "remove fields added by hand, and what only an adopted Helm release had")
-	flags.StringArrayVar(&opts.Upgrade, "upgrade", nil, "render the chart `SOURCE` afresh, as an upgrade; repeats")
+	consentFlags(cmd, opts, consent.Every)
+	cmd.Flags().StringArrayVar(&opts.Upgrade, "upgrade", nil, "render the chart `SOURCE` afresh, as an upgrade; repeats")
 	_ = cmd.RegisterFlagCompletionFunc("upgrade", c.completeSources) // the flag exists
 	c.onlyFlag(cmd, &opts.Only)
 }
 
-func deleteDataFlag(cmd *cobra.Command, opts *stacks.Options) {
-	cmd.Flags().BoolVar(&opts.DeleteData, "delete-data", false, "also delete Namespaces, PVCs, PVs, CRDs that still have instances, and Pulumi projects' resources")
+// consentFlags defines a flag for each of the offered consents.
+func consentFlags(cmd *cobra.Command, opts *stacks.Options, offered consent.Set) {
+	for _, c := range consent.All() {
+		if offered.Has(c.Set) {
+			cmd.Flags().BoolVar(consent.FieldIn(opts, c), c.Flag, false, c.Help)
+		}
+	}
 }
 
 // noopYesFlag lets a script pass the same flags to commands that never ask.

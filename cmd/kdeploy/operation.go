@@ -53,11 +53,11 @@ func (c *cli) runOperation(ctx context.Context, op operation, cfg *config.Config
 
 func (c *cli) call(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options) *report.Report {
 	opts.Kubeconfig, opts.Offline, opts.Parallel = c.kubeconfig, c.offline, c.parallel
-	r, err := op(ctx, cfg, opts)
+	r, err := op(ctx, cfg, callbacksWithFlags(opts))
 	if err != nil && len(r.Errors) == 0 {
 		r.Errors = fault.List(err)
 	}
-	return r
+	return withFlags(r)
 }
 
 // runWithPrompt runs an operation that writes, and prints its plan and what it did. On a terminal,

@@ -62,11 +62,11 @@ func testGuards(cluster *kubetest.Space) {
 		"a replacement": {"immutable: true, data: {a: old}", "immutable: true, data: {a: new}"},
 	} {
 		cluster.Case(name+" spares an object that has taken the planned one's name", func(s *kubetest.Space) {
-			s.Must(planFor(s, s.Client, plan.Consent{}, configMap("settings", manifests[0])).batch().ApplyAll())
-			p := planFor(s, s.Client, plan.Consent{}, configMap("settings", manifests[1]))
+			s.Must(planFor(s, s.Client, 0, configMap("settings", manifests[0])).batch().ApplyAll())
+			p := planFor(s, s.Client, 0, configMap("settings", manifests[1]))
 			remove(s, theirs)
 			created := s.Create(theirs)
-			s.Says(p.batch().ApplyAll(), "it exists and is not this deployment's; pass --adopt")
+			s.Says(p.batch().ApplyAll(), "it exists and is not this deployment's; set Options.Adopt")
 			if live := s.Get(created); live.GetResourceVersion() != created.GetResourceVersion() {
 				s.Errorf("it was written to: %v", live)
 			}
@@ -75,11 +75,11 @@ func testGuards(cluster *kubetest.Space) {
 
 	cluster.Case("so does a handover", func(s *kubetest.Space) {
 		web := workload("Deployment", "", "", "")
-		s.Must(planFor(s, s.Client, plan.Consent{}, web).batch().ApplyAll())
-		p := planFor(s, s.Client, plan.Consent{}, workload("Deployment", "strategy: {type: Recreate}", "", ""))
+		s.Must(planFor(s, s.Client, 0, web).batch().ApplyAll())
+		p := planFor(s, s.Client, 0, workload("Deployment", "strategy: {type: Recreate}", "", ""))
 		remove(s, web)
 		created := s.Create(web)
-		s.Says(p.batch().ApplyAll(), "pass --adopt")
+		s.Says(p.batch().ApplyAll(), "set Options.Adopt")
 		if managers := s.Get(created).GetManagedFields(); slices.ContainsFunc(managers, plan.IsOurApply) {
 			s.Errorf("its managers are %v", managers)
 		}
@@ -96,8 +96,8 @@ func testGuards(cluster *kubetest.Space) {
 	})
 
 	cluster.Case("an object that is deleted before its update is created", func(s *kubetest.Space) {
-		s.Must(planFor(s, s.Client, plan.Consent{}, configMap("settings", "data: {a: old}")).batch().ApplyAll())
-		p := planFor(s, s.Client, plan.Consent{}, configMap("settings", "data: {a: new}"))
+		s.Must(planFor(s, s.Client, 0, configMap("settings", "data: {a: old}")).batch().ApplyAll())
+		p := planFor(s, s.Client, 0, configMap("settings", "data: {a: new}"))
 		remove(s, theirs)
 		s.Must(p.batch().ApplyAll())
 		expectData(s, "settings", "map[a:new]")
@@ -108,8 +108,8 @@ func testGuards(cluster *kubetest.Space) {
 
 	for _, unattended := range []bool{false, true} {
 		cluster.Case(fmt.Sprint("an update becomes a replacement only if nobody confirms plans: ", unattended), func(s *kubetest.Space) {
-			s.Must(planFor(s, s.Client, plan.Consent{}, configMap("settings", "data: {a: old}")).batch().ApplyAll())
-			planner := newPlanner(s, plan.Consent{})
+			s.Must(planFor(s, s.Client, 0, configMap("settings", "data: {a: old}")).batch().ApplyAll())
+			planner := newPlanner(s, 0)
 			planner.Unattended = unattended
 			p, err := tryPlan(s, s.Client, planner, configMap("settings", "data: {a: new}"))
 			s.Must(err)
@@ -142,7 +142,7 @@ func testGuards(cluster *kubetest.Space) {
 					remove(s, job)
 				}
 			})
-			p := planFor(s, client, plan.Consent{}, job)
+			p := planFor(s, client, 0, job)
 			s.Must(p.batch().ApplyAll())
 			if uid := p.steps[0].Entry.UID; uid == "" || !tc.removed && uid != s.Get(s.Parse(job)).GetUID() {
 				s.Error("its UID is not recorded")
@@ -154,7 +154,7 @@ func testGuards(cluster *kubetest.Space) {
 	}
 
 	cluster.Case("a replacement waits for the room that it leaves in a quota", func(s *kubetest.Space) {
-		s.Must(planFor(s, s.Client, plan.Consent{}, configMap("a", "immutable: true, data: {a: a}")).batch().ApplyAll())
+		s.Must(planFor(s, s.Client, 0, configMap("a", "immutable: true, data: {a: a}")).batch().ApplyAll())
 		var refused atomic.Bool
 		client := s.Spy(func(w http.ResponseWriter, r *http.Request) bool {
 			if r.Method != http.MethodPatch || refused.Swap(true) {
@@ -166,7 +166,7 @@ func testGuards(cluster *kubetest.Space) {
 				"message": "configmaps \"a\" is forbidden: exceeded quota: one"}`)
 			return true
 		})
-		p := planFor(s, client, plan.Consent{}, configMap("a", "immutable: true, data: {a: b}"))
+		p := planFor(s, client, 0, configMap("a", "immutable: true, data: {a: b}"))
 		s.Must(p.batch().ApplyAll())
 		if live := s.Get(s.Parse(configMap("a", ""))); live == nil || !refused.Load() {
 			s.Errorf("refused %t, and the cluster has %v", refused.Load(), live)

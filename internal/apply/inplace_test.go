@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/plan"
@@ -98,7 +99,7 @@ func testChangesInPlace(cluster *kubetest.Space) {
 		before, manager, patch, subresource string
 		adopt                               bool
 		after                               string
-		consent                             plan.Consent
+		consent                             consent.Set
 		// want is what the plan shows, and what happens.
 		want, wantErr string
 	}{
@@ -128,11 +129,11 @@ func testChangesInPlace(cluster *kubetest.Space) {
 		},
 		{
 			name: "a controller's port needs consent", before: service(http), manager: "operator", patch: "spec: {ports: [{name: http, port: 81, targetPort: 80}]}", after: service(http),
-			wantErr: `the change takes removing spec.ports[name=http], which is managed by "operator"; undo the change, or pass --force-conflicts`,
+			wantErr: `the change takes removing spec.ports[name=http], which is managed by "operator"; undo the change, or set Options.ForceConflicts`,
 		},
 		{
 			name: "--force-conflicts gives it", before: service(http), manager: "operator", patch: "spec: {ports: [{name: http, port: 81, targetPort: 80}]}", after: service(http),
-			consent: plan.Consent{ForceConflicts: true}, want: "spec.ports[name=http].port: 81 -> 80",
+			consent: consent.ForceConflicts, want: "spec.ports[name=http].port: 81 -> 80",
 		},
 		{
 			name: "a NodePort becomes a ClusterIP", adopt: true, before: service("type: NodePort, externalTrafficPolicy: Local, ports: [{name: http, port: 80, nodePort: 30080}]"),
@@ -200,11 +201,11 @@ func testChangesInPlace(cluster *kubetest.Space) {
 		},
 		{
 			name: "a rule about the old value takes a replacement", before: custom("Store", "v1", "size: 2"), patch: "spec: {note: c}", after: custom("Store", "v1", "size: 1"),
-			wantErr: "cannot be changed in place: spec (it can only grow); undo the change, or pass --allow-replace",
+			wantErr: "cannot be changed in place: spec (it can only grow); undo the change, or set Options.AllowReplace",
 		},
 		{
 			name: "so does an immutable field beside a leftover", before: workload("StatefulSet", "", "", ""),
-			after: workload("StatefulSet", "serviceName: other, updateStrategy: {type: OnDelete}", "", ""), wantErr: "pass --allow-replace",
+			after: workload("StatefulSet", "serviceName: other, updateStrategy: {type: OnDelete}", "", ""), wantErr: "set Options.AllowReplace",
 		},
 		{
 			name: "a bad value is the manifest's fault", before: deployment("", "", ""), after: deployment("strategy: {type: Recreate, rollingUpdate: {maxSurge: 1}}", "", ""),
@@ -213,16 +214,16 @@ func testChangesInPlace(cluster *kubetest.Space) {
 
 		{
 			name: "a pinned node port hides no bad value", before: service("type: NodePort, ports: [{port: 80, nodePort: 30091}]"),
-			after: service("type: NodePort, sessionAffinity: Foo, ports: [{port: 80, nodePort: 30091}]"), consent: plan.Consent{AllowReplace: true},
+			after: service("type: NodePort, sessionAffinity: Foo, ports: [{port: 80, nodePort: 30091}]"), consent: consent.AllowReplace,
 			wantErr: `spec.sessionAffinity: Unsupported value: "Foo"`,
 		},
 		{
 			name: "its own node port does not keep a Service from being replaced", before: service("type: NodePort, clusterIP: 10.96.0.75, ports: [{port: 80, nodePort: 30094}]"),
-			after: service("type: NodePort, clusterIP: 10.96.0.76, ports: [{port: 80, nodePort: 30094}]"), wantErr: "pass --allow-replace",
+			after: service("type: NodePort, clusterIP: 10.96.0.76, ports: [{port: 80, nodePort: 30094}]"), wantErr: "set Options.AllowReplace",
 		},
 		{
 			name: "clusterIP: None leaves", before: service("clusterIP: None, " + http), after: service(http),
-			wantErr: "cannot be changed in place: spec.clusterIP (a headless Service cannot get an address); undo the change, or pass --allow-replace",
+			wantErr: "cannot be changed in place: spec.clusterIP (a headless Service cannot get an address); undo the change, or set Options.AllowReplace",
 		},
 		{name: "an address that leaves is kept", before: service("clusterIP: 10.96.0.77, " + http), after: service(http)},
 		{
@@ -244,13 +245,15 @@ func testChangesInPlace(cluster *kubetest.Space) {
 				s.Must(err)
 			} else {
 				s.Resource(u)
-				s.Must(planFor(s, s.Client, plan.Consent{}, tc.before).batch().ApplyAll())
+				s.Must(planFor(s, s.Client, 0, tc.before).batch().ApplyAll())
 			}
 			if tc.patch != "" {
 				patchAs(s, cmp.Or(tc.manager, "kubectl-patch"), tc.before, tc.patch, strings.Fields(tc.subresource)...)
 			}
 			before := s.Get(s.Parse(tc.after))
-			tc.consent.Adopt = tc.adopt
+			if tc.adopt {
+				tc.consent |= consent.Adopt
+			}
 			p, err := tryPlan(s, s.Client, newPlanner(s, tc.consent), tc.after)
 			if tc.wantErr != "" {
 				s.Says(err, tc.wantErr)
@@ -271,7 +274,7 @@ func testChangesInPlace(cluster *kubetest.Space) {
 			if slices.ContainsFunc(after.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == kube.Manager && !plan.IsOurApply(e) }) {
 				s.Error("kdeploy owns fields that its next apply cannot remove")
 			}
-			if again := planFor(s, s.Client, plan.Consent{}, tc.after).steps[0]; again.Writes() {
+			if again := planFor(s, s.Client, 0, tc.after).steps[0]; again.Writes() {
 				s.Errorf("the next plan has %s: %s", again.Action, describeChanges(again.Fields))
 			}
 		})
@@ -280,14 +283,14 @@ func testChangesInPlace(cluster *kubetest.Space) {
 	cluster.Case("another Service's node port is no reason to replace", func(s *kubetest.Space) {
 		taken := service("type: NodePort, ports: [{port: 80, nodePort: 30093}]")
 		s.Create(strings.Replace(taken, "name: web", "name: other", 1))
-		s.Must(planFor(s, s.Client, plan.Consent{}, service("type: NodePort, ports: [{port: 80, nodePort: 30092}]")).batch().ApplyAll())
-		_, err := tryPlan(s, s.Client, newPlanner(s, plan.Consent{AllowReplace: true}), taken)
+		s.Must(planFor(s, s.Client, 0, service("type: NodePort, ports: [{port: 80, nodePort: 30092}]")).batch().ApplyAll())
+		_, err := tryPlan(s, s.Client, newPlanner(s, consent.AllowReplace), taken)
 		s.Says(err, "provided port is already allocated")
 	})
 
 	cluster.Case("with consent, a headless Service is replaced by one with an address", func(s *kubetest.Space) {
-		s.Must(planFor(s, s.Client, plan.Consent{}, service("clusterIP: None, "+http)).batch().ApplyAll())
-		s.Must(planFor(s, s.Client, plan.Consent{AllowReplace: true}, service(http)).batch().ApplyAll())
+		s.Must(planFor(s, s.Client, 0, service("clusterIP: None, "+http)).batch().ApplyAll())
+		s.Must(planFor(s, s.Client, consent.AllowReplace, service(http)).batch().ApplyAll())
 		if address, _, _ := unstructured.NestedString(s.Get(s.Parse(service(""))).Object, "spec", "clusterIP"); !strings.HasPrefix(address, "10.96.") {
 			s.Errorf("its address is %q", address)
 		}
@@ -301,14 +304,14 @@ func testChangesInPlace(cluster *kubetest.Space) {
 			"{apiVersion: example.com/v1, kind: Store, " + metadata + "}":                                        {"metadata.labels.l", "metadata.annotations.a"},
 			strings.Replace(deployment("", "", ""), "{labels:", "{annotations: {a: null}, labels:", 1):           {"spec.template.metadata.annotations.a"},
 		} {
-			s.Must(planFor(s, s.Client, plan.Consent{}, manifest).batch().ApplyAll())
+			s.Must(planFor(s, s.Client, 0, manifest).batch().ApplyAll())
 			live := s.Get(s.Parse(manifest))
 			for _, path := range paths {
 				if value, _, _ := unstructured.NestedFieldNoCopy(live.Object, strings.Split(path, ".")...); value != "" {
 					s.Errorf("%s: %s is %v", live.GetKind(), path, value)
 				}
 			}
-			if planFor(s, s.Client, plan.Consent{}, manifest).steps[0].Writes() {
+			if planFor(s, s.Client, 0, manifest).steps[0].Writes() {
 				s.Errorf("%s is written again", live.GetKind())
 			}
 		}

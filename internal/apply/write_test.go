@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
@@ -38,16 +39,16 @@ type planned struct {
 }
 
 // planFor plans with the administrator's client, and writes through client.
-func planFor(s *kubetest.Space, client *kube.Client, consent plan.Consent, manifests ...string) planned {
+func planFor(s *kubetest.Space, client *kube.Client, given consent.Set, manifests ...string) planned {
 	s.Helper()
-	p, err := tryPlan(s, client, newPlanner(s, consent), manifests...)
+	p, err := tryPlan(s, client, newPlanner(s, given), manifests...)
 	s.Must(err)
 	return p
 }
 
-func newPlanner(s *kubetest.Space, consent plan.Consent) *plan.Planner {
+func newPlanner(s *kubetest.Space, given consent.Set) *plan.Planner {
 	return &plan.Planner{
-		Client: s.Client, Deployment: "shop", Inventory: inventory.New(), StateFound: true, Consent: consent, Mask: &redact.Mask{}, Writing: true,
+		Client: s.Client, Deployment: "shop", Inventory: inventory.New(), StateFound: true, Consent: given, Mask: &redact.Mask{}, Writing: true,
 		Digest: func(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) },
 	}
 }
@@ -124,7 +125,7 @@ func TestWritesToACluster(t *testing.T) {
 
 	cluster.Case("an object is written after the earlier waves, and only once", func(s *kubetest.Space) {
 		client, written := recordWrites(s)
-		p := planFor(s, client, plan.Consent{}, web, binding, configMap("settings", ""))
+		p := planFor(s, client, 0, web, binding, configMap("settings", ""))
 		batch := p.batch()
 		s.Must(batch.Apply(s.Context(), p.steps[0].Entry.ID))
 		s.Must(batch.ApplyAll())
@@ -139,9 +140,9 @@ func TestWritesToACluster(t *testing.T) {
 	})
 
 	cluster.Case("an object that stays the same is not written", func(s *kubetest.Space) {
-		s.Must(planFor(s, s.Client, plan.Consent{}, configMap("same", ""), configMap("changed", "data: {a: old}")).batch().ApplyAll())
+		s.Must(planFor(s, s.Client, 0, configMap("same", ""), configMap("changed", "data: {a: old}")).batch().ApplyAll())
 		client, written := recordWrites(s)
-		s.Must(planFor(s, client, plan.Consent{}, configMap("same", ""), configMap("changed", "data: {a: new}")).batch().ApplyAll())
+		s.Must(planFor(s, client, 0, configMap("same", ""), configMap("changed", "data: {a: new}")).batch().ApplyAll())
 		if got := written(); !slices.Equal(got, []string{"changed"}) {
 			s.Errorf("wrote %q, want only changed", got)
 		}
@@ -156,7 +157,7 @@ func TestWritesToACluster(t *testing.T) {
 			}
 			return fails
 		})
-		p := planFor(s, client, plan.Consent{}, configMap("bad", ""), configMap("good", ""), web)
+		p := planFor(s, client, 0, configMap("bad", ""), configMap("good", ""), web)
 		batch := p.batch()
 		if err := batch.Apply(s.Context(), p.steps[2].Entry.ID); !errors.Is(err, errSkipped) {
 			s.Errorf("got %v for the Deployment, want it skipped", err)
@@ -169,27 +170,27 @@ func TestWritesToACluster(t *testing.T) {
 	})
 
 	cluster.Case("a create does not take over an object that appeared since the plan", func(s *kubetest.Space) {
-		p := planFor(s, s.Client, plan.Consent{}, configMap("settings", "data: {ours: a}"))
+		p := planFor(s, s.Client, 0, configMap("settings", "data: {ours: a}"))
 		s.Create(configMap("settings", "data: {theirs: b}"))
-		s.Says(p.batch().ApplyAll(), "it exists and is not this deployment's; pass --adopt")
+		s.Says(p.batch().ApplyAll(), "it exists and is not this deployment's; set Options.Adopt")
 		p.expectStatuses(report.Failed)
 		expectData(s, "settings", "map[theirs:b]")
 	})
 
 	cluster.Case("after an adoption, a field that leaves the manifest leaves the cluster", func(s *kubetest.Space) {
 		s.Create(configMap("settings", "data: {a: one, b: two}"))
-		p := planFor(s, s.Client, plan.Consent{Adopt: true}, configMap("settings", "data: {a: one, b: two}"))
+		p := planFor(s, s.Client, consent.Adopt, configMap("settings", "data: {a: one, b: two}"))
 		s.Must(p.batch().ApplyAll())
 		if p.steps[0].Entry.Adopting {
 			s.Error("the adoption is recorded as unfinished")
 		}
-		s.Must(planFor(s, s.Client, plan.Consent{}, configMap("settings", "data: {a: one}")).batch().ApplyAll())
+		s.Must(planFor(s, s.Client, 0, configMap("settings", "data: {a: one}")).batch().ApplyAll())
 		expectData(s, "settings", "map[a:one]")
 	})
 
 	cluster.Case("a replacement deletes the object and makes it again", func(s *kubetest.Space) {
-		s.Must(planFor(s, s.Client, plan.Consent{}, configMap("settings", "immutable: true, data: {a: old}")).batch().ApplyAll())
-		s.Must(planFor(s, s.Client, plan.Consent{}, configMap("settings", "immutable: true, data: {a: new}")).batch().ApplyAll())
+		s.Must(planFor(s, s.Client, 0, configMap("settings", "immutable: true, data: {a: old}")).batch().ApplyAll())
+		s.Must(planFor(s, s.Client, 0, configMap("settings", "immutable: true, data: {a: new}")).batch().ApplyAll())
 		expectData(s, "settings", "map[a:new]")
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -113,11 +114,11 @@ func TestPlansAgainstACluster(t *testing.T) {
 		// meanwhile happens between the last run and this plan.
 		meanwhile func(deployment)
 		wanted    []string
-		consent   Consent
+		consent   consent.Set
 		// want has NS in place of the namespace.
 		want    []string
 		wantErr string
-		needs   Consent
+		needs   consent.Set
 	}{
 		{name: "a missing object is created", wanted: []string{one}, want: []string{"create web"}},
 		{name: "an unchanged object stays the same", deployed: []string{one}, wanted: []string{one}, want: []string{"same web"}},
@@ -141,23 +142,23 @@ func TestPlansAgainstACluster(t *testing.T) {
 		},
 		{
 			name: "a controller's edit is a conflict", deployed: []string{one}, meanwhile: editedBy("operator", edit),
-			wanted: []string{one}, want: []string{"failed web"}, wantErr: `app: ConfigMap/NS/web: data.a is managed by "operator"`, needs: Consent{ForceConflicts: true},
+			wanted: []string{one}, want: []string{"failed web"}, wantErr: `app: ConfigMap/NS/web: data.a is managed by "operator"`, needs: consent.ForceConflicts,
 		},
 		{
-			name: "--force-conflicts undoes it", deployed: []string{one}, meanwhile: editedBy("operator", edit), consent: Consent{ForceConflicts: true},
+			name: "--force-conflicts undoes it", deployed: []string{one}, meanwhile: editedBy("operator", edit), consent: consent.ForceConflicts,
 			wanted: []string{one}, want: []string{"update web for drift; data.a: edited -> one"},
 		},
 		{
 			name: "an object of others is refused, and the rest is still planned", meanwhile: createdByOthers, wanted: []string{one, configMap("other", "")},
-			want: []string{"failed web", "create other"}, wantErr: "it exists and is not this deployment's", needs: Consent{Adopt: true},
+			want: []string{"failed web", "create other"}, wantErr: "it exists and is not this deployment's", needs: consent.Adopt,
 		},
 		{
 			name: "an object that another deployment took is refused", deployed: []string{one},
 			meanwhile: editedBy("kdeploy", `{"metadata": {"labels": {"kdeploy.io/deployment": "blog"}}}`),
-			wanted:    []string{one}, want: []string{"failed web"}, wantErr: `it belongs to the deployment "blog"`, needs: Consent{Adopt: true},
+			wanted:    []string{one}, want: []string{"failed web"}, wantErr: `it belongs to the deployment "blog"`, needs: consent.Adopt,
 		},
 		{
-			name: "--adopt takes an object and its fields", meanwhile: createdByOthers, wanted: []string{two}, consent: Consent{Adopt: true},
+			name: "--adopt takes an object and its fields", meanwhile: createdByOthers, wanted: []string{two}, consent: consent.Adopt,
 			want: []string{`adopt web; data.a: one -> two; metadata.labels["kdeploy.io/deployment"]: <nil> -> NS`},
 		},
 		{name: "a Namespace of others is used without owning it", wanted: []string{"{apiVersion: v1, kind: Namespace, metadata: {name: default}}"}, want: []string{"same default unowned"}},
@@ -167,19 +168,19 @@ func TestPlansAgainstACluster(t *testing.T) {
 		},
 		{
 			name: "replacing another kind needs consent", deployed: binding("view", ""), wanted: binding("edit", ""),
-			want: []string{"failed web"}, wantErr: "cannot be changed in place: roleRef", needs: Consent{AllowReplace: true},
+			want: []string{"failed web"}, wantErr: "cannot be changed in place: roleRef", needs: consent.AllowReplace,
 		},
 		{
-			name: "--allow-replace gives it", deployed: binding("view", ""), wanted: binding("edit", ""), consent: Consent{AllowReplace: true},
+			name: "--allow-replace gives it", deployed: binding("view", ""), wanted: binding("edit", ""), consent: consent.AllowReplace,
 			want: []string{"replace web; roleRef.name: view -> edit"},
 		},
 		{
-			name: "replacing a claim needs --delete-data too", deployed: claim("ReadWriteOnce"), wanted: claim("ReadWriteMany"), consent: Consent{AllowReplace: true},
-			want: []string{"failed web"}, wantErr: "delete it with its data", needs: Consent{AllowReplace: true, DeleteData: true},
+			name: "replacing a claim needs --delete-data too", deployed: claim("ReadWriteOnce"), wanted: claim("ReadWriteMany"), consent: consent.AllowReplace,
+			want: []string{"failed web"}, wantErr: "delete it with its data", needs: consent.AllowReplace | consent.DeleteData,
 		},
 		{
 			name: "a kept object is never replaced", deployed: binding("view", "helm.sh/resource-policy: keep"), wanted: binding("edit", ""),
-			consent: Consent{AllowReplace: true, DeleteData: true}, want: []string{"failed web"}, wantErr: "it is marked to be kept",
+			consent: consent.AllowReplace | consent.DeleteData, want: []string{"failed web"}, wantErr: "it is marked to be kept",
 		},
 		{
 			name: "a bad value is an error and no replacement", deployed: []string{one}, wanted: []string{configMap("web", "data: {bad key: one}")},
@@ -277,7 +278,7 @@ func TestPlansAgainstACluster(t *testing.T) {
 			return false
 		})
 		_, err := d.plan(two)
-		expect(s.T, "needs", needsOf(err), Consent{Adopt: true})
+		expect(s.T, "needs", needsOf(err), consent.Adopt)
 	})
 
 	cluster.Case("a headless Service is found although its manifest is recorded as applied", func(s *kubetest.Space) {
@@ -288,7 +289,7 @@ func TestPlansAgainstACluster(t *testing.T) {
 		d.planner.MarkApplied(plan.Steps[0], plan.Steps[0].Live)
 		plan.Record(d.planner.Inventory)
 		_, err := d.plan(fmt.Sprintf(service, ""))
-		expect(s.T, "needs", needsOf(err), Consent{AllowReplace: true})
+		expect(s.T, "needs", needsOf(err), consent.AllowReplace)
 	})
 
 	cluster.Case("an ignored field is not removed to make way for a change", func(s *kubetest.Space) {

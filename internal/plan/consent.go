@@ -1,22 +1,27 @@
 package plan
 
-import "github.com/kdeploy/kdeploy/internal/object"
+import (
+	"strings"
 
-// Consent is what the user allowed.
-type Consent struct {
-	Adopt, ForceConflicts, AllowReplace, DeleteData, MigrateCRDs, RemoveExtras bool
-}
+	"github.com/kdeploy/kdeploy/internal/consent"
+	"github.com/kdeploy/kdeploy/internal/object"
+)
 
-// ConsentError is a change that the user has to allow with a flag.
+// ConsentError is a change that the user has to allow.
 type ConsentError struct {
 	ID      object.ID
-	Needs   Consent
+	Needs   consent.Set
 	message string
 }
 
-// NeedsConsent is for a change that the planner does not plan: that of a Pulumi project's resource.
-func NeedsConsent(id object.ID, needs Consent, message string) *ConsentError {
-	return &ConsentError{id, needs, message}
+// NeedsConsent refuses a change. The remedy, which each front end words, replaces {consent} in the message, as in
+// "undo the change, or {consent} to replace it". Without {consent}, the remedy follows the message.
+func NeedsConsent(id object.ID, needs consent.Set, message string) error {
+	before, after, found := strings.Cut(message, "{consent}")
+	if !found {
+		before += "; "
+	}
+	return &ConsentError{id, needs, before + needs.Remedy() + after}
 }
 
 func (e *ConsentError) Error() string { return e.message }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 )
@@ -35,8 +36,8 @@ func checkCRDChange(crd *object.Object, live *unstructured.Unstructured, mayMigr
 	stored, _, _ := unstructured.NestedStringSlice(live.Object, "status", "storedVersions")
 	dropped = slices.DeleteFunc(stored, func(version string) bool { return slices.Contains(wanted.Versions, version) })
 	if len(dropped) > 0 && !mayMigrate {
-		return nil, &ConsentError{crd.ID(), Consent{MigrateCRDs: true}, fmt.Sprintf("it drops the stored version %s, which would leave objects unreadable; "+
-			"keep that version, or pass --migrate-crds to rewrite them first", strings.Join(dropped, ", "))}
+		return nil, NeedsConsent(crd.ID(), consent.MigrateCRDs, fmt.Sprintf("it drops the stored version %s, which would leave objects unreadable; "+
+			"keep that version, or {consent} to rewrite them first", strings.Join(dropped, ", ")))
 	}
 	return dropped, nil
 }

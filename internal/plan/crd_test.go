@@ -16,7 +16,7 @@ func TestACRDChangeMustLeaveItsInstancesReadable(t *testing.T) {
 		{"a stored version need not be served", "scope: Namespaced, versions: [{name: v1, served: false}, {name: v2, served: true}]", ""},
 		{
 			"a stored version may not go", "scope: Namespaced, versions: [{name: v1}]",
-			"it drops the stored version v2, which would leave objects unreadable; keep that version, or pass --migrate-crds to rewrite them first",
+			"it drops the stored version v2, which would leave objects unreadable; keep that version, or set Options.MigrateCRDs to rewrite them first",
 		},
 		{
 			"the scope may not change", "scope: Cluster, versions: [{name: v1}, {name: v2}]",

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -105,8 +106,8 @@ func (p *Planner) onDryRunError(step *Step, err error) error {
 func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 	id, foreign := step.Entry.ID, !p.owns(step)
 	// Several deployments, or a cluster's own add-ons, commonly declare the same Namespace or CRD.
-	shareable := (id.IsNamespace() || id.IsCRD()) && (!p.Consent.Adopt || ownerOf(step.Live) != "")
-	if foreign && !shareable && !p.Consent.Adopt {
+	shareable := (id.IsNamespace() || id.IsCRD()) && (!p.Consent.Has(consent.Adopt) || ownerOf(step.Live) != "")
+	if foreign && !shareable && !p.Consent.Has(consent.Adopt) {
 		step.Action = report.Adopt
 		return foreignError(step.Live)
 	}
@@ -140,7 +141,7 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 		if p.useUnowned(step, changes) {
 			return nil
 		}
-		if !p.Consent.Adopt {
+		if !p.Consent.Has(consent.Adopt) {
 			step.Action = report.Adopt
 			return fmt.Errorf("a different version of it is installed: %w", foreignError(live))
 		}
@@ -157,7 +158,7 @@ func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (change
 	step.Send, step.Hidden = p.updateBody(step, live)
 	step.Force, step.Handover, step.Migration = false, nil, nil
 	if step.Entry.IsCRD() {
-		dropped, err := checkCRDChange(step.Object, live, p.Consent.MigrateCRDs)
+		dropped, err := checkCRDChange(step.Object, live, p.Consent.Has(consent.MigrateCRDs))
 		if err != nil {
 			return nil, false, err
 		}
@@ -196,7 +197,7 @@ func (p *Planner) useUnowned(step *Step, changes []fieldpath.Change) bool {
 		if step.Entry.IsNamespace() && live[key] != value {
 			step.Warning = fmt.Sprintf("%s exists and is not this deployment's, so the labels declared for it are not applied", step.Entry.ID)
 			if ownerOf(step.Live) == "" {
-				step.Warning += "; pass --adopt to take it over"
+				step.Warning += "; " + consent.Adopt.Remedy() + " to take it over"
 			}
 		}
 	}
@@ -281,7 +282,7 @@ func (p *Planner) planUnserved(set *desired.Set, step *Step) error {
 			kube.UnknownKindError{GroupVersionKind: kind})
 	}
 	if step.Live != nil && !p.owns(step) {
-		if !p.Consent.Adopt {
+		if !p.Consent.Has(consent.Adopt) {
 			return foreignError(step.Live)
 		}
 		step.Entry.Adopting = true

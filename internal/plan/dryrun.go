@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -29,7 +30,7 @@ type conflict struct {
 }
 
 // dryRun works out what to send and whether to force it, and returns what the
-// server would store. Takeover selects further conflicts that need no --force-conflicts.
+// server would store. Takeover selects further conflicts that need no consent.
 func (p *Planner) dryRun(ctx context.Context, step *Step, takeover func(conflict) bool) (*unstructured.Unstructured, error) {
 	for {
 		options := kube.ApplyOptions{DryRun: true, Force: step.Force}
@@ -71,7 +72,7 @@ func (p *Planner) resolveConflicts(step *Step, conflicts []conflict, takeover fu
 		case isEmpty(c.value):
 			// A placeholder for a controller to fill, such as an aggregated role's rules.
 			step.Send = &unstructured.Unstructured{Object: without(step.Send.Object, c.path)}
-		case !p.Consent.ForceConflicts && (takeover == nil || !takeover(c)):
+		case !p.Consent.Has(consent.ForceConflicts) && (takeover == nil || !takeover(c)):
 			refused = append(refused, c)
 		}
 	}
@@ -93,10 +94,10 @@ func conflictError(id object.ID, conflicts []conflict) error {
 		owned = append(owned, fmt.Sprintf("%s is managed by %q", c.path, c.manager))
 		paths = append(paths, strconv.Quote(c.path.String()))
 	}
-	message := fmt.Sprintf("%s; pass --force-conflicts to take it back, or leave it to them with this transform:\n"+
+	message := fmt.Sprintf("%s; {consent} to take it back, or leave it to them with this transform:\n"+
 		"  - ignore:\n      match: {kind: %s, name: %q}\n      paths: [%s]",
 		strings.Join(owned, ", "), id.Kind, id.Name, strings.Join(slices.Compact(paths), ", "))
-	return &ConsentError{id, Consent{ForceConflicts: true}, message}
+	return NeedsConsent(id, consent.ForceConflicts, message)
 }
 
 func causesOf(err error) []metav1.StatusCause {

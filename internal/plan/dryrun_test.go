@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
@@ -88,7 +89,9 @@ func TestWhichConflictsAreForced(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			p := newPlanner()
-			p.Consent.ForceConflicts = tc.force
+			if tc.force {
+				p.Consent = consent.ForceConflicts
+			}
 			step := stepFor(t, p, &object.Object{Unstructured: objectOf(t, cmp.Or(tc.kind, "Pod"), manifest), Ignored: marks("ignore", tc.ignored)})
 			step.Send = step.manifest
 			conflicts, _ := readCauses(step.Send.Object, []metav1.StatusCause{conflictWith(`"`+tc.manager+`"`, tc.field)})
@@ -96,7 +99,7 @@ func TestWhichConflictsAreForced(t *testing.T) {
 			err := p.resolveConflicts(step, conflicts, func(conflict) bool { return tc.takeover })
 			expect(t, "forced", step.Force, tc.sent != "")
 			if tc.sent == "" {
-				expect(t, "needs", needsOf(err), Consent{ForceConflicts: true})
+				expect(t, "needs", needsOf(err), consent.ForceConflicts)
 				return
 			}
 			expect(t, "error", err, nil)
@@ -115,15 +118,15 @@ func TestARefusedConflictSuggestsAnIgnoreForItsOwnFieldsOnly(t *testing.T) {
 	})
 	expect(t, "error", textOf(p.resolveConflicts(step, conflicts, nil)),
 		`spec.replicas is managed by "autoscaler", spec.containers[name=app].image is managed by "updater"; `+
-			`pass --force-conflicts to take it back, or leave it to them with this transform:
+			`set Options.ForceConflicts to take it back, or leave it to them with this transform:
   - ignore:
       match: {kind: Deployment, name: "web"}
       paths: ["spec.replicas", "spec.containers[name=app].image"]`)
 }
 
-func needsOf(err error) Consent {
+func needsOf(err error) consent.Set {
 	if refusal, ok := errors.AsType[*ConsentError](err); ok {
 		return refusal.Needs
 	}
-	return Consent{}
+	return 0
 }

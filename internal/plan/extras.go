@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	fieldset "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -99,7 +100,7 @@ func (p *Planner) decideWithExtras(ctx context.Context, step *Step) error {
 	switch {
 	case len(confirmed) == 0:
 		return nil
-	case !p.Consent.RemoveExtras:
+	case !p.Consent.Has(consent.RemoveExtras):
 		step.FormerManagers = formerManagers(step, confirmed)
 		return nil
 	}

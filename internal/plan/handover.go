@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	fieldset "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
@@ -83,11 +84,11 @@ func (p *Planner) checkRemovable(step *Step, entries []metav1.ManagedFieldsEntry
 			}
 		}
 	}
-	if len(owned) == 0 || p.Consent.ForceConflicts {
+	if len(owned) == 0 || p.Consent.Has(consent.ForceConflicts) {
 		return nil
 	}
-	return &ConsentError{step.Entry.ID, Consent{ForceConflicts: true},
-		fmt.Sprintf("the change takes removing %s; undo the change, or pass --force-conflicts", strings.Join(owned, ", and "))}
+	return NeedsConsent(step.Entry.ID, consent.ForceConflicts,
+		fmt.Sprintf("the change takes removing %s; undo the change, or {consent}", strings.Join(owned, ", and ")))
 }
 
 // handover tries out which leftovers of one object have to go.

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -121,9 +122,9 @@ func (p *Planner) checkInstancesOf(ctx context.Context, step *Step, plan *Plan, 
 			return nil, fmt.Errorf("it cannot be migrated, since its resources may have fields that only %s shows; serve that version again in an earlier run", n.unserved)
 		case n.needsConversion:
 			return nil, fmt.Errorf("it cannot be migrated, since its resources cannot be read as %s: %w; see to the conversion webhook, or to the right to list them", n.readAs, err)
-		case p.RefuseLoss && !p.Consent.DeleteData:
-			return nil, &ConsentError{step.Entry.ID, Consent{DeleteData: true}, fmt.Sprintf(
-				"its schema narrows, and its resources cannot be read to check them: %v; mend that, or pass --delete-data", err)}
+		case p.RefuseLoss && !p.Consent.Has(consent.DeleteData):
+			return nil, NeedsConsent(step.Entry.ID, consent.DeleteData, fmt.Sprintf(
+				"its schema narrows, and its resources cannot be read to check them: %v; fix that, or {consent}", err))
 		default:
 			warnings = append(warnings, fmt.Sprintf("%s: %s narrows, and its resources cannot be read to check them: %v", step.Entry.Source, step.Entry.ID, err))
 		}
@@ -132,8 +133,8 @@ func (p *Planner) checkInstancesOf(ctx context.Context, step *Step, plan *Plan, 
 		return nil, fmt.Errorf("moving its resources to %s needs a conversion webhook, and it has none; add one, or edit them first:\n%s", step.Migration.Storage, &unconverted)
 	}
 	var refusal error
-	if len(losses.named) > 0 && p.RefuseLoss && !p.Consent.DeleteData {
-		refusal = &ConsentError{step.Entry.ID, Consent{DeleteData: true}, "its new schema drops stored data; keep those fields, or pass --delete-data:\n" + losses.String()}
+	if len(losses.named) > 0 && p.RefuseLoss && !p.Consent.Has(consent.DeleteData) {
+		refusal = NeedsConsent(step.Entry.ID, consent.DeleteData, "its new schema drops stored data; keep those fields, or {consent}:\n"+losses.String())
 		losses = harmList{}
 	}
 	for _, harm := range []harmList{losses, invalid} {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/release/helmstore"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
@@ -52,12 +53,12 @@ func (p *Planner) planLeftBehind(ctx context.Context, set *desired.Set, plan *Pl
 		}
 		plan.LeftBehind = append(plan.LeftBehind, left)
 		removal := &Removal{Entry: inventory.Entry{ID: left.ID, Version: left.Version, Source: left.Source, UID: left.UID}, Live: live, LeftBehind: true}
-		if p.Consent.RemoveExtras && live != nil && set.Selects(left.Source) && !undecided {
+		if p.Consent.Has(consent.RemoveExtras) && live != nil && set.Selects(left.Source) && !undecided {
 			if p.decideRemoval(removal); removal.Action != report.Delete || p.MayDelete == nil || p.MayDelete(left.ID) {
 				removals = append(removals, removal)
 			}
 		}
-		if p.Consent.RemoveExtras && (removal.Action != report.Delete || !slices.Contains(removals, removal)) {
+		if p.Consent.Has(consent.RemoveExtras) && (removal.Action != report.Delete || !slices.Contains(removals, removal)) {
 			plan.remaining[left.ID] = true
 		}
 	}

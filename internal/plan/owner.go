@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
@@ -34,7 +35,7 @@ func foreignError(live *unstructured.Unstructured) error {
 	} else if release, _ := helmRelease(live); release != "" {
 		reason = fmt.Sprintf("it exists and belongs to the Helm release %q", release)
 	}
-	return &ConsentError{object.IDOf(live), Consent{Adopt: true}, reason + "; pass --adopt to take it over, or take it out of the config"}
+	return NeedsConsent(object.IDOf(live), consent.Adopt, reason+"; {consent} to take it over, or take it out of the config")
 }
 
 func helmRelease(live *unstructured.Unstructured) (name, namespace string) {

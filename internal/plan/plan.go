@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -39,7 +40,7 @@ type Planner struct {
 	// Digest is keyed with the deployment's data key.
 	Digest   func([]byte) string
 	Releases *release.Manager
-	Consent  Consent
+	Consent  consent.Set
 	Mask     *redact.Mask
 	// Writing says that the plan will be carried out, so read-only credentials are an error.
 	Writing bool

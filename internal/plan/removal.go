@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
@@ -207,8 +208,8 @@ func (p *Planner) decideRemoval(removal *Removal) {
 		removal.Disowned = true
 	case removal.Keep || object.HasKeepPolicy(removal.Live):
 		removal.keep("it is marked to be kept")
-	case object.HoldsData(removal.Live) && !p.Consent.DeleteData:
-		removal.keep("it can hold data; pass --delete-data to delete it")
+	case object.HoldsData(removal.Live) && !p.Consent.Has(consent.DeleteData):
+		removal.keep("it can hold data; " + consent.DeleteData.Remedy() + " to delete it")
 	case removal.IsNamespace() && removal.Name == p.LockNamespace:
 		removal.keep("it holds kdeploy's lock or state")
 	default:
@@ -239,8 +240,8 @@ func (p *Planner) checkContents(ctx context.Context, plan *Plan, removal *Remova
 			removal.keep(fmt.Sprintf("deleting it would delete %s of the deployment %q", id, owner))
 		case slices.ContainsFunc(plan.Removals, func(other *Removal) bool { return other.ID == id && other.Action == report.Keep && !other.Disowned }):
 			removal.keep(fmt.Sprintf("deleting it would delete %s", id))
-		case !p.Consent.DeleteData && !slices.ContainsFunc(plan.Removals, func(other *Removal) bool { return other.ID == id && !other.Disowned }):
-			removal.keep(fmt.Sprintf("it still has instances, such as %s; pass --delete-data to delete them too", id))
+		case !p.Consent.Has(consent.DeleteData) && !slices.ContainsFunc(plan.Removals, func(other *Removal) bool { return other.ID == id && !other.Disowned }):
+			removal.keep(fmt.Sprintf("it still has instances, such as %s; %s to delete them too", id, consent.DeleteData.Remedy()))
 		default:
 			continue
 		}
@@ -266,8 +267,8 @@ func (p *Planner) contents(ctx context.Context, removal *Removal) (inside func(o
 	case crd == nil || !wasEstablished(crd):
 	case len(desired.DefinitionOf(&object.Object{Unstructured: crd}).Served) > 0:
 		err = fmt.Errorf("the cluster does not serve %s at the moment", removal.Name)
-	case !p.Consent.DeleteData:
-		err = fmt.Errorf("%s serves no version; pass --delete-data to delete it regardless", removal.Name)
+	case !p.Consent.Has(consent.DeleteData):
+		err = fmt.Errorf("%s serves no version; %s to delete it regardless", removal.Name, consent.DeleteData.Remedy())
 	}
 	return func(object.ID) bool { return false }, nil, err
 }

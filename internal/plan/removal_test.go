@@ -3,6 +3,7 @@ package plan
 import (
 	"testing"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -24,7 +25,7 @@ func TestWhatMayBeDeleted(t *testing.T) {
 		deleted  = outcome{action: report.Delete}
 		disowned = outcome{report.Keep, "it no longer carries this deployment's label", true}
 		marked   = outcome{report.Keep, "it is marked to be kept", false}
-		hasData  = outcome{report.Keep, "it can hold data; pass --delete-data to delete it", false}
+		hasData  = outcome{report.Keep, "it can hold data; set Options.DeleteData to delete it", false}
 	)
 	for _, tc := range []struct {
 		name, kind, live string
@@ -51,7 +52,9 @@ func TestWhatMayBeDeleted(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			p, live := newPlanner(), objectOf(t, tc.kind, tc.live)
-			p.Consent.DeleteData = tc.deleteData
+			if tc.deleteData {
+				p.Consent = consent.DeleteData
+			}
 			removal := &Removal{Entry: inventory.Entry{ID: object.IDOf(live), Keep: tc.keep}, Live: live, Reason: "an earlier reason"}
 			p.decideRemoval(removal)
 			expect(t, "outcome", outcome{removal.Action, removal.Reason, removal.Disowned}, tc.want)

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -79,12 +80,12 @@ func (p *Planner) planReplace(ctx context.Context, step *Step, invalid error) er
 	switch {
 	case step.Entry.Keep || object.HasKeepPolicy(step.Live):
 		return fmt.Errorf("%s, and it is marked to be kept; undo the change, or delete the object yourself", step.Reason)
-	case object.HoldsData(step.Live) && (!p.Consent.AllowReplace || !p.Consent.DeleteData):
-		return &ConsentError{id, Consent{AllowReplace: true, DeleteData: true},
-			step.Reason + "; undo the change, or pass --allow-replace and --delete-data to delete it with its data"}
-	case !p.Consent.AllowReplace && !id.IsJob() && !id.IsSecret() && !id.Is("", "ConfigMap"):
-		return &ConsentError{id, Consent{AllowReplace: true},
-			step.Reason + "; undo the change, or pass --allow-replace to delete the object and make it again"}
+	case object.HoldsData(step.Live) && !p.Consent.Has(consent.AllowReplace|consent.DeleteData):
+		return NeedsConsent(id, consent.AllowReplace|consent.DeleteData,
+			step.Reason+"; undo the change, or {consent} to delete it with its data")
+	case !p.Consent.Has(consent.AllowReplace) && !id.IsJob() && !id.IsSecret() && !id.Is("", "ConfigMap"):
+		return NeedsConsent(id, consent.AllowReplace,
+			step.Reason+"; undo the change, or {consent} to delete the object and make it again")
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/rollout"
@@ -82,7 +83,7 @@ func describe(r *report.Report, secrets *redact.Mask) resource.PropertyValue {
 	for _, change := range r.Changes {
 		name := fmt.Sprintf("%s: %s %s", change.Source, change.Action, change.Object)
 		if len(change.Fields) == 0 {
-			changes[name] = asInputs(cmp.Or(change.Reason, change.APIVersion))
+			changes[name] = consent.AsInputs(cmp.Or(change.Reason, change.APIVersion))
 			continue
 		}
 		fields := map[string]any{}
@@ -104,7 +105,7 @@ func describe(r *report.Report, secrets *redact.Mask) resource.PropertyValue {
 	}
 	for _, source := range r.Sources {
 		if source.Status == report.Deferred {
-			changes[source.Name+": deferred"] = source.Message
+			changes[source.Name+": deferred"] = consent.AsInputs(source.Message)
 		}
 	}
 	return resource.NewPropertyValue(changes)

@@ -16,23 +16,21 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/output"
-	"github.com/kdeploy/kdeploy/internal/plan"
 )
 
-// inputs are the resource's, as schema.json describes them.
+// inputs are the resource's, as its schema describes them.
 type inputs struct {
-	Config         []string           `json:"config"`
-	Environment    string             `json:"environment"`
-	Vars           map[string]any     `json:"vars"`
-	Secrets        map[string]*string `json:"secrets"`
-	Kubeconfig     *string            `json:"kubeconfig"`
-	Context        *string            `json:"context"`
-	Adopt          bool               `json:"adopt"`
-	ForceConflicts bool               `json:"forceConflicts"`
-	AllowReplace   bool               `json:"allowReplace"`
-	DeleteData     bool               `json:"deleteData"`
+	Config      []string           `json:"config"`
+	Environment string             `json:"environment"`
+	Vars        map[string]any     `json:"vars"`
+	Secrets     map[string]*string `json:"secrets"`
+	Kubeconfig  *string            `json:"kubeconfig"`
+	Context     *string            `json:"context"`
 
+	// consent has the inputs that are named in the table of consents.
+	consent consent.Set
 	// masked are the texts in those that Pulumi marks as secret.
 	masked []string
 }
@@ -77,7 +75,19 @@ func readInputs(properties resource.PropertyMap) (*inputs, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := json.Marshal(plain)
+	named, _ := plain.(map[string]any)
+	for _, c := range consent.All() {
+		value, present := named[c.Name]
+		given, isBool := value.(bool)
+		if present && !isBool {
+			return nil, fmt.Errorf("the input %s must be true or false", c.Name)
+		}
+		if given {
+			in.consent |= c.Set
+		}
+		delete(named, c.Name)
+	}
+	data, err := json.Marshal(named)
 	if err != nil {
 		return nil, err
 	}
@@ -93,10 +103,6 @@ func readInputs(properties resource.PropertyMap) (*inputs, error) {
 	}
 	in.masked = masked
 	return in, nil
-}
-
-func (in *inputs) consent() plan.Consent {
-	return plan.Consent{Adopt: in.Adopt, ForceConflicts: in.ForceConflicts, AllowReplace: in.AllowReplace, DeleteData: in.DeleteData}
 }
 
 // projectDir holds Pulumi.yaml. A plugin starts in the program's folder, which may be below it.

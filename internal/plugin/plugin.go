@@ -3,9 +3,6 @@ package plugin
 
 import (
 	"context"
-	_ "embed"
-	"encoding/json"
-	"errors"
 	"sync"
 
 	"github.com/blang/semver"
@@ -16,9 +13,6 @@ import (
 
 // Name is that under which the binary is the provider.
 const Name = "pulumi-resource-kdeploy"
-
-//go:embed schema.json
-var schema []byte
 
 type server struct {
 	pulumirpc.UnimplementedResourceProviderServer
@@ -54,14 +48,6 @@ func Serve(ctx context.Context, version string) error {
 
 func (s *server) GetPluginInfo(context.Context, *emptypb.Empty) (*pulumirpc.PluginInfo, error) {
 	return &pulumirpc.PluginInfo{Version: s.version}, nil
-}
-
-func (s *server) GetSchema(context.Context, *pulumirpc.GetSchemaRequest) (*pulumirpc.GetSchemaResponse, error) {
-	var fields map[string]json.RawMessage
-	err := json.Unmarshal(schema, &fields)
-	fields["version"] = json.RawMessage(`"` + s.version + `"`)
-	data, encodeErr := json.Marshal(fields)
-	return &pulumirpc.GetSchemaResponse{Schema: string(data)}, errors.Join(err, encodeErr)
 }
 
 func (s *server) Attach(_ context.Context, request *pulumirpc.PluginAttach) (_ *emptypb.Empty, err error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/redact"
@@ -63,7 +64,7 @@ func (s *server) run(ctx context.Context, c call, cfg *config.Config, operation 
 	mask, result := &redact.Mask{}, &outcome{secrets: &redact.Mask{}}
 	mask.Add(c.inputs.masked...)
 	var err error
-	result.Report, err = rollout.Do(ctx, cfg, rollout.Options{Owner: c.owner, StacksInUse: c.stacksInUse, Consent: c.inputs.consent(), OnEvent: func(event report.Event) {
+	result.Report, err = rollout.Do(ctx, cfg, rollout.Options{Owner: c.owner, StacksInUse: c.stacksInUse, Consent: c.inputs.consent, OnEvent: func(event report.Event) {
 		if event.Stage == report.StageWarning {
 			log.warn(event.Message)
 		} else {
@@ -76,15 +77,7 @@ func (s *server) run(ctx context.Context, c call, cfg *config.Config, operation 
 	result.secrets.Add(append(cfg.Secrets(), c.inputs.masked...)...)
 	var identityErr error
 	result.identity, identityErr = identityOf(cfg, result.ClusterUID)
-	return result, fault.Masked(errors.Join(err, identityErr), func(text string) string { return asInputs(mask.Text(text)) })
-}
-
-// asInputs names the resource's inputs where a message names the flags.
-func asInputs(message string) string {
-	return strings.NewReplacer(
-		"--adopt", "adopt: true", "--force-conflicts", "forceConflicts: true", "--allow-replace", "allowReplace: true", "--delete-data", "deleteData: true",
-		"pass --migrate-crds", "run kdeploy up --migrate-crds",
-	).Replace(message)
+	return result, fault.Masked(errors.Join(err, identityErr), func(text string) string { return consent.AsInputs(mask.Text(text)) })
 }
 
 // logger takes the lines of the progress display. It ignores errors, because a lost log must not stop a deployment.
@@ -107,7 +100,7 @@ func (l logger) warn(message string) {
 	defer l.mu.Unlock()
 	if key := [2]string{l.urn, message}; !l.warned[key] {
 		l.warned[key] = true
-		_ = l.host.Log(l.ctx, diag.Warning, resource.URN(l.urn), asInputs(message))
+		_ = l.host.Log(l.ctx, diag.Warning, resource.URN(l.urn), consent.AsInputs(message))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
@@ -21,7 +22,7 @@ import (
 // open connects to the cluster as it is now.
 func (r *Run) open(ctx context.Context) (err error) {
 	opts := session.Options{Kubeconfig: r.opts.Kubeconfig, Parallel: r.opts.Parallel}
-	if r.opts.Consent.DeleteData && len(r.stackSources) > 0 {
+	if r.opts.Consent.Has(consent.DeleteData) && len(r.stackSources) > 0 {
 		opts.ClusterSources = r.clusterSources()
 	}
 	if r.session, err = project.Connect(ctx, r.config, opts, r.mask); err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/plan"
@@ -44,6 +45,6 @@ func (s *source) withExtras(err error) error {
 		for _, extra := range s.steps[i].Extras {
 			fields = append(fields, fmt.Sprintf("%s (by %s)", extra.Path, extra.By))
 		}
-		return fmt.Errorf("%w\n  it has extras that the config lacks, which --remove-extras removes: %s", one, strings.Join(fields, ", "))
+		return fmt.Errorf("%w\n  it has extras that the config lacks, which %s removes: %s", one, consent.RemoveExtras, strings.Join(fields, ", "))
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -189,12 +190,12 @@ func (s *stackSource) refusals() error {
 	for _, change := range s.plan.Changes {
 		var err error
 		id := object.ID{Kind: change.Kind, Name: change.Name}
-		switch consent := r.opts.Consent; {
+		switch {
 		case !change.Destroys():
-		case change.Action == report.Replace && !consent.AllowReplace:
-			err = plan.NeedsConsent(id, plan.Consent{AllowReplace: true}, "Pulumi would replace it; undo the change, or pass --allow-replace")
-		case change.Action == report.Delete && !consent.DeleteData:
-			err = plan.NeedsConsent(id, plan.Consent{DeleteData: true}, "Pulumi would delete it; put it back into the program, or pass --delete-data")
+		case change.Action == report.Replace && !r.opts.Consent.Has(consent.AllowReplace):
+			err = plan.NeedsConsent(id, consent.AllowReplace, "Pulumi would replace it; undo the change, or {consent}")
+		case change.Action == report.Delete && !r.opts.Consent.Has(consent.DeleteData):
+			err = plan.NeedsConsent(id, consent.DeleteData, "Pulumi would delete it; put it back into the program, or {consent}")
 		}
 		if err != nil {
 			change.Status = report.Failed

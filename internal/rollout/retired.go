@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
@@ -68,10 +69,10 @@ func (r *Run) planRetirement(ctx context.Context, s *retiredStack) (err error) {
 		return nil
 	}
 	successor := r.project(s.Source)
-	if successor != nil && !successor.isReference() && !r.opts.Consent.DeleteData && !s.snapshot.IsPartOf(successor.snapshot) {
+	if successor != nil && !successor.isReference() && !r.opts.Consent.Has(consent.DeleteData) && !s.snapshot.IsPartOf(successor.snapshot) {
 		// Going on would make every resource a second time, for what may be a typo.
-		return plan.NeedsConsent(object.ID{Kind: "Stack", Name: s.Key()}, plan.Consent{DeleteData: true}, fmt.Sprintf(
-			"its stack was %s, and is now %s; undo the change, pass --delete-data to destroy the old one, or run kdeploy forget %s to leave that as it is",
+		return plan.NeedsConsent(object.ID{Kind: "Stack", Name: s.Key()}, consent.DeleteData, fmt.Sprintf(
+			"its stack was %s, and is now %s; undo the change, {consent} to destroy the old one, or run kdeploy forget %s to leave that as it is",
 			s.Key(), successor.stack.Key(), s.Source))
 	}
 	anySource := func(matches func(*stackSource) bool) bool { return slices.ContainsFunc(r.stackSources, matches) }
@@ -86,8 +87,8 @@ func (r *Run) planRetirement(ctx context.Context, s *retiredStack) (err error) {
 		keptBecause = "it may have moved to a stack that cannot be read"
 	case anySource(func(other *stackSource) bool { return s.snapshot.Overlaps(other.snapshot) }):
 		keptBecause = "its stack shares resources with one of the config; take those out with `pulumi state delete`"
-	case !r.opts.Consent.DeleteData:
-		keptBecause = "it is a Pulumi project's; pass --delete-data to delete it"
+	case !r.opts.Consent.Has(consent.DeleteData):
+		keptBecause = "it is a Pulumi project's; " + consent.DeleteData.Remedy() + " to delete it"
 	}
 	if s.plan, err = s.PlanDestroy(s.snapshot, keptBecause); keptBecause == "" {
 		return errors.Join(err, s.Check(ctx, s.snapshot, r.writing))

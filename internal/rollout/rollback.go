@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/history"
 	"github.com/kdeploy/kdeploy/internal/output"
@@ -125,7 +126,7 @@ func (r *Run) undo(ctx context.Context, failure error) error {
 		config: r.config, opts: r.opts, started: time.Now(), mask: r.mask, outputs: &output.Table{}, command: commandRollback, writing: true,
 		session: r.session, cluster: r.cluster, releases: r.releases, log: r.log, engines: r.engines,
 	}
-	undo.opts.Confirm, undo.opts.Consent.RemoveExtras = nil, false // the flag has asked for it, and for no more
+	undo.opts.Confirm, undo.opts.Consent = nil, undo.opts.Consent&^consent.RemoveExtras // the flag has asked for it, and for no more
 	err := undo.planReturnTo(ctx, good)
 	if err == nil {
 		err = undo.carryOut(ctx)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/apply"
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/history"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
@@ -59,7 +60,7 @@ type Options struct {
 	Kubeconfig string
 	Parallel   int
 	Desired    desired.Options
-	Consent    plan.Consent
+	Consent    consent.Set
 	OnEvent    func(report.Event)
 	Confirm    func(*report.Report) bool
 	OnPlan     func(*report.Report)

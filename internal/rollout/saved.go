@@ -61,7 +61,7 @@ func (r *Run) savePlan() error {
 	if r.opts.SavePlan == "" {
 		return nil
 	}
-	p, items := &saved.Plan{Target: r.planTarget(), Only: r.opts.Desired.Only, Upgrade: r.opts.Desired.Upgrade, Consent: saved.Consent(r.opts.Consent)}, r.items()
+	p, items := &saved.Plan{Target: r.planTarget(), Only: r.opts.Desired.Only, Upgrade: r.opts.Desired.Upgrade, Consent: r.opts.Consent}, r.items()
 	p.Deferred, p.Unplanned = r.deferred()
 	if err := p.CheckDeferred(items); err != nil {
 		return err
@@ -81,7 +81,7 @@ func (r *Run) readPlan() (err error) {
 	if len(r.opts.Desired.Only) == 0 {
 		r.opts.Desired.Only = r.saved.Only
 	}
-	r.opts.Consent, r.opts.Desired.Upgrade = plan.Consent(r.saved.Consent), r.saved.Upgrade
+	r.opts.Consent, r.opts.Desired.Upgrade = r.saved.Consent, r.saved.Upgrade
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/atomicfile"
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
@@ -25,10 +26,10 @@ type Plan struct {
 	Version int    `json:"version"`
 	Target
 	// Key is a digest that only the deployment's data key gives. It is empty if there was none, and the digests then leave out secrets.
-	Key     string   `json:"key,omitempty"`
-	Only    []string `json:"only,omitempty"`
-	Upgrade []string `json:"upgrade,omitempty"`
-	Consent Consent  `json:"consent"`
+	Key     string      `json:"key,omitempty"`
+	Only    []string    `json:"only,omitempty"`
+	Upgrade []string    `json:"upgrade,omitempty"`
+	Consent consent.Set `json:"consent"`
 	// Deferred are the sources that are planned at their turn, and Unplanned those of them that had no plan until then.
 	Deferred  []string `json:"deferred,omitempty"`
 	Unplanned []string `json:"unplanned,omitempty"`
@@ -44,16 +45,6 @@ type Target struct {
 	Server  string    `json:"server,omitempty"`
 	// RollbackTo is set in the plan of a rollback.
 	RollbackTo int `json:"rollbackTo,omitempty"`
-}
-
-// Consent is what the preview's flags allowed.
-type Consent struct {
-	Adopt          bool `json:"adopt,omitempty"`
-	ForceConflicts bool `json:"forceConflicts,omitempty"`
-	AllowReplace   bool `json:"allowReplace,omitempty"`
-	DeleteData     bool `json:"deleteData,omitempty"`
-	MigrateCRDs    bool `json:"migrateCRDs,omitempty"`
-	RemoveExtras   bool `json:"removeExtras,omitempty"`
 }
 
 // Subject is an object, a hook or a Pulumi project's resource, and what happens to it.
