@@ -1,7 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -28,6 +31,27 @@ func Environments(ctx context.Context, paths []string) ([]string, error) {
 	}
 	names := d.environmentNames(root)
 	return names, d.found.err(nil)
+}
+
+// MatchEnvironments returns the environments that match the names or globs, in the order of those.
+// A pattern that matches none is an error.
+func MatchEnvironments(ctx context.Context, paths, patterns []string) (names []string, _ error) {
+	known, err := Environments(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	for _, pattern := range patterns {
+		matches := slices.DeleteFunc(slices.Clone(known), func(name string) bool {
+			matches, _ := path.Match(pattern, name) // a malformed pattern matches nothing
+			return !matches
+		})
+		if len(matches) == 0 {
+			_, err := LoadIdentity(ctx, paths, LoadOptions{Environment: pattern}) // its error lists the environments
+			return nil, cmp.Or(err, errors.New("the name of an environment is empty"))
+		}
+		names = append(names, slices.DeleteFunc(matches, func(name string) bool { return slices.Contains(names, name) })...)
+	}
+	return names, nil
 }
 
 func (d *decoder) environmentNames(root *node) (names []string) {

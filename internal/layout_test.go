@@ -22,9 +22,20 @@ var layers = [][]string{
 	{"internal/apply", "internal/history"},
 	{"programs", "internal/pulumi"},
 	{"internal/rollout"},
-	{"stacks", "internal/plugin"},
+	{"stacks"},
+	{"internal/plugin"},
 	{"cmd", "examples"},
 	{"internal/testing", "tools", "e2e"},
+}
+
+// cliImports are all that the CLI may import. It parses flags and prints, and package stacks does the work.
+var cliImports = []string{
+	"cmd", "config", "stacks", "internal/plugin", "internal/ui",
+	"internal/consent", "internal/fault", "internal/object", "internal/redact", "internal/text",
+}
+
+func isIn(pkg string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(pkg+"/", folder+"/") })
 }
 
 // layerOf goes by the longest listed folder that holds the package, and returns -1 if there is none.
@@ -32,7 +43,7 @@ func layerOf(pkg string) int {
 	layer, longest := -1, 0
 	for i, folders := range layers {
 		for _, folder := range folders {
-			if strings.HasPrefix(pkg+"/", folder+"/") && len(folder) > longest {
+			if isIn(pkg, folder) && len(folder) > longest {
 				layer, longest = i, len(folder)
 			}
 		}
@@ -60,6 +71,9 @@ func TestImportsFollowThePipeline(t *testing.T) {
 		for _, imported := range imports {
 			if layerOf(imported) > layerOf(pkg) {
 				t.Errorf("%s imports %s, which comes later in the pipeline", pkg, imported)
+			}
+			if isIn(pkg, "cmd") && !isIn(imported, cliImports...) || isIn(pkg, "internal/plugin") && isIn(imported, "internal/rollout") {
+				t.Errorf("%s imports %s; a front end must go through stacks", pkg, imported)
 			}
 		}
 		if strings.HasPrefix(pkg, "internal/state") && slices.Contains(imports, "stacks/report") {

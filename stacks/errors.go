@@ -9,7 +9,6 @@ import (
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
 	"github.com/kdeploy/kdeploy/internal/redact"
-	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/internal/state/lease"
 )
 
@@ -26,6 +25,10 @@ var (
 	ErrPlanDiffers = errors.New("the saved plan does not hold")
 	// ErrNotReady means that an object was applied, and then failed or did not become ready in time.
 	ErrNotReady = errors.New("an object is not ready")
+	// ErrNoState means that there are no outputs to read, because the deployment does not exist.
+	ErrNoState = errors.New("the deployment has no state")
+	// ErrOtherOwner means that Owner.Destroy deleted nothing, because the deployment has another Token.
+	ErrOtherOwner = errors.New("the deployment has another owner")
 )
 
 // problem is a masked error that is also of one of the kinds above.
@@ -76,11 +79,8 @@ func publicError(err error, mask *redact.Mask) error {
 		if waited, ok := errors.AsType[*ready.NotReadyError](cause); ok {
 			return &NotReadyError{problem{masked, ErrNotReady}, source, mask.Text(waited.ID.String())}
 		}
-		if errors.Is(cause, rollout.ErrNotConfirmed) {
-			return problem{masked, ErrNotConfirmed}
-		}
-		if errors.Is(cause, rollout.ErrPlanDiffers) {
-			return problem{masked, ErrPlanDiffers}
+		if kind := publicKind(cause); kind != nil {
+			return problem{masked, kind}
 		}
 		return masked
 	})

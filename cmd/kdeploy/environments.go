@@ -7,12 +7,9 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/rollout"
-	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/ui"
 	"github.com/kdeploy/kdeploy/stacks"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -47,47 +44,17 @@ func (c *cli) loadEach(ctx context.Context, load loader) ([]*config.Config, erro
 		} else if err != nil {
 			return nil, err
 		}
-		for _, other := range all {
-			if err := errors.Join(rollout.CheckApart(other, cfg), checkOtherCluster(other, cfg)); err != nil {
-				return nil, err
-			}
-		}
 		all = append(all, cfg)
 	}
 	return all, nil
 }
 
-// checkOtherCluster is for environments of one invocation, which share the kubeconfig.
-func checkOtherCluster(a, b *config.Config) error {
-	ours, inCluster := state.Namespace(a.State.Backend)
-	theirs, alsoInCluster := state.Namespace(b.State.Backend)
-	if inCluster && alsoInCluster && ours == theirs && a.Name == b.Name && a.Cluster.Context == b.Cluster.Context && a.Cluster.Kubeconfig+b.Cluster.Kubeconfig == "" {
-		return fmt.Errorf("the environments %s and %s are both the deployment %q on the same cluster; give each its own context, or its own name", a.Environment, b.Environment, a.Name)
-	}
-	return nil
-}
-
 // environmentNames expands the globs of -e. Without any it returns one empty name.
-func (c *cli) environmentNames(ctx context.Context) (names []string, _ error) {
+func (c *cli) environmentNames(ctx context.Context) ([]string, error) {
 	if len(c.environments) == 0 {
 		return []string{""}, nil
 	}
-	known, err := config.Environments(ctx, c.configs)
-	if err != nil {
-		return nil, err
-	}
-	for _, pattern := range c.environments {
-		matches := slices.DeleteFunc(slices.Clone(known), func(name string) bool {
-			matches, _ := path.Match(pattern, name) // a malformed one matches nothing
-			return !matches
-		})
-		if len(matches) == 0 {
-			_, err := config.LoadIdentity(ctx, c.configs, config.LoadOptions{Environment: pattern})
-			return nil, err
-		}
-		names = append(names, slices.DeleteFunc(matches, func(name string) bool { return slices.Contains(names, name) })...)
-	}
-	return names, nil
+	return config.MatchEnvironments(ctx, c.configs, c.environments)
 }
 
 // loadEnvironment overrides the config with the flags and their variables.
@@ -109,37 +76,23 @@ func (c *cli) loadEnvironment(ctx context.Context, load loader, name string) (*c
 	return cfg, nil
 }
 
-func checkOnePlan(configs []*config.Config, opts stacks.Options) error {
-	if len(configs) > 1 && opts.Plan+opts.SavePlan != "" {
-		return errors.New("a saved plan is for one environment; run the command once for each, with a file of its own")
-	}
-	return nil
-}
-
-// inspect runs an operation that only reads, in all environments at once, and prints the reports.
-func (c *cli) inspect(ctx context.Context, op operation, configs []*config.Config, opts stacks.Options, view func(*report.Report) error) ([]*report.Report, error) {
+// inspect runs an operation that only reads in each environment, and prints the reports.
+func (c *cli) inspect(ctx context.Context, op stacks.Operation, configs []*config.Config, opts stacks.Options, view func(*report.Report) error) ([]*report.Report, error) {
 	if len(configs) == 1 {
 		r := c.runOperation(ctx, op, configs[0], opts)
 		return []*report.Report{r}, c.printReport(r, view)
 	}
-	reports := make([]*report.Report, len(configs))
+	var reports []*report.Report
+	var refused error
 	c.showProgress(ctx, func(progress *ui.Progress) {
-		var running sync.WaitGroup
-		for i, cfg := range configs {
-			running.Go(func() {
-				opts := opts
-				opts.OnEvent = func(event report.Event) {
-					// The stages of whole runs would take turns on one line.
-					if event.Unit != "" || event.Stage == report.StageWarning {
-						event.Unit = path.Join(cfg.Environment, event.Unit)
-					}
-					progress.Event(event)
-				}
-				reports[i] = c.call(ctx, op, cfg, opts)
-			})
-		}
-		running.Wait()
+		opts.OnEvent = progress.Event
+		reports, refused = stacks.InParallel(ctx, func(ctx context.Context, cfg *config.Config, opts stacks.Options) (*report.Report, error) {
+			return c.call(ctx, op, cfg, opts), nil // a failure is in the report
+		}, configs, c.withSettings(opts))
 	})
+	if refused != nil {
+		return nil, refused
+	}
 	var err error
 	for _, r := range reports {
 		if !c.json && !c.markdown {
@@ -158,27 +111,21 @@ func inEnvironment(r *report.Report) []report.Problem {
 	return problems
 }
 
-// deployEach takes the environments in order, and skips those after one that fails.
+// deployEach prints each environment's outcome before the next one starts.
 func (c *cli) deployEach(ctx context.Context, configs []*config.Config, opts stacks.Options, yes bool) error {
-	var reports []*report.Report
-	failed := ""
-	for _, cfg := range configs {
-		if failed != "" {
-			r := headedReport(cfg)
-			for _, source := range cfg.Sources {
-				r.Sources = append(r.Sources, report.Source{Name: source.Name, Status: report.Skipped, Message: "the environment " + failed + " failed"})
-			}
-			reports = append(reports, r)
-			continue
-		}
+	reports, err := stacks.InOrder(ctx, func(ctx context.Context, cfg *config.Config, opts stacks.Options) (*report.Report, error) {
 		r, view, unseen := c.runAndAsk(ctx, stacks.Up, cfg, opts, yes, goAhead(cfg))
 		if !c.json {
 			_ = errors.Join(view(r), c.out().Gap()) // the table then reports the failure to print
 		}
 		_ = c.log().Problems(unseen)
-		if reports = append(reports, r); len(r.Errors) > 0 {
-			failed = cfg.Environment
+		if len(r.Errors) > 0 {
+			return r, exitFailure
 		}
+		return r, nil
+	}, configs, opts)
+	if reports == nil {
+		return err
 	}
 	return c.printEnvironments(reports)
 }

@@ -53,7 +53,7 @@ func revisionIn(args []string) (int, error) {
 	return number, nil
 }
 
-func atRevision(op func(context.Context, *config.Config, int, stacks.Options) (*report.Report, error), number int) operation {
+func atRevision(op func(context.Context, *config.Config, int, stacks.Options) (*report.Report, error), number int) stacks.Operation {
 	return func(ctx context.Context, cfg *config.Config, opts stacks.Options) (*report.Report, error) {
 		return op(ctx, cfg, number, opts)
 	}

@@ -4,20 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kdeploy/kdeploy/internal/kube"
-	"github.com/kdeploy/kdeploy/internal/ui"
-	"github.com/kdeploy/kdeploy/internal/upkeep/helmimport"
+	"github.com/kdeploy/kdeploy/stacks"
 )
 
 func newImport(c *cli) *cobra.Command {
-	var opts helmimport.Options
+	var what stacks.HelmImport
 	var charts []string
 	helm := &cobra.Command{
 		Use:   "helm [RELEASE...]",
@@ -35,17 +30,17 @@ repository list. Values that end up in a Secret become secret expressions.`,
 			if len(c.configs) > 1 {
 				return errors.New("import writes one config; name one file with -c")
 			}
-			opts.Releases, opts.Charts, opts.Offline = releases, map[string]string{}, c.offline
+			what.Config, what.Context, what.Releases, what.Charts = c.configs[0], c.context, releases, map[string]string{}
 			for _, pair := range charts {
 				release, ref, _ := strings.Cut(pair, "=")
-				if opts.Charts[release] = ref; release == "" || ref == "" {
+				if what.Charts[release] = ref; release == "" || ref == "" {
 					return usageError(cmd, errors.New("--chart takes RELEASE=REF"))
 				}
 			}
-			return c.importHelm(cmd.Context(), opts)
+			return c.importHelm(cmd.Context(), what)
 		},
 	}
-	helm.Flags().StringVarP(&opts.Namespace, "namespace", "n", "", "import only the releases of this `NAMESPACE`")
+	helm.Flags().StringVarP(&what.Namespace, "namespace", "n", "", "import only the releases of this `NAMESPACE`")
 	helm.Flags().StringArrayVar(&charts, "chart", nil, "say where a chart is, as `RELEASE=REF`: a path, a URL or REPO/CHART; repeats")
 	cmd := &cobra.Command{
 		Use:     "import",
@@ -60,31 +55,16 @@ repository list. Values that end up in a Secret become secret expressions.`,
 	return cmd
 }
 
-func (c *cli) importHelm(ctx context.Context, opts helmimport.Options) error {
-	opts.Dir = filepath.Dir(c.configs[0])
-	absolute, err := filepath.Abs(opts.Dir)
+func (c *cli) importHelm(ctx context.Context, what stacks.HelmImport) error {
+	var result *stacks.Imported
+	warnings, err := c.withProgress(ctx, stacks.Options{}, func(opts stacks.Options) (err error) {
+		result, err = stacks.ImportHelm(ctx, what, opts)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	opts.Deployment = deploymentName(filepath.Base(absolute))
-	client, err := kube.Connect(ctx, kube.Options{Kubeconfig: c.kubeconfig, Context: c.context, Parallel: c.parallel})
-	if err != nil {
-		return err
-	}
-	result, err := helmimport.Import(ctx, client, opts)
-	if err != nil {
-		return err
-	}
-	files := []newFile{{c.configs[0], result.Config}}
-	for _, name := range slices.Sorted(maps.Keys(result.Values)) {
-		files = append(files, newFile{filepath.Join(opts.Dir, name), result.Values[name]})
-	}
-	paths, err := createAll(files)
-	if err != nil {
-		return err
-	}
-	c.showProgress(ctx, func(progress *ui.Progress) { progress.Warn(result.Warnings...) })
-	text := "Wrote " + strings.Join(paths, ", ") + ".\n"
+	text := "Wrote " + strings.Join(result.Files, ", ") + ".\n"
 	if len(result.Variables) > 0 {
 		text += "\nSet these variables. `helm get values` has each value:\n"
 	}
@@ -95,11 +75,9 @@ func (c *cli) importHelm(ctx context.Context, opts helmimport.Options) error {
 		text += "\nFill in where the chart is, for: " + strings.Join(result.Gaps, ", ") + ".\n"
 	}
 	return c.printResult(struct {
-		writtenFiles
-		Variables []helmimport.Variable `json:"variables"`
-		Gaps      []string              `json:"gaps"`
-		Warnings  []string              `json:"warnings"`
-	}{writtenFiles{paths}, orEmpty(result.Variables), orEmpty(result.Gaps), orEmpty(result.Warnings)}, text+"\nNext: kdeploy preview --adopt")
+		*stacks.Imported
+		Warnings []string `json:"warnings"`
+	}{result, warnings}, text+"\nNext: kdeploy preview --adopt")
 }
 
 // orEmpty makes a list that JSON writes as [] and not as null.

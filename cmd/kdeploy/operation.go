@@ -9,14 +9,10 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/ui"
 	"github.com/kdeploy/kdeploy/stacks"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
-
-// operation is one of the verbs of package stacks.
-type operation func(context.Context, *config.Config, stacks.Options) (*report.Report, error)
 
 // showProgress runs work under the progress display, which is gone when it returns.
 func (c *cli) showProgress(ctx context.Context, work func(*ui.Progress)) {
@@ -29,7 +25,7 @@ func (c *cli) showProgress(ctx context.Context, work func(*ui.Progress)) {
 
 // runOperation runs an operation with the settings. Its failure is in the report's Errors.
 // The display pauses for the callbacks in opts.
-func (c *cli) runOperation(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options) (r *report.Report) {
+func (c *cli) runOperation(ctx context.Context, op stacks.Operation, cfg *config.Config, opts stacks.Options) (r *report.Report) {
 	c.showProgress(ctx, func(progress *ui.Progress) {
 		opts.OnEvent = progress.Event
 		if confirm := opts.Confirm; confirm != nil {
@@ -51,9 +47,8 @@ func (c *cli) runOperation(ctx context.Context, op operation, cfg *config.Config
 	return r
 }
 
-func (c *cli) call(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options) *report.Report {
-	opts.Kubeconfig, opts.Offline, opts.Parallel = c.kubeconfig, c.offline, c.parallel
-	r, err := op(ctx, cfg, callbacksWithFlags(opts))
+func (c *cli) call(ctx context.Context, op stacks.Operation, cfg *config.Config, opts stacks.Options) *report.Report {
+	r, err := op(ctx, cfg, callbacksWithFlags(c.withSettings(opts)))
 	if err != nil && len(r.Errors) == 0 {
 		r.Errors = fault.List(err)
 	}
@@ -62,7 +57,7 @@ func (c *cli) call(ctx context.Context, op operation, cfg *config.Config, opts s
 
 // runWithPrompt runs an operation that writes, and prints its plan and what it did. On a terminal,
 // unless yes is set, it asks question before anything is deleted or replaced.
-func (c *cli) runWithPrompt(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options, yes bool, question string) error {
+func (c *cli) runWithPrompt(ctx context.Context, op stacks.Operation, cfg *config.Config, opts stacks.Options, yes bool, question string) error {
 	return c.printWithProblems(c.runAndAsk(ctx, op, cfg, opts, yes, question))
 }
 
@@ -71,7 +66,7 @@ func goAhead(cfg *config.Config) string {
 }
 
 // runAndAsk also returns what is still to be printed: the outcome, and the errors.
-func (c *cli) runAndAsk(ctx context.Context, op operation, cfg *config.Config, opts stacks.Options, yes bool, question string) (
+func (c *cli) runAndAsk(ctx context.Context, op stacks.Operation, cfg *config.Config, opts stacks.Options, yes bool, question string) (
 	_ *report.Report, view func(*report.Report) error, unseen []report.Problem,
 ) {
 	started := time.Now()
@@ -129,18 +124,31 @@ func (c *cli) runAndAsk(ctx context.Context, op operation, cfg *config.Config, o
 	return r, view, unseen
 }
 
-// renderOffline loads the config and renders it without a cluster.
-func (c *cli) renderOffline(ctx context.Context, opts desired.Options) (set *desired.Set, err error) {
+// withProgress runs a function of package stacks that returns no report, with the settings, and returns its warnings.
+func (c *cli) withProgress(ctx context.Context, opts stacks.Options, work func(stacks.Options) error) (warnings []string, err error) {
+	warnings = []string{}
+	c.showProgress(ctx, func(progress *ui.Progress) {
+		opts.OnEvent = func(event report.Event) {
+			if event.Stage == report.StageWarning {
+				warnings = append(warnings, event.Message)
+			}
+			progress.Event(event)
+		}
+		err = work(c.withSettings(opts))
+	})
+	return warnings, err
+}
+
+// withConfig is withProgress for a function that takes the config.
+func (c *cli) withConfig(ctx context.Context, opts stacks.Options, work func(*config.Config, stacks.Options) error) (warnings []string, _ error) {
 	cfg, err := c.load(ctx, config.Load)
 	if err != nil {
 		return nil, err
 	}
-	opts.Offline = c.offline
-	c.showProgress(ctx, func(progress *ui.Progress) {
-		progress.Event(report.Event{Stage: report.StageRendering})
-		if set, err = desired.Offline(ctx, cfg, opts); set != nil {
-			progress.Warn(set.Warnings...)
-		}
-	})
-	return set, err
+	return c.withProgress(ctx, opts, func(opts stacks.Options) error { return work(cfg, opts) })
+}
+
+func (c *cli) withSettings(opts stacks.Options) stacks.Options {
+	opts.Kubeconfig, opts.Offline, opts.Parallel = c.kubeconfig, c.offline, c.parallel
+	return opts
 }

@@ -3,17 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/redact"
-	"github.com/kdeploy/kdeploy/internal/source/desired"
-	"github.com/kdeploy/kdeploy/internal/ui"
-	"github.com/kdeploy/kdeploy/internal/upkeep/outdated"
+	"github.com/kdeploy/kdeploy/stacks"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -33,9 +28,6 @@ the pin of a range to the newest that the range allows.`,
 		Args:              noArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if c.offline {
-				return errors.New("outdated has to reach the repositories; run it without --offline")
-			}
 			cfg, err := c.load(cmd.Context(), config.Load)
 			if err != nil {
 				return err
@@ -49,21 +41,20 @@ the pin of a range to the newest that the range allows.`,
 }
 
 func (c *cli) outdated(ctx context.Context, cfg *config.Config, only []string, update bool) error {
-	r, mask := headedReport(cfg), &redact.Mask{}
-	mask.Add(cfg.Secrets()...)
-	charts, err := outdated.List(ctx, cfg, only)
-	if update && err == nil {
-		warnings, needsLock, updateErr := outdated.Update(ctx, cfg, charts)
-		r.Warnings, err = orEmpty(warnings), updateErr
-		c.showProgress(ctx, func(progress *ui.Progress) { progress.Warn(warnings...) })
-		if err == nil {
-			err = fault.Prefix("the config is updated, and cluster.lock is not whole yet: ", c.pinTheRest(ctx, cfg, needsLock))
+	var charts []stacks.ChartVersions
+	reload := func(ctx context.Context) (*config.Config, error) { return c.load(ctx, config.Load) }
+	warnings, err := c.withProgress(ctx, stacks.Options{Only: only}, func(opts stacks.Options) (err error) {
+		if update {
+			charts, err = stacks.UpdateCharts(ctx, cfg, reload, opts)
+		} else {
+			charts, err = stacks.Outdated(ctx, cfg, opts)
 		}
-	}
-	r.Errors = fault.List(fault.Masked(err, mask.Text))
+		return err
+	})
+	r := headedReport(cfg)
+	r.Warnings, r.Errors = warnings, fault.List(err)
 	var rows [][]string
 	for _, chart := range charts {
-		chart.Chart = mask.Text(chart.Chart)
 		row := []string{chart.Source, chart.Chart, chart.Version, chart.Pinned, chart.Allowed, chart.Newest, chart.Updated}
 		for i, cell := range row {
 			row[i] = cmp.Or(cell, "-")
@@ -73,7 +64,7 @@ func (c *cli) outdated(ctx context.Context, cfg *config.Config, only []string, u
 	if c.json {
 		if err := c.printJSON(struct {
 			*report.Report
-			Charts []*outdated.Chart `json:"charts"`
+			Charts []stacks.ChartVersions `json:"charts"`
 		}{r, orEmpty(charts)}); err != nil {
 			return outputError(err)
 		}
@@ -83,20 +74,12 @@ func (c *cli) outdated(ctx context.Context, cfg *config.Config, only []string, u
 		if update {
 			titles = append(titles, "UPDATED TO")
 		}
-		if len(rows)+len(r.Errors) == 0 {
+		switch {
+		case len(rows) > 0:
+			return c.out().Table(titles, rows)
+		case len(r.Errors) == 0:
 			return c.out().Message("No source is a chart from a repository.")
 		}
-		return c.out().Table(titles, rows)
+		return nil
 	})
-}
-
-// pinTheRest makes the first cluster.lock, or adds the addresses that an edited variable has changed too.
-func (c *cli) pinTheRest(ctx context.Context, before *config.Config, needsLock bool) error {
-	after, err := c.load(ctx, config.Load)
-	if err == nil && (needsLock || !slices.EqualFunc(before.Sources, after.Sources, func(a, b config.Source) bool {
-		return a.Kustomize == b.Kustomize && a.Chart == b.Chart && slices.Equal(a.Files, b.Files) && slices.Equal(a.ValuesFiles, b.ValuesFiles)
-	})) {
-		_, err = c.renderOffline(ctx, desired.Options{Pin: true, KeepPins: true})
-	}
-	return err
 }

@@ -3,13 +3,14 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/ui"
+	"github.com/kdeploy/kdeploy/stacks"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
 func newPin(c *cli) *cobra.Command {
-	opts := desired.Options{Pin: true}
+	var opts stacks.Options
 	cmd := &cobra.Command{
 		Use:   "pin",
 		Short: "Pin remote sources in cluster.lock, and cache them",
@@ -21,19 +22,23 @@ every run deploys the same content. With the cache, --offline fetches nothing.`,
 		Args:              noArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			set, err := c.renderOffline(cmd.Context(), opts)
+			var pins int
+			warnings, err := c.withConfig(cmd.Context(), opts, func(cfg *config.Config, opts stacks.Options) (err error) {
+				pins, err = stacks.Pin(cmd.Context(), cfg, opts)
+				return err
+			})
 			if err != nil {
 				return err
 			}
 			r := headedReport(c.loaded)
-			r.Warnings = append(r.Warnings, set.Warnings...)
+			r.Warnings = warnings
 			document := struct {
 				*report.Report
 				Pins int `json:"pins"`
-			}{r, set.Pins}
+			}{r, pins}
 			switch {
-			case set.Pins > 0:
-				return c.printResult(document, "cluster.lock has "+ui.Count(set.Pins, "pin")+".")
+			case pins > 0:
+				return c.printResult(document, "cluster.lock has "+ui.Count(pins, "pin")+".")
 			case len(opts.Only) > 0:
 				return c.printResult(document, "Nothing to pin: no selected source is remote.")
 			default:

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -38,7 +37,7 @@ fields that a transform hides are counted. -v shows them all.`,
 				}
 				c.json = false // the flag beats KDEPLOY_JSON
 			}
-			op, load := operation(stacks.Preview), loader(config.Load)
+			op, load := stacks.Operation(stacks.Preview), loader(config.Load)
 			if cmd.Flags().Changed("revision") {
 				number, err := revisionIn([]string{revision})
 				if err != nil {
@@ -47,7 +46,7 @@ fields that a transform hides are counted. -v shows them all.`,
 				op, load = atRevision(stacks.PreviewRollback, number), config.LoadIdentity
 			}
 			configs, err := c.loadEach(cmd.Context(), load)
-			if err := cmp.Or(err, checkOnePlan(configs, opts)); err != nil {
+			if err != nil {
 				return err
 			}
 			reports, err := c.inspect(cmd.Context(), op, configs, opts, c.out().Plan)

@@ -6,8 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
-	"github.com/kdeploy/kdeploy/internal/pulumi/passthrough"
+	"github.com/kdeploy/kdeploy/stacks"
 )
 
 func newPulumi(c *cli) *cobra.Command {
@@ -33,7 +32,8 @@ cluster are kdeploy's own: up, preview and destroy.`,
 			if err != nil {
 				return err
 			}
-			code, err := passthrough.Run(cmd.Context(), cfg, c.kubeconfig, args, engine.Streams{Stdin: c.stdin, Stdout: c.stdout, Stderr: c.stderr})
+			command := stacks.PulumiCommand{Args: args, Stdin: c.stdin, Stdout: c.stdout, Stderr: c.stderr}
+			code, err := stacks.RunPulumi(cmd.Context(), cfg, command, c.withSettings(stacks.Options{}))
 			if err != nil {
 				return err
 			}

@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/text/yamltext"
+	"github.com/kdeploy/kdeploy/stacks"
 )
 
 func newRender(c *cli) *cobra.Command {
-	var opts desired.Options
-	var showSecrets bool
+	var opts stacks.Options
 	cmd := &cobra.Command{
 		Use:   "render",
 		Short: "Print the final objects as YAML",
@@ -27,11 +27,14 @@ Render needs no cluster; cluster.kubeVersion sets the version that charts see.`,
 		Args:              noArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			set, err := c.renderOffline(cmd.Context(), opts)
+			var objects []stacks.Manifest
+			_, err := c.withConfig(cmd.Context(), opts, func(cfg *config.Config, opts stacks.Options) (err error) {
+				objects, err = stacks.Render(cmd.Context(), cfg, opts)
+				return err
+			})
 			if err != nil {
 				return err
 			}
-			objects := set.Manifests(showSecrets)
 			if c.json {
 				return outputError(c.printJSON(asList(objects)))
 			}
@@ -39,11 +42,11 @@ Render needs no cluster; cluster.kubeVersion sets the version that charts see.`,
 		},
 	}
 	c.onlyFlag(cmd, &opts.Only)
-	cmd.Flags().BoolVar(&showSecrets, "show-secrets", false, "print secrets in the clear")
+	cmd.Flags().BoolVar(&opts.ShowSecrets, "show-secrets", false, "print secrets in the clear")
 	return cmd
 }
 
-func asList(objects []*object.Object) map[string]any {
+func asList(objects []stacks.Manifest) map[string]any {
 	items := make([]map[string]any, len(objects))
 	for i, o := range objects {
 		items[i] = o.Object
@@ -51,7 +54,7 @@ func asList(objects []*object.Object) map[string]any {
 	return map[string]any{"apiVersion": "v1", "kind": "List", "items": items}
 }
 
-func writeYAML(ctx context.Context, w io.Writer, objects []*object.Object) error {
+func writeYAML(ctx context.Context, w io.Writer, objects []stacks.Manifest) error {
 	for _, o := range objects {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -4,17 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/ui"
-	"github.com/kdeploy/kdeploy/internal/validate/crdschema"
+	"github.com/kdeploy/kdeploy/stacks"
 )
 
 // writtenFiles is the JSON document of the commands that write files.
@@ -55,30 +50,20 @@ func (c *cli) writeCRDSchemas(ctx context.Context, dir string) error {
 	if dir == "" {
 		return errors.New("--crds is empty; it must name a folder")
 	}
-	set, err := c.renderOffline(ctx, desired.Options{})
+	var paths []string
+	_, err := c.withConfig(ctx, stacks.Options{}, func(cfg *config.Config, opts stacks.Options) (err error) {
+		paths, err = stacks.WriteCRDSchemas(ctx, cfg, dir, opts)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	files, err := crdschema.Files(set.CRDs())
-	if err != nil {
-		return err
+	if len(paths) == 0 {
+		return c.printNoCRDs()
 	}
-	done := writtenFiles{Files: []string{}}
-	if len(files) == 0 {
-		return c.printResult(done, "Nothing to write: the config has no CRDs.")
-	}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if !filepath.IsLocal(name) {
-			return fmt.Errorf("the schema %q would be outside %s; check the CRD's group, kind and versions", name, dir)
-		}
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, files[name], 0o666); err != nil {
-			return err
-		}
-		done.Files = append(done.Files, path)
-	}
-	return c.printResult(done, fmt.Sprintf("Wrote %s to %s.", ui.Count(len(files), "schema"), dir))
+	return c.printResult(writtenFiles{paths}, fmt.Sprintf("Wrote %s to %s.", ui.Count(len(paths), "schema"), dir))
+}
+
+func (c *cli) printNoCRDs() error {
+	return c.printResult(writtenFiles{Files: []string{}}, "Nothing to write: the config has no CRDs.")
 }

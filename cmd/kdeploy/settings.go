@@ -35,7 +35,7 @@ func defineSettings(flags *pflag.FlagSet) {
 	flags.String("context", "", "kubeconfig context `NAME`; replaces cluster.context")
 	flags.String("backend", "", "`URL` of the state; replaces state.backend")
 	flags.StringArray("var", nil, "set a variable of the config, as `NAME=VALUE`; repeats")
-	flags.Int("parallel", 0, "have at most `N` requests and N stacks under way at once (default 32 requests, and stacks to suit the cores)")
+	flags.Int("parallel", 0, "have at most `N` requests, N stacks and N environments under way at once (default 32 requests, stacks to suit the cores, and 4 environments)")
 	flags.Duration("timeout", 0, "time limit of sources that set none, as a `DURATION` such as 90s or 15m")
 	flags.Bool("json", false, "print one JSON document, also on failure")
 	flags.Bool("offline", false, "take remote sources from the cache only")

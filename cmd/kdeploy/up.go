@@ -1,8 +1,6 @@
 package main
 
 import (
-	"cmp"
-
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -36,7 +34,7 @@ in the order given, up to the first that fails.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			configs, err := c.loadEach(cmd.Context(), config.Load)
-			if err := cmp.Or(err, checkOnePlan(configs, opts)); err != nil {
+			if err != nil {
 				return err
 			}
 			if len(configs) > 1 {

@@ -13,7 +13,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/redact"
-	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/stacks"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -47,12 +47,12 @@ func (s *server) Check(ctx context.Context, request *pulumirpc.CheckRequest) (*p
 			return nil, err
 		}
 	}
-	if preview != nil && preview.HasChanges() {
+	if preview != nil && preview.Report.HasChanges() {
 		given[changesKey] = describe(preview.Report, preview.secrets)
 	}
 	s.mu.Lock()
 	if s.previews[request.Urn] = preview; preview != nil {
-		s.liveStacks = append(s.liveStacks, preview.Standing.Stacks...)
+		s.liveStacks = append(s.liveStacks, preview.PulumiStacks...)
 	}
 	s.mu.Unlock()
 	checked, err := encode(given)
@@ -69,7 +69,7 @@ func (s *server) preview(ctx context.Context, request *pulumirpc.CheckRequest, g
 	if err != nil {
 		return nil, err
 	}
-	preview, err := s.run(ctx, call{urn: request.Urn, inputs: in}, cfg, (*rollout.Run).Preview)
+	preview, err := s.run(ctx, call{urn: request.Urn, inputs: in}, cfg, stacks.Owner.Preview)
 	if errors.Is(err, kube.ErrNotConnected) && len(request.Olds.GetFields()) == 0 || kube.IsUnknownKind(err) {
 		logger{s, ctx, request.Urn}.warn("not previewed: " + err.Error())
 		return nil, nil
@@ -170,15 +170,15 @@ func (s *server) Diff(_ context.Context, request *pulumirpc.DiffRequest) (*pulum
 	case old.isOtherThan(preview.place()):
 		differs(changesKey, pulumirpc.PropertyDiff_ADD_REPLACE, true)
 		response.Replaces = []string{changesKey}
-	case preview.HasChanges():
+	case preview.Report.HasChanges():
 		differs(changesKey, pulumirpc.PropertyDiff_ADD, true)
 	}
-	if preview.Owner == request.Id && len(response.Replaces) == 0 { // for a delete that an earlier update has put off
+	if preview.Token == request.Id && len(response.Replaces) == 0 { // for a delete that an earlier update has put off
 		s.live[preview.place()] = true
 	}
 	// The update takes the deployment back from a resource that has taken it over, before that one can be deleted.
-	outputsDiffer := preview.Standing.Outputs != nil && !outputsOf(preview.Standing.Outputs).DeepEquals(revealed(state[outputsKey]))
-	if preview.Owner != request.Id || !preview.identity.DeepEquals(state[identityKey]) || outputsDiffer || preview.Unfinished {
+	outputsDiffer := preview.Outputs != nil && !outputsOf(preview.Outputs).DeepEquals(revealed(state[outputsKey]))
+	if preview.Token != request.Id || !preview.identity.DeepEquals(state[identityKey]) || outputsDiffer || preview.Unfinished {
 		response.Changes = pulumirpc.DiffResponse_DIFF_SOME
 	}
 	return response, nil

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/stacks"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -64,11 +64,11 @@ func (s *server) up(ctx context.Context, c call, given *structpb.Struct) (_ *str
 	if err != nil {
 		return nil, err
 	}
-	result, failure := s.run(ctx, c, cfg, (*rollout.Run).Up)
+	result, failure := s.run(ctx, c, cfg, stacks.Owner.Up)
 	began := failure == nil || result.Changed
 	s.mu.Lock()
 	s.live[result.place()], s.notTakenOver[cfg.Name] = s.live[result.place()] || began, !began
-	s.liveStacks = append(s.liveStacks, result.Standing.Stacks...)
+	s.liveStacks = append(s.liveStacks, result.PulumiStacks...)
 	s.mu.Unlock()
 	if !began {
 		return nil, failure
@@ -121,15 +121,15 @@ func (s *server) Delete(ctx context.Context, request *pulumirpc.DeleteRequest) (
 	c := call{urn: request.Urn, owner: request.Id, inputs: old.inputs, seconds: request.Timeout, stacksInUse: slices.Clone(s.liveStacks)}
 	s.mu.Unlock()
 	if successorFailed {
-		return nil, fmt.Errorf("the deployment %q is not destroyed, since a resource that may be its successor has failed; mend that, and run again", old.Name)
+		return nil, fmt.Errorf("the deployment %q is not destroyed, since a resource that may be its successor has failed; fix that, and run again", old.Name)
 	}
 	if !hasSuccessor {
 		var result *outcome
-		if result, err = s.run(ctx, c, old.config, (*rollout.Run).Destroy); err == nil {
+		if result, err = s.run(ctx, c, old.config, stacks.Owner.Destroy); err == nil {
 			err = old.checkReached(result)
 		}
 	}
-	if hasSuccessor || errors.Is(err, rollout.ErrOtherOwner) {
+	if hasSuccessor || errors.Is(err, stacks.ErrOtherOwner) {
 		logger{s, ctx, request.Urn}.warn(fmt.Sprintf("the deployment %q stays, since it no longer belongs to this resource", old.Name))
 		return &emptypb.Empty{}, nil
 	}
@@ -143,23 +143,20 @@ func (s *server) Read(ctx context.Context, request *pulumirpc.ReadRequest) (*pul
 		return nil, err
 	}
 	c, state := call{urn: request.Urn, inputs: old.inputs}, old.state
-	result, err := s.run(ctx, c, old.config, func(r *rollout.Run, ctx context.Context) error {
-		outputs, err := r.ReadOutputs(ctx)
-		state[outputsKey] = outputsOf(outputs)
-		return err
-	})
-	if errors.Is(err, rollout.ErrNoState) || err == nil && result.Destroyed {
+	result, err := s.run(ctx, c, old.config, stacks.Owner.Read)
+	if errors.Is(err, stacks.ErrNoState) || err == nil && result.Destroyed {
 		return &pulumirpc.ReadResponse{}, old.checkReached(result)
 	} else if err != nil {
 		return nil, err
 	}
+	state[outputsKey] = outputsOf(result.Outputs)
 	cfg, err := old.inputs.load(ctx)
 	if err == nil {
-		result, err = s.run(ctx, c, cfg, (*rollout.Run).Status)
+		result, err = s.run(ctx, c, cfg, status)
 	}
 	if delete(state, driftKey); err != nil {
 		logger{s, ctx, request.Urn}.warn("not checked for drift: " + err.Error())
-	} else if drifted := slices.DeleteFunc(result.Changes, func(c report.Change) bool { return !c.Drift }); len(drifted) > 0 {
+	} else if drifted := slices.DeleteFunc(result.Report.Changes, func(c report.Change) bool { return !c.Drift }); len(drifted) > 0 {
 		state[driftKey] = describe(&report.Report{Changes: drifted}, result.secrets)
 	}
 	outputs, err := encode(state)

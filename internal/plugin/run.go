@@ -13,23 +13,30 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/redact"
-	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/internal/ui"
+	"github.com/kdeploy/kdeploy/stacks"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// outcome is a run's report, and how it has left the deployment.
+// outcome is a run's, with what the resource derives from it.
 type outcome struct {
-	*report.Report
-	rollout.Standing
+	*stacks.Outcome
 	identity resource.PropertyValue
 	// secrets are the inputs' and the config's.
 	secrets *redact.Mask
 }
 
-func (o *outcome) place() place { return place{o.Deployment, o.ClusterUID} }
+func (o *outcome) place() place { return place{o.Report.Deployment, o.ClusterUID} }
+
+// operation is a method of stacks.Owner.
+type operation func(stacks.Owner, context.Context, *config.Config, stacks.Options) (*stacks.Outcome, error)
+
+// status is stacks.Status as an operation.
+func status(_ stacks.Owner, ctx context.Context, cfg *config.Config, opts stacks.Options) (*stacks.Outcome, error) {
+	r, err := stacks.Status(ctx, cfg, opts)
+	return &stacks.Outcome{Report: r}, err
+}
 
 // call is one operation on one resource.
 type call struct {
@@ -41,7 +48,7 @@ type call struct {
 }
 
 // run shows progress and warnings in Pulumi's display. Its error is masked.
-func (s *server) run(ctx context.Context, c call, cfg *config.Config, operation func(*rollout.Run, context.Context) error) (*outcome, error) {
+func (s *server) run(ctx context.Context, c call, cfg *config.Config, op operation) (*outcome, error) {
 	log := logger{s, context.WithoutCancel(ctx), c.urn}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -61,23 +68,21 @@ func (s *server) run(ctx context.Context, c call, cfg *config.Config, operation 
 	progress := ui.NewOutput(log, false).Progress()
 	defer progress.Close()
 
-	mask, result := &redact.Mask{}, &outcome{secrets: &redact.Mask{}}
-	mask.Add(c.inputs.masked...)
-	var err error
-	result.Report, err = rollout.Do(ctx, cfg, rollout.Options{Owner: c.owner, StacksInUse: c.stacksInUse, Consent: c.inputs.consent, OnEvent: func(event report.Event) {
+	opts := stacks.Options{OnEvent: func(event report.Event) {
 		if event.Stage == report.StageWarning {
 			log.warn(event.Message)
-		} else {
-			progress.Event(event)
+			return
 		}
-	}}, mask, func(r *rollout.Run, ctx context.Context) error {
-		defer func() { result.Standing = r.Standing() }()
-		return operation(r, ctx)
-	})
+		event.Message = consent.AsInputs(event.Message)
+		progress.Event(event)
+	}}
+	consent.ToFields(c.inputs.consent, &opts)
+	ran, err := op(stacks.Owner{Token: c.owner, StacksInUse: c.stacksInUse, Secrets: c.inputs.masked}, ctx, cfg, opts)
+	result := &outcome{Outcome: ran, secrets: &redact.Mask{}}
 	result.secrets.Add(append(cfg.Secrets(), c.inputs.masked...)...)
 	var identityErr error
 	result.identity, identityErr = identityOf(cfg, result.ClusterUID)
-	return result, fault.Masked(errors.Join(err, identityErr), func(text string) string { return consent.AsInputs(mask.Text(text)) })
+	return result, fault.Masked(errors.Join(err, identityErr), consent.AsInputs)
 }
 
 // logger takes the lines of the progress display. It ignores errors, because a lost log must not stop a deployment.
@@ -104,7 +109,7 @@ func (l logger) warn(message string) {
 	}
 }
 
-func outputsOf(outputs map[string]engine.Output) resource.PropertyValue {
+func outputsOf(outputs map[string]stacks.Output) resource.PropertyValue {
 	values := resource.PropertyMap{}
 	for name, output := range outputs {
 		value := resource.NewPropertyValue(output.Value)
@@ -117,8 +122,8 @@ func outputsOf(outputs map[string]engine.Output) resource.PropertyValue {
 }
 
 func (o *outcome) properties() resource.PropertyMap {
-	s := o.Summary
-	return resource.PropertyMap{identityKey: o.identity, outputsKey: outputsOf(o.Standing.Outputs), summaryKey: resource.NewPropertyValue(map[string]any{
+	s := o.Report.Summary
+	return resource.PropertyMap{identityKey: o.identity, outputsKey: outputsOf(o.Outputs), summaryKey: resource.NewPropertyValue(map[string]any{
 		"create": s.Create, "update": s.Update, "replace": s.Replace, "delete": s.Delete, "adopt": s.Adopt, "keep": s.Keep, "same": s.Same,
 	})}
 }

@@ -23,15 +23,15 @@ import (
 
 // Chart is one source's.
 type Chart struct {
-	Source string `json:"source"`
-	Chart  string `json:"chart"`
+	Source string
+	Chart  string
 	// Version is as the config has it.
-	Version string `json:"version"`
-	Pinned  string `json:"pinned"`
-	Allowed string `json:"allowed"`
-	Newest  string `json:"newest"`
+	Version string
+	Pinned  string
+	Allowed string
+	Newest  string
 	// Updated is the version that Update has moved it to.
-	Updated string `json:"updated,omitempty"`
+	Updated string
 
 	source  config.Source
 	isExact bool

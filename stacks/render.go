@@ -1,0 +1,56 @@
+package stacks
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// Manifest is an object or a hook, after the transforms.
+type Manifest struct {
+	*unstructured.Unstructured
+	Source string
+	// Origin is the file or the template that it came from.
+	Origin string
+}
+
+// Render returns the sources' objects and hooks, without a cluster. Secrets are masked unless ShowSecrets is set.
+func Render(ctx context.Context, cfg *config.Config, opts Options) ([]Manifest, error) {
+	set, err := renderOffline(ctx, cfg, opts, opts.desired())
+	if err != nil {
+		return nil, err
+	}
+	var manifests []Manifest
+	for _, o := range set.Manifests(opts.ShowSecrets) {
+		manifests = append(manifests, Manifest{o.Unstructured, o.Source, o.Origin})
+	}
+	return manifests, nil
+}
+
+// Pin fetches every remote source, caches it, and records it in cluster.lock. It returns the number of pins.
+func Pin(ctx context.Context, cfg *config.Config, opts Options) (int, error) {
+	build := opts.desired()
+	build.Pin = true
+	set, err := renderOffline(ctx, cfg, opts, build)
+	if err != nil {
+		return 0, err
+	}
+	return set.Pins, nil
+}
+
+func renderOffline(ctx context.Context, cfg *config.Config, opts Options, build desired.Options) (*desired.Set, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	opts.emit(report.Event{Stage: report.StageRendering})
+	set, err := desired.Offline(ctx, cfg, build)
+	if err != nil {
+		return nil, err
+	}
+	opts.warn(set.Warnings)
+	return set, nil
+}
