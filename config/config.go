@@ -166,6 +166,3 @@ func (c *Config) SourceTimeout(s Source) time.Duration {
 }
 
 func (s Source) disabled() bool { return s.Enabled != nil && !*s.Enabled }
-
-// IsStack reports whether the source is a Pulumi project or a stack reference, and so has no objects.
-func (s Source) IsStack() bool { return s.Pulumi != "" || s.Program != nil || s.StackRef != "" }

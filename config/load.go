@@ -217,7 +217,7 @@ func (c *Config) setDefaults() {
 	c.Timeout = cmp.Or(c.Timeout, defaultTimeout)
 	c.State.Backend = cmp.Or(c.State.Backend, defaultBackend)
 	for i, source := range c.Sources {
-		if source.Chart != "" {
+		if source.Kind() == ChartSource {
 			c.Sources[i].Release = cmp.Or(source.Release, source.Name)
 		}
 	}

@@ -120,10 +120,10 @@ func (c *Config) checkReleases(found *problems) {
 	type release struct{ name, namespace string }
 	owners := map[release]string{}
 	for path, source := range c.enabledSources {
-		if source.Chart == "" || found.unreadable[path.key("namespace")] || found.unreadable[path.key("release")] {
+		if source.Kind() != ChartSource || found.unreadable[path.key("namespace")] || found.unreadable[path.key("release")] {
 			continue
 		}
-		key := release{cmp.Or(source.Release, source.Name), source.Namespace}
+		key := release{cmp.Or(source.Release, source.Name), cmp.Or(source.Namespace, "default")}
 		if owner, taken := owners[key]; taken && owner != source.Name {
 			found.add(path.key("release"), "source %q also installs the release %q in this namespace; change the release or the namespace of one of them", owner, key.name)
 		}

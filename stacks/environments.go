@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -104,7 +105,7 @@ func skippedReport(cfg *config.Config, reason string) *report.Report {
 func checkTogether(configs []*config.Config, opts Options) error {
 	for i, cfg := range configs {
 		for _, earlier := range configs[:i] {
-			if err := errors.Join(checkApart(earlier, cfg), checkOtherCluster(earlier, cfg)); err != nil {
+			if err := errors.Join(rollout.CheckApart(earlier, cfg), checkOtherCluster(earlier, cfg)); err != nil {
 				return err
 			}
 		}

@@ -35,7 +35,7 @@ type Options struct {
 	SavePlan string
 	// Plan is such a file. Up or Rollback then does what that preview showed, with its Only and its consent, or fails with ErrPlanDiffers.
 	Plan string
-	// RollbackOnFailure goes back to the last good revision if Up or Rollback fails after its first write. The
+	// RollbackOnFailure reverses the writes of an Up or a Rollback that fails. The
 	// operation fails all the same, and its report has that of the rollback.
 	RollbackOnFailure bool
 

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -41,20 +42,20 @@ type Outcome struct {
 
 // Up is the function Up, and stores the Token.
 func (o Owner) Up(ctx context.Context, cfg *config.Config, opts Options) (*Outcome, error) {
-	return perform(ctx, cfg, opts, request{verb: verbUp, owner: &o})
+	return o.perform(ctx, cfg, opts, rollout.Up)
 }
 
 // Preview is the function Preview.
 func (o Owner) Preview(ctx context.Context, cfg *config.Config, opts Options) (*Outcome, error) {
-	return perform(ctx, cfg, opts, request{verb: verbPreview, owner: &o})
+	return o.perform(ctx, cfg, opts, rollout.Preview)
 }
 
 // Destroy is the function Destroy, unless the deployment has another owner.
 func (o Owner) Destroy(ctx context.Context, cfg *config.Config, opts Options) (*Outcome, error) {
-	return perform(ctx, cfg, opts, request{verb: verbDestroy, owner: &o})
+	return o.perform(ctx, cfg, opts, rollout.Destroy)
 }
 
 // Read reads the state, with the Outputs that the last Up stored. It fails with ErrNoState if there is none.
 func (o Owner) Read(ctx context.Context, cfg *config.Config, opts Options) (*Outcome, error) {
-	return perform(ctx, cfg, opts, request{verb: verbOutputs, owner: &o})
+	return o.perform(ctx, cfg, opts, rollout.Outputs)
 }

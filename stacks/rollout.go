@@ -7,106 +7,48 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// This is the only file that uses package rollout.
+// operation is one of rollout's, with its arguments bound.
+type operation func(context.Context, rollout.Request) (rollout.Result, error)
 
-// verb is one of rollout's operations.
-type verb int
-
-const (
-	verbUp verb = iota
-	verbPreview
-	verbRollback
-	verbPreviewRollback
-	verbHistory
-	verbStatus
-	verbValidate
-	verbDestroy
-	verbOutputs
-	verbForget
-)
-
-// request is a verb with its arguments.
-type request struct {
-	verb     verb
-	revision int
-	source   string
-	// owner is set for the methods of Owner. Only they get the deployment's standing in the Outcome.
-	owner *Owner
+func withArgument[T any](op func(context.Context, rollout.Request, T) (rollout.Result, error), argument T) operation {
+	return func(ctx context.Context, req rollout.Request) (rollout.Result, error) { return op(ctx, req, argument) }
 }
 
-// perform always returns an Outcome.
-func perform(ctx context.Context, cfg *config.Config, opts Options, req request) (*Outcome, error) {
+// perform always returns an Outcome. The zero Owner is that of the CLI, and of a plain Go program.
+func (o Owner) perform(ctx context.Context, cfg *config.Config, opts Options, op operation) (*Outcome, error) {
 	mask := &redact.Mask{}
-	options := rollout.Options{
-		Kubeconfig: opts.Kubeconfig, Parallel: opts.Parallel, OnEvent: opts.OnEvent, Confirm: opts.Confirm, OnPlan: opts.OnPlan,
-		SavePlan: opts.SavePlan, Plan: opts.Plan, RollbackOnFailure: opts.RollbackOnFailure,
-		Desired: opts.desired(), Consent: consent.FromFields(opts),
-	}
-	if req.owner != nil {
-		mask.Add(req.owner.Secrets...)
-		options.Owner, options.StacksInUse = req.owner.Token, req.owner.StacksInUse
+	mask.Add(o.Secrets...)
+	req := rollout.Request{
+		Config: cfg, Mask: mask, Kubeconfig: opts.Kubeconfig, Parallel: opts.Parallel, Desired: opts.desired(), Consent: consent.FromFields(opts),
+		Owner: o.Token, StacksInUse: o.StacksInUse, SavePlan: opts.SavePlan, Plan: opts.Plan, RollbackOnFailure: opts.RollbackOnFailure,
+		OnEvent: opts.OnEvent, Confirm: opts.Confirm, OnPlan: opts.OnPlan,
 	}
 	if opts.OnFailure != nil {
-		options.OnFailure = func(failed *report.Report, err error) {
+		req.OnFailure = func(failed *report.Report, err error) {
 			failed.Errors = fault.List(publicError(err, mask))
 			opts.OnFailure(failed)
 		}
 	}
-	var standing rollout.Standing
-	r, err := rollout.Do(ctx, cfg, options, mask, func(run *rollout.Run, ctx context.Context) (err error) {
-		var stored map[string]engine.Output
-		defer func() {
-			if req.owner != nil {
-				standing = run.Standing()
-			}
-			if req.verb == verbOutputs {
-				standing.Outputs = stored
-			}
-		}()
-		switch req.verb {
-		case verbUp:
-			err = run.Up(ctx)
-		case verbPreview:
-			err = run.Preview(ctx)
-		case verbRollback:
-			err = run.Rollback(ctx, req.revision)
-		case verbPreviewRollback:
-			err = run.PreviewRollback(ctx, req.revision)
-		case verbHistory:
-			err = run.History(ctx, req.revision)
-		case verbStatus:
-			err = run.Status(ctx)
-		case verbValidate:
-			err = run.Validate(ctx)
-		case verbDestroy:
-			err = run.Destroy(ctx)
-		case verbOutputs:
-			stored, err = run.ReadOutputs(ctx)
-		case verbForget:
-			err = run.Forget(ctx, req.source)
-		}
-		return err
-	})
+	result, err := op(ctx, req)
 	err = publicError(err, mask)
-	r.Errors = fault.List(err)
-	return outcomeOf(r, standing), err
+	result.Report.Errors = fault.List(err)
+	return outcomeOf(result), err
 }
 
-func outcomeOf(r *report.Report, standing rollout.Standing) *Outcome {
+func outcomeOf(result rollout.Result) *Outcome {
 	outcome := &Outcome{
-		Report: r, Token: standing.Owner, ClusterUID: standing.ClusterUID, PulumiStacks: standing.Stacks,
-		Changed: standing.Changed, Destroyed: standing.Destroyed, Unfinished: standing.Unfinished,
+		Report: result.Report, Token: result.Owner, ClusterUID: result.ClusterUID, PulumiStacks: result.Stacks,
+		Changed: result.Changed, Destroyed: result.Destroyed, Unfinished: result.Unfinished,
 	}
-	if standing.Outputs != nil {
+	if result.Outputs != nil {
 		outcome.Outputs = map[string]Output{}
 	}
-	for name, output := range standing.Outputs {
+	for name, output := range result.Outputs {
 		outcome.Outputs[name] = Output(output)
 	}
 	return outcome
@@ -126,5 +68,3 @@ func publicKind(err error) error {
 	}
 	return nil
 }
-
-func checkApart(a, b *config.Config) error { return rollout.CheckApart(a, b) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -20,44 +21,44 @@ func Reexec() { engine.Reexec() }
 
 // Up makes the cluster match the config.
 func Up(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
-	return reportOf(perform(ctx, cfg, opts, request{verb: verbUp}))
+	return reportOf(Owner{}.perform(ctx, cfg, opts, rollout.Up))
 }
 
 // Preview reports what Up would do. It takes no lock and writes nothing.
 func Preview(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
-	return reportOf(perform(ctx, cfg, opts, request{verb: verbPreview}))
+	return reportOf(Owner{}.perform(ctx, cfg, opts, rollout.Preview))
 }
 
 // Rollback goes back to a revision, or for 0 to the last good one before the present. It works from the state,
 // and leaves CRDs and Pulumi projects as they are.
 func Rollback(ctx context.Context, cfg *config.Config, revision int, opts Options) (*report.Report, error) {
-	return reportOf(perform(ctx, cfg, opts, request{verb: verbRollback, revision: revision}))
+	return reportOf(Owner{}.perform(ctx, cfg, opts, withArgument(rollout.Rollback, revision)))
 }
 
 // PreviewRollback reports what Rollback would do.
 func PreviewRollback(ctx context.Context, cfg *config.Config, revision int, opts Options) (*report.Report, error) {
-	return reportOf(perform(ctx, cfg, opts, request{verb: verbPreviewRollback, revision: revision}))
+	return reportOf(Owner{}.perform(ctx, cfg, opts, withArgument(rollout.PreviewRollback, revision)))
 }
 
 // History reports the Revisions. For a number other than 0 it reports that one, and its Summary, Changes and Hooks.
 func History(ctx context.Context, cfg *config.Config, revision int, opts Options) (*report.Report, error) {
-	return reportOf(perform(ctx, cfg, opts, request{verb: verbHistory, revision: revision}))
+	return reportOf(Owner{}.perform(ctx, cfg, opts, withArgument(rollout.History, revision)))
 }
 
 // Status is Preview with each source's readiness and the last run. What would stop Up is among its warnings.
 func Status(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
 	opts.ForceConflicts, opts.AllowReplace = true, true
-	return reportOf(perform(ctx, cfg, opts, request{verb: verbStatus}))
+	return reportOf(Owner{}.perform(ctx, cfg, opts, rollout.Status))
 }
 
 // Validate checks the config and its sources without a cluster.
 func Validate(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
-	return reportOf(perform(ctx, cfg, opts, request{verb: verbValidate}))
+	return reportOf(Owner{}.perform(ctx, cfg, opts, rollout.Validate))
 }
 
 // Destroy removes the deployment. It works from the state, and renders no source.
 func Destroy(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
-	return reportOf(perform(ctx, cfg, opts, request{verb: verbDestroy}))
+	return reportOf(Owner{}.perform(ctx, cfg, opts, rollout.Destroy))
 }
 
 // Output is one of a deployment's top-level outputs.
@@ -69,13 +70,13 @@ type Output struct {
 
 // Outputs returns the config's top-level outputs, as the last Up stored them.
 func Outputs(ctx context.Context, cfg *config.Config, opts Options) (map[string]Output, error) {
-	outcome, err := perform(ctx, cfg, opts, request{verb: verbOutputs})
+	outcome, err := Owner{}.perform(ctx, cfg, opts, rollout.Outputs)
 	return outcome.Outputs, err
 }
 
 // Forget stops managing a source, and deletes nothing.
 func Forget(ctx context.Context, cfg *config.Config, source string, opts Options) (*report.Report, error) {
-	return reportOf(perform(ctx, cfg, opts, request{verb: verbForget, source: source}))
+	return reportOf(Owner{}.perform(ctx, cfg, opts, withArgument(rollout.Forget, source)))
 }
 
 func reportOf(outcome *Outcome, err error) (*report.Report, error) { return outcome.Report, err }

@@ -23,7 +23,7 @@ func (c *cli) upFlags(cmd *cobra.Command, opts *stacks.Options, yes *bool) {
 	c.planFlags(cmd, opts)
 	flags := cmd.Flags()
 	flags.BoolVarP(yes, "yes", "y", false, "do not ask before deleting or replacing")
-	flags.BoolVar(&opts.RollbackOnFailure, "rollback-on-failure", false, "go back to the last good revision if the run fails")
+	flags.BoolVar(&opts.RollbackOnFailure, "rollback-on-failure", false, "reverse the writes of this run if it fails")
 	flags.Var((*fileName)(&opts.Plan), "plan", "do what the preview that saved this `FILE` showed, with its flags, or refuse")
 }
 

@@ -119,7 +119,11 @@ func (c *cli) runAndAsk(ctx context.Context, op stacks.Operation, cfg *config.Co
 	}
 	unseen = slices.DeleteFunc(slices.Clone(r.Errors), func(problem report.Problem) bool { return slices.Contains(failures, problem) })
 	if r.Rollback != nil && len(r.Rollback.Errors) == 0 {
-		unseen = append(unseen, report.Problem{Message: fmt.Sprintf("revision %d failed, and was rolled back to revision %d", r.Revision, r.Rollback.RollbackTo)})
+		message := fmt.Sprintf("revision %d failed, and was rolled back", r.Revision)
+		if r.Rollback.RollbackTo > 0 {
+			message += fmt.Sprint(" to revision ", r.Rollback.RollbackTo)
+		}
+		unseen = append(unseen, report.Problem{Message: message})
 	}
 	return r, view, unseen
 }

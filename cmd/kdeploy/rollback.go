@@ -13,10 +13,11 @@ func newRollback(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollback [N]",
 		Short: "Go back to an earlier revision",
-		Long: `Go back to revision N, or to the last good one before the present. Rollback works
-from the state, and needs none of that revision's files, repositories or
-variables. It has the plan and the guards of up, runs the charts' rollback hooks,
-and is a new revision.
+		Long: `Go back to revision N, or to the last good one before the present. Repeating the
+command goes to the same revision. Rollback works from the state, and needs none
+of that revision's files, repositories or variables. It has the plan and the
+guards of up, runs the charts' rollback hooks, and is a new revision. It deletes
+only what was made after revision N, and names what cannot go back.
 
 CRDs and Pulumi projects stay as they are. The next up applies the config again.`,
 		Example: `  kdeploy rollback

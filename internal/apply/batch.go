@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,6 +43,40 @@ type Writer struct {
 
 	mu    sync.RWMutex
 	tasks map[object.ID]*task
+	// journal holds the writes that have been attempted.
+	journal map[object.ID]Write
+}
+
+// Write is a step that may have reached the server, with what was there before.
+type Write struct {
+	Step *plan.Step
+	// Before is nil if the object did not exist.
+	Before *unstructured.Unstructured
+	// Adopts is true if the object was another tool's, or a hook.
+	Adopts bool
+	// Destroys is true if the object was deleted, to be made again.
+	Destroys bool
+}
+
+// Journal returns the writes that have been attempted, in no order.
+func (w *Writer) Journal() []Write {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return slices.Collect(maps.Values(w.journal))
+}
+
+// note comes before each request that changes an object. Only the first one for an object has the state to go back to.
+func (w *Writer) note(step *plan.Step) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	write, noted := w.journal[step.Entry.ID]
+	// A creation that found the name taken has written nothing.
+	if !noted || write.Before == nil && step.Entry.Adopting {
+		write.Before = step.Live
+		write.Adopts = step.Live != nil && (step.Entry.Adopting || step.Live.GetLabels()[kube.HookLabel] != "")
+	}
+	write.Step, write.Destroys = step, write.Destroys || step.Action == report.Replace
+	w.journal[step.Entry.ID] = write
 }
 
 type task struct {
@@ -53,7 +89,7 @@ type task struct {
 
 // NewWriter takes the steps that write.
 func NewWriter(client *kube.Client, planner Planner, steps []*plan.Step) *Writer {
-	w := &Writer{client: client, planner: planner, tasks: map[object.ID]*task{}, slots: make(chan struct{}, client.Parallel)}
+	w := &Writer{client: client, planner: planner, tasks: map[object.ID]*task{}, journal: map[object.ID]Write{}, slots: make(chan struct{}, client.Parallel)}
 	w.Add(steps)
 	return w
 }

@@ -20,7 +20,7 @@ func (w *Writer) create(ctx context.Context, body *unstructured.Unstructured, op
 		return w.client.Apply(ctx, body, options)
 	})
 	id := object.IDOf(body)
-	if !apierrors.IsConflict(err) || !id.IsJob() && !id.Is("", "Pod") {
+	if !apierrors.IsConflict(err) || !id.RunsOnce() {
 		return live, err
 	}
 	switch found, readErr := w.client.Get(ctx, id, body.GroupVersionKind().Version, kube.FullObject); {

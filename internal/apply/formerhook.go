@@ -19,6 +19,7 @@ func (w *Writer) claimHookFields(ctx context.Context, step *plan.Step) error {
 	if step.Action != report.Update || step.Live == nil || step.Live.GetLabels()[kube.HookLabel] == "" {
 		return nil
 	}
+	w.note(step)
 	id, version := step.Entry.ID, step.Entry.Version
 	err := kube.Retry(ctx, nil, func() (again bool, err error) {
 		live, err := w.client.Get(ctx, id, version, kube.Metadata)

@@ -57,6 +57,7 @@ func (w *Writer) attempt(ctx context.Context, step *plan.Step, replan bool, onWa
 			return err
 		}
 	}
+	w.note(step)
 	if step.Migration != nil {
 		if err := w.migrate(ctx, step, onWait); err != nil {
 			return err
@@ -90,6 +91,7 @@ func (w *Writer) attempt(ctx context.Context, step *plan.Step, replan bool, onWa
 		}
 	}
 	if step.Action == report.Replace {
+		w.note(step)
 		id, uid := step.Entry.ID, step.Live.GetUID()
 		if err := w.client.Delete(ctx, id, uid); err != nil {
 			return err

@@ -1,18 +1,14 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
@@ -50,12 +46,7 @@ func (s *Snapshot) AddBaseline(ctx context.Context, planner *plan.Planner, p *pl
 			}
 			o.Unstructured = live
 			manifests[entry.Source] = append(manifests[entry.Source], manifest{Object: o})
-			source.Secrets = append(source.Secrets, valuesAt(live, entry.SecretPaths)...)
-		default:
-			entry.Foreign = true
-			if p.Owned[entry.ID] = entry; step != nil {
-				step.Entry.Foreign = true
-			}
+			source.Secrets = append(source.Secrets, plan.SecretsAt(live, entry.SecretPaths)...)
 		}
 	}
 	if err := addDeployedReleases(ctx, planner, sources); err != nil {
@@ -87,29 +78,11 @@ func addDeployedReleases(ctx context.Context, planner *plan.Planner, sources map
 	for key, record := range planner.Inventory.Releases {
 		source := sources[record.Source]
 		source.Config.Namespace, source.Config.Release, _ = strings.Cut(key, "/")
-		deployed, hooks, secrets, err := planner.Releases.Deployed(ctx, source.Config)
+		deployed, hooks, secrets, err := planner.Releases.Deployed(ctx, source.Config, record.DeployedDigest)
 		if err != nil {
 			return err
-		}
-		for _, hook := range hooks {
-			if kind, _ := planner.Client.Catalog().Kind(hook.Object.ID().GroupKind()); kind.Namespaced {
-				hook.Object.SetNamespace(cmp.Or(hook.Object.GetNamespace(), source.Config.Namespace))
-			}
 		}
 		source.Release, source.Hooks, source.Secrets = deployed, hooks, append(source.Secrets, secrets...)
 	}
 	return nil
-}
-
-func valuesAt(u *unstructured.Unstructured, paths []string) (texts []string) {
-	for _, text := range paths {
-		path, _ := fieldpath.Parse(text) // one that cannot be read covers everything
-		fieldpath.Walk(u.Object, func(at fieldpath.Path, value any) bool {
-			if text, isText := value.(string); isText && path.Covers(at) {
-				texts = append(texts, text)
-			}
-			return true
-		})
-	}
-	return texts
 }

@@ -6,12 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
-	"github.com/kdeploy/kdeploy/internal/state/session"
 )
 
 const (
@@ -25,8 +25,10 @@ const (
 type Revision struct {
 	Number int `json:"number"`
 	inventory.Run
-	Command     string   `json:"command"`
-	RollbackTo  int      `json:"rollbackTo,omitempty"`
+	Command    string `json:"command"`
+	RollbackTo int    `json:"rollbackTo,omitempty"`
+	// RetryTo is set in an undo. It is where a rollback without a number goes next.
+	RetryTo     int      `json:"retryTo,omitempty"`
 	Commit      string   `json:"commit,omitempty"`
 	Environment string   `json:"environment,omitempty"`
 	Configs     []string `json:"configs,omitempty"`
@@ -59,9 +61,18 @@ type index struct {
 	Packs    map[string]int       `json:"packs"`
 }
 
+// Records is the part of a deployment's state that holds its history.
+type Records interface {
+	ReadSealed(ctx context.Context, name string) (data []byte, found bool, err error)
+	WriteSealed(ctx context.Context, name string, data []byte) error
+	List(ctx context.Context, folder string) ([]string, error)
+	Remove(ctx context.Context, name string) error
+	Digest(data []byte) string
+}
+
 // Log is a deployment's history. Only the holder of the lock may add to it.
 type Log struct {
-	session *session.Session
+	records Records
 	limit   int
 	index   index
 	// packs are those that have been read or written.
@@ -69,15 +80,15 @@ type Log struct {
 }
 
 // Open reads the list of revisions. Limit is the number to keep, or 0 for the default.
-func Open(ctx context.Context, s *session.Session, limit int) (*Log, error) {
-	l := &Log{session: s, limit: cmp.Or(limit, defaultLimit), packs: map[string]pack{}}
+func Open(ctx context.Context, records Records, limit int) (*Log, error) {
+	l := &Log{records: records, limit: cmp.Or(limit, defaultLimit), packs: map[string]pack{}}
 	l.index = index{Version: formatVersion, Contents: map[string]*location{}, Packs: map[string]int{}}
 	_, err := l.read(ctx, indexName, &l.index, &l.index.Version)
 	return l, err
 }
 
 func (l *Log) read(ctx context.Context, name string, record any, version *int) (found bool, _ error) {
-	data, found, err := l.session.Store.ReadSealed(ctx, name)
+	data, found, err := l.records.ReadSealed(ctx, name)
 	if !found {
 		return false, err
 	}
@@ -95,7 +106,7 @@ func (l *Log) write(ctx context.Context, name string, record any) error {
 	if err != nil {
 		return err
 	}
-	return l.session.RetryWrite(ctx, func() error { return l.session.Store.WriteSealed(ctx, name, data) })
+	return l.records.WriteSealed(ctx, name, data)
 }
 
 // Revisions come oldest first.
@@ -125,8 +136,10 @@ func (l *Log) Find(number int) (*Revision, error) {
 }
 
 // LastGood returns the last good revision before that number, or nil.
-func (l *Log) LastGood(before int) *Revision {
-	for _, r := range slices.Backward(l.index.Revisions) {
+func (l *Log) LastGood(before int) *Revision { return lastGood(l.index.Revisions, before) }
+
+func lastGood(revisions []*Revision, before int) *Revision {
+	for _, r := range slices.Backward(revisions) {
 		if r.Number < before && r.IsGood() {
 			return r
 		}
@@ -134,34 +147,42 @@ func (l *Log) LastGood(before int) *Revision {
 	return nil
 }
 
-// New returns the next revision, which Put then adds.
-func (l *Log) New(command string, run inventory.Run) *Revision {
-	return &Revision{Number: l.Latest() + 1, Command: command, Run: run}
+// RollbackTarget returns where a rollback without a number goes, or nil. After a rollback that is its target again.
+// So repeating the command finishes it, and never returns to the release that it left.
+func (l *Log) RollbackTarget() *Revision {
+	if latest, err := l.Find(l.Latest()); err == nil {
+		if target, err := l.Find(latest.nextTarget()); err == nil {
+			return target
+		}
+	}
+	return l.LastGood(l.Latest())
 }
 
-// Put stores a new revision, or one that it has stored before. Report is the JSON of a report, and nil keeps the
-// revision's own. The oldest revisions go, but never the last good one.
-func (l *Log) Put(ctx context.Context, r *Revision, snapshot *Snapshot, report json.RawMessage) error {
-	if r.Number > l.Latest() {
-		l.index.Revisions = append(l.index.Revisions, r)
-	}
+func (r *Revision) nextTarget() int { return cmp.Or(r.RetryTo, r.RollbackTo) }
+
+// Put stores a new revision, or replaces the one with its number. A nil report keeps the revision's own.
+// If Put fails, the log is as it was.
+func (l *Log) Put(ctx context.Context, r Revision, snapshot *Snapshot, report *Report) error {
+	contents := maps.Clone(snapshot.contents)
 	if r.Sources = snapshot.sources; report != nil {
-		r.Report = l.session.Store.Digest(report)
+		data, err := json.Marshal(report)
+		if err != nil {
+			return err
+		}
+		r.Report = l.records.Digest(data)
+		contents[r.Report] = func() any { return json.RawMessage(data) }
+	} else if r.Report != "" {
+		contents[r.Report] = nil // it is stored already
 	}
-	if r.Report != "" {
-		snapshot.contents[r.Report] = func() any { return report }
-	}
-	if surplus := len(l.index.Revisions) - l.limit; surplus > 0 {
-		good, evicted := l.LastGood(l.Latest()+1), slices.Clone(l.index.Revisions[:surplus])
-		l.index.Revisions = slices.DeleteFunc(l.index.Revisions, func(old *Revision) bool { return old != good && slices.Contains(evicted, old) })
-	}
-	return l.store(ctx, r.Number, snapshot.contents)
+	revisions := slices.DeleteFunc(slices.Clone(l.index.Revisions), func(old *Revision) bool { return old.Number == r.Number })
+	return l.store(ctx, evict(append(revisions, &r), l.limit), r.Number, contents)
 }
 
-// Report returns the JSON that Put was given, or nil.
-func (l *Log) Report(ctx context.Context, r *Revision) (json.RawMessage, error) {
-	if r.Report == "" {
-		return nil, nil
-	}
-	return l.content(ctx, r.Report)
+// evict drops the oldest revisions beyond the limit. It spares the last good one, and the target of a rollback that may be repeated.
+func evict(revisions []*Revision, limit int) []*Revision {
+	latest := revisions[len(revisions)-1]
+	good, surplus := lastGood(revisions, latest.Number+1), revisions[:max(0, len(revisions)-limit)]
+	return slices.DeleteFunc(slices.Clone(revisions), func(r *Revision) bool {
+		return slices.Contains(surplus, r) && r != good && r.Number != latest.nextTarget()
+	})
 }

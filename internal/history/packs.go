@@ -54,8 +54,8 @@ func (l *Log) decode(ctx context.Context, digest string, target any) error {
 }
 
 // store makes contents all that a revision uses, and drops what no revision uses any more.
-func (l *Log) store(ctx context.Context, revision int, contents map[string]func() any) error {
-	next := index{Version: formatVersion, Revisions: l.index.Revisions, Contents: map[string]*location{}, Packs: map[string]int{}}
+func (l *Log) store(ctx context.Context, revisions []*Revision, revision int, contents map[string]func() any) error {
+	next := index{Version: formatVersion, Revisions: revisions, Contents: map[string]*location{}, Packs: map[string]int{}}
 	inUse := map[string]int{} // bytes, by pack
 	for digest, where := range l.index.Contents {
 		usedBy := slices.DeleteFunc(slices.Clone(where.UsedBy), func(number int) bool {
@@ -107,7 +107,7 @@ func (l *Log) writePack(ctx context.Context, p pack, next *index) error {
 	if len(p.Contents) == 0 {
 		return nil
 	}
-	name := l.session.Store.Digest([]byte(strings.Join(slices.Sorted(maps.Keys(p.Contents)), "")))
+	name := l.records.Digest([]byte(strings.Join(slices.Sorted(maps.Keys(p.Contents)), "")))
 	for digest, data := range p.Contents {
 		next.Contents[digest].Pack = name
 		next.Packs[name] += len(data)
@@ -118,13 +118,13 @@ func (l *Log) writePack(ctx context.Context, p pack, next *index) error {
 
 // sweep lists the packs, so that it also finds those of a run that was killed.
 func (l *Log) sweep(ctx context.Context) error {
-	records, err := l.session.Store.List(ctx, folder)
+	records, err := l.records.List(ctx, folder)
 	if err != nil {
 		return err
 	}
 	for _, record := range records {
 		if name, isPack := strings.CutPrefix(record, packPrefix); isPack && l.index.Packs[name] == 0 {
-			if err := l.session.RetryWrite(ctx, func() error { return l.session.Store.Remove(ctx, record) }); err != nil {
+			if err := l.records.Remove(ctx, record); err != nil {
 				return err
 			}
 		}

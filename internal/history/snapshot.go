@@ -13,12 +13,11 @@ import (
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
-	"github.com/kdeploy/kdeploy/internal/state"
 )
 
 // Snapshot is the sources of a revision, without their CRDs. It is cheap to make, since only Put encodes a content, and only a new one.
 type Snapshot struct {
-	store  *state.Store
+	digest func([]byte) string
 	config *config.Config
 	mask   *redact.Mask
 
@@ -27,14 +26,14 @@ type Snapshot struct {
 	contents         map[string]func() any
 }
 
-// NewSnapshot returns one without sources. Mask has the secrets of the run.
-func NewSnapshot(store *state.Store, cfg *config.Config, mask *redact.Mask) *Snapshot {
-	return &Snapshot{store: store, config: cfg, mask: mask, contents: map[string]func() any{}}
+// NewSnapshot returns one without sources. Digest is keyed with the data key, and mask has the secrets of the run.
+func NewSnapshot(digest func([]byte) string, cfg *config.Config, mask *redact.Mask) *Snapshot {
+	return &Snapshot{digest: digest, config: cfg, mask: mask, contents: map[string]func() any{}}
 }
 
 // Digest is the same for snapshots that a rollback could not tell apart.
 func (s *Snapshot) Digest() string {
-	return s.store.Digest([]byte(strings.Join(slices.Sorted(slices.Values(s.sources)), "")))
+	return s.digest([]byte(strings.Join(slices.Sorted(slices.Values(s.sources)), "")))
 }
 
 // manifest is an object as it is sent, with the digest that the planner gave it, if any.
@@ -64,7 +63,7 @@ func (s *Snapshot) add(source *desired.Source, manifests []manifest) {
 	given := source.Config
 	stored := storedSource{
 		Name: source.Name, Namespace: given.Namespace, CreateNamespace: given.CreateNamespace == nil || *given.CreateNamespace,
-		Kustomize: given.Kustomize != "", SkipsWait: source.SkipsWait, Wait: source.Wait, Timeout: given.Timeout,
+		Kustomize: given.Kind() == config.KustomizeSource, SkipsWait: source.SkipsWait, Wait: source.Wait, Timeout: given.Timeout,
 		After: source.After, AfterApply: source.AfterApply, Depth: source.Depth,
 	}
 	for _, condition := range source.Conditions {
@@ -86,7 +85,7 @@ func (s *Snapshot) add(source *desired.Source, manifests []manifest) {
 
 func (s *Snapshot) digestOf(content any) string {
 	data, _ := json.Marshal(content) // the planner has encoded all of it before
-	return s.store.Digest(data)
+	return s.digest(data)
 }
 
 func (s *Snapshot) addObject(m manifest) string {
@@ -110,7 +109,7 @@ func (s *Snapshot) addRelease(source *desired.Source) *storedRelease {
 		stored.Rendering = new(*rendering)
 		stored.Rendering.Revision, stored.Rendering.Templates = 0, map[string]string{}
 		for name, text := range rendering.Templates {
-			digest := s.store.Digest([]byte("template " + text))
+			digest := s.digest([]byte("template " + text))
 			stored.Rendering.Templates[name], s.contents[digest] = digest, func() any { return text }
 		}
 	}

@@ -7,6 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
+// RunsOnce reports whether creating such an object runs code to its end.
+func (id ID) RunsOnce() bool { return id.IsJob() || id.Is("", "Pod") }
+
 // JobTTL returns how long after its end a Job removes itself, and whether it does.
 func JobTTL(u *unstructured.Unstructured) (ttl time.Duration, expires bool) {
 	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", "ttlSecondsAfterFinished")
@@ -29,4 +32,10 @@ func HoldsData(u *unstructured.Unstructured) bool {
 	templates, _, _ := unstructured.NestedSlice(u.Object, "spec", "volumeClaimTemplates")
 	return id.IsNamespace() || id.Is("", "PersistentVolumeClaim") || id.Is("", "PersistentVolume") ||
 		id.Is("apps", "StatefulSet") && policy == "Delete" && len(templates) > 0
+}
+
+// JobSucceeded reports whether a live Job has completed.
+func JobSucceeded(job *unstructured.Unstructured) bool {
+	completed, _, _ := unstructured.NestedString(job.Object, "status", "completionTime")
+	return completed != ""
 }

@@ -41,6 +41,13 @@ type entry struct {
 	pending bool
 }
 
+// Clone returns a table that later changes do not reach.
+func (t *Table) Clone() *Table {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return &Table{sources: maps.Clone(t.sources)}
+}
+
 // Set makes a source's outputs known.
 func (t *Table) Set(source string, values Values) { t.put(source, entry{values: values}) }
 

@@ -56,10 +56,10 @@ func (p *Planner) decide(ctx context.Context, step *Step) error {
 	return nil
 }
 
-// isExpiredJob reports whether a missing object is a Job that has run as it is declared, and has removed itself.
+// isExpiredJob reports whether a missing object is a Job that has run as it is declared, and need not be there any more.
 func (s *Step) isExpiredJob() bool {
 	_, expires, _ := unstructured.NestedFieldNoCopy(s.manifest.Object, "spec", "ttlSecondsAfterFinished")
-	return s.Entry.IsJob() && expires && s.Entry.ManifestDigest == s.digest && !s.Entry.Unfinished
+	return s.Entry.IsJob() && (expires || s.Entry.Ran) && s.Entry.ManifestDigest == s.digest && !s.Entry.Unfinished
 }
 
 func (p *Planner) planCreate(ctx context.Context, step *Step) error {
@@ -109,7 +109,7 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 	shareable := (id.IsNamespace() || id.IsCRD()) && (!p.Consent.Has(consent.Adopt) || ownerOf(step.Live) != "")
 	if foreign && !shareable && !p.Consent.Has(consent.Adopt) {
 		step.Action = report.Adopt
-		return foreignError(step.Live)
+		return p.foreignError(step.Live)
 	}
 
 	live := step.Live
@@ -143,11 +143,11 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 		}
 		if !p.Consent.Has(consent.Adopt) {
 			step.Action = report.Adopt
-			return fmt.Errorf("a different version of it is installed: %w", foreignError(live))
+			return fmt.Errorf("a different version of it is installed: %w", p.foreignError(live))
 		}
 	}
 	if foreign {
-		step.Entry.Adopting, step.Warning = true, adoptionWarning(live)
+		step.Entry.Adopting, step.Entry.Since, step.Warning = true, 0, p.adoptionWarning(live)
 	}
 	return p.decideUpdate(ctx, step, changes, err)
 }
@@ -268,6 +268,8 @@ func (p *Planner) planUnserved(set *desired.Set, step *Step) error {
 	}
 	var reason string
 	switch {
+	case set.Restores() && (servedOtherwise || p.Client.Catalog().IsNotServed(kind.GroupKind())) && !slices.ContainsFunc(set.Objects(), addsAPI):
+		return kube.UnknownKindError{GroupVersionKind: kind}
 	case defined && !set.Selects(definition.CRD.Source):
 		return fmt.Errorf("its CRD is not installed at %s; add --only %s", kind.Version, definition.CRD.Source)
 	case defined:
@@ -283,9 +285,9 @@ func (p *Planner) planUnserved(set *desired.Set, step *Step) error {
 	}
 	if step.Live != nil && !p.owns(step) {
 		if !p.Consent.Has(consent.Adopt) {
-			return foreignError(step.Live)
+			return p.foreignError(step.Live)
 		}
-		step.Entry.Adopting = true
+		step.Entry.Adopting, step.Entry.Since = true, 0
 	}
 	p.planLocally(step, reason)
 	if step.Action == report.Same {

@@ -29,6 +29,11 @@ type conflict struct {
 	subresource bool
 }
 
+// isReplicas reports whether the field was set through the scale subresource.
+func (c conflict) isReplicas() bool {
+	return c.subresource && len(c.path) > 0 && c.path[0].Key == "spec"
+}
+
 // dryRun works out what to send and whether to force it, and returns what the
 // server would store. Takeover selects further conflicts that need no consent.
 func (p *Planner) dryRun(ctx context.Context, step *Step, takeover func(conflict) bool) (*unstructured.Unstructured, error) {
@@ -69,6 +74,11 @@ func (p *Planner) resolveConflicts(step *Step, conflicts []conflict, takeover fu
 		}
 		switch {
 		case isManual(c.manager), slices.ContainsFunc(carried, holdsCarried):
+		case c.isReplicas() && step.autoscaler != nil:
+			step.TakesReplicas = true
+		case c.isReplicas() && step.restores && !p.Consent.Has(consent.ForceConflicts):
+			step.Send, step.LeavesReplicas = &unstructured.Unstructured{Object: without(step.Send.Object, c.path)}, true
+			step.Warning = fmt.Sprintf("%s: the replicas of %s cannot go back, since %q scales it", step.Entry.Source, step.Entry.ID, c.manager)
 		case isEmpty(c.value):
 			// A placeholder for a controller to fill, such as an aggregated role's rules.
 			step.Send = &unstructured.Unstructured{Object: without(step.Send.Object, c.path)}

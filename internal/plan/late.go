@@ -8,11 +8,14 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// Withhold takes out the steps of a source that will be planned again, and returns them. Its CRDs and
+// Withhold, Reuse and Absorb edit the Clone in which a run notes its results.
+
+// Withhold takes out the steps of a deferred source, and returns them. Its CRDs and
 // Namespaces stay, since other sources count on those being applied first.
 func (plan *Plan) Withhold(source string) (withheld []*Step) {
 	plan.Steps = slices.DeleteFunc(plan.Steps, func(step *Step) bool {
@@ -38,6 +41,19 @@ func (plan *Plan) RefuseOtherReplacements(shown []*Step) error {
 	return errors.Join(errs...)
 }
 
+// WithoutDeletions returns the part of a deferred source's plan that is carried out at its turn.
+// Its other removals and its delete hooks are planned again once every source is known.
+func (plan *Plan) WithoutDeletions() *Plan {
+	part := new(*plan)
+	part.Removals = slices.DeleteFunc(slices.Clone(plan.Removals), func(r *Removal) bool { return !r.BecomesHook && !r.First })
+	part.Uninstalls = nil
+	for _, u := range plan.Uninstalls {
+		u.PreDelete, u.PostDelete = release.Event{}, release.Event{}
+		part.Uninstalls = append(part.Uninstalls, u)
+	}
+	return part
+}
+
 // Reuse puts an earlier step in place of each that finds nothing left to do, so that what the run did is reported.
 func (plan *Plan) Reuse(earlier []*Step) {
 	done := map[object.ID]*Step{}
@@ -52,7 +68,7 @@ func (plan *Plan) Reuse(earlier []*Step) {
 	}
 }
 
-// Absorb adds the steps of a source's later plan, and the objects that it has yielded to its hooks.
+// Absorb adds the steps of a source's later plan, and its removals.
 func (plan *Plan) Absorb(source string, late *Plan) {
 	planned := map[object.ID]bool{}
 	for _, step := range late.Steps {
@@ -67,41 +83,48 @@ func (plan *Plan) Absorb(source string, late *Plan) {
 	})
 	plan.Steps, plan.LeftBehind = append(plan.Steps, late.Steps...), late.LeftBehind
 	for _, removal := range plan.Removals {
-		removal.becomesHook = removal.becomesHook && removal.Source != source
+		removal.BecomesHook = removal.BecomesHook && removal.Source != source
 	}
 	for _, removal := range late.Removals {
-		if removal.becomesHook {
-			plan.Removals = append(slices.DeleteFunc(plan.Removals, func(r *Removal) bool { return r.ID == removal.ID }), removal)
-		}
+		plan.Removals = append(slices.DeleteFunc(plan.Removals, func(r *Removal) bool { return r.ID == removal.ID }), removal)
 	}
 }
 
-// ReplanRemovals plans the removals afresh, once every source is known. Of a source for which onlyShown
-// is true, it deletes nothing that the plan did not delete before. It returns the deletions that are new.
-func (p *Planner) ReplanRemovals(ctx context.Context, set *desired.Set, plan *Plan, onlyShown func(source string) bool) (added []*Removal, _ error) {
-	earlier := map[object.ID]*Removal{}
-	for _, removal := range plan.Removals {
-		earlier[removal.ID] = removal
+// ReplanRemovals returns a plan with the steps of the earlier one, and with removals that are planned now that every source is known.
+// News has the deletions and the uninstalls that the earlier plan lacked.
+func (p *Planner) ReplanRemovals(ctx context.Context, set *desired.Set, earlier *Plan) (whole, news *Plan, _ error) {
+	whole, news = p.newPlan(), &Plan{}
+	whole.Steps, whole.rebuilt = earlier.Steps, earlier.rebuilt
+	if err := p.planRemovals(ctx, set, whole); err != nil {
+		return nil, nil, err
 	}
-	plan.Removals, plan.Gone, plan.Uninstalls, plan.Warnings = nil, nil, nil, nil
-	plan.Owned = p.newPlan().Owned
-	plan.mayDelete = func(removal *Removal) bool {
-		shown := earlier[removal.ID]
-		return shown != nil && shown.Action == report.Delete || !onlyShown(removal.Source)
+	if err := p.planLeftBehind(ctx, set, whole); err != nil {
+		return nil, nil, err
 	}
-	if err := p.planRemovals(ctx, set, plan); err != nil {
-		return nil, err
-	}
-	if err := p.planLeftBehind(ctx, set, plan); err != nil {
-		return nil, err
-	}
-	for i, removal := range plan.Removals {
-		switch shown := earlier[removal.ID]; {
-		case shown != nil && shown.becomesHook:
-			plan.Removals[i] = shown
-		case removal.Action == report.Delete && (shown == nil || shown.Action != report.Delete):
-			added = append(added, removal)
+	for _, begun := range earlier.Removals {
+		if begun.BecomesHook || begun.Status != "" {
+			whole.Removals = append(slices.DeleteFunc(whole.Removals, func(r *Removal) bool { return r.ID == begun.ID }), begun)
 		}
 	}
-	return added, nil
+	// An object that was deleted first may have been made again by a deferred source.
+	whole.Removals = slices.DeleteFunc(whole.Removals, func(r *Removal) bool {
+		return r.First && slices.ContainsFunc(whole.Steps, func(step *Step) bool { return step.Entry.ID == r.ID })
+	})
+	for _, removal := range whole.Removals {
+		if removal.Action == report.Delete && !earlier.Deletes(removal.ID) {
+			news.Removals = append(news.Removals, removal)
+		}
+	}
+	for _, u := range whole.Uninstalls {
+		if !slices.ContainsFunc(earlier.Uninstalls, func(shown release.Uninstall) bool { return shown.Key == u.Key }) {
+			news.Uninstalls = append(news.Uninstalls, u)
+		}
+	}
+	news.Warnings = whole.Warnings
+	return whole, news, nil
+}
+
+// Deletes reports whether the plan deletes the object.
+func (plan *Plan) Deletes(id object.ID) bool {
+	return slices.ContainsFunc(plan.Removals, func(r *Removal) bool { return r.ID == id && r.Action == report.Delete })
 }

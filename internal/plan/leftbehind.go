@@ -54,7 +54,7 @@ func (p *Planner) planLeftBehind(ctx context.Context, set *desired.Set, plan *Pl
 		plan.LeftBehind = append(plan.LeftBehind, left)
 		removal := &Removal{Entry: inventory.Entry{ID: left.ID, Version: left.Version, Source: left.Source, UID: left.UID}, Live: live, LeftBehind: true}
 		if p.Consent.Has(consent.RemoveExtras) && live != nil && set.Selects(left.Source) && !undecided {
-			if p.decideRemoval(removal); removal.Action != report.Delete || p.MayDelete == nil || p.MayDelete(left.ID) {
+			if p.decideRemoval(removal); removal.Action != report.Delete || p.MayDelete == nil || p.MayDelete(removal.Entry) {
 				removals = append(removals, removal)
 			}
 		}

@@ -133,6 +133,9 @@ func (p *Planner) MarkApplied(step *Step, live *unstructured.Unstructured) {
 	entry.SecretPaths, entry.Adjusted, entry.Items = nil, nil, nil
 	entry.SecretPaths = p.secretPaths(step)
 	entry.UID, entry.ManifestDigest, entry.LiveDigest = live.GetUID(), step.digest, p.liveDigest(step, live)
+	if entry.Ran = false; step.LeavesReplicas {
+		entry.LiveDigest = "" // the two do not agree, so the next run must compare them
+	}
 	for _, mark := range step.Object.Adjusted {
 		rewrite(step.manifest.Object, live.Object, mark.Path, func(at fieldpath.Path, want, got any) any {
 			if !equal(want, got) {

@@ -20,17 +20,25 @@ func (p *Planner) hasOwnerLabel(live *unstructured.Unstructured) bool {
 	return live != nil && ownerOf(live) == p.Deployment
 }
 
+// isOurs requires more than the owner label, because controllers copy labels to objects of their own.
+// The inventory must know that such an object exists, or kdeploy must have applied it.
+func (p *Planner) isOurs(live *unstructured.Unstructured, entry inventory.Entry) bool {
+	return p.hasOwnerLabel(live) && (entry.UID != "" || slices.ContainsFunc(live.GetManagedFields(), IsOurApply))
+}
+
 // owns is also true for an object that has the inventory's UID and has only lost its label,
 // and for one that was a hook of this deployment so far.
 func (p *Planner) owns(step *Step) bool {
-	return p.hasOwnerLabel(step.Live) || ownerOf(step.Live) == "" &&
+	return p.isOurs(step.Live, step.Entry) || ownerOf(step.Live) == "" &&
 		(step.Live.GetUID() == step.Entry.UID || !step.Entry.Implicit && step.Live.GetLabels()[kube.HookLabel] == p.Deployment)
 }
 
 // foreignError refuses to touch an object that exists and is not this deployment's.
-func foreignError(live *unstructured.Unstructured) error {
+func (p *Planner) foreignError(live *unstructured.Unstructured) error {
 	reason := "it exists and is not this deployment's"
-	if owner := ownerOf(live); owner != "" {
+	if p.hasOwnerLabel(live) {
+		reason += ", although it has a copy of its label"
+	} else if owner := ownerOf(live); owner != "" {
 		reason = fmt.Sprintf("it belongs to the deployment %q", owner)
 	} else if release, _ := helmRelease(live); release != "" {
 		reason = fmt.Sprintf("it exists and belongs to the Helm release %q", release)
@@ -43,8 +51,8 @@ func helmRelease(live *unstructured.Unstructured) (name, namespace string) {
 	return annotations["meta.helm.sh/release-name"], annotations["meta.helm.sh/release-namespace"]
 }
 
-func adoptionWarning(live *unstructured.Unstructured) string {
-	if owner := ownerOf(live); owner != "" {
+func (p *Planner) adoptionWarning(live *unstructured.Unstructured) string {
+	if owner := ownerOf(live); owner != "" && owner != p.Deployment {
 		return fmt.Sprintf("%s is taken from the deployment %q; take it out of that one's config", object.IDOf(live), owner)
 	}
 	if release, namespace := helmRelease(live); release != "" {

@@ -49,7 +49,7 @@ type Planner struct {
 	// RefuseLoss is crds.onLoss: refuse.
 	RefuseLoss bool
 	// MayDelete, if set, can leave an object for the next run.
-	MayDelete func(object.ID) bool
+	MayDelete func(inventory.Entry) bool
 }
 
 // Plan is what a run will do.
@@ -70,8 +70,6 @@ type Plan struct {
 	remaining map[object.ID]bool
 	// rebuilt says that Owned was recovered from owner labels.
 	rebuilt bool
-	// mayDelete is set by ReplanRemovals.
-	mayDelete func(*Removal) bool
 }
 
 // Step is one wanted object.
@@ -94,6 +92,12 @@ type Step struct {
 	replaces types.UID
 	// narrowings are set for a CRD that may not take all its resources any more.
 	narrowings []narrowing
+	// restores is set in a rollback or an undo.
+	restores bool
+	// keepsData forbids a replacement that would delete data, whatever the consent.
+	keepsData bool
+	// autoscaler is the removal of the autoscaler that scales the object, if the plan deletes one.
+	autoscaler *Removal
 }
 
 // Decision is the part of a Step that Replan replaces.
@@ -109,6 +113,10 @@ type Decision struct {
 	Unowned bool
 	// Deferred steps are planned again just before they are applied.
 	Deferred bool
+	// TakesReplicas says that the write takes the replicas back from an autoscaler that the plan deletes.
+	TakesReplicas bool
+	// LeavesReplicas says that the write leaves the replicas to an autoscaler, although the manifest has them.
+	LeavesReplicas bool
 	// WebhookErr is set where a webhook that is down prevented the dry run.
 	WebhookErr error
 
@@ -144,12 +152,7 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 	if err := p.readSteps(ctx, plan.Steps); err != nil {
 		return nil, err
 	}
-	refusals := p.decideAll(ctx, set, plan)
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-
-	plan.rebuilt = !p.StateFound && slices.ContainsFunc(plan.Steps, func(s *Step) bool { return p.hasOwnerLabel(s.Live) })
+	plan.rebuilt = !p.StateFound && slices.ContainsFunc(plan.Steps, func(s *Step) bool { return p.isOurs(s.Live, s.Entry) })
 	if plan.rebuilt {
 		if err := p.recoverInventory(ctx, plan); err != nil {
 			return nil, err
@@ -158,7 +161,11 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 			"The next run prunes whatever else has the label, so no other deployment on this cluster may have this name")
 	}
 	if err := p.planRemovals(ctx, set, plan); err != nil {
-		return nil, errors.Join(refusals, err)
+		return nil, err
+	}
+	refusals := p.decideAll(ctx, set, plan)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
 	if err := p.planLeftBehind(ctx, set, plan); err != nil {
 		return nil, errors.Join(refusals, err)
@@ -177,17 +184,26 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 	return plan, refusals
 }
 
-// PlanDestroy plans the removal of what the inventory has for those sources, or for all.
-func (p *Planner) PlanDestroy(ctx context.Context, only []string) (*Plan, error) {
-	empty, err := desired.Empty(p.Inventory, only)
-	if err != nil {
-		return nil, err
-	}
+// PlanDestroy plans the removal of what the inventory has for the sources that an empty set selects.
+func (p *Planner) PlanDestroy(ctx context.Context, empty *desired.Set) (*Plan, error) {
 	plan := p.newPlan()
 	if err := p.planRemovals(ctx, empty, plan); err != nil {
 		return nil, err
 	}
 	return plan, nil
+}
+
+// Clone returns a copy in which a run can note its results, so that the plan itself stays as it was shown.
+func (plan *Plan) Clone() *Plan {
+	clone := new(*plan)
+	clone.Owned, clone.Steps, clone.Removals = maps.Clone(plan.Owned), slices.Clone(plan.Steps), slices.Clone(plan.Removals)
+	for i, step := range plan.Steps {
+		clone.Steps[i] = new(*step)
+	}
+	for i, removal := range plan.Removals {
+		clone.Removals[i] = new(*removal)
+	}
+	return clone
 }
 
 func newSteps(set *desired.Set, owned map[object.ID]inventory.Entry) []*Step {
@@ -202,7 +218,7 @@ func newSteps(set *desired.Set, owned map[object.ID]inventory.Entry) []*Step {
 		entry.Implicit = implicit
 		// A namespace that a source once declared with keep stays kept when it becomes implicit.
 		entry.Keep = o.Keep || object.HasKeepPolicy(o.Unstructured) || known && implicit && entry.Keep
-		steps = append(steps, &Step{Object: o, Entry: entry})
+		steps = append(steps, &Step{Object: o, Entry: entry, restores: set.Restores(), keepsData: set.Undo != nil})
 	}
 	for _, namespace := range set.Namespaces {
 		add(namespace, true)
@@ -215,9 +231,11 @@ func newSteps(set *desired.Set, owned map[object.ID]inventory.Entry) []*Step {
 
 func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) error {
 	missing := missingNamespaces(plan.Steps)
+	autoscalers := plan.leavingAutoscalers()
 	errs := make([]error, len(plan.Steps))
 	p.forEach(len(plan.Steps), func(i int) {
 		step := plan.Steps[i]
+		step.autoscaler = autoscalers[step.Entry.ID]
 		if errs[i] = p.prepareManifest(step); errs[i] != nil {
 			return
 		}
@@ -235,19 +253,26 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 	})
 	for i, err := range errs {
 		step := plan.Steps[i]
+		obstacle := plan.clearObstacles(step, err)
 		if err == nil {
 			continue
 		}
 		if step.manifest != nil && step.Action == "" {
 			p.planLocally(step, "")
 		}
-		if reason := deferReason(err, step, set, plan); reason != "" {
+		if reason := cmp.Or(obstacle, deferReason(err, step, set, plan)); reason != "" {
 			step.Deferred, step.Reason, errs[i] = true, reason, nil
+			continue
+		}
+		if cannotGoBack(set, err) {
+			plan.leave(step, err)
+			errs[i] = nil
 			continue
 		}
 		step.Status = report.Failed
 		errs[i] = fault.WithSource(step.Entry.Source, fmt.Errorf("%s: %w", step.Entry.ID, err))
 	}
+	plan.Steps = slices.DeleteFunc(plan.Steps, func(step *Step) bool { return step.Action == report.Keep })
 	return errors.Join(errs...)
 }
 
@@ -336,26 +361,4 @@ func (p *Planner) newPlan() *Plan {
 		plan.Owned[entry.ID] = entry
 	}
 	return plan
-}
-
-// Record puts the plan's objects into the inventory in memory. A run saves that before its
-// first write, so that whatever it creates is found again if it is killed.
-func (plan *Plan) Record(inv *inventory.Inventory) {
-	inv.Objects = maps.Clone(plan.Owned)
-	for _, id := range plan.Gone {
-		delete(inv.Objects, id)
-	}
-	plan.RecordSteps(inv)
-}
-
-// RecordSteps is Record for a plan of one source, which leaves the rest of the inventory as it is.
-func (plan *Plan) RecordSteps(inv *inventory.Inventory) {
-	inv.LeftBehind = plan.LeftBehind
-	for _, step := range plan.Steps {
-		if step.Unowned {
-			delete(inv.Objects, step.Entry.ID)
-		} else {
-			inv.Objects[step.Entry.ID] = step.Entry
-		}
-	}
 }

@@ -30,14 +30,26 @@ type Removal struct {
 	Disowned bool
 	// LeftBehind is set for an object that is nobody's since the adoption of its Helm release.
 	LeftBehind bool
+	// First is set for a deletion that comes before the writes.
+	First bool
+	// BecomesHook is set by YieldToHook.
+	BecomesHook bool
 	// Status is empty until the removal has been carried out, or has failed.
 	Status report.Status
 
-	// becomesHook is set by YieldToHook.
-	becomesHook bool
+	// postponed is set for an object that is kept only until the next run.
+	postponed bool
+	// predatesTarget is set for an object that a rollback keeps, because it was not made after the target.
+	predatesTarget bool
 }
 
-func detailToRemove(id object.ID) kube.Detail { return kube.Detail(!id.Is("apps", "StatefulSet")) }
+// detailToRemove asks for the whole object where its content decides how it is removed.
+func detailToRemove(id object.ID) kube.Detail {
+	if id.Is("apps", "StatefulSet") || id.IsAutoscaler() || judgesWrites(id) {
+		return kube.FullObject
+	}
+	return kube.Metadata
+}
 
 // planRemovals plans for the objects that the deployment owns and no source declares any more.
 func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan) error {
@@ -74,11 +86,14 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		switch {
 		case removal.Action == report.Keep:
 		case plan.rebuilt:
-			removal.keep("the state was rebuilt, so it is left for the next run")
+			removal.postpone("the state was rebuilt")
 		case set.Unavailable() != nil:
 			removal.keep("it may have moved to a source that cannot be fetched: " + strings.Join(set.Unavailable(), ", "))
-		case set.Revision > 0 && removal.Foreign:
-			removal.keep("no revision made it, so no rollback deletes it")
+		case set.Revision > 0 && removal.Since <= set.Revision:
+			removal.keep(fmt.Sprintf("it was adopted, or made before revision %d", set.Revision+1))
+			removal.predatesTarget = true
+		case set.Undo != nil && removal.Live != nil && mayHoldEarlierData(removal.Live):
+			removal.keep("it may hold data from before this run")
 		case removal.Live == nil && removal.Keep:
 			removal.keep("it is marked to be kept")
 		case removal.Live == nil:
@@ -92,8 +107,12 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		if token, found := tokens[removal.ID]; found && removal.Action == report.Delete {
 			removal.keep(fmt.Sprintf("deleting it would delete %s", token))
 		}
-		if removal.Action == report.Delete && (plan.mayDelete != nil && !plan.mayDelete(removal) || p.MayDelete != nil && !p.MayDelete(removal.ID)) {
-			removal.keep("the plan did not show its deletion, so it is left for the next run")
+		if removal.Action == report.Delete && p.MayDelete != nil && !p.MayDelete(removal.Entry) {
+			removal.postpone("the plan did not show its deletion")
+		}
+		// Going back reverses the order of up, in which admission comes after what it judges.
+		if removal.Action == report.Delete && set.Restores() && judgesWrites(removal.ID) {
+			removal.goFirst("it may stop them")
 		}
 		if removal.Action == report.Delete {
 			delete(remaining, removal.ID)
@@ -123,11 +142,17 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 }
 
 func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan, wanted map[object.ID]bool) error {
+	hooks := map[object.ID]bool{}
+	for _, source := range set.Sources {
+		for _, hook := range source.Hooks {
+			hooks[hook.Object.ID()] = true
+		}
+	}
 	var reads []*read
 	// notRemoved holds, for each kind that is not served, why its objects may exist nonetheless.
 	notRemoved := map[schema.GroupKind]error{}
 	for _, entry := range inventory.Sorted(plan.Owned) {
-		if wanted[entry.ID] || !set.Settles(entry.Source) || set.Revision > 0 && entry.IsCRD() {
+		if wanted[entry.ID] || !set.Decides(entry) {
 			continue
 		}
 		if kind := entry.GroupKind(); p.Client.Catalog().IsNotServed(kind) {
@@ -139,7 +164,12 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 				continue
 			}
 		}
-		reads = append(reads, &read{id: entry.ID, detail: detailToRemove(entry.ID)})
+		detail := detailToRemove(entry.ID)
+		// An undo needs the whole of an object that a hook replaces, and decides by the whole of a claim.
+		if hooks[entry.ID] || set.Undo != nil {
+			detail = kube.FullObject
+		}
+		reads = append(reads, &read{id: entry.ID, detail: detail})
 	}
 	p.readAll(ctx, reads)
 	for _, r := range reads {
@@ -162,15 +192,30 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 
 func (r *Removal) keep(reason string) { r.Action, r.Reason = report.Keep, reason }
 
+func (r *Removal) postpone(because string) {
+	r.keep(because + ", so it is left for the next run")
+	r.postponed = true
+}
+
+// mayHoldEarlierData reports whether a new object can bind data that existed before it. A Namespace cannot,
+// nor can a claim that names no volume.
+func mayHoldEarlierData(live *unstructured.Unstructured) bool {
+	id := object.IDOf(live)
+	if id.Is("", "PersistentVolumeClaim") {
+		return wasDeclared(live, "spec", "volumeName") || wasDeclared(live, "spec", "selector")
+	}
+	return object.HoldsData(live) && !id.IsNamespace()
+}
+
 // YieldToHook gives an object that left the config to the hook of the same name, which this run will run. It
 // returns nil if there is no such object. The hook deletes it only if the plan does, and else updates it in place.
 func (plan *Plan) YieldToHook(id object.ID) *Removal {
-	i := slices.IndexFunc(plan.Removals, func(r *Removal) bool { return r.ID == id && r.Live != nil && (r.becomesHook || !r.Disowned) })
+	i := slices.IndexFunc(plan.Removals, func(r *Removal) bool { return r.ID == id && r.Live != nil && (r.BecomesHook || !r.Disowned) })
 	if i < 0 {
 		return nil
 	}
 	removal := plan.Removals[i]
-	removal.becomesHook = true
+	removal.BecomesHook = true
 	if removal.Action == report.Delete && !id.IsCRD() && !object.HoldsData(removal.Live) {
 		removal.Reason = "the hook of the same name replaces it"
 	} else {
@@ -180,30 +225,42 @@ func (plan *Plan) YieldToHook(id object.ID) *Removal {
 	return removal
 }
 
-// RecheckRemoval reads an object again, right before its deletion. Live is nil afterwards if it is gone.
+// RecheckRemoval reads an object again, right before its deletion. Afterwards Live is the whole object,
+// from which an undo can make it again, or nil if it is gone.
 func (p *Planner) RecheckRemoval(ctx context.Context, plan *Plan, removal *Removal) error {
-	live, err := p.Client.Get(ctx, removal.ID, "", detailToRemove(removal.ID))
+	live, err := p.Client.Get(ctx, removal.ID, removal.servedVersion(p.Client.Catalog()), detailFor(removal.ID))
 	if err != nil {
 		return err
 	}
 	madeAnew := live != nil && removal.Live != nil && live.GetUID() != removal.Live.GetUID()
-	if live == nil || madeAnew && removal.becomesHook {
+	if live == nil || madeAnew && removal.BecomesHook {
 		removal.Live = nil
 		return nil
 	}
+	reason := removal.Reason
 	removal.Live = live
-	p.decideRemoval(removal)
+	if p.decideRemoval(removal); removal.First && removal.Action == report.Delete {
+		removal.Reason = reason
+	}
 	if madeAnew && removal.Action == report.Delete {
-		removal.keep("it was made anew since the plan, so it is left for the next run")
+		removal.postpone("it was made anew since the plan")
 	}
 	p.checkContents(ctx, plan, removal)
 	return nil
 }
 
+// servedVersion is the version that was applied, in which the object's managedFields are, or empty if that is not served.
+func (r *Removal) servedVersion(catalog *kube.Catalog) string {
+	if !catalog.Serves(r.GroupKind().WithVersion(r.Version)) {
+		return ""
+	}
+	return r.Version
+}
+
 // decideRemoval decides from the live object whether it may be deleted.
 func (p *Planner) decideRemoval(removal *Removal) {
 	switch {
-	case !p.hasOwnerLabel(removal.Live) && (!removal.LeftBehind || ownerOf(removal.Live) != ""):
+	case !p.isOurs(removal.Live, removal.Entry) && (!removal.LeftBehind || ownerOf(removal.Live) != ""):
 		removal.keep("it no longer carries this deployment's label")
 		removal.Disowned = true
 	case removal.Keep || object.HasKeepPolicy(removal.Live):

@@ -55,7 +55,7 @@ func TestWhatMayBeDeleted(t *testing.T) {
 			if tc.deleteData {
 				p.Consent = consent.DeleteData
 			}
-			removal := &Removal{Entry: inventory.Entry{ID: object.IDOf(live), Keep: tc.keep}, Live: live, Reason: "an earlier reason"}
+			removal := &Removal{Entry: inventory.Entry{ID: object.IDOf(live), UID: "1", Keep: tc.keep}, Live: live, Reason: "an earlier reason"}
 			p.decideRemoval(removal)
 			expect(t, "outcome", outcome{removal.Action, removal.Reason, removal.Disowned}, tc.want)
 		})
@@ -83,6 +83,9 @@ func TestWhenARemovedReleasesObjectsStay(t *testing.T) {
 		{name: "not when all are deleted", removals: []*Removal{deleted}},
 		{name: "not when all are gone already"},
 		{name: "when one has moved to another source", removals: []*Removal{deleted}, stillWanted: []inventory.Entry{entry("db", "Deployment.apps", false)}, want: true},
+		{name: "not for what its source has made since it left", removals: []*Removal{deleted}, stillWanted: []inventory.Entry{{ID: idOf("Service", "new"), Source: "db", Since: 3}}},
+		{name: "when one is left for the next run", removals: []*Removal{deleted, {Entry: marked.Entry, Action: report.Keep, postponed: true}}, want: true},
+		{name: "when a rollback keeps one", removals: []*Removal{deleted, {Entry: marked.Entry, Action: report.Keep, predatesTarget: true}}, want: true},
 		{name: "when one has another owner", removals: []*Removal{deleted, disowned}, want: true},
 		{name: "when all are marked to be kept", removals: []*Removal{marked}, want: true},
 		{name: "not when one is marked and another is deleted", removals: []*Removal{marked, deleted}},
@@ -98,7 +101,7 @@ func TestWhenARemovedReleasesObjectsStay(t *testing.T) {
 			for _, e := range tc.stillWanted {
 				plan.Owned[e.ID], wanted[e.ID] = e, true
 			}
-			expect(t, "objectsStay", objectsStay("db", plan, wanted, false), tc.want)
+			expect(t, "Stays", uninstallOf("shop/db", inventory.Release{Source: "db", LeftAt: 3}, plan, wanted).Stays, tc.want)
 		})
 	}
 }

@@ -79,7 +79,9 @@ func (p *Planner) planReplace(ctx context.Context, step *Step, invalid error) er
 	id := step.Entry.ID
 	switch {
 	case step.Entry.Keep || object.HasKeepPolicy(step.Live):
-		return fmt.Errorf("%s, and it is marked to be kept; undo the change, or delete the object yourself", step.Reason)
+		return finalError{fmt.Errorf("%s, and it is marked to be kept; undo the change, or delete the object yourself", step.Reason)}
+	case step.keepsData && object.HoldsData(step.Live):
+		return finalError{fmt.Errorf("%s, and replacing it would delete its data", step.Reason)}
 	case object.HoldsData(step.Live) && !p.Consent.Has(consent.AllowReplace|consent.DeleteData):
 		return NeedsConsent(id, consent.AllowReplace|consent.DeleteData,
 			step.Reason+"; undo the change, or {consent} to delete it with its data")

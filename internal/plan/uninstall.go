@@ -20,14 +20,17 @@ func (p *Planner) planUninstalls(ctx context.Context, set *desired.Set, plan *Pl
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Inventory.Releases)) {
 		record := p.Inventory.Releases[key]
-		if set.IsHeld(record.Source) || slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return mayHaveRelease(s, key) }) {
+		inConfig := set.IsHeld(record.Source) || slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return mayHaveRelease(s, key) })
+		if inConfig || set.Undo != nil && !set.Undo.Installed[key] {
 			continue
 		}
-		uninstall := release.Uninstall{Key: key, Source: record.Source, Depth: record.Depth}
-		if !objectsStay(record.Source, plan, wanted, set.Revision > 0) {
-			if !set.Settles(record.Source) {
-				continue
-			}
+		// Under --only, a release that is not selected is settled by a source that takes its objects over.
+		takesOver := func(step *Step) bool { return record.Has(plan.Owned[step.Entry.ID]) }
+		if !set.Settles(record.Source) && !slices.ContainsFunc(plan.Steps, takesOver) {
+			continue
+		}
+		uninstall := uninstallOf(key, record, plan, wanted)
+		if !uninstall.Stays {
 			deletes := slices.ContainsFunc(plan.Removals, func(r *Removal) bool { return r.Source == record.Source && r.Action == report.Delete })
 			if err := p.Releases.LoadHooks(ctx, &uninstall, deletes, p.Mask); err != nil {
 				return err
@@ -38,25 +41,28 @@ func (p *Planner) planUninstalls(ctx context.Context, set *desired.Set, plan *Pl
 	return nil
 }
 
+func uninstallOf(key string, record inventory.Release, plan *Plan, wanted map[object.ID]bool) release.Uninstall {
+	u := release.Uninstall{Key: key, Release: record}
+	for _, entry := range plan.Owned {
+		u.Moved = u.Moved || record.Has(entry) && wanted[entry.ID]
+	}
+	u.Stays = u.Moved || record.SkipsDeleteHooks || objectsStay(record, plan.Removals)
+	return u
+}
+
 // mayHaveRelease goes by the name alone for a source that is held, whose namespace may be an output.
 func mayHaveRelease(s *desired.Source, key string) bool {
 	return s.Release != nil && (s.Release.Key() == key || s.Held && path.Base(s.Release.Key()) == path.Base(key))
 }
 
-// objectsStay reports whether a release's objects stay: under another source, with
-// another owner, or all kept. Its delete hooks must not run then: they could remove what those objects need.
-func objectsStay(source string, plan *Plan, wanted map[object.ID]bool, rollback bool) bool {
-	counts := func(e inventory.Entry) bool { return e.Source == source && !e.IsCRD() && !e.IsNamespace() }
-	for _, entry := range plan.Owned {
-		if counts(entry) && wanted[entry.ID] {
-			return true
-		}
-	}
+// objectsStay reports whether a release goes on running: with another owner, until a later run, or because all of it is kept.
+// Its delete hooks must not run then, since they could remove what its objects need.
+func objectsStay(record inventory.Release, removals []*Removal) bool {
 	kept, deleted := false, false
-	for _, removal := range plan.Removals {
+	for _, removal := range removals {
 		switch {
-		case !counts(removal.Entry):
-		case removal.Disowned, removal.Foreign && rollback:
+		case !record.Has(removal.Entry):
+		case removal.Disowned, removal.postponed, removal.predatesTarget:
 			return true
 		case removal.Action == report.Delete:
 			deleted = true
@@ -65,4 +71,18 @@ func objectsStay(source string, plan *Plan, wanted map[object.ID]bool, rollback 
 		}
 	}
 	return kept && !deleted
+}
+
+// HasObjectsOf reports whether the deployment still has objects of a release that has left the config, once the plan is carried out.
+func (plan *Plan) HasObjectsOf(record inventory.Release, inv *inventory.Inventory) bool {
+	declared := map[object.ID]bool{}
+	for _, step := range plan.Steps {
+		declared[step.Entry.ID] = true
+	}
+	for _, entry := range inv.Objects {
+		if record.Has(entry) && !declared[entry.ID] {
+			return true
+		}
+	}
+	return false
 }

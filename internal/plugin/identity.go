@@ -90,10 +90,10 @@ func identityOf(cfg *config.Config, cluster types.UID) (resource.PropertyValue, 
 		Context: cfg.Cluster.Context, Kubeconfig: cfg.Cluster.Kubeconfig,
 		Backend: backend(cfg.State.Backend), SecretsProvider: cfg.State.SecretsProvider, History: cfg.State.History, Timeout: cfg.Timeout,
 	}
+	sources := desired.Needs(cfg)
 	for _, s := range cfg.Sources {
 		if s.IsStack() {
-			needs := slices.Concat(s.Needs, desired.OutputsUsedBy(cfg, s.Name).Sources)
-			id.Stacks = append(id.Stacks, identityStack{s.Name, relative(cfg.Dir, s.Pulumi), s.Stack, s.StackRef, backend(s.Backend), needs})
+			id.Stacks = append(id.Stacks, identityStack{s.Name, relative(cfg.Dir, s.Pulumi), s.Stack, s.StackRef, backend(s.Backend), sources.Needs(s.Name)})
 		}
 	}
 	data, encodeErr := json.Marshal(id)

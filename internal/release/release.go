@@ -13,19 +13,42 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/release/helmstore"
-	"github.com/kdeploy/kdeploy/internal/release/hooks"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/internal/state/session"
 )
 
 // Manager keeps a deployment's releases in its state.
+// It is safe for concurrent use.
 type Manager struct {
 	session *session.Session
+	// overwritten holds, by key, what was stored before this run first wrote it. The inventory's mutex guards it.
+	overwritten map[string]stored
 }
 
 // NewManager returns the manager for an open deployment.
-func NewManager(s *session.Session) *Manager { return &Manager{session: s} }
+func NewManager(s *session.Session) *Manager {
+	return &Manager{session: s, overwritten: map[string]stored{}}
+}
+
+func (m *Manager) record(key string) (record inventory.Release, recorded bool) {
+	m.session.WithInventory(func(inv *inventory.Inventory) { record, recorded = inv.Releases[key] })
+	return record, recorded
+}
+
+func (m *Manager) setRecord(key string, record inventory.Release) {
+	m.session.WithInventory(func(inv *inventory.Inventory) { inv.Releases[key] = record })
+}
+
+// editRecord does nothing for a release that is not recorded.
+func (m *Manager) editRecord(key string, edit func(*inventory.Release)) {
+	m.session.WithInventory(func(inv *inventory.Inventory) {
+		if record, recorded := inv.Releases[key]; recorded {
+			edit(&record)
+			inv.Releases[key] = record
+		}
+	})
+}
 
 // Release is one chart's release in one run.
 type Release struct {
@@ -46,11 +69,12 @@ type Release struct {
 	// The fields below are set by Plan.
 	depth int
 	hooks []render.Hook
-	// digest covers the objects and hooks, and hooksDue says that no run has completed the hooks for that digest.
-	digest   string
+	// digest covers the objects and hooks.
+	digest string
+	// hooksDue says that no run has completed the hooks for that digest.
 	hooksDue bool
-	// deployedDigest is the one that was recorded before this run.
-	deployedDigest string
+	// progress is how far an earlier run got with those hooks.
+	progress inventory.HookProgress
 }
 
 // New returns a source's release, not rendered yet.
@@ -81,7 +105,7 @@ func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, e
 	if err != nil {
 		return nil, err
 	}
-	record, recorded := m.session.Inventory.Releases[r.key]
+	record, recorded := m.record(r.key)
 	r.upgrade = r.upgrade || record.Installed
 	previous := stored.Rendering
 	if r.Forced && previous != nil {
@@ -108,8 +132,8 @@ func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, e
 	return output, nil
 }
 
-// Plan decides from the transformed objects and hooks whether the hooks are due. They are until they have
-// succeeded once for this content, so a failed hook runs again, and a repair of drift runs none.
+// Plan decides from the transformed objects and hooks which hooks are due. A hook is due until it has
+// succeeded once for this content. So a failed hook runs again, and a repair of drift runs none.
 func (m *Manager) Plan(r *Release, objects []*object.Object, allHooks []render.Hook, depth int) error {
 	if !r.restored {
 		data, err := contentOf(objects, allHooks)
@@ -119,11 +143,11 @@ func (m *Manager) Plan(r *Release, objects []*object.Object, allHooks []render.H
 		r.digest = m.session.Store.Digest(data)
 	}
 	r.hooks, r.depth = allHooks, depth
-	m.session.WithInventory(func(inv *inventory.Inventory) {
-		record := inv.Releases[r.key]
-		r.deployedDigest = record.DeployedDigest
-		r.hooksDue, r.upgrade = r.digest != record.DeployedDigest || r.Forced, r.upgrade || r.restored && record.Installed
-	})
+	record, _ := m.record(r.key)
+	r.hooksDue, r.upgrade = r.digest != record.DeployedDigest || r.Forced, r.upgrade || r.restored && record.Installed
+	if r.progress = record.Hooks; r.progress.Change != r.digest || r.Forced {
+		r.progress = inventory.HookProgress{}
+	}
 	return nil
 }
 
@@ -141,44 +165,58 @@ func contentOf(objects []*object.Object, allHooks []render.Hook) ([]byte, error)
 	return json.Marshal(content)
 }
 
-// Event is one of Helm's hook events, such as pre-install, with the hooks to run for it.
-type Event struct {
-	Name  string
-	Hooks []render.Hook
-}
-
-func newEvent(name string, all []render.Hook) Event {
-	return Event{Name: name, Hooks: hooks.For(all, name)}
-}
+// Installs reports whether the run installs the release, and neither upgrades nor adopts it.
+func (r *Release) Installs() bool { return r.hooksDue && !r.upgrade }
 
 // Events returns the hooks that are due before and after the objects are applied.
 func (r *Release) Events() (pre, post Event) {
+	operation := "install"
 	switch {
 	case !r.hooksDue:
 		return Event{}, Event{}
 	case r.upgrade && r.restored:
-		return newEvent("pre-rollback", r.hooks), newEvent("post-rollback", r.hooks)
+		operation = "rollback"
 	case r.upgrade:
-		return newEvent("pre-upgrade", r.hooks), newEvent("post-upgrade", r.hooks)
-	default:
-		return newEvent("pre-install", r.hooks), newEvent("post-install", r.hooks)
+		operation = "upgrade"
 	}
+	return newEvent(r.key, "pre-"+operation, r.hooks, r.progress), newEvent(r.key, "post-"+operation, r.hooks, r.progress)
 }
 
-// Begin stores the rendering before any of it is applied, so that a rerun applies the same passwords.
+// Track records, before the run's first write, that the release is in the config. A release that changes is left as it was
+// until Begin. So if the run never reaches it, it keeps its passwords and owes no hooks.
 // Secrets are the values to mask when the delete hooks run.
-func (m *Manager) Begin(ctx context.Context, r *Release, secrets []string) error {
-	if r.restored && r.rendering != nil {
-		// The count goes on, as in Helm, so that a Job that is named after it gets a new name.
-		present, err := m.read(ctx, r.key)
-		if err != nil {
-			return err
-		}
-		r.rendering = new(*r.rendering)
-		if r.rendering.Revision = 1; present.Rendering != nil {
-			r.rendering.Revision = present.Rendering.Revision
-		}
+func (m *Manager) Track(ctx context.Context, r *Release, secrets []string) error {
+	record, recorded := m.record(r.key)
+	if r.hooksDue && recorded {
+		record.Source, record.Depth, record.LeftAt = r.source, r.depth, 0
+		record.SkipsDeleteHooks = record.SkipsDeleteHooks && !record.Installed
+		m.setRecord(r.key, record)
+		return nil
 	}
+	// Once its objects are in the inventory, nothing but this record tells that an adopted release was installed.
+	if !r.hooksDue || r.upgrade {
+		return m.store(ctx, r, secrets)
+	}
+	return nil
+}
+
+// Begin stores a release that changes, just before any of it is applied. So a rerun applies the same passwords.
+func (m *Manager) Begin(ctx context.Context, r *Release, secrets []string) error {
+	if !r.hooksDue {
+		return nil
+	}
+	if err := m.store(ctx, r, secrets); err != nil {
+		return err
+	}
+	progress := r.progress
+	if progress.Change == "" {
+		progress = newProgress(r.digest)
+	}
+	m.editRecord(r.key, func(record *inventory.Release) { record.Hooks = progress })
+	return m.session.Save(ctx)
+}
+
+func (m *Manager) store(ctx context.Context, r *Release, secrets []string) error {
 	if r.hooksDue || r.rerendered || r.restored {
 		if err := m.write(ctx, r, secrets); err != nil {
 			return err
@@ -188,21 +226,11 @@ func (m *Manager) Begin(ctx context.Context, r *Release, secrets []string) error
 	if !r.hooksDue {
 		record.DeployedDigest = r.digest
 	}
-	m.session.WithInventory(func(inv *inventory.Inventory) { inv.Releases[r.key] = record })
+	m.setRecord(r.key, record)
 	return nil
 }
 
-// Skip takes back what Begin has recorded, for a release of which nothing was applied. So a rollback runs none of its hooks.
-func (m *Manager) Skip(r *Release) {
-	m.session.WithInventory(func(inv *inventory.Inventory) {
-		record := inv.Releases[r.key]
-		record.DeployedDigest = r.deployedDigest
-		inv.Releases[r.key] = record
-	})
-}
-
 // Finish records that the hooks have succeeded, and returns the chart's notes after an install.
-// It is safe for concurrent use.
 func (m *Manager) Finish(ctx context.Context, r *Release) (notes string, err error) {
 	if !r.hooksDue {
 		return "", nil
@@ -210,9 +238,7 @@ func (m *Manager) Finish(ctx context.Context, r *Release) (notes string, err err
 	if !r.upgrade {
 		notes = r.notes
 	}
-	m.session.WithInventory(func(inv *inventory.Inventory) {
-		inv.Releases[r.key] = inventory.Release{Source: r.source, Depth: r.depth, Installed: true, DeployedDigest: r.digest}
-	})
+	m.setRecord(r.key, inventory.Release{Source: r.source, Depth: r.depth, Installed: true, DeployedDigest: r.digest})
 	if len(r.hooks) == 0 {
 		return notes, nil
 	}

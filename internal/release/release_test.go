@@ -66,7 +66,9 @@ type run struct {
 	transform func([]*object.Object) []*object.Object
 	// fails ends the run before its hooks have succeeded.
 	fails bool
-	want  string
+	// unreached ends the run before the release's turn.
+	unreached bool
+	want      string
 }
 
 // up returns how the chart was rendered, followed by the hooks that were due and the notes.
@@ -87,10 +89,13 @@ func (d deployment) up(given run) (summary, password string) {
 			output.Objects = given.transform(output.Objects)
 		}
 		d.Must(m.Plan(r, output.Objects, output.Hooks, 0))
-		d.Must(m.Begin(ctx, r, []string{"hunter2"}))
+		d.Must(m.Track(ctx, r, []string{"hunter2"}))
+		if !given.unreached {
+			d.Must(m.Begin(ctx, r, []string{"hunter2"}))
+		}
 		d.Must(m.session.Save(ctx))
 		parts := append([]string{fmt.Sprint(data["rendered"])}, hookNames(r.Events())...)
-		if !given.fails {
+		if !given.fails && !given.unreached {
 			notes, err := m.Finish(ctx, r)
 			d.Must(err)
 			parts = append(parts, strings.Fields(notes)...)
@@ -149,6 +154,12 @@ func TestAReleasesLife(t *testing.T) {
 		}},
 		{"a new transform runs the upgrade hooks on the stored rendering", []run{install, {transform: relabel, want: "install 1, pre-upgrade, post-upgrade"}}},
 		{"a CRD or Namespace that moves into the source runs no hook", []run{install, {transform: addShared, want: "install 1"}}},
+		{"a change that no run has reached leaves nothing behind", []run{
+			install, {size: 2, unreached: true, want: "upgrade 2, pre-upgrade, post-upgrade"}, {want: "install 1"},
+		}},
+		{"an adoption that no run has reached is still an upgrade", []run{
+			{foundInCluster: true, unreached: true, want: "upgrade 2, pre-upgrade, post-upgrade"}, {want: "upgrade 2, pre-upgrade, post-upgrade"},
+		}},
 		{"a renamed source is the same release", []run{install, {source: "database", want: "install 1"}}},
 		{"another namespace is another release", []run{install, {namespace: "elsewhere", want: install.want}}},
 	} {
@@ -177,10 +188,6 @@ func TestAReleasesLife(t *testing.T) {
 			u := Uninstall{Key: cmp.Or(tc.namespace, s.Namespace) + "/db"}
 			d.withState(func(ctx context.Context, m *Manager) {
 				s.Must(m.LoadHooks(ctx, &u, tc.deletesObjects, mask))
-				s.Must(m.RemoveHookless(ctx, []Uninstall{u}))
-				if _, recorded := m.session.Inventory.Releases[u.Key]; recorded != (len(tc.want) > 0) {
-					s.Errorf("recorded is %t; a release must stay just while it has hooks to run", recorded)
-				}
 			})
 			if got := hookNames(u.PreDelete, u.PostDelete); !slices.Equal(got, tc.want) {
 				s.Errorf("got the hooks %q, want %q", got, tc.want)
@@ -193,26 +200,33 @@ func TestAReleasesLife(t *testing.T) {
 
 	for _, tc := range []struct {
 		name   string
-		remove func(context.Context, *Manager, []Uninstall) error
+		remove func(context.Context, *Manager, Uninstall) error
 		want   string
 	}{
 		{
 			"after an interrupted uninstall the upgrade hooks run",
-			func(ctx context.Context, m *Manager, all []Uninstall) error { return m.BeginUninstalls(ctx, all) },
+			func(ctx context.Context, m *Manager, u Uninstall) error { return m.BeginUninstall(ctx, u) },
 			"install 1, pre-upgrade, post-upgrade",
 		},
 		{
 			"after an uninstall it is installed again",
-			func(ctx context.Context, m *Manager, all []Uninstall) error { return m.FinishUninstalls(ctx, all) }, install.want,
+			func(ctx context.Context, m *Manager, u Uninstall) error {
+				defer m.FinishUninstall(u)
+				return m.BeginUninstall(ctx, u)
+			},
+			install.want,
 		},
-		{"forgetting its source drops it", func(ctx context.Context, m *Manager, _ []Uninstall) error { return m.Forget(ctx, "db") }, install.want},
-		{"forgetting another source does not", func(ctx context.Context, m *Manager, _ []Uninstall) error { return m.Forget(ctx, "web") }, "install 1"},
+		{"a removed release is installed again", func(ctx context.Context, m *Manager, u Uninstall) error { return m.Remove(ctx, u.Key) }, install.want},
+		{
+			"one that left the config and comes back is unchanged",
+			func(_ context.Context, m *Manager, u Uninstall) error { m.MarkLeaving([]Uninstall{u}, 2); return nil }, "install 1",
+		},
 	} {
 		cluster.Case(tc.name, func(s *kubetest.Space) {
 			d := deployment{s, chart}
 			d.expectRuns(install)
 			d.withState(func(ctx context.Context, m *Manager) {
-				s.Must(tc.remove(ctx, m, []Uninstall{{Key: s.Namespace + "/db"}}))
+				s.Must(tc.remove(ctx, m, Uninstall{Key: s.Namespace + "/db"}))
 				s.Must(m.session.Save(ctx))
 			})
 			d.expectRuns(run{want: tc.want})

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -38,7 +39,7 @@ func recordName(key string) string { return "releases/" + key }
 // read returns the zero value for a release that is not stored.
 func (m *Manager) read(ctx context.Context, key string) (stored, error) {
 	var release stored
-	if _, known := m.session.Inventory.Releases[key]; !known {
+	if _, recorded := m.record(key); !recorded {
 		return release, nil
 	}
 	data, found, err := m.session.Store.ReadSealed(ctx, recordName(key))
@@ -54,16 +55,30 @@ func (m *Manager) read(ctx context.Context, key string) (stored, error) {
 	return release, nil
 }
 
-// Deployed returns a release as the state has it, with the values to mask. Only its delete hooks are as the transforms left them.
-func (m *Manager) Deployed(ctx context.Context, source config.Source) (_ *Release, hooks []render.Hook, secrets []string, _ error) {
-	key := New(source).key
-	release, err := m.read(ctx, key)
+// readEarlier returns what was stored before this run.
+func (m *Manager) readEarlier(ctx context.Context, key string) (release stored, overwritten bool, err error) {
+	m.session.WithInventory(func(*inventory.Inventory) { release, overwritten = m.overwritten[key] })
+	if !overwritten {
+		release, err = m.read(ctx, key)
+	}
+	return release, overwritten, err
+}
+
+// Deployed returns a release as it was stored before this run, under that digest, and the values to mask.
+// Only its delete hooks are as the transforms left them.
+func (m *Manager) Deployed(ctx context.Context, source config.Source, digest string) (_ *Release, hooks []render.Hook, secrets []string, _ error) {
+	release, _, err := m.readEarlier(ctx, New(source).key)
 	if err == nil && release.Rendering != nil && (source.Hooks == nil || *source.Hooks) {
 		hooks, err = release.Rendering.Hooks(ctx, source.Name, source.Release)
 	}
 	hooks = slices.Concat(slices.DeleteFunc(hooks, isDeleteHook), release.deleteHooks(source.Name))
 	slices.SortStableFunc(hooks, func(a, b render.Hook) int { return a.Weight - b.Weight })
-	return Restore(source, release.Rendering, m.session.Inventory.Releases[key].DeployedDigest), hooks, release.Secrets, err
+	for _, hook := range hooks {
+		if kind, _ := m.session.Client.Catalog().Kind(hook.Object.ID().GroupKind()); kind.Namespaced {
+			hook.Object.SetNamespace(cmp.Or(hook.Object.GetNamespace(), source.Namespace))
+		}
+	}
+	return Restore(source, release.Rendering, digest), hooks, release.Secrets, err
 }
 
 func isDeleteHook(hook render.Hook) bool {
@@ -81,18 +96,51 @@ func (s stored) deleteHooks(source string) (hooks []render.Hook) {
 }
 
 func (m *Manager) write(ctx context.Context, r *Release, secrets []string) error {
+	present, err := m.read(ctx, r.key)
+	if err != nil {
+		return err
+	}
+	m.session.WithInventory(func(*inventory.Inventory) {
+		if _, known := m.overwritten[r.key]; !known {
+			m.overwritten[r.key] = present
+		}
+	})
 	release := stored{Version: formatVersion, Rendering: r.rendering}
+	if r.restored && r.rendering != nil {
+		// The count goes on, as in Helm, so that a Job that is named after it gets a new name.
+		release.Rendering = new(*r.rendering)
+		if release.Rendering.Revision = 1; present.Rendering != nil {
+			release.Rendering.Revision = present.Rendering.Revision
+		}
+	}
 	for _, hook := range r.hooks {
 		if isDeleteHook(hook) {
 			release.DeleteHooks = append(release.DeleteHooks, storedHook{hook.Object.Unstructured, hook.Events, hook.Weight, hook.DeletePolicies})
 			release.Secrets = secrets
 		}
 	}
+	return m.writeStored(ctx, r.key, release)
+}
+
+func (m *Manager) writeStored(ctx context.Context, key string, release stored) error {
 	data, err := json.Marshal(release)
 	if err != nil {
 		return err
 	}
-	return m.session.RetryWrite(ctx, func() error { return m.session.Store.WriteSealed(ctx, recordName(r.key), data) })
+	return m.session.RetryWrite(ctx, func() error { return m.session.Store.WriteSealed(ctx, recordName(key), data) })
+}
+
+// Revert gives a release the record and the content that it had before this run.
+func (m *Manager) Revert(ctx context.Context, key string, record inventory.Release) error {
+	earlier, overwritten, err := m.readEarlier(ctx, key)
+	if err == nil && overwritten {
+		earlier.Version = formatVersion
+		err = m.writeStored(ctx, key, earlier)
+	}
+	if err == nil {
+		m.setRecord(key, record)
+	}
+	return err
 }
 
 // Remove drops a release from the store and from the inventory in memory.

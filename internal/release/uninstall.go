@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/source/render"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 )
 
 const (
@@ -15,11 +17,18 @@ const (
 	postDelete = "post-delete"
 )
 
-// Uninstall is a release that has left the config, with the delete hooks to run for it.
+// uninstallChange is the change that delete hooks run for.
+const uninstallChange = "uninstall"
+
+// Uninstall is a release that has left the config.
 type Uninstall struct {
-	Key, Source string
-	// Depth is that of its source, as in the inventory.
-	Depth                 int
+	Key string
+	// Release is the inventory's record.
+	inventory.Release
+	// Stays is true if the run does not take the release down, and so runs no hooks for it.
+	Stays bool
+	// Moved is true if it stays because the config now has its objects elsewhere.
+	Moved                 bool
 	PreDelete, PostDelete Event
 }
 
@@ -32,9 +41,9 @@ func (m *Manager) LoadHooks(ctx context.Context, u *Uninstall, deletesObjects bo
 	}
 	mask.Add(release.Secrets...)
 	runnable := slices.DeleteFunc(release.deleteHooks(u.Source), func(hook render.Hook) bool { return m.namespaceGone(ctx, hook.Object.GetNamespace()) })
-	u.PostDelete = newEvent(postDelete, runnable)
+	u.PostDelete = newEvent(u.Key, postDelete, runnable, u.Hooks)
 	if deletesObjects {
-		u.PreDelete = newEvent(preDelete, runnable)
+		u.PreDelete = newEvent(u.Key, preDelete, runnable, u.Hooks)
 	}
 	return nil
 }
@@ -47,52 +56,29 @@ func (m *Manager) namespaceGone(ctx context.Context, name string) bool {
 	return err == nil && (live == nil || live.GetDeletionTimestamp() != nil)
 }
 
-// RemoveHookless removes the releases that have no delete hooks to run. It must come before the run's first write:
-// once a release's objects are recorded under their new source, it would look uninstalled, not moved.
-func (m *Manager) RemoveHookless(ctx context.Context, uninstalls []Uninstall) error {
+// MarkLeaving must come before the run's first write. After that the inventory no longer tells which objects
+// were the releases', nor which of them have moved.
+func (m *Manager) MarkLeaving(uninstalls []Uninstall, revision int) {
 	for _, u := range uninstalls {
-		if len(u.PreDelete.Hooks)+len(u.PostDelete.Hooks) == 0 {
-			if err := m.Remove(ctx, u.Key); err != nil {
-				return err
-			}
-		}
+		m.editRecord(u.Key, func(record *inventory.Release) {
+			record.LeftAt, record.SkipsDeleteHooks = cmp.Or(record.LeftAt, revision), record.SkipsDeleteHooks || u.Moved
+		})
 	}
-	return nil
 }
 
-// BeginUninstalls marks the releases as not deployed, so that an up after a killed destroy runs their hooks.
-func (m *Manager) BeginUninstalls(ctx context.Context, uninstalls []Uninstall) error {
-	if len(uninstalls) == 0 {
-		return nil
-	}
-	records := m.session.Inventory.Releases
-	for _, u := range uninstalls {
-		if record, recorded := records[u.Key]; recorded {
-			record.DeployedDigest = ""
-			records[u.Key] = record
+// BeginUninstall marks the release as not deployed, so that an up after a killed destroy runs its hooks.
+func (m *Manager) BeginUninstall(ctx context.Context, u Uninstall) error {
+	m.editRecord(u.Key, func(record *inventory.Release) {
+		if record.DeployedDigest = ""; record.Hooks.Change != uninstallChange {
+			record.Hooks = newProgress(uninstallChange)
 		}
-	}
+	})
 	return m.session.Save(ctx)
 }
 
-// FinishUninstalls removes the releases, once their objects are gone and their hooks have run.
-func (m *Manager) FinishUninstalls(ctx context.Context, uninstalls []Uninstall) error {
-	for _, u := range uninstalls {
-		if err := m.Remove(ctx, u.Key); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Forget removes a source's releases without running their delete hooks.
-func (m *Manager) Forget(ctx context.Context, source string) error {
-	for key, record := range m.session.Inventory.Releases {
-		if record.Source == source {
-			if err := m.Remove(ctx, key); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// FinishUninstall records that the delete hooks have run. The rendering stays until Remove, for the objects that are kept.
+func (m *Manager) FinishUninstall(u Uninstall) {
+	m.editRecord(u.Key, func(record *inventory.Release) {
+		record.Installed, record.SkipsDeleteHooks, record.Hooks = false, true, inventory.HookProgress{}
+	})
 }

@@ -6,86 +6,114 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
-	"github.com/kdeploy/kdeploy/internal/state"
-	"github.com/kdeploy/kdeploy/internal/state/session"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
 // Destroy prunes everything that the inventory lists, and takes the Pulumi projects last.
-func (r *Run) Destroy(ctx context.Context) error {
-	r.command, r.writing = commandDestroy, true
-	err := r.open(ctx)
-	if makeCluster, only := r.clusterSources(), r.opts.Desired.Only; len(makeCluster) > 0 {
-		onlyThose := len(only) > 0 && !slices.ContainsFunc(only, func(name string) bool { return !slices.Contains(makeCluster, name) })
-		switch {
-		case errors.Is(err, project.ErrNoCluster), err == nil && !r.session.Found(), err != nil && onlyThose:
-			return r.destroyWithoutState(ctx)
-		case err != nil:
-			return fmt.Errorf("%w; if the cluster is gone, pass --only %s", err, makeCluster[0])
+func Destroy(ctx context.Context, req Request) (Result, error) {
+	return perform(ctx, req, func(d *Deployment) (Result, error) {
+		g := &gate{d: d, confirm: d.Confirm}
+		why := g.writing(commandDestroy)
+		err := d.open(ctx)
+		if makers := clusterSourcesOf(req); len(makers) > 0 {
+			onlyMakers := len(why.only) > 0 && !slices.ContainsFunc(why.only, func(name string) bool { return !slices.Contains(makers, name) })
+			switch {
+			case errors.Is(err, project.ErrNoCluster), err == nil && !d.session.Found(), err != nil && onlyMakers:
+				return destroyWithoutState(ctx, d, why, g)
+			case err != nil:
+				return Result{}, fmt.Errorf("%w; if the cluster is gone, pass --only %s", err, makers[0])
+			}
 		}
-	}
-	if err != nil {
-		return err
-	}
-	if !r.session.Found() {
-		r.warn(fmt.Sprintf("%s has no state of %q, so there is nothing to destroy; if the state was lost, kdeploy up rebuilds it",
-			r.session.Store.Location(), r.config.Name))
-		return nil
-	}
-	if err := r.planDestroy(ctx); err != nil {
-		return err
-	}
-	locked, err := r.lock(ctx, r.planDestroy)
-	if err != nil {
-		return err
-	}
-	if err := r.accept(r.report(false), true); err != nil {
-		return err
-	}
-	r.markStarted()
-	r.plan.Record(r.session.Inventory)
-	err = r.prune(locked)
-	for _, removal := range r.plan.Removals {
-		if removal.Implicit && removal.Action == report.Keep && !removal.Disowned {
-			r.warn(fmt.Sprintf("%s is kept: %s", removal.ID, removal.Reason))
+		if err != nil {
+			return Result{}, err
 		}
-	}
-	onCluster, underCluster := r.splitAtCluster()
-	if err == nil {
-		err = r.destroyStacks(locked, onCluster)
-	}
-	if inv := r.session.Inventory; err == nil && len(inv.Objects)+len(inv.Releases) == 0 && len(inv.Projects) == len(underCluster) {
-		clear(inv.Projects) // the config leads to the rest, and the state can be purged only while the lock exists
-	}
-	r.session.Inventory.Destroyed = err == nil && len(r.opts.Desired.Only) == 0
-	if err = r.finish(locked, err); err != nil {
-		return err
-	}
-	r.close(ctx)
-	return r.destroyStacks(ctx, underCluster)
+		if !d.session.Found() {
+			d.events.warn(fmt.Sprintf("%s has no state of %q, so there is nothing to destroy; if the state was lost, kdeploy up rebuilds it",
+				d.session.Store.Location(), d.Config.Name))
+			return Result{}, nil
+		}
+		return destroy(ctx, d, why, g)
+	})
 }
 
-func (r *Run) planDestroy(ctx context.Context) (err error) {
-	if err := r.checkOwner(); err != nil {
-		return err
+func destroy(ctx context.Context, d *Deployment, why purpose, g *gate) (Result, error) {
+	p, err := planDestroy(ctx, d, why)
+	locked, stale := ctx, false
+	if err == nil {
+		locked, stale, err = d.lock(ctx)
 	}
-	r.emit(report.Event{Stage: report.StagePlanning})
-	r.hooks, r.planner = nil, r.newPlanner()
-	if r.plan, err = r.planner.PlanDestroy(ctx, r.opts.Desired.Only); err != nil {
-		return err
+	if err == nil && stale {
+		p, err = planDestroy(locked, d, why)
 	}
-	r.warn(r.plan.Warnings...)
-	return errors.Join(r.planHooks(), r.planRetired(ctx))
+	if err == nil {
+		_, err = g.Accept(p)
+	}
+	x := newExecution(d, p, g)
+	if err != nil {
+		return x.result(), err
+	}
+	d.start(x)
+	d.recordObjects(x.plan.objects, 0)
+	if err = x.prune(locked); err == nil {
+		err = d.removeUnusedRecords(locked, x.plan)
+	}
+	for _, removal := range x.plan.objects.Removals {
+		if removal.Implicit && removal.Action == report.Keep && !removal.Disowned {
+			d.events.warn(fmt.Sprintf("%s is kept: %s", removal.ID, removal.Reason))
+		}
+	}
+	onCluster, underCluster := splitAtCluster(x.plan)
+	if err == nil {
+		err = x.destroyStacks(locked, onCluster)
+	}
+	if err == nil {
+		d.markDestroyed(len(why.only) == 0, underCluster)
+	}
+	if err = d.finish(locked, x, err); err == nil {
+		d.disconnect(ctx)
+		err = x.destroyStacks(ctx, underCluster)
+	}
+	return x.result(), err
+}
+
+// markDestroyed forgets the projects under the cluster if they are all that is left. The config leads to them,
+// and the state can be purged only while the lock exists.
+func (d *Deployment) markDestroyed(wholly bool, underCluster []*retiredStack) {
+	inv := d.session.Inventory
+	if inv.Destroyed = wholly; len(inv.Objects)+len(inv.Releases) == 0 && len(inv.Projects) == len(underCluster) {
+		d.forgetProjects(underCluster...)
+	}
+}
+
+func planDestroy(ctx context.Context, d *Deployment, why purpose) (*Plan, error) {
+	b := d.newPlanning(why)
+	if d.Owner != "" && d.session.Found() && d.session.Inventory.Owner != d.Owner {
+		return b.Plan, ErrOtherOwner
+	}
+	d.events.enter("", report.StagePlanning)
+	empty, err := desired.Empty(d.session.Inventory, why.only)
+	if err != nil {
+		return b.Plan, err
+	}
+	b.needs, b.planner = desired.Needs(b.config), b.newPlanner(d.session)
+	objects, err := b.planner.PlanDestroy(ctx, empty)
+	if err != nil {
+		return b.Plan, err
+	}
+	b.set, b.objects = empty, objects
+	b.warn()
+	return b.Plan, b.planRetired(ctx)
 }
 
 // splitAtCluster sets apart the projects that make the cluster, and those that they need. They take the lock with them.
-func (r *Run) splitAtCluster() (onCluster, underCluster []*retiredStack) {
-	r.resetForecast()
-	for _, s := range r.retired {
-		isUnder := slices.ContainsFunc(project.ClusterSources(r.config), func(name string) bool {
-			return r.forecast.reaches(name, func(need string) bool { return need == s.Source })
+func splitAtCluster(p *Plan) (onCluster, underCluster []*retiredStack) {
+	for _, s := range p.retired {
+		isUnder := slices.ContainsFunc(project.ClusterSources(p.config), func(name string) bool {
+			return p.needs.Reaches(name, func(need string) bool { return need == s.Source })
 		})
 		if isUnder && s.plan != nil && !s.kept {
 			underCluster = append(underCluster, s)
@@ -96,50 +124,51 @@ func (r *Run) splitAtCluster() (onCluster, underCluster []*retiredStack) {
 	return onCluster, underCluster
 }
 
-// destroyWithoutState takes the projects from the config too, where the state never reached the cluster or has gone with it.
-func (r *Run) destroyWithoutState(ctx context.Context) error {
-	r.close(ctx)
-	r.resetForecast()
-	depths := r.forecast.depths()
-	var stacks []*project.Stack
-	for _, source := range slices.Backward(r.enabledSources()) {
-		if source.IsStack() && source.StackRef == "" {
-			stack, err := project.Locate(r.config, source)
+// destroyWithoutState takes the projects from the config too. It is for a state that never reached the cluster, or has gone with it.
+func destroyWithoutState(ctx context.Context, d *Deployment, why purpose, g *gate) (Result, error) {
+	d.disconnect(ctx)
+	b := d.newPlanning(why)
+	stacks, err := knownStacks(ctx, d)
+	if err == nil {
+		err = b.retire(ctx, stacks)
+	}
+	if err == nil {
+		_, err = g.Accept(b.Plan)
+	}
+	x := newExecution(d, b.Plan, g)
+	if err == nil {
+		d.changed = true
+		err = x.destroyStacks(ctx, x.plan.retired)
+	}
+	return x.result(), err
+}
+
+// knownStacks returns the stacks of the config's projects, and those that a state outside the cluster lists. The deepest come first.
+func knownStacks(ctx context.Context, d *Deployment) (stacks []*project.Stack, _ error) {
+	depths := desired.Needs(d.Config).Depths(nil)
+	for _, source := range slices.Backward(desired.EnabledSources(d.Config)) {
+		if source.Kind() == config.PulumiSource {
+			stack, err := project.Locate(d.Config, source)
 			if err != nil {
-				return fault.WithSource(source.Name, err)
+				return nil, fault.WithSource(source.Name, err)
 			}
-			stacks = append(stacks, stack)
+			stack.Depth, stacks = depths[source.Name], append(stacks, stack)
 		}
 	}
-	for _, stack := range stacks {
-		stack.Depth = depths[stack.Source]
-	}
-	recorded, err := r.recordedOutsideCluster(ctx)
-	if err != nil {
-		return err
-	}
-	for _, stack := range recorded {
-		if !slices.ContainsFunc(stacks, func(other *project.Stack) bool { return other.Key() == stack.Key() }) {
-			stacks = append(stacks, stack)
+	if !d.hasStateInCluster() {
+		if err := d.openState(ctx); err != nil {
+			return nil, err
+		}
+		recorded, err := project.Recorded(ctx, d.Config, d.session)
+		if err != nil {
+			return nil, err
+		}
+		for _, stack := range recorded {
+			if !slices.ContainsFunc(stacks, func(other *project.Stack) bool { return other.Key() == stack.Key() }) {
+				stacks = append(stacks, stack)
+			}
 		}
 	}
 	slices.SortStableFunc(stacks, func(a, b *project.Stack) int { return b.Depth - a.Depth })
-	if err := r.retire(ctx, stacks); err != nil {
-		return err
-	}
-	if err := r.accept(r.report(false), true); err != nil {
-		return err
-	}
-	r.changing = true
-	return r.destroyStacks(ctx, r.retired)
-}
-
-func (r *Run) recordedOutsideCluster(ctx context.Context) (_ []*project.Stack, err error) {
-	if _, inCluster := state.Namespace(r.config.State.Backend); inCluster {
-		return nil, nil
-	}
-	if r.session, err = session.OpenState(ctx, r.config); err != nil {
-		return nil, err
-	}
-	return project.Recorded(ctx, r.config, r.session)
+	return stacks, nil
 }

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,16 +9,19 @@ import (
 	"strings"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
 	"github.com/kdeploy/kdeploy/internal/state"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/internal/state/session"
 )
 
-func (r *Run) checkEnvironments(ctx context.Context) error {
+func checkEnvironments(ctx context.Context, cfg *config.Config) error {
 	var errs []error
-	for _, other := range r.config.OtherEnvironments(ctx) {
-		errs = append(errs, CheckApart(r.config, other))
+	for _, other := range cfg.OtherEnvironments(ctx) {
+		errs = append(errs, CheckApart(cfg, other))
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 // CheckApart fails if two environments share a state outside the cluster, or a Pulumi project's stack. Each would undo the other's work.
@@ -37,7 +39,7 @@ func CheckApart(a, b *config.Config) error {
 				"or let all but one read it with stackRef", both, stack.Key(), stack.Source))
 		}
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 func withSuffix(location, suffix string) string {
@@ -56,7 +58,7 @@ func outsideState(cfg *config.Config) string {
 
 func projectStacks(cfg *config.Config) (stacks []*project.Stack) {
 	for _, source := range cfg.Sources {
-		if source.IsStack() && source.StackRef == "" {
+		if source.Kind() == config.PulumiSource {
 			if stack, err := project.Locate(cfg, source); err == nil {
 				stacks = append(stacks, stack)
 			}
@@ -66,18 +68,18 @@ func projectStacks(cfg *config.Config) (stacks []*project.Stack) {
 }
 
 // checkEnvironmentOfState finds what the config alone cannot show, such as two contexts that lead to one cluster.
-func (r *Run) checkEnvironmentOfState() error {
-	inv := r.session.Inventory
-	if inv.Environment == r.config.Environment || inv.Destroyed || !slices.Contains(r.config.Environments, inv.Environment) {
+func checkEnvironmentOfState(cfg *config.Config, s *session.Session, server string) error {
+	inv := s.Inventory
+	if inv.Environment == cfg.Environment || inv.Destroyed || !slices.Contains(cfg.Environments, inv.Environment) {
 		return nil
 	}
 	return fmt.Errorf("the deployment %q in %s, on %s, is the environment %s, and not %s; check the context, or give each environment its own name",
-		r.config.Name, r.session.Store.Location(), r.cluster.Server, inv.Environment, r.config.Environment)
+		cfg.Name, s.Store.Location(), server, inv.Environment, cfg.Environment)
 }
 
-// configs names the config's files from the working folder where they are inside it, so that they read the same in every checkout.
-func (r *Run) configs() []string {
-	files := append([]string{}, r.config.Files...)
+// configsOf names the config's files from the working folder where they are inside it, so that they read the same in every checkout.
+func configsOf(cfg *config.Config) []string {
+	files := append([]string{}, cfg.Files...)
 	wd, _ := os.Getwd() // without it the paths stay as they are
 	for i, file := range files {
 		if inside, err := filepath.Rel(wd, file); err == nil && filepath.IsLocal(inside) {
@@ -88,16 +90,17 @@ func (r *Run) configs() []string {
 }
 
 // hasOtherConfigs reports whether the last up had other files. The same one has a longer path from a folder further up.
-func (r *Run) hasOtherConfigs() bool {
+func hasOtherConfigs(cfg *config.Config, inv *inventory.Inventory) bool {
 	tail := func(path string) string { return "/" + strings.TrimLeft(strings.ReplaceAll(path, "../", ""), "/") }
-	return !slices.EqualFunc(r.configs(), r.session.Inventory.Configs, func(a, b string) bool {
+	return !slices.EqualFunc(configsOf(cfg), inv.Configs, func(a, b string) bool {
 		return strings.HasSuffix(tail(a), tail(b)) || strings.HasSuffix(tail(b), tail(a))
 	})
 }
 
-func (r *Run) warnOfOtherConfigs() {
-	if last := r.session.Inventory.Configs; len(last) > 0 && len(r.config.Files) > 0 && r.hasOtherConfigs() {
-		r.warn(fmt.Sprintf("the config files are %s, and those of the last run on %s were %s; check -c, -e and the context",
-			strings.Join(r.configs(), ", "), r.cluster.Server, strings.Join(last, ", ")))
+func otherConfigsWarning(cfg *config.Config, inv *inventory.Inventory, server string) []string {
+	if len(inv.Configs) == 0 || len(cfg.Files) == 0 || !hasOtherConfigs(cfg, inv) {
+		return nil
 	}
+	return []string{fmt.Sprintf("the config files are %s, and those of the last run on %s were %s; check -c, -e and the context",
+		strings.Join(configsOf(cfg), ", "), server, strings.Join(inv.Configs, ", "))}
 }

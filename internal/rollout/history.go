@@ -1,9 +1,7 @@
 package rollout
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -11,142 +9,149 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/history"
+	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/internal/state/session"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// The commands that make a revision.
-const (
-	commandUp       = "up"
-	commandRollback = "rollback"
-	commandDestroy  = "destroy"
-	commandForget   = "forget"
-	commandBaseline = "baseline"
-)
+// historyRecords repeats the history's writes while a webhook on Secrets is down.
+type historyRecords struct {
+	*state.Store
+	session *session.Session
+}
 
-func (r *Run) openHistory(ctx context.Context) (err error) {
-	if r.log == nil {
-		r.log, err = history.Open(ctx, r.session, r.config.State.History)
+func (r historyRecords) WriteSealed(ctx context.Context, name string, data []byte) error {
+	return r.session.RetryWrite(ctx, func() error { return r.Store.WriteSealed(ctx, name, data) })
+}
+
+func (r historyRecords) Remove(ctx context.Context, name string) error {
+	return r.session.RetryWrite(ctx, func() error { return r.Store.Remove(ctx, name) })
+}
+
+func (d *Deployment) openHistory(ctx context.Context) error {
+	if d.log != nil {
+		return nil
+	}
+	log, err := history.Open(ctx, historyRecords{d.session.Store, d.session}, d.Config.State.History)
+	if err == nil {
+		d.log = log
 	}
 	return err
 }
 
-func (r *Run) newSnapshot() *history.Snapshot {
-	return history.NewSnapshot(r.session.Store, r.config, r.mask)
+func (d *Deployment) putRevision(ctx context.Context, revision history.Revision, snapshot *history.Snapshot, report *history.Report) error {
+	if err := d.log.Put(ctx, revision, snapshot, report); err != nil {
+		return fault.Prefix(fmt.Sprintf("record revision %d: ", revision.Number), err)
+	}
+	d.session.Inventory.Revision, d.session.Inventory.Contents = revision.Number, snapshot.Digest()
+	return nil
 }
 
 // recordBaseline gives a deployment that has no history yet a revision to go back to.
-func (r *Run) recordBaseline(ctx context.Context) error {
-	inv := r.session.Inventory
+func (d *Deployment) recordBaseline(ctx context.Context, p *Plan) error {
+	inv := d.session.Inventory
 	if inv.Revision > 0 || inv.LastRun == nil || len(inv.Objects) == 0 {
 		return nil
 	}
-	if err := r.openHistory(ctx); err != nil {
+	if err := d.openHistory(ctx); err != nil {
 		return err
 	}
-	snapshot, baseline := r.newSnapshot(), r.log.New(commandBaseline, *inv.LastRun)
-	var err error
-	if baseline.Summary.Same, err = snapshot.AddBaseline(ctx, r.planner, r.plan); err != nil {
-		return err
-	}
-	return r.putRevision(ctx, baseline, snapshot, nil)
-}
-
-func (r *Run) putRevision(ctx context.Context, revision *history.Revision, snapshot *history.Snapshot, report json.RawMessage) error {
-	if err := r.log.Put(ctx, revision, snapshot, report); err != nil {
-		return fault.Prefix(fmt.Sprintf("record revision %d: ", revision.Number), err)
-	}
-	r.session.Inventory.Revision, r.session.Inventory.Contents = revision.Number, snapshot.Digest()
-	return nil
-}
-
-// recordRevision comes before the first write, so that a run that is killed is in the history too, and again at the end.
-func (r *Run) recordRevision(ctx context.Context, over bool, failure error) error {
-	inv := r.session.Inventory
-	switch {
-	case !r.changing && over:
-		return r.amendRevision(ctx)
-	case !r.changing, r.set == nil && inv.Revision == 0: // only an up starts a history
-		return nil
-	}
-	if err := r.openHistory(ctx); err != nil {
-		return err
-	}
-	if r.revision == nil {
-		r.revision = r.log.New(r.command, *inv.LastRun)
-		r.revision.Commit, r.revision.Environment, r.revision.Configs = commitOf(r.config.Dir), r.config.Environment, r.configs()
-		r.revision.RollbackTo = r.rollbackTo()
-	}
-	snapshot := r.snapshot()
-	if err := r.carryOver(ctx, snapshot); err != nil {
-		return err
-	}
-	whole := r.report(over)
-	r.revision.Status, r.revision.Summary = inv.LastRun.Status, history.Summary(whole.Summary)
-	data, err := json.Marshal(recordedReport{whole.Changes, whole.Hooks, fault.List(fault.Masked(failure, r.mask.Text))})
+	snapshot := history.NewSnapshot(d.session.Store.Digest, p.config, d.Mask)
+	objects, err := snapshot.AddBaseline(ctx, p.planner, p.objects)
 	if err != nil {
 		return err
 	}
-	return r.putRevision(ctx, r.revision, snapshot, data)
+	baseline := history.Revision{Number: d.log.Latest() + 1, Command: commandBaseline, Run: *inv.LastRun, Summary: history.Summary{Same: objects}}
+	return d.putRevision(ctx, baseline, snapshot, nil)
 }
 
-// recordedReport is a part of what --json printed. That stays readable, so it needs no format of its own.
-type recordedReport struct {
-	Changes []report.Change  `json:"changes"`
-	Hooks   []report.Hook    `json:"hooks"`
-	Errors  []report.Problem `json:"errors"`
-}
-
-func (r *Run) snapshot() *history.Snapshot {
-	snapshot := r.newSnapshot()
-	for _, s := range r.sources {
-		if !s.isUnplanned() {
-			snapshot.Add(s.Source, s.steps)
+// recordRevision comes before the first write, so that a killed run is in the history too, and again at the end.
+func (d *Deployment) recordRevision(ctx context.Context, x *execution, failure error) error {
+	p, inv, revision := x.plan, d.session.Inventory, x.revision
+	if !p.declares() && inv.Revision == 0 {
+		return nil // only an up starts a history
+	}
+	if err := d.openHistory(ctx); err != nil {
+		return err
+	}
+	if revision.Number == 0 {
+		revision = history.Revision{
+			Number: d.log.Latest() + 1, Command: p.command, RollbackTo: p.rollbackTo, RetryTo: p.undo.retryTo,
+			Commit: commitOf(d.Config.Dir), Environment: d.Config.Environment, Configs: configsOf(d.Config),
 		}
 	}
-	return snapshot
-}
-
-func (r *Run) leavesAsItIs(name string) bool {
-	return !r.selects(name) || slices.ContainsFunc(r.sources, func(s *source) bool { return s.Name == name && s.isUnplanned() })
-}
-
-// carryOver adds the sources that the run leaves as they are. It takes them from the last good revision where that has
-// them, or a successful run with --only would pass off another source's failure as something to go back to.
-func (r *Run) carryOver(ctx context.Context, snapshot *history.Snapshot) error {
-	if len(r.opts.Desired.Only) == 0 && !slices.ContainsFunc(r.sources, (*source).isUnplanned) {
-		return nil
+	previous := revision.Number - 1
+	if p.undo.revision > 0 {
+		previous = p.undo.revision - 1
 	}
-	deployed := r.session.Inventory.Sources()
-	previous, _ := r.log.Find(r.revision.Number - 1) // there may be none
-	for _, from := range []*history.Revision{r.log.LastGood(r.revision.Number), previous} {
+	// The last good revision comes first, or a good run with --only would pass off another source's failure as something to go back to.
+	before, _ := d.log.Find(previous) // there may be none
+	snapshot, err := d.snapshotOf(ctx, p, d.log.LastGood(revision.Number), before)
+	if err != nil {
+		return err
+	}
+	whole := d.report(p, x.progress)
+	revision.Run, revision.Summary = *inv.LastRun, history.Summary(whole.Summary)
+	recorded := &history.Report{Changes: whole.Changes, Hooks: whole.Hooks, Errors: fault.List(fault.Masked(failure, d.Mask.Text))}
+	if err := d.putRevision(ctx, revision, snapshot, recorded); err != nil {
+		return err
+	}
+	x.revision = revision
+	return nil
+}
+
+// snapshotOf has the sources that a plan has planned in full. It takes each other deployed source from the first of earlier that has it.
+func (d *Deployment) snapshotOf(ctx context.Context, p *Plan, earlier ...*history.Revision) (*history.Snapshot, error) {
+	snapshot, isUndo := history.NewSnapshot(d.session.Store.Digest, p.config, d.Mask), p.undo.revision > 0
+	for _, u := range p.sources {
+		if !u.isDeferred() && !isUndo {
+			snapshot.Add(u.Source, u.steps)
+		}
+	}
+	if len(p.only) == 0 && !isUndo && !slices.ContainsFunc(p.sources, (*sourceUnit).isDeferred) {
+		return snapshot, nil
+	}
+	deployed := union(d.session.Inventory.Sources(), p.undo.sources)
+	carries := func(name string) bool {
+		return (isUndo || !p.selects(name) || p.sourceState(name) != planned) && slices.Contains(deployed, name)
+	}
+	for _, from := range earlier {
 		if from == nil {
 			continue
 		}
-		if err := snapshot.CarryOver(ctx, r.log, from, func(name string) bool { return r.leavesAsItIs(name) && slices.Contains(deployed, name) }); err != nil {
-			return err
+		if err := snapshot.CarryOver(ctx, d.log, from, carries); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return snapshot, nil
 }
 
 // amendRevision keeps the latest revision true to a config that has changed without a change in the
 // cluster, as by a renamed source or a field that is now ignored.
-func (r *Run) amendRevision(ctx context.Context) error {
-	if len(r.opts.Desired.Only) > 0 || r.session.Inventory.Revision == 0 {
+func (d *Deployment) amendRevision(ctx context.Context, p *Plan) error {
+	inv := d.session.Inventory
+	if inv.Revision == 0 {
 		return nil
 	}
-	snapshot := r.snapshot()
-	if snapshot.Digest() == r.session.Inventory.Contents {
-		return nil
+	// Without --only the digest shows that there is nothing to amend, and the history need not be read.
+	if len(p.only) == 0 {
+		if snapshot, err := d.snapshotOf(ctx, p); err != nil || snapshot.Digest() == inv.Contents {
+			return err
+		}
 	}
-	if err := r.openHistory(ctx); err != nil {
+	if err := d.openHistory(ctx); err != nil {
 		return err
 	}
-	if latest := r.log.LastGood(r.log.Latest() + 1); latest != nil && latest.Number == r.log.Latest() {
-		return r.putRevision(ctx, latest, snapshot, nil)
+	latest := d.log.LastGood(d.log.Latest() + 1)
+	if latest == nil || latest.Number != d.log.Latest() {
+		return nil
 	}
-	return nil
+	snapshot, err := d.snapshotOf(ctx, p, latest)
+	if err != nil || snapshot.Digest() == inv.Contents {
+		return err
+	}
+	return d.putRevision(ctx, *latest, snapshot, nil)
 }
 
 func commitOf(dir string) string {
@@ -161,42 +166,46 @@ func commitOf(dir string) string {
 	return head.Hash().String()
 }
 
-// History fills in the revisions, or for a number other than 0 that one, with its changes.
-func (r *Run) History(ctx context.Context, number int) error {
-	if err := r.openState(ctx); err != nil {
-		return err
-	}
-	if err := r.openHistory(ctx); err != nil {
-		return err
-	}
-	revisions := r.log.Revisions()
-	if number != 0 {
-		revision, err := r.log.Find(number)
+// History reports the revisions, or for a number other than 0 that one, with its changes.
+func History(ctx context.Context, req Request, number int) (Result, error) {
+	return perform(ctx, req, func(d *Deployment) (Result, error) {
+		if err := d.openState(ctx); err != nil {
+			return Result{}, err
+		}
+		if err := d.openHistory(ctx); err != nil {
+			return Result{}, err
+		}
+		r := d.newReport()
+		if r.Revisions = []report.Revision{}; number == 0 {
+			for _, stored := range d.log.Revisions() {
+				r.Revisions = append(r.Revisions, describeRevision(ctx, d, stored))
+			}
+			return Result{Report: r}, nil
+		}
+		stored, err := d.log.Find(number)
 		if err != nil {
-			return err
+			return Result{}, err
 		}
-		revisions = []*history.Revision{revision}
-		data, err := r.log.Report(ctx, revision)
-		if r.recorded = new(recordedReport); data != nil {
-			decoder := json.NewDecoder(bytes.NewReader(data))
-			decoder.UseNumber()
-			err = decoder.Decode(r.recorded)
-		}
+		recorded, err := d.log.Report(ctx, stored)
 		if err != nil {
-			return err
+			return Result{}, err
 		}
+		revision := describeRevision(ctx, d, stored)
+		revision.Errors = recorded.Errors
+		r.Revisions, r.Summary = append(r.Revisions, revision), revision.Summary
+		r.Changes, r.Hooks = append(r.Changes, recorded.Changes...), append(r.Hooks, recorded.Hooks...)
+		return Result{Report: r}, nil
+	})
+}
+
+func describeRevision(ctx context.Context, d *Deployment, stored *history.Revision) report.Revision {
+	revision := report.Revision{
+		Number: stored.Number, Run: report.Run{Started: stored.Started, By: stored.By, Status: report.Status(stored.Status)},
+		Command: stored.Command, RollbackTo: stored.RollbackTo, Commit: stored.Commit, Environment: stored.Environment,
+		Configs: append([]string{}, stored.Configs...), Summary: report.Summary(stored.Summary),
 	}
-	r.revisions = []report.Revision{}
-	for _, stored := range revisions {
-		revision := report.Revision{
-			Number: stored.Number, Run: report.Run{Started: stored.Started, By: stored.By, Status: report.Status(stored.Status)},
-			Command: stored.Command, RollbackTo: stored.RollbackTo, Commit: stored.Commit, Environment: stored.Environment,
-			Configs: append([]string{}, stored.Configs...), Summary: report.Summary(stored.Summary),
-		}
-		if stored.Status == inventory.RunFailed && stored.Number == r.session.Inventory.Revision && r.session.Client != nil {
-			revision.Running = r.describeLastRun(ctx).Running
-		}
-		r.revisions = append(r.revisions, revision)
+	if stored.Status == inventory.RunFailed && stored.Number == d.session.Inventory.Revision && d.session.Client != nil {
+		revision.Running = describeLastRun(ctx, d).Running
 	}
-	return nil
+	return revision
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/release/hooks"
 	"github.com/kdeploy/kdeploy/internal/source/render"
@@ -19,114 +18,108 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// planHooks lists the hooks that the run will run, in the order of the report.
-func (r *Run) planHooks() error {
-	for _, s := range r.sources {
-		if err := s.planHooks(r.plan); err != nil {
-			return fault.WithSource(s.Name, err)
-		}
-	}
-	r.listDeleteHooks()
-	return nil
-}
-
-func (r *Run) listDeleteHooks() {
-	for _, uninstall := range r.plan.Uninstalls {
-		r.listHooks(uninstall.Source, uninstall.PreDelete, uninstall.PostDelete)
-	}
-}
-
-// planHooks also finds the ordinary objects that become hooks of the source in this run.
-func (s *source) planHooks(p *plan.Plan) error {
-	if s.Release == nil || s.Held {
+// planHooks finds the hooks that are due, and the ordinary objects that become hooks in this run.
+func (b *planning) planHooks(u *sourceUnit) error {
+	if u.Release == nil || u.Held {
 		return nil
 	}
-	if err := s.run.releases.Plan(s.Release, s.Objects, s.Hooks, s.Depth); err != nil {
+	if err := b.planner.Releases.Plan(u.Release, u.Objects, u.Hooks, u.Depth); err != nil {
 		return err
 	}
-	s.pre, s.post = s.Release.Events()
-	s.run.listHooks(s.Name, s.pre, s.post)
-	s.yielded = map[types.UID]bool{}
-	for _, hook := range slices.Concat(s.pre.Hooks, s.post.Hooks) {
-		if removal := p.YieldToHook(hook.Object.ID()); removal != nil {
-			s.yielded[removal.Live.GetUID()] = removal.Action == report.Delete
+	u.pre, u.post = u.Release.Events()
+	u.yielded = map[types.UID]bool{}
+	for _, hook := range slices.Concat(u.pre.Hooks, u.post.Hooks) {
+		if removal := b.objects.YieldToHook(hook.Object.ID()); removal != nil {
+			u.yielded[removal.Live.GetUID()] = removal.Action == report.Delete
 		}
 	}
 	return nil
+}
+
+// hookRuns lists the hooks of a plan in the order of the report.
+func (p *Plan) hookRuns() (runs []hookRun) {
+	for _, u := range p.sources {
+		runs = append(runs, hookRuns(u.name, u.pre, u.post)...)
+	}
+	for _, u := range p.objects.Uninstalls {
+		runs = append(runs, hookRuns(u.Source, u.PreDelete, u.PostDelete)...)
+	}
+	return runs
+}
+
+func hookRuns(source string, events ...release.Event) (runs []hookRun) {
+	for _, event := range events {
+		for _, hook := range event.Hooks {
+			runs = append(runs, hookRunOf(source, event, hook))
+		}
+	}
+	return runs
+}
+
+func hookRunOf(source string, event release.Event, hook render.Hook) hookRun {
+	return hookRun{nameOf(inventory.Entry{ID: hook.Object.ID(), Version: hook.Object.GroupVersionKind().Version, Source: source}), event.Name}
+}
+
+// runHooks runs one event's hooks, and notes the status of each.
+func (x *execution) runHooks(ctx context.Context, source string, event release.Event, timeout time.Duration, yielded map[types.UID]bool) error {
+	done := 0
+	err := x.d.releases.RunHooks(ctx, event, hooks.Options{
+		Deployment: x.d.Config.Name, Timeout: timeout, Mask: x.d.Mask, Yielded: yielded,
+		Progress: func(hook render.Hook, status report.Status) {
+			run := hookRunOf(source, event, hook)
+			if status == report.Planned {
+				x.events.progress(source, report.StageHooks)(done, len(event.Hooks), fmt.Sprintf("%s %s", event.Name, run.Object))
+				return
+			}
+			done++
+			x.progress.setHook(run, status)
+		},
+	})
+	return fault.Prefix(event.Name+" ", err)
+}
+
+func (t sourceTurn) runHooks(ctx context.Context, event release.Event) error {
+	return t.clock.run(ctx, func(ctx context.Context) error { return t.x.runHooks(ctx, t.name, event, t.Timeout, t.yielded) })
 }
 
 // hooksNotRunError names the hooks that a timeout has kept from starting, since what timed out may wait for them.
-func (s *source) hooksNotRunError() error {
+func (t sourceTurn) hooksNotRunError() error {
 	var names []string
-	for _, hook := range s.run.listedHooks() {
-		if hook.Source == s.Name && hook.Status == "" && (hook.Event == s.pre.Name || hook.Event == s.post.Name) {
-			names = append(names, fmt.Sprintf("%s %s", hook.Event, hook.Object))
+	for _, hook := range hookRuns(t.name, t.pre, t.post) {
+		if t.x.progress.hook(hook) == "" {
+			names = append(names, fmt.Sprintf("%s %s", hook.event, hook.Object))
 		}
 	}
 	if len(names) == 0 {
 		return nil
 	}
 	message := "these hooks have not run: " + strings.Join(names, ", ")
-	if len(s.post.Hooks) > 0 && !s.SkipsWait {
-		message += fmt.Sprintf("; if a workload waits for a %s hook, set wait: false on the source", s.post.Name)
+	if len(t.post.Hooks) > 0 && !t.SkipsWait {
+		message += fmt.Sprintf("; if a workload waits for a %s hook, set wait: false on the source", t.post.Name)
 	}
 	return errors.New(message)
 }
 
-func (r *Run) listHooks(source string, events ...release.Event) {
-	r.hooksMu.Lock()
-	defer r.hooksMu.Unlock()
-	for _, event := range events {
-		for _, hook := range event.Hooks {
-			r.hooks = append(r.hooks, &report.Hook{Object: hookName(source, hook), Event: event.Name})
-		}
+func (x *execution) beginUninstall(ctx context.Context, u release.Uninstall) error {
+	if err := x.d.releases.BeginUninstall(ctx, u); err != nil {
+		return err
 	}
+	return x.runDeleteHooks(ctx, u.Source, u.PreDelete)
 }
 
-// listedHooks returns a copy of the list. Only a hook's own source may touch its status.
-func (r *Run) listedHooks() []*report.Hook {
-	r.hooksMu.Lock()
-	defer r.hooksMu.Unlock()
-	return slices.Clone(r.hooks)
+func (x *execution) finishUninstall(ctx context.Context, u release.Uninstall) error {
+	err := x.runDeleteHooks(ctx, u.Source, u.PostDelete)
+	if err == nil {
+		x.d.releases.FinishUninstall(u)
+	}
+	return err
 }
 
-func (r *Run) unlistHooks(matches func(*report.Hook) bool) {
-	r.hooksMu.Lock()
-	defer r.hooksMu.Unlock()
-	r.hooks = slices.DeleteFunc(r.hooks, matches)
-}
-
-func hookName(source string, hook render.Hook) report.Object {
-	return nameOf(inventory.Entry{ID: hook.Object.ID(), Version: hook.Object.GroupVersionKind().Version, Source: source})
-}
-
-// runHooks runs one event's hooks, and keeps their status in the report up to date.
-func (r *Run) runHooks(ctx context.Context, source string, event release.Event, timeout time.Duration, yielded map[types.UID]bool) error {
-	done := 0
-	err := hooks.Run(ctx, r.session.Client, event.Hooks, hooks.Options{
-		Deployment: r.config.Name, Timeout: timeout, Mask: r.mask, Yielded: yielded,
-		Progress: func(hook render.Hook, status report.Status) {
-			name := hookName(source, hook)
-			if status == report.Planned {
-				r.progress(source, report.StageHooks)(done, len(event.Hooks), fmt.Sprintf("%s %s", event.Name, name))
-				return
-			}
-			done++
-			for _, listed := range r.listedHooks() {
-				if listed.Object == name && listed.Event == event.Name {
-					listed.Status = status
-				}
-			}
-		},
-	})
-	return fault.Prefix(event.Name+" ", err)
-}
-
-func (r *Run) runDeleteHooks(ctx context.Context, source string, event release.Event) error {
+func (x *execution) runDeleteHooks(ctx context.Context, source string, event release.Event) error {
 	if len(event.Hooks) == 0 {
 		return nil
 	}
-	err := fault.WithSource(source, r.runHooks(ctx, source, event, r.timeoutOf(source), nil))
-	r.emitOutcome(ctx, source, err)
+	err := fault.WithSource(source, x.runHooks(ctx, source, event, x.plan.timeoutOf(source), nil))
+	x.events.end(ctx, source, err)
 	return err
 }

@@ -14,294 +14,218 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/plan"
-	"github.com/kdeploy/kdeploy/internal/plan/saved"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// stackSource is the node of a Pulumi project or a stackRef.
-type stackSource struct {
-	run    *Run
+// projectUnit is a Pulumi project or a stackRef.
+type projectUnit struct {
+	unit
 	config config.Source
 	stack  *project.Stack
-	// done is set once it has run. Those that make the cluster run before the others are planned.
-	done bool
-	stackPlan
-
-	status  report.Status
-	message string
-}
-
-// stackPlan is what is known of a stackSource before it runs.
-type stackPlan struct {
+	// snapshot is nil until the stack has been read.
 	snapshot *project.Snapshot
 	options  project.Options
-	// plan is nil for a stackRef, and for a project that cannot be previewed yet. Blocker then says why, unless it lacks outputs.
-	plan    *project.Plan
+	// plan is nil for a stackRef, and for a project that cannot be previewed yet.
+	plan *project.Plan
+	// blocker is why the preview failed. The project's needs may repair that.
 	blocker error
-	// waitsFor are the needs that change, after which it is read and previewed again.
-	waitsFor []string
+	// applied is set once it has run. The projects that make the cluster run before the rest is planned.
+	applied bool
 }
 
-// locateStacks finds the stacks of the config's sources, and reads none of them.
-func (r *Run) locateStacks() error {
+func newProjectUnit(source config.Source, stack *project.Stack) *projectUnit {
+	return &projectUnit{unit: unit{name: source.Name, source: source.Name}, config: source, stack: stack}
+}
+
+func (u *projectUnit) isReference() bool { return u.config.Kind() == config.StackRefSource }
+
+// locateProjects finds the stacks of the config's sources, and reads none of them. It takes over the applied ones among earlier.
+func (b *planning) locateProjects(earlier []*projectUnit) error {
 	var errs []error
-	for _, source := range r.enabledSources() {
+	for _, source := range desired.EnabledSources(b.config) {
 		if !source.IsStack() {
 			continue
 		}
-		stack, err := project.Locate(r.config, source)
+		if i := slices.IndexFunc(earlier, func(u *projectUnit) bool { return u.name == source.Name && u.applied }); i >= 0 {
+			b.projects = append(b.projects, earlier[i])
+			continue
+		}
+		stack, err := project.Locate(b.config, source)
 		if err != nil {
 			errs = append(errs, fault.WithSource(source.Name, err))
 			continue
 		}
-		s := &stackSource{run: r, config: source, stack: stack, status: report.Planned}
-		for _, other := range r.stackSources {
-			if other.stack.Key() == stack.Key() && !other.isReference() && !s.isReference() {
-				errs = append(errs, fault.WithSource(source.Name, fmt.Errorf("source %q also has the stack %s; give one of them another", other.config.Name, stack.Key())))
+		u := newProjectUnit(source, stack)
+		for _, other := range b.projects {
+			if other.stack.Key() == stack.Key() && !other.isReference() && !u.isReference() {
+				errs = append(errs, fault.WithSource(u.name, fmt.Errorf("source %q also has the stack %s; give one of them another", other.name, stack.Key())))
 			}
 		}
-		r.stackSources = append(r.stackSources, s)
+		b.projects = append(b.projects, u)
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
-// project returns nil for a source of Kubernetes objects.
-func (r *Run) project(name string) *stackSource {
-	if i := slices.IndexFunc(r.stackSources, func(s *stackSource) bool { return s.config.Name == name }); i >= 0 {
-		return r.stackSources[i]
-	}
-	return nil
-}
-
-func (r *Run) selectedStacks() []*stackSource {
-	return slices.DeleteFunc(slices.Clone(r.stackSources), func(s *stackSource) bool { return !r.selects(s.config.Name) })
-}
-
-func (s *stackSource) isReference() bool { return s.config.StackRef != "" }
-
-func (s *stackSource) isDeferred() bool { return s.plan == nil && len(s.waitsFor) > 0 }
-
-func (s *stackSource) read(ctx context.Context) (err error) {
-	if s.snapshot, err = s.stack.Read(ctx); err != nil || s.isReference() || !s.run.selects(s.config.Name) {
+func (b *planning) readProject(ctx context.Context, u *projectUnit) (err error) {
+	if u.snapshot, err = u.stack.Read(ctx); err != nil || u.isReference() || !b.selects(u.name) {
 		return err
 	}
-	return s.stack.Check(ctx, s.snapshot, s.run.writing)
+	return u.stack.Check(ctx, u.snapshot, b.writing)
 }
 
-// prepare is called again whenever the forecast has changed, and repeats no work.
-func (s *stackSource) prepare(ctx context.Context) error {
-	r, name := s.run, s.config.Name
-	if s.done {
-		return nil
-	}
-	r.outputs.Expect(name, nil)
-	if s.snapshot == nil {
-		if err := s.read(ctx); err != nil && r.selects(name) {
+// prepareProject finds a project's state and its outputs. It is called again whenever more is known to change, and repeats no work.
+func (b *planning) prepareProject(ctx context.Context, u *projectUnit) error {
+	b.outputs.Expect(u.name, nil)
+	if u.snapshot == nil {
+		if err := b.readProject(ctx, u); err != nil && b.selects(u.name) {
 			return err
 		} else if err != nil {
-			r.warn(fmt.Sprintf("%s: %v", name, err))
+			b.d.events.warn(fmt.Sprintf("%s: %v", u.name, err))
 			return nil
 		}
 	}
-	if !r.selects(name) {
-		if !s.snapshot.IsEmpty() {
-			r.outputs.Set(name, s.snapshot.Outputs(ctx))
+	if u.applied || !b.selects(u.name) {
+		if u.applied || !u.snapshot.IsEmpty() {
+			b.outputs.Set(u.name, u.snapshot.Outputs(ctx))
 		}
 		return nil
 	}
 
-	resolved, use, err := r.resolve(name)
-	needs := r.forecast.needsOf(name)
-	s.waitsFor = union(r.forecast.unsettled(needs...), use.Pending)
+	resolved, use, err := b.resolve(u.name)
+	needs := b.needs.Needs(u.name)
+	waitsFor := union(b.thoseChanging(needs...), use.Pending)
 	switch {
-	case use.Failed && slices.ContainsFunc(use.Sources, r.outputs.IsPending):
+	case use.Failed && slices.ContainsFunc(use.Sources, b.outputs.IsPending):
 		return err // the names of pending outputs are those that they will have
-	case len(use.Pending) > 0, s.isReference() && len(s.waitsFor) > 0:
-		s.plan, s.blocker = nil, nil
+	case len(use.Pending) > 0, u.isReference() && len(waitsFor) > 0:
+		u.plan, u.blocker = nil, nil
 	case err != nil:
-		s.plan, s.blocker = nil, err
-	case s.plan == nil && s.blocker == nil:
-		s.blocker = s.preview(ctx, resolved, use)
+		u.plan, u.blocker = nil, err
+	case u.plan == nil && u.blocker == nil:
+		u.blocker = b.previewProject(ctx, u, resolved, use)
 	}
-	if s.blocker != nil && (len(needs) == 0 || ctx.Err() != nil) {
-		return s.blocker
+	if u.blocker != nil && (len(needs) == 0 || ctx.Err() != nil) {
+		return u.blocker
 	}
 
-	s.status, s.message = report.Planned, ""
-	if s.isDeferred() {
-		s.status, s.message = report.Deferred, waitsForMessage(s.waitsFor)
-	}
-	switch {
-	case s.isDeferred() || s.blocker != nil:
-		r.forecast.markChanging(name)
-	case s.plan != nil && (s.plan.HasChanges() || len(s.waitsFor) > 0):
-		r.forecast.markChanging(name)
-		r.outputs.Expect(name, s.plan.Outputs)
+	switch u.waitFor(waitsFor, u.plan != nil); {
+	case u.state == waiting || u.blocker != nil:
+		b.changing.Store(u.name, true)
+	case u.state == provisional || u.plan != nil && u.plan.HasChanges():
+		b.changing.Store(u.name, true)
+		b.outputs.Expect(u.name, u.plan.Outputs)
 	default:
-		r.outputs.Set(name, s.snapshot.Outputs(ctx))
+		b.outputs.Set(u.name, u.snapshot.Outputs(ctx))
 	}
 	return nil
 }
 
-func (s *stackSource) preview(ctx context.Context, resolved config.Source, use output.Use) error {
-	r, name := s.run, s.config.Name
-	if s.isReference() {
-		if !s.snapshot.Exists {
-			return fmt.Errorf("there is no stack %s; check stackRef and backend", s.stack.Key())
+func (b *planning) previewProject(ctx context.Context, u *projectUnit, resolved config.Source, use output.Use) (err error) {
+	if u.isReference() {
+		if !u.snapshot.Exists {
+			return fmt.Errorf("there is no stack %s; check stackRef and backend", u.stack.Key())
 		}
 		return nil
 	}
-	s.options = r.projectOptions(name)
-	s.options.Config, s.options.Secrets = resolved.Config, slices.Concat(r.config.Secrets(), use.Secrets)
-	clock := &clock{timeout: r.timeoutOf(name)}
-	return clock.run(ctx, func(ctx context.Context) (err error) {
-		if s.plan, err = s.stack.Preview(ctx, s.snapshot, s.options); errors.Is(err, context.DeadlineExceeded) {
-			return fmt.Errorf("its preview has not ended %s; raise the timeout", ready.AfterTimeout(clock.timeout))
-		}
-		return err
-	})
-}
-
-func (r *Run) projectOptions(source string) project.Options {
-	return project.Options{
-		Log:      func(line string) { r.emit(report.Event{Unit: source, Stage: report.StageDetail, Message: line}) },
-		Progress: r.progress(source, report.StageApplying),
+	u.options = projectOptions(b.d.events, u.name)
+	u.options.Config, u.options.Secrets = resolved.Config, slices.Concat(b.config.Secrets(), use.Secrets)
+	timeout := b.timeoutOf(u.name)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if u.plan, err = u.stack.Preview(ctx, u.snapshot, u.options); errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("its preview has not ended %s; raise the timeout", ready.AfterTimeout(timeout))
 	}
+	return err
 }
 
-// refusals returns a blocker that nothing in this run can mend, and the changes that lack consent.
-func (s *stackSource) refusals() error {
-	r, name := s.run, s.config.Name
+func projectOptions(e *events, source string) project.Options {
+	return project.Options{Log: e.detail(source), Progress: e.progress(source, report.StageApplying)}
+}
+
+// refuseProject returns a blocker that nothing in this run can repair, and the changes that lack consent.
+func (b *planning) refuseProject(u *projectUnit) error {
 	switch {
-	case s.done:
+	case u.applied:
 		return nil
-	case s.blocker != nil && len(s.waitsFor) == 0:
-		s.status = report.Failed
-		return fault.WithSource(name, s.blocker)
-	case s.blocker != nil:
-		r.warn(fmt.Sprintf("%s: not previewed, since it may need what %s; so far: %v", name, strings.Join(s.waitsFor, ", ")+" will make", s.blocker))
+	case u.blocker != nil && !u.isDeferred():
+		return fault.WithSource(u.name, u.blocker)
+	case u.blocker != nil:
+		b.d.events.warn(fmt.Sprintf("%s: not previewed, since it may need what %s will make; so far: %v", u.name, strings.Join(u.waitsFor, ", "), u.blocker))
 	}
-	if s.plan == nil {
-		return r.checkSelected(name, s.waitsFor)
+	if u.plan == nil {
+		return b.checkSelected(&u.unit)
 	}
-	s.warn()
+	u.warn(b.d.events)
 	var errs []error
-	for _, change := range s.plan.Changes {
+	for _, change := range u.plan.Changes {
 		var err error
 		id := object.ID{Kind: change.Kind, Name: change.Name}
 		switch {
 		case !change.Destroys():
-		case change.Action == report.Replace && !r.opts.Consent.Has(consent.AllowReplace):
+		case change.Action == report.Replace && !b.consent.Has(consent.AllowReplace):
 			err = plan.NeedsConsent(id, consent.AllowReplace, "Pulumi would replace it; undo the change, or {consent}")
-		case change.Action == report.Delete && !r.opts.Consent.Has(consent.DeleteData):
+		case change.Action == report.Delete && !b.consent.Has(consent.DeleteData):
 			err = plan.NeedsConsent(id, consent.DeleteData, "Pulumi would delete it; put it back into the program, or {consent}")
 		}
 		if err != nil {
 			change.Status = report.Failed
-			errs = append(errs, fault.WithSource(name, fmt.Errorf("%s: %w", change.Object, err)))
+			errs = append(errs, fault.WithSource(u.name, fmt.Errorf("%s: %w", change.Object, err)))
 		}
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
-func (s *stackSource) warn() {
-	for _, warning := range s.plan.Warnings {
-		s.run.warn(s.config.Name + ": " + warning)
+func (u *projectUnit) warn(e *events) {
+	for _, warning := range u.plan.Warnings {
+		e.warn(u.name + ": " + warning)
 	}
 }
 
-func (s *stackSource) Needs() []milestone {
-	var needs []milestone
-	for _, name := range s.run.forecast.needsOf(s.config.Name) {
-		needs = append(needs, milestone{source: name})
+func (u *projectUnit) plannedOutcome() outcome {
+	switch {
+	case u.applied:
+		return outcome{status: report.Ready}
+	case u.state == waiting:
+		return u.deferredOutcome()
+	case u.blocker != nil:
+		return outcome{status: report.Failed}
+	default:
+		return outcome{status: report.Planned}
 	}
-	return needs
 }
 
-func (s *stackSource) Provides() []milestone { return []milestone{{source: s.config.Name}} }
+func (u *projectUnit) needs(p *Plan) []milestone { return finished(p.needs.Needs(u.name)) }
 
-func (s *stackSource) Skip(missed *milestone) {
-	s.status, s.message = report.Skipped, skippedMessage(missed)
-	s.run.emit(report.Event{Unit: s.config.Name, Stage: report.StageSkipped, Message: s.message})
-}
+func (u *projectUnit) provides() []milestone { return []milestone{{source: u.name}} }
 
-func (s *stackSource) Run(ctx context.Context, _ func(milestone)) error {
-	err := fault.WithSource(s.config.Name, fault.CatchPanic(func() error { return s.update(ctx) }))
-	stage := report.StageDone
-	s.done, s.status, s.message = err == nil, report.Ready, ""
+func (u *projectUnit) apply(ctx context.Context, x *execution, _ func(milestone)) (outcome, error) {
+	var err error
+	if u.isDeferred() {
+		err = x.planProjectLate(ctx, u)
+	}
+	if err == nil && u.plan != nil && u.plan.HasChanges() {
+		err = u.update(ctx, x)
+	}
 	if err != nil {
-		stage, s.status, s.message = report.StageFailed, report.Failed, firstLine(fault.Masked(err, s.run.mask.Text))
+		return outcome{status: report.Failed, message: stoppedMessage}, err
 	}
-	if err != nil && ctx.Err() != nil {
-		s.message = stoppedMessage
+	u.applied = true
+	x.plan.outputs.Set(u.name, u.snapshot.Outputs(ctx))
+	return outcome{status: report.Ready}, nil
+}
+
+func (u *projectUnit) update(ctx context.Context, x *execution) error {
+	timeout := x.plan.timeoutOf(u.name)
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := u.stack.Up(limited, u.snapshot, u.plan, u.options)
+	u.warn(x.events)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return timeoutError(limited, timeout)
+	} else if err == nil {
+		u.snapshot, err = u.stack.Read(ctx)
 	}
-	s.run.emit(report.Event{Unit: s.config.Name, Stage: stage, Message: s.message})
 	return err
-}
-
-func (s *stackSource) update(ctx context.Context) error {
-	r, name := s.run, s.config.Name
-	if len(s.waitsFor) > 0 {
-		if err := s.planLate(ctx); err != nil {
-			return err
-		}
-	}
-	if s.plan != nil && s.plan.HasChanges() {
-		clock := &clock{timeout: r.timeoutOf(name)}
-		err := clock.run(ctx, func(ctx context.Context) error {
-			err := s.stack.Up(ctx, s.snapshot, s.plan, s.options)
-			if errors.Is(err, context.DeadlineExceeded) {
-				return timeoutError(ctx, clock.timeout)
-			}
-			return err
-		})
-		s.warn()
-		if err == nil {
-			s.snapshot, err = s.stack.Read(ctx)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	r.outputs.Set(name, s.snapshot.Outputs(ctx))
-	return nil
-}
-
-// planLate previews the project once its needs are done, with every guard.
-func (s *stackSource) planLate(ctx context.Context) error {
-	r, shown := s.run, s.plan
-	r.emit(report.Event{Unit: s.config.Name, Stage: report.StagePlanning})
-	s.stackPlan = stackPlan{}
-	resolved, use, err := r.resolve(s.config.Name)
-	if err == nil && len(use.Pending) > 0 {
-		err = fmt.Errorf("the outputs of %s are still not known; run again", strings.Join(use.Pending, ", "))
-	}
-	if err == nil {
-		err = s.read(ctx)
-	}
-	if err == nil {
-		err = s.preview(ctx, resolved, use)
-	}
-	if err == nil {
-		err = s.refusals()
-	}
-	if err != nil || s.plan == nil {
-		return err
-	}
-	if err := r.checkLate(func() []saved.Item { return projectItems(s.plan, nil) }); err != nil {
-		return err
-	}
-	isNews := func(change *project.Change) bool {
-		return change.Action != report.Same && (shown == nil || !slices.ContainsFunc(shown.Changes, func(earlier *project.Change) bool {
-			return earlier.Object == change.Object && earlier.Action == change.Action
-		}))
-	}
-	news := r.newReport(false)
-	news.addProject(&project.Plan{Changes: slices.DeleteFunc(slices.Clone(s.plan.Changes), func(c *project.Change) bool { return !isNews(c) })})
-	return r.accept(news.Report, false)
-}
-
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }

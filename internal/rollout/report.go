@@ -12,86 +12,109 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// reportBuilder fills in a report of the run, or of a part of it.
+// reportBuilder fills in the report of a plan.
 type reportBuilder struct {
 	*report.Report
-	mask       *redact.Mask
+	mask *redact.Mask
+	done *progress
+	// notStarted is the status of whatever has none yet.
 	notStarted report.Status
 }
 
-// newReport returns an empty report. Once the run is over, whatever it did not start counts as skipped.
-func (r *Run) newReport(over bool) reportBuilder {
-	b := reportBuilder{report.New(r.config.Name), r.mask, report.Planned}
-	b.Environment, b.Configs, b.RollbackTo = r.config.Environment, r.configs(), r.rollbackTo()
-	b.Cluster = report.Cluster{Context: r.cluster.Context, Server: r.mask.Text(r.cluster.Server)}
-	if over {
-		b.notStarted = report.Skipped
-	}
-	return b
+// newReport returns a report that only says which deployment it is of.
+func (d *Deployment) newReport() *report.Report {
+	r := report.New(d.Config.Name)
+	r.Environment, r.Configs = d.Config.Environment, configsOf(d.Config)
+	r.Cluster = report.Cluster{Context: d.cluster.Context, Server: d.Mask.Text(d.cluster.Server)}
+	return r
 }
 
-// report describes the run as it stands. Before it is over, that leaves out the changes of the projects that made the cluster.
-func (r *Run) report(over bool) *report.Report {
-	b := r.newReport(over)
-	b.Warnings, b.LastRun = append(b.Warnings, r.warnings...), r.lastRun
-	b.Revisions, b.Rollback = r.revisions, r.undone
-	if r.revision != nil {
-		b.Revision = r.revision.Number
+// report describes a plan, as far as it has got. That of a late plan has only its changes and its hooks.
+func (d *Deployment) report(p *Plan, done *progress) *report.Report {
+	b := reportBuilder{d.newReport(), d.Mask, done, report.Planned}
+	if b.RollbackTo = p.rollbackTo; done.over {
+		b.notStarted = report.Skipped
 	}
-	if r.recorded != nil && len(r.revisions) == 1 {
-		b.Summary, b.Revisions[0].Errors = r.revisions[0].Summary, r.recorded.Errors
-		b.Changes, b.Hooks = append(b.Changes, r.recorded.Changes...), append(b.Hooks, r.recorded.Hooks...)
-	}
-	for _, s := range r.selectedStacks() {
-		source := report.Source{Name: s.config.Name, Status: s.status, Message: s.message}
-		if s.plan != nil && (over || !s.done) {
-			source.Objects = b.addProject(s.plan)
+	for _, u := range p.selectedProjects() {
+		resources := 0
+		// The plan that follows the making of the cluster does not show those changes again.
+		if u.plan != nil && (done.over || !u.applied) {
+			resources = b.addProject(u.plan)
 		}
-		b.addSource(source)
+		b.addSource(u.name, resources, u.plannedOutcome())
 	}
-	for _, s := range r.sources {
-		b.addSource(report.Source{Name: s.Name, Status: s.status, Objects: len(s.Objects), Message: s.message, Notes: s.notes})
+	steps := p.objects.Steps
+	for _, u := range p.sources {
+		b.addSource(u.name, len(u.Objects), u.plannedOutcome())
+		steps = append(slices.Clip(steps), u.draft...)
 	}
-	positions := map[string]int{}
-	for i, source := range r.config.Sources {
-		positions[source.Name] = i
+	b.addSteps(steps)
+	b.addRemovals(p.objects.Removals)
+	for _, hook := range p.hookRuns() {
+		b.Hooks = append(b.Hooks, report.Hook{Object: hook.Object, Event: hook.event, Status: cmp.Or(done.hook(hook), b.notStarted)})
 	}
-	slices.SortFunc(b.Sources, func(x, y report.Source) int { return positions[x.Name] - positions[y.Name] })
-
-	if r.plan != nil {
-		b.addSteps(r.plan.Steps)
-		for _, s := range r.sources {
-			b.addSteps(s.withheld)
-		}
-		b.addRemovals(r.plan.Removals)
-		b.addHooks(r.hooks)
-		b.Extras = append(b.Extras, r.extras()...)
-		for _, s := range r.stacks() {
-			b.Stacks = append(b.Stacks, report.Stack{Name: s.name, Objects: len(s.members), Ran: s.ran, Seconds: s.took.Round(time.Millisecond).Seconds()})
-		}
-	}
-	for _, s := range r.retired {
+	for _, s := range p.retired {
 		if s.plan != nil {
 			b.addProject(s.plan)
 		}
 	}
-	if r.outputsStack != nil {
-		b.Outputs = map[string]any{}
-		for name, output := range r.outputsStack.outputs {
-			if b.Outputs[name] = output.Value; output.Secret {
-				b.Outputs[name] = redact.Placeholder
-			}
-		}
+	if p.stage == latePlan {
+		b.Sources = b.Sources[:0]
+		return b.Report
 	}
+	positions := map[string]int{}
+	for i, source := range p.config.Sources {
+		positions[source.Name] = i
+	}
+	slices.SortStableFunc(b.Sources, func(x, y report.Source) int { return positions[x.Name] - positions[y.Name] })
+	b.Warnings = d.events.warningsFrom(0)
+	b.addExtras(p, steps)
+	b.addStacks(p)
 	return b.Report
 }
 
-func (b reportBuilder) addSource(source report.Source) {
-	if source.Status == report.Planned {
-		source.Status = b.notStarted
+func (b reportBuilder) addSource(name string, objects int, planned outcome) {
+	result, concluded := b.done.outcome(name)
+	if !concluded {
+		result = planned
 	}
-	source.Message, source.Notes = b.mask.Text(source.Message), b.mask.Text(source.Notes)
-	b.Sources = append(b.Sources, source)
+	if result.status == report.Planned {
+		result.status = b.notStarted
+	}
+	b.Sources = append(b.Sources, report.Source{
+		Name: name, Objects: objects, Status: result.status, Message: b.mask.Text(result.message), Notes: b.mask.Text(result.notes),
+	})
+}
+
+// addExtras leaves out those that the run removes, which are among its changes.
+func (b reportBuilder) addExtras(p *Plan, steps []*plan.Step) {
+	for _, step := range steps {
+		for _, extra := range step.Extras {
+			b.Extras = append(b.Extras, report.Extra{Object: nameOf(step.Entry), Path: extra.Path, Value: extra.Old, By: b.mask.Text(extra.By)})
+		}
+	}
+	for _, left := range p.objects.LeftBehind {
+		if p.selects(left.Source) && !p.objects.Deletes(left.ID) {
+			name := nameOf(inventory.Entry{ID: left.ID, Version: left.Version, Source: left.Source})
+			b.Extras = append(b.Extras, report.Extra{Object: name, By: "the Helm release " + left.Release})
+		}
+	}
+}
+
+func (b reportBuilder) addStacks(p *Plan) {
+	for _, s := range p.stacks() {
+		took, ran := b.done.stackTime(s.name)
+		b.Stacks = append(b.Stacks, report.Stack{Name: s.name, Objects: len(s.members), Ran: ran, Seconds: took.Round(time.Millisecond).Seconds()})
+	}
+	if p.outputsStack == nil {
+		return
+	}
+	b.Outputs = map[string]any{}
+	for name, output := range p.outputsStack.outputs {
+		if b.Outputs[name] = output.Value; output.Secret {
+			b.Outputs[name] = redact.Placeholder
+		}
+	}
 }
 
 func (b reportBuilder) add(change report.Change) {
@@ -127,12 +150,6 @@ func (b reportBuilder) addRemovals(removals []*plan.Removal) {
 			verified := removal.Live != nil || removal.Status == report.Done
 			b.add(report.Change{Action: removal.Action, Status: removal.Status, Verified: verified, Object: nameOf(removal.Entry), Reason: removal.Reason})
 		}
-	}
-}
-
-func (b reportBuilder) addHooks(hooks []*report.Hook) {
-	for _, hook := range hooks {
-		b.Hooks = append(b.Hooks, report.Hook{Object: hook.Object, Event: hook.Event, Status: cmp.Or(hook.Status, b.notStarted)})
 	}
 }
 

@@ -24,81 +24,65 @@ type retiredStack struct {
 	kept bool
 }
 
-// recordProjects adds the selected projects to the state.
-func (r *Run) recordProjects(ctx context.Context) error {
-	if len(r.stackSources) == 0 {
+// planRetired plans for the recorded stacks that are not among the plan's projects. A destroy has none.
+func (b *planning) planRetired(ctx context.Context) error {
+	if b.d.session == nil {
 		return nil
 	}
-	var stacks []*project.Stack
-	depths := r.forecast.depths()
-	for _, s := range r.selectedStacks() {
-		if !s.isReference() {
-			s.stack.Depth, stacks = depths[s.config.Name], append(stacks, s.stack)
-		}
-	}
-	return project.Record(ctx, r.config, r.session, stacks)
+	recorded, err := project.Recorded(ctx, b.config, b.d.session)
+	return fault.Join(err, b.retire(ctx, recorded))
 }
 
-// planRetired plans for the recorded stacks that are not among r.stackSources, which in a destroy are none.
-func (r *Run) planRetired(ctx context.Context) error {
-	r.retired = nil
-	if r.session == nil || r.target != nil {
-		return nil
-	}
-	recorded, err := project.Recorded(ctx, r.config, r.session)
-	return errors.Join(err, r.retire(ctx, recorded))
-}
-
-func (r *Run) retire(ctx context.Context, stacks []*project.Stack) error {
+func (b *planning) retire(ctx context.Context, stacks []*project.Stack) error {
 	var errs []error
 	for _, stack := range stacks {
-		wanted := func(s *stackSource) bool { return s.stack.Key() == stack.Key() && !s.isReference() }
-		if r.selects(stack.Source) && !slices.ContainsFunc(r.stackSources, wanted) {
+		wanted := func(s *projectUnit) bool { return s.stack.Key() == stack.Key() && !s.isReference() }
+		if b.selects(stack.Source) && !slices.ContainsFunc(b.projects, wanted) {
 			retired := &retiredStack{Stack: stack}
-			r.retired, errs = append(r.retired, retired), append(errs, fault.WithSource(stack.Source, r.planRetirement(ctx, retired)))
+			b.retired, errs = append(b.retired, retired), append(errs, fault.WithSource(stack.Source, b.planRetirement(ctx, retired)))
 		}
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
-func (r *Run) planRetirement(ctx context.Context, s *retiredStack) (err error) {
+func (b *planning) planRetirement(ctx context.Context, s *retiredStack) (err error) {
 	if s.snapshot, err = s.Read(ctx); err != nil {
 		return fmt.Errorf("%w; if it is gone for good, run kdeploy forget %s", err, s.Source)
 	}
 	if s.snapshot.IsEmpty() {
 		return nil
 	}
-	successor := r.project(s.Source)
-	if successor != nil && !successor.isReference() && !r.opts.Consent.Has(consent.DeleteData) && !s.snapshot.IsPartOf(successor.snapshot) {
+	successor := b.project(s.Source)
+	if successor != nil && !successor.isReference() && !b.consent.Has(consent.DeleteData) && !s.snapshot.IsPartOf(successor.snapshot) {
 		// Going on would make every resource a second time, for what may be a typo.
 		return plan.NeedsConsent(object.ID{Kind: "Stack", Name: s.Key()}, consent.DeleteData, fmt.Sprintf(
 			"its stack was %s, and is now %s; undo the change, {consent} to destroy the old one, or run kdeploy forget %s to leave that as it is",
 			s.Key(), successor.stack.Key(), s.Source))
 	}
-	anySource := func(matches func(*stackSource) bool) bool { return slices.ContainsFunc(r.stackSources, matches) }
+	anySource := func(matches func(*projectUnit) bool) bool { return slices.ContainsFunc(b.projects, matches) }
 	var keptBecause string
 	switch {
-	case slices.Contains(r.opts.StacksInUse, s.Key()), anySource(func(other *stackSource) bool {
+	case slices.Contains(b.d.StacksInUse, s.Key()), anySource(func(other *projectUnit) bool {
 		return other.stack.Key() == s.Key() || s.snapshot.IsPartOf(other.snapshot)
 	}):
-		r.warn(fmt.Sprintf("%s: the stack %s is left as it is, since the config still has its resources", s.Source, s.Key()))
+		b.d.events.warn(fmt.Sprintf("%s: the stack %s is left as it is, since the config still has its resources", s.Source, s.Key()))
 		return nil
-	case anySource(func(other *stackSource) bool { return other.snapshot == nil }):
+	case anySource(func(other *projectUnit) bool { return other.snapshot == nil }):
 		keptBecause = "it may have moved to a stack that cannot be read"
-	case anySource(func(other *stackSource) bool { return s.snapshot.Overlaps(other.snapshot) }):
+	case anySource(func(other *projectUnit) bool { return s.snapshot.Overlaps(other.snapshot) }):
 		keptBecause = "its stack shares resources with one of the config; take those out with `pulumi state delete`"
-	case !r.opts.Consent.Has(consent.DeleteData):
+	case !b.consent.Has(consent.DeleteData):
 		keptBecause = "it is a Pulumi project's; " + consent.DeleteData.Remedy() + " to delete it"
 	}
 	if s.plan, err = s.PlanDestroy(s.snapshot, keptBecause); keptBecause == "" {
-		return errors.Join(err, s.Check(ctx, s.snapshot, r.writing))
+		return fault.Join(err, s.Check(ctx, s.snapshot, b.writing))
 	}
 	s.kept = true
 	return err
 }
 
 // destroyStacks takes them in the order given, and stops at the first that fails.
-func (r *Run) destroyStacks(ctx context.Context, stacks []*retiredStack) error {
+func (x *execution) destroyStacks(ctx context.Context, stacks []*retiredStack) error {
 	for _, s := range stacks {
 		if s.plan != nil && s.kept {
 			for _, change := range s.plan.Changes {
@@ -107,21 +91,19 @@ func (r *Run) destroyStacks(ctx context.Context, stacks []*retiredStack) error {
 			continue
 		}
 		if s.plan != nil {
-			timeout := r.timeoutOf(s.Source)
+			timeout := x.plan.timeoutOf(s.Source)
 			limited, cancel := context.WithTimeout(ctx, timeout)
-			err := s.Destroy(limited, s.snapshot, s.plan, r.projectOptions(s.Source))
+			err := s.Destroy(limited, s.snapshot, s.plan, projectOptions(x.events, s.Source))
 			if errors.Is(err, context.DeadlineExceeded) {
 				err = timeoutError(limited, timeout)
 			}
 			cancel()
-			err = fault.WithSource(s.Source, fault.Masked(err, r.mask.Text))
-			if r.emitOutcome(ctx, s.Source, err); err != nil {
+			err = fault.WithSource(s.Source, fault.Masked(err, x.d.Mask.Text))
+			if x.events.end(ctx, s.Source, err); err != nil {
 				return err
 			}
 		}
-		if r.session != nil {
-			delete(r.session.Inventory.Projects, s.Key())
-		}
+		x.d.forgetProjects(s)
 	}
 	return nil
 }

@@ -1,137 +1,171 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/kdeploy/kdeploy/internal/consent"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/history"
-	"github.com/kdeploy/kdeploy/internal/output"
+	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
 // A rollback is an up whose sources come from a revision.
 
-// target is the revision that a rollback goes back to.
-type target struct {
-	number  int
-	sources []*desired.Source
-}
-
-// Rollback goes back to a revision, or for 0 to the last good one before the present.
-func (r *Run) Rollback(ctx context.Context, number int) error {
-	r.command = commandRollback
-	return r.deploy(ctx, func(ctx context.Context) error { return r.planRollback(ctx, number) })
+// Rollback goes back to a revision. For 0 the history chooses one.
+func Rollback(ctx context.Context, req Request, number int) (Result, error) {
+	return perform(ctx, req, func(d *Deployment) (Result, error) {
+		g, err := d.openGate()
+		if err != nil {
+			return Result{}, err
+		}
+		if g.saved != nil {
+			number = cmp.Or(number, g.saved.RollbackTo)
+		}
+		makePlan := func(ctx context.Context) (*Plan, error) {
+			return planRollback(ctx, d, g.writing(commandRollback), number)
+		}
+		p, err := makePlan(ctx)
+		if err = fault.Join(err, g.Check(p)); err != nil {
+			return d.resultOf(p, &progress{over: true}), err
+		}
+		return deploy(ctx, d, p, g, makePlan)
+	})
 }
 
 // PreviewRollback plans that, and writes nothing.
-func (r *Run) PreviewRollback(ctx context.Context, number int) error {
-	if err := r.planRollback(ctx, number); err != nil {
-		return err
-	}
-	return r.savePlan()
+func PreviewRollback(ctx context.Context, req Request, number int) (Result, error) {
+	return perform(ctx, req, func(d *Deployment) (Result, error) {
+		return d.preview(planRollback(ctx, d, d.previewing(commandRollback), number))
+	})
 }
 
-func (r *Run) rollbackTo() int {
-	if r.target == nil {
-		return 0
-	}
-	return r.target.number
-}
-
-func (r *Run) planRollback(ctx context.Context, number int) error {
-	if len(r.opts.Desired.Upgrade) > 0 {
-		return errors.New("a rollback renders no chart, so --upgrade has nothing to do; leave it out")
-	}
-	if err := r.open(ctx); err != nil {
-		return err
-	}
-	if err := r.openHistory(ctx); err != nil {
-		return err
-	}
-	if number == 0 && r.saved != nil {
-		number = r.saved.RollbackTo
-	}
-	revision := r.log.LastGood(r.log.Latest())
-	if number != 0 {
-		var err error
-		if revision, err = r.log.Find(number); err != nil {
-			return err
-		}
-	} else if revision == nil {
-		return errors.New("there is no good revision before the present one; see kdeploy history")
-	}
-	return r.planReturnTo(ctx, revision)
-}
-
-func (r *Run) planReturnTo(ctx context.Context, revision *history.Revision) error {
-	sources, err := r.log.Sources(ctx, revision)
+func planRollback(ctx context.Context, d *Deployment, why purpose, number int) (*Plan, error) {
+	why.config = new(*why.config)
+	why.config.Sources, why.config.Outputs = nil, nil
+	b := d.newPlanning(why)
+	target, err := d.findTarget(ctx, number)
 	if err != nil {
-		return err
+		return b.Plan, err
+	}
+	sources, err := d.log.Sources(ctx, target)
+	if err != nil {
+		return b.Plan, err
 	}
 	if len(sources) == 0 {
-		return fmt.Errorf("revision %d has no objects; name another, or remove the deployment with kdeploy destroy", revision.Number)
+		return b.Plan, fmt.Errorf("revision %d has no objects; name another, or remove the deployment with kdeploy destroy", target.Number)
 	}
-	restored := *r.config
-	restored.Sources, restored.Outputs = nil, nil
 	for _, source := range sources {
-		restored.Sources = append(restored.Sources, source.Config)
+		b.config.Sources = append(b.config.Sources, source.Config)
 	}
-	r.config, r.target = &restored, &target{revision.Number, sources}
-	if !revision.IsGood() {
-		r.warn(fmt.Sprintf("revision %d failed", revision.Number))
+	if b.rollbackTo = target.Number; !target.IsGood() {
+		d.events.warn(fmt.Sprintf("revision %d failed", target.Number))
 	}
-	r.warn(leftByRollback(r.session.Inventory)...)
-	r.resetForecast()
-	return r.planUp(ctx)
+	later, complete, err := d.log.ChangesAfter(ctx, target.Number)
+	if err != nil {
+		return b.Plan, err
+	}
+	d.events.warn(leftByRollback(d.session.Inventory, later, complete)...)
+	dateEntries(d.session.Inventory, later, target.Number)
+	set, err := desired.Restored(ctx, b.config, d.session, d.Mask, b.only, target.Number, sources)
+	if err != nil {
+		return b.Plan, err
+	}
+	return b.Plan, b.planSet(ctx, set, d.session)
 }
 
-func leftByRollback(inv *inventory.Inventory) (warnings []string) {
-	if slices.ContainsFunc(inv.Entries(), inventory.Entry.IsCRD) {
-		warnings = append(warnings, "a rollback leaves the CRDs as they are, since an older schema could lose data")
+func (d *Deployment) findTarget(ctx context.Context, number int) (*history.Revision, error) {
+	if len(d.Desired.Upgrade) > 0 {
+		return nil, errors.New("a rollback renders no chart, so --upgrade has nothing to do; leave it out")
 	}
-	if len(inv.Projects) > 0 {
-		names := slices.Compact(slices.Sorted(maps.Values(inv.Projects)))
-		warnings = append(warnings, "a rollback leaves the Pulumi projects as they are: "+strings.Join(names, ", "))
+	if d.session == nil {
+		if err := d.open(ctx); err != nil {
+			return nil, err
+		}
 	}
+	if err := d.openHistory(ctx); err != nil {
+		return nil, err
+	}
+	if number != 0 {
+		return d.log.Find(number)
+	}
+	if target := d.log.RollbackTarget(); target != nil {
+		return target, nil
+	}
+	return nil, errors.New("there is no good revision before the present one; see kdeploy history")
+}
+
+func idOf(o report.Object) object.ID {
+	return object.ID{Group: schema.FromAPIVersionAndKind(o.APIVersion, o.Kind).Group, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+}
+
+// dateEntries migrates an inventory whose entries have no Since. Later are the changes of the revisions after the target.
+func dateEntries(inv *inventory.Inventory, later []report.Change, target int) {
+	created := map[object.ID]bool{}
+	for _, change := range later {
+		// An object's first change tells whether it was there before.
+		if _, seen := created[idOf(change.Object)]; !seen || change.Action == report.Adopt {
+			created[idOf(change.Object)] = change.Action == report.Create && !change.Drift
+		}
+	}
+	for id, entry := range inv.Objects {
+		if entry.Since == 0 && created[id] {
+			entry.Since = target + 1
+			inv.Objects[id] = entry
+		}
+	}
+}
+
+// leftByRollback names what has changed since the target, and does not go back. Complete is false if later lacks some changes.
+func leftByRollback(inv *inventory.Inventory, later []report.Change, complete bool) (warnings []string) {
+	var crds, projects []string
+	for _, change := range later {
+		if change.APIVersion == report.PulumiResource {
+			projects = append(projects, change.Source)
+		} else if idOf(change.Object).IsCRD() {
+			crds = append(crds, change.Name)
+		}
+	}
+	if !complete {
+		for _, entry := range inv.Objects {
+			if entry.IsCRD() {
+				crds = append(crds, entry.Name)
+			}
+		}
+		for _, source := range inv.Projects {
+			projects = append(projects, source)
+		}
+	}
+	warnings = leftAsTheyAre("a rollback", crds, projects)
 	if _, has := inv.Stacks[state.OutputsStack]; has {
 		warnings = append(warnings, "a rollback leaves the deployment's outputs as the last up stored them")
 	}
 	return warnings
 }
 
-// undo rolls a failed run back while its lock is still held. It returns the errors of the rollback alone.
-func (r *Run) undo(ctx context.Context, failure error) error {
-	good := r.log.LastGood(r.revision.Number)
-	switch {
-	case good == nil || len(good.Sources) == 0:
-		r.warn("nothing is rolled back, since there is no good revision to go back to; what this run made stays")
-		return nil
-	case slices.Equal(slices.Sorted(slices.Values(good.Sources)), slices.Sorted(slices.Values(r.revision.Sources))):
-		r.warn(fmt.Sprintf("nothing is rolled back, since this run's objects are those of revision %d", good.Number))
-		return nil
+func leftAsTheyAre(operation string, crds, projects []string) (warnings []string) {
+	if len(crds) > 0 {
+		warnings = append(warnings, operation+" leaves the CRDs as they are, since an older schema could lose data: "+firstFew(crds))
 	}
-	if r.opts.OnFailure != nil {
-		r.opts.OnFailure(r.report(true), failure)
+	if len(projects) > 0 {
+		warnings = append(warnings, operation+" leaves the Pulumi projects as they are: "+firstFew(projects))
 	}
-	undo := &Run{
-		config: r.config, opts: r.opts, started: time.Now(), mask: r.mask, outputs: &output.Table{}, command: commandRollback, writing: true,
-		session: r.session, cluster: r.cluster, releases: r.releases, log: r.log, engines: r.engines,
+	return warnings
+}
+
+func firstFew(names []string) string {
+	const shown = 10
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}
-	undo.opts.Confirm, undo.opts.Consent = nil, undo.opts.Consent&^consent.RemoveExtras // the flag has asked for it, and for no more
-	err := undo.planReturnTo(ctx, good)
-	if err == nil {
-		err = undo.carryOut(ctx)
-	}
-	r.undone = undo.report(true)
-	r.undone.Errors = fault.List(fault.Masked(err, r.mask.Text))
-	return fault.Map(err, func(_ string, one error) error { return fmt.Errorf("rollback to revision %d: %w", good.Number, one) })
+	return strings.Join(names, ", ")
 }

@@ -17,140 +17,92 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// ErrPlanDiffers is among the errors of a run that would not do what its saved plan says.
-var ErrPlanDiffers = errors.New("the saved plan does not hold")
-
-func (r *Run) planTarget() saved.Target {
-	target := saved.Target{Deployment: r.config.Name, Environment: r.config.Environment, RollbackTo: r.rollbackTo()}
-	if !r.noCluster {
-		target.Cluster, target.Server = r.session.Inventory.Cluster, r.cluster.Server
+func (d *Deployment) targetOf(p *Plan) saved.Target {
+	target := saved.Target{Deployment: d.Config.Name, Environment: d.Config.Environment, RollbackTo: p.rollbackTo}
+	if !p.lacksCluster {
+		target.Cluster, target.Server = d.session.Inventory.Cluster, d.cluster.Server
 	}
 	return target
 }
 
-func (r *Run) digests() saved.Digests {
-	d := saved.Digests{Mask: r.mask}
-	if r.session != nil && r.session.Store.HasKey() {
-		d.Keyed = r.session.Store.Digest
+func (d *Deployment) digests() saved.Digests {
+	digests := saved.Digests{Mask: d.Mask}
+	if d.session != nil && d.session.Store.HasKey() {
+		digests.Keyed = d.session.Store.Digest
 	}
-	return d
+	return digests
 }
 
-// deferred names the sources that are planned at their turn, and those of them that have no plan until then.
-func (r *Run) deferred() (all, unplanned []string) {
-	add := func(name string, waitsFor []string, planned bool) {
-		if len(waitsFor) > 0 {
-			all = append(all, name)
-		}
-		if len(waitsFor) > 0 && !planned {
-			unplanned = append(unplanned, name)
+// deferredSources names the sources in one of the states. A stackRef changes nothing, and does not count.
+func deferredSources(p *Plan, states ...unitState) (names []string) {
+	for _, u := range p.units() {
+		project, isProject := u.(*projectUnit)
+		if slices.Contains(states, u.common().state) && (!isProject || !project.isReference()) {
+			names = append(names, u.common().source)
 		}
 	}
-	for _, s := range r.sources {
-		add(s.Name, s.waitsFor, !s.Held && !r.noCluster)
-	}
-	for _, s := range r.selectedStacks() {
-		if !s.done && !s.isReference() {
-			add(s.config.Name, s.waitsFor, s.plan != nil)
-		}
-	}
-	return all, unplanned
+	return names
 }
 
-func (r *Run) savePlan() error {
-	if r.opts.SavePlan == "" {
-		return nil
+func (d *Deployment) save(p *Plan) error {
+	file := &saved.Plan{
+		Target: d.targetOf(p), Only: p.only, Upgrade: d.Desired.Upgrade, Consent: p.consent,
+		Deferred: deferredSources(p, provisional, waiting), Unplanned: deferredSources(p, waiting),
 	}
-	p, items := &saved.Plan{Target: r.planTarget(), Only: r.opts.Desired.Only, Upgrade: r.opts.Desired.Upgrade, Consent: r.opts.Consent}, r.items()
-	p.Deferred, p.Unplanned = r.deferred()
-	if err := p.CheckDeferred(items); err != nil {
+	items := itemsOf(p)
+	if err := file.CheckDeferred(items); err != nil {
 		return err
 	}
-	p.Add(items, r.digests())
-	return p.Write(r.opts.SavePlan)
+	file.Add(items, d.digests())
+	return file.Write(d.SavePlan)
 }
 
-// readPlan takes over the flags of the preview, whose result has been reviewed.
-func (r *Run) readPlan() (err error) {
-	if r.opts.Plan == "" {
-		return nil
+// compareWithSaved fails unless the plan does what the saved plan in the file at path says.
+func compareWithSaved(p *Plan, file *saved.Plan, path string, digests saved.Digests) error {
+	items := itemsOf(p)
+	errs := []error{file.CheckDeferred(items)}
+	switch p.stage {
+	case latePlan:
+		if errs[0] == nil {
+			return nil
+		}
+		return fault.Join(errs[0], fmt.Errorf("%w; preview again, now that the source is no longer deferred", ErrPlanDiffers))
+	case clusterPlan:
+		// Whatever had a plan is done, and the rest was deferred.
+		items = slices.DeleteFunc(items, func(item saved.Item) bool { return file.Has(item.Subject) })
+		errs = append(errs, new(saved.Plan).Compare(items, digests, func(name string) bool { return slices.Contains(file.Deferred, name) }))
+	case firstPlan:
+		errs = append(errs, file.Compare(items, digests, func(name string) bool { return slices.Contains(file.Unplanned, name) }))
 	}
-	if r.saved, err = saved.Read(r.opts.Plan); err != nil {
-		return err
-	}
-	if len(r.opts.Desired.Only) == 0 {
-		r.opts.Desired.Only = r.saved.Only
-	}
-	r.opts.Consent, r.opts.Desired.Upgrade = r.saved.Consent, r.saved.Upgrade
-	return nil
-}
-
-// mayDelete lets a plan that is made in mid-run delete only what the saved one does. Until then a difference is refused.
-func (r *Run) mayDelete(id object.ID) bool {
-	return r.saved == nil || !r.changing || r.saved.Deletes(id)
-}
-
-// checkSaved fails unless the run is about to do what the saved plan says.
-func (r *Run) checkSaved() error {
-	if r.saved == nil || r.set == nil {
-		return nil
-	}
-	if err := r.saved.CheckTarget(r.planTarget()); err != nil {
-		return fmt.Errorf("%w: %s: %w", ErrPlanDiffers, r.opts.Plan, err)
-	}
-	items, digests := r.items(), r.digests()
-	errs := []error{r.saved.CheckDeferred(items)}
-	if r.changing {
-		// The cluster has been made, so what had a plan is done, and the rest was deferred.
-		items = slices.DeleteFunc(items, func(item saved.Item) bool { return r.saved.Has(item.Subject) })
-		errs = append(errs, new(saved.Plan).Compare(items, digests, func(name string) bool { return slices.Contains(r.saved.Deferred, name) }))
-	} else {
-		errs = append(errs, r.saved.Compare(items, digests, func(name string) bool { return slices.Contains(r.saved.Unplanned, name) }))
-	}
-	deferred, _ := r.deferred()
-	for _, name := range deferred {
-		if !slices.Contains(r.saved.Deferred, name) {
+	for _, name := range deferredSources(p, provisional, waiting) {
+		if !slices.Contains(file.Deferred, name) {
 			errs = append(errs, fault.WithSource(name, errors.New("it is deferred now, and was not in the plan")))
 		}
 	}
-	if err := errors.Join(errs...); err != nil {
-		return errors.Join(err, fmt.Errorf("%w, so none of %s was applied; preview and review it again", ErrPlanDiffers, r.opts.Plan))
+	if err := fault.Join(errs...); err != nil {
+		return fault.Join(err, fmt.Errorf("%w, so none of %s was applied; preview and review it again", ErrPlanDiffers, path))
 	}
 	return nil
 }
 
-// checkLate is checkSaved for the plan of a deferred source.
-func (r *Run) checkLate(items func() []saved.Item) error {
-	if r.saved == nil {
-		return nil
-	}
-	if err := r.saved.CheckDeferred(items()); err != nil {
-		return errors.Join(err, fmt.Errorf("%w; preview again, now that the source is no longer deferred", ErrPlanDiffers))
-	}
-	return nil
-}
-
-func (r *Run) items() (items []saved.Item) {
-	for _, s := range r.selectedStacks() {
-		if s.plan != nil && !s.done {
-			items = append(items, projectItems(s.plan, s.options.Config)...)
+func itemsOf(p *Plan) (items []saved.Item) {
+	for _, u := range p.selectedProjects() {
+		if u.plan != nil && !u.applied {
+			items = append(items, projectItems(u.plan, u.options.Config)...)
 		}
 	}
-	for _, s := range r.retired {
+	for _, s := range p.retired {
 		if s.plan != nil {
 			items = append(items, projectItems(s.plan, nil)...)
 		}
 	}
-	if r.plan == nil {
-		return items
+	for _, u := range p.sources {
+		items = slices.Concat(items, stepItems(p.planner, u), hookItems(u.name, inputsOf(u.Source), u.pre, u.post))
 	}
-	for _, s := range r.sources {
-		items = slices.Concat(items, r.stepItems(s.Source, s.steps), hookItems(s.Name, inputsOf(s.Source), s.pre, s.post))
-	}
-	for _, uninstall := range r.plan.Uninstalls {
+	for _, uninstall := range p.objects.Uninstalls {
 		items = append(items, hookItems(uninstall.Source, "", uninstall.PreDelete, uninstall.PostDelete)...)
 	}
-	for _, removal := range r.plan.Removals {
+	for _, removal := range p.objects.Removals {
 		subject := saved.Subject{Source: removal.Source, ID: removal.ID, Action: string(removal.Action)}
 		if removal.Live != nil {
 			subject.UID = removal.Live.GetUID()
@@ -171,14 +123,14 @@ func inputsOf(source *desired.Source) string {
 	return ""
 }
 
-func (r *Run) stepItems(source *desired.Source, steps []*plan.Step) (items []saved.Item) {
-	for _, step := range steps {
-		if step.Action == "" || step.Entry.Implicit {
+func stepItems(planner *plan.Planner, u *sourceUnit) (items []saved.Item) {
+	for _, step := range u.steps {
+		if step.Action == "" {
 			continue
 		}
 		item := saved.Item{
-			Subject: saved.Subject{Source: source.Name, ID: step.Entry.ID, Action: string(step.Action), Verified: step.Verified},
-			Origin:  step.Object.Origin, Declared: step.Manifest().Object, Generated: step.Object.Generated, Inputs: inputsOf(source),
+			Subject: saved.Subject{Source: u.name, ID: step.Entry.ID, Action: string(step.Action), Verified: step.Verified},
+			Origin:  step.Object.Origin, Declared: step.Manifest().Object, Generated: step.Object.Generated, Inputs: inputsOf(u.Source),
 		}
 		// What a preview calls the same without a dry run, an up writes to be sure.
 		if step.Action == report.Update && !step.Verified && len(step.Fields) == 0 && step.Entry.ManifestDigest == step.Digest() {
@@ -190,7 +142,7 @@ func (r *Run) stepItems(source *desired.Source, steps []*plan.Step) (items []sav
 				if step.Entry.IsCRD() {
 					return []fieldpath.Change{{Path: fieldpath.Path{}.Key("spec"), Old: step.Live.GetGeneration()}}
 				}
-				return append(r.planner.LocalChanges(step), step.Removes...)
+				return append(planner.LocalChanges(step), step.Removes...)
 			}
 		}
 		items = append(items, item)

@@ -1,17 +1,17 @@
 package rollout
 
 import (
-	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
@@ -19,13 +19,8 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-const (
-	// objectsPerStack limits the cost of a small change, since an update registers every member of its stack.
-	objectsPerStack = 500
-	// The API server is the limit, so more shards gain next to nothing; docs/performance.md has the measurements.
-	crdsPerShard = 250
-	maxShards    = 4
-)
+// objectsPerStack limits the cost of a small change, since an update registers every member of its stack.
+const objectsPerStack = 500
 
 // stack is one of the deployment's own Pulumi stacks: a CRD shard, a source, a part of a very large source, or the outputs.
 type stack struct {
@@ -39,9 +34,6 @@ type stack struct {
 	// retained and digest are set by markStale.
 	retained []object.ID
 	digest   string
-
-	ran  bool
-	took time.Duration
 }
 
 // member is an object in a stack.
@@ -53,20 +45,20 @@ type member struct {
 	digest string
 	// step is nil for a CRD of a source that --only leaves out.
 	step *plan.Step
-	// secret is true if the manifest may hold one of the run's known secrets.
+	// secret is true if the manifest may hold one of the run's known secrets. markStale sets it.
 	secret bool
 }
 
-func (r *Run) stacks() []*stack {
+func (p *Plan) stacks() []*stack {
 	var all []*stack
-	for _, s := range r.shards {
-		all = append(all, s.stack)
+	for _, u := range p.shards {
+		all = append(all, u.stack)
 	}
-	for _, s := range r.sources {
-		all = append(all, s.stacks...)
+	for _, u := range p.sources {
+		all = append(all, u.stacks...)
 	}
-	if r.outputsStack != nil {
-		all = append(all, r.outputsStack)
+	if p.outputsStack != nil {
+		all = append(all, p.outputsStack)
 	}
 	return all
 }
@@ -75,72 +67,23 @@ func memberFor(step *plan.Step) member {
 	return member{entry: &step.Entry, action: step.Action, digest: step.Digest(), step: step}
 }
 
-// planStacks gives each object but the CRDs a stack, and notes that in its inventory entry.
-func (s *source) planStacks() {
-	r := s.run
+// sourceStacks gives each of a source's objects a stack, and notes that in its inventory entry. CRDs go to shards instead.
+func sourceStacks(source *desired.Source, steps []*plan.Step) (stacks []*stack) {
 	var members []member
-	for _, step := range s.steps {
+	for _, step := range steps {
 		if !step.Unowned && !step.Entry.IsCRD() {
-			m := memberFor(step)
-			m.secret = r.writing && s.Release == nil && step.Manifest() != nil && r.mask.MayHold(step.Manifest().Object)
-			members = append(members, m)
+			members = append(members, memberFor(step))
 		}
 	}
-	s.stacks = nil
 	for i := range max(1, ceilDiv(len(members), objectsPerStack)) {
-		name := state.SourceStackPrefix + s.Name
+		name := state.SourceStackPrefix + source.Name
 		if i > 0 {
 			name += fmt.Sprint(".", i+1) // no source has a dot in its name
 		}
-		s.stacks = append(s.stacks, &stack{name: name, source: s.Source})
+		stacks = append(stacks, &stack{name: name, source: source})
 	}
-	distribute(members, s.stacks, objectsPerStack)
-}
-
-// planShards does the same for the CRDs of all sources.
-func (r *Run) planShards() {
-	r.shards = nil
-	var crds []member
-	for _, s := range r.sources {
-		for _, step := range s.steps {
-			if !step.Unowned && step.Entry.IsCRD() {
-				crds = append(crds, memberFor(step))
-			}
-		}
-	}
-	leaves := func(removal *plan.Removal) bool { return removal.IsCRD() }
-	if len(crds) == 0 && !slices.ContainsFunc(r.plan.Removals, leaves) {
-		return
-	}
-	// The CRDs of a source that is held or outside --only stay members as they were last applied, and nothing is written to them.
-	selected := map[object.ID]bool{}
-	for _, m := range crds {
-		selected[m.entry.ID] = true
-	}
-	for id, entry := range r.plan.Owned {
-		if id.IsCRD() && !selected[id] && !r.set.Settles(entry.Source) && entry.UID != "" {
-			crds = append(crds, member{entry: &entry, action: report.Same, digest: entry.ManifestDigest})
-		}
-	}
-	if len(crds) == 0 {
-		return
-	}
-	stacks := make([]*stack, min(cmp.Or(r.config.CRDs.Shards, min(ceilDiv(len(crds), crdsPerShard), maxShards)), len(crds)))
-	for i := range stacks {
-		stacks[i] = &stack{name: fmt.Sprint(state.ShardPrefix, i)}
-	}
-	distribute(crds, stacks, ceilDiv(len(crds), len(stacks)))
-	for _, s := range stacks {
-		node := &shard{run: r, stack: s}
-		for _, m := range s.members {
-			if m.step == nil {
-				r.plan.Owned[m.entry.ID] = *m.entry
-				continue
-			}
-			node.crds, node.timeout = append(node.crds, desired.DefinitionOf(m.step.Object)), max(node.timeout, r.set.Source(m.entry.Source).Timeout)
-		}
-		r.shards = append(r.shards, node)
-	}
+	distribute(members, stacks, objectsPerStack)
+	return stacks
 }
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }
@@ -170,8 +113,25 @@ func distribute(members []member, stacks []*stack, capacity int) {
 
 // markStale works out what each stack should list, and returns those whose stored checkpoint differs.
 // It clears their digests in the inventory, so that they stay stale if the run is killed.
-func (r *Run) markStale(stacks []*stack) []*stack {
-	inv := r.session.Inventory
+func (d *Deployment) markStale(stacks []*stack) (stale []*stack) {
+	for _, s := range stacks {
+		s.findSecrets(d.Mask)
+	}
+	d.session.WithInventory(func(inv *inventory.Inventory) { stale = markStale(inv, d.session.Store, stacks) })
+	return stale
+}
+
+// findSecrets looks once. It skips a chart, all of whose objects count as secret.
+func (s *stack) findSecrets(mask *redact.Mask) {
+	if s.source == nil || s.source.Config.Kind() == config.ChartSource || s.digest != "" {
+		return
+	}
+	for i, m := range s.members {
+		s.members[i].secret = mask.MayHold(m.step.Manifest().Object)
+	}
+}
+
+func markStale(inv *inventory.Inventory, store *state.Store, stacks []*stack) []*stack {
 	members := map[object.ID]bool{}
 	for _, s := range stacks {
 		for _, m := range s.members {
@@ -189,7 +149,7 @@ func (r *Run) markStale(stacks []*stack) []*stack {
 	for _, s := range stacks {
 		s.retained = retained[s.name]
 		slices.SortFunc(s.retained, object.ID.Compare)
-		s.digest = r.session.Store.Digest(fmt.Appendf(s.describe(), "%q", r.session.Store.Protection()))
+		s.digest = store.Digest(fmt.Appendf(s.describe(), "%q", store.Protection()))
 		if inv.Stacks[s.name] != s.digest {
 			inv.Stacks[s.name], stale = "", append(stale, s)
 		}
@@ -201,7 +161,7 @@ func (r *Run) markStale(stacks []*stack) []*stack {
 func (s *stack) describe() []byte {
 	text := fmt.Appendf(nil, "%#v", s.retained)
 	if s.source != nil {
-		text = fmt.Append(text, s.source.Config.Chart != "", s.source.Config.Kustomize != "")
+		text = fmt.Append(text, s.source.Config.Kind() == config.ChartSource, s.source.Config.Kind() == config.KustomizeSource)
 	}
 	if s.outputs != nil {
 		data, _ := json.Marshal(s.outputs) // a value that has no JSON fails the update
@@ -231,28 +191,23 @@ func (s *stack) program() engine.Program {
 	return engine.Program{Source: s.source.Name, Chart: s.source.Config.Chart, Kustomize: s.source.Config.Kustomize, Objects: objects}
 }
 
-// removeUnusedStacks removes the stacks of shards and sources that no longer exist.
-func (r *Run) removeUnusedStacks(ctx context.Context) error {
-	inv, only := r.session.Inventory, r.opts.Desired.Only
-	inUse := map[string]bool{state.OutputsStack: len(only) > 0 || r.set != nil && len(r.config.Outputs) > 0}
-	for _, s := range r.stacks() {
+// unusedStacks names the stored stacks whose shards and sources no longer exist.
+func unusedStacks(p *Plan, inv *inventory.Inventory) (unused []string) {
+	inUse := map[string]bool{state.OutputsStack: len(p.only) > 0 || p.command == commandUp && len(p.config.Outputs) > 0}
+	for _, s := range p.stacks() {
 		inUse[s.name] = true
 	}
 	deployed := inv.Sources()
-	for name := range inv.Stacks {
-		// With --only, the stacks that the run has not looked at stay.
-		unseen := len(r.shards) == 0
+	for _, name := range slices.Sorted(maps.Keys(inv.Stacks)) {
+		// The stacks that the run has not looked at stay.
+		unseen := p.command == commandRollback || len(p.only) > 0 && len(p.shards) == 0
 		if part, isSource := strings.CutPrefix(name, state.SourceStackPrefix); isSource {
 			source, _, _ := strings.Cut(part, ".")
-			unseen = slices.Contains(deployed, source) && !slices.Contains(only, source)
+			unseen = slices.Contains(deployed, source) && (p.undo.revision > 0 || !p.selects(source))
 		}
-		if inUse[name] || len(only) > 0 && unseen || r.target != nil && !strings.HasPrefix(name, state.SourceStackPrefix) {
-			continue
+		if !inUse[name] && !unseen {
+			unused = append(unused, name)
 		}
-		if err := r.session.Store.RemoveStack(ctx, name); err != nil {
-			return err
-		}
-		delete(inv.Stacks, name)
 	}
-	return nil
+	return unused
 }

@@ -43,3 +43,26 @@ func TestDistributeMovesAsFewMembersAsItCan(t *testing.T) {
 		}
 	}
 }
+
+func TestWhichStoredStacksAreUnused(t *testing.T) {
+	for _, c := range []struct {
+		name string
+		edit func(*Plan)
+		want string
+	}{
+		{"an up keeps only its own", func(*Plan) {}, "crds-0 outputs src-app.2 src-gone src-other"},
+		{"--only keeps what it has not looked at", func(p *Plan) { p.only = []string{"app"} }, "src-app.2 src-gone"},
+		{"a rollback keeps the CRDs and the outputs", func(p *Plan) { p.command = commandRollback }, "src-app.2 src-gone src-other"},
+		{"an undo keeps every deployed source", func(p *Plan) { p.command, p.undo.revision = commandRollback, 2 }, "src-gone"},
+	} {
+		inv, p := inventory.New(), planOf(offline(Request{}), "app:same:a")
+		for name := range strings.FieldsSeq("crds-0 outputs src-app src-app.2 src-other src-gone") {
+			inv.Stacks[name] = ""
+		}
+		for _, entry := range []inventory.Entry{entryOf("app", "a"), entryOf("other", "b")} {
+			inv.Objects[entry.ID] = entry
+		}
+		c.edit(p)
+		expect(t, c.name, strings.Join(unusedStacks(p, inv), " "), c.want)
+	}
+}

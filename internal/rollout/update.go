@@ -36,23 +36,24 @@ type engines struct {
 	slots *semaphore.Weighted
 }
 
-func (r *Run) newEngines() *engines {
+// newEngines starts no process.
+func newEngines(deployment string, parallel int) *engines {
 	limit := max(minEngines, runtime.GOMAXPROCS(0))
-	if r.opts.Parallel > 0 {
-		limit = min(limit, r.opts.Parallel)
+	if parallel > 0 {
+		limit = min(limit, parallel)
 	}
-	return &engines{engine.NewPool(r.config.Name), semaphore.NewWeighted(int64(limit))}
+	return &engines{engine.NewPool(deployment), semaphore.NewWeighted(int64(limit))}
 }
 
 // applyStacks updates those of a unit's stacks that have something to write. They share one batch, so
 // that the waves hold across them. The unit's clock starts once an engine is free for it.
-func (r *Run) applyStacks(ctx context.Context, unit string, stacks []*stack, clock *clock) error {
+func (x *execution) applyStacks(ctx context.Context, unit string, stacks []*stack, clock *clock) error {
 	var ids []object.ID
 	var writing []*stack
 	for _, s := range stacks {
 		before := len(ids)
 		for _, m := range s.members {
-			if r.writer.Writes(m.entry.ID) {
+			if x.writer.Writes(m.entry.ID) {
 				ids = append(ids, m.entry.ID)
 			}
 		}
@@ -63,30 +64,30 @@ func (r *Run) applyStacks(ctx context.Context, unit string, stacks []*stack, clo
 	if len(writing) == 0 {
 		return nil
 	}
-	if err := r.engines.slots.Acquire(ctx, 1); err != nil {
+	if err := x.d.engines.slots.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	return clock.run(ctx, func(ctx context.Context) error { return r.writeStacks(ctx, unit, writing, ids, clock.timeout) })
+	return clock.run(ctx, func(ctx context.Context) error { return x.writeStacks(ctx, unit, writing, ids, clock.timeout) })
 }
 
 // writeStacks takes over the caller's engine slot.
-func (r *Run) writeStacks(ctx context.Context, unit string, writing []*stack, ids []object.ID, timeout time.Duration) error {
+func (x *execution) writeStacks(ctx context.Context, unit string, writing []*stack, ids []object.ID, timeout time.Duration) error {
 	blocked, markBlocked := context.WithCancel(context.Background())
 	defer markBlocked()
-	progress := r.progress(unit, report.StageApplying)
-	batch := r.writer.Batch(ctx, ids, apply.Options{Timeout: timeout, Progress: func(done, total int, waitingFor string) {
+	progress := x.events.progress(unit, report.StageApplying)
+	batch := x.writer.Batch(ctx, ids, apply.Options{Timeout: timeout, Progress: func(done, total int, waitingFor string) {
 		if waitingFor != "" {
 			markBlocked()
 		}
 		progress(done, total, waitingFor)
 	}})
 	announce := sync.OnceFunc(func() { progress(0, batch.Len(), "") })
-	err := r.eachStack(ctx, blocked, writing, func(s *stack) error {
+	err := x.d.engines.eachStack(ctx, blocked, writing, func(s *stack) error {
 		announce()
-		return r.updateStack(ctx, s, unit, batch)
+		return x.updateStack(ctx, s, unit, batch)
 	})
 	failures := batch.Finish()
-	skipped := slices.ContainsFunc(ids, r.writer.Failed)
+	skipped := slices.ContainsFunc(ids, x.writer.Failed)
 	switch {
 	case failures != nil:
 		return failures
@@ -101,35 +102,35 @@ func (r *Run) writeStacks(ctx context.Context, unit string, writing []*stack, id
 
 // updateStaleStacks comes after pruning. It brings up to date the stacks that have changed without a
 // write, as by an object that was pruned, or that moved to another source.
-func (r *Run) updateStaleStacks(ctx context.Context) error {
-	stale := r.markStale(r.stacks())
+func (x *execution) updateStaleStacks(ctx context.Context) error {
+	stale := x.d.markStale(x.plan.stacks())
 	if len(stale) == 0 {
 		return nil
 	}
-	if err := r.engines.slots.Acquire(ctx, 1); err != nil {
+	if err := x.d.engines.slots.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	return r.eachStack(ctx, context.Background(), stale, func(s *stack) error {
+	return x.d.engines.eachStack(ctx, context.Background(), stale, func(s *stack) error {
 		unit := s.name
 		if s.source != nil {
 			unit = s.source.Name
 		}
-		ctx, cancel := context.WithTimeout(ctx, r.timeoutOf(unit))
+		ctx, cancel := context.WithTimeout(ctx, x.plan.timeoutOf(unit))
 		defer cancel()
-		return fault.Prefix("update the Pulumi stack "+s.name+": ", r.updateStack(ctx, s, unit, nil))
+		return fault.Prefix("update the Pulumi stack "+s.name+": ", x.updateStack(ctx, s, unit, nil))
 	})
 }
 
 // eachStack calls update for each stack: in the engine slot that the caller has acquired, and in more as they become
 // free. It keeps that slot to the last stack, so that a unit whose clock runs does not queue again. Once blocked
 // has ended it gives its slots up, since what the stacks wait for may be in a stack that is still queued.
-func (r *Run) eachStack(ctx, blocked context.Context, stacks []*stack, update func(*stack) error) error {
+func (e *engines) eachStack(ctx, blocked context.Context, stacks []*stack, update func(*stack) error) error {
 	errs := make([]error, len(stacks))
 	var next atomic.Int32
 	needsSlots, allStarted := context.WithCancel(ctx)
 	defer allStarted()
 	work := func() {
-		release := sync.OnceFunc(func() { r.engines.slots.Release(1) })
+		release := sync.OnceFunc(func() { e.slots.Release(1) })
 		defer release()
 		defer context.AfterFunc(blocked, release)()
 		defer allStarted()
@@ -143,28 +144,28 @@ func (r *Run) eachStack(ctx, blocked context.Context, stacks []*stack, update fu
 	running.Go(work)
 	// One engine keeps the server busy, so more than one for each core would only add their starts.
 	for range min(len(stacks), runtime.GOMAXPROCS(0)) - 1 {
-		if r.engines.slots.Acquire(needsSlots, 1) != nil {
+		if e.slots.Acquire(needsSlots, 1) != nil {
 			break
 		}
 		running.Go(work)
 	}
 	running.Wait()
-	return fault.Distinct(errors.Join(errs...))
+	return fault.Distinct(fault.Join(errs...))
 }
 
 // updateStack runs `pulumi up` from the stack's stored checkpoint, and stores the result. With a nil batch
 // nothing is written to the cluster. A failed write is no error here: the batch reports it.
-func (r *Run) updateStack(ctx context.Context, s *stack, unit string, batch *apply.Batch) error {
+func (x *execution) updateStack(ctx context.Context, s *stack, unit string, batch *apply.Batch) error {
 	started := time.Now()
-	defer func() { s.ran, s.took = true, s.took+time.Since(started) }()
-	store := r.session.Store
+	defer func() { x.progress.addStackTime(s.name, time.Since(started)) }()
+	store := x.d.session.Store
 	stored, found, err := store.ReadCheckpoint(ctx, s.name)
 	if err != nil {
 		return err
 	}
 	update := engine.Update{
 		Stack: s.name, Key: store.EngineKey(), Program: s.program(), Plan: s.providerPlan(batch), Retain: s.retained,
-		Log: func(line string) { r.emit(report.Event{Unit: unit, Stage: report.StageDetail, Message: line}) },
+		Log: x.events.detail(unit),
 	}
 	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
@@ -173,21 +174,21 @@ func (r *Run) updateStack(ctx context.Context, s *stack, unit string, batch *app
 	var result *engine.Result
 	if found {
 		if update.From, err = checkpoint.ForEngine(ctx, store, stored); err == nil {
-			result, err = r.engines.Up(graceful, update)
+			result, err = x.d.engines.Up(graceful, update)
 		}
 	}
 	// The inventory, and not the checkpoint, says what is ours. So one that was edited or damaged need not stop the run.
 	if result == nil && ctx.Err() == nil {
 		unusable := err
-		update.From = checkpoint.New(r.config.Name, s.name)
-		if result, err = r.engines.Up(graceful, update); err == nil && found {
-			r.warn(fmt.Sprintf("the Pulumi stack %s was rebuilt from the config, because its checkpoint could not be used: %v", s.name, unusable))
+		update.From = checkpoint.New(x.d.Config.Name, s.name)
+		if result, err = x.d.engines.Up(graceful, update); err == nil && found {
+			x.events.warn(fmt.Sprintf("the Pulumi stack %s was rebuilt from the config, because its checkpoint could not be used: %v", s.name, unusable))
 		}
 	}
 	if result == nil {
 		return cmp.Or(err, ctx.Err())
 	}
-	return errors.Join(err, r.storeStack(graceful, s, result))
+	return fault.Join(err, x.d.storeStack(graceful, s, result))
 }
 
 func (s *stack) providerPlan(batch *apply.Batch) provider.Plan {
@@ -207,9 +208,9 @@ func (s *stack) providerPlan(batch *apply.Batch) provider.Plan {
 	return p
 }
 
-func (r *Run) storeStack(ctx context.Context, s *stack, result *engine.Result) error {
-	store := r.session.Store
-	err := r.session.RetryWrite(ctx, func() error {
+func (d *Deployment) storeStack(ctx context.Context, s *stack, result *engine.Result) error {
+	store := d.session.Store
+	err := d.session.RetryWrite(ctx, func() error {
 		data, err := checkpoint.ForState(ctx, store, result.Checkpoint)
 		if err == nil {
 			err = store.WriteCheckpoint(ctx, s.name, data)
@@ -220,7 +221,7 @@ func (r *Run) storeStack(ctx context.Context, s *stack, result *engine.Result) e
 		return err
 	})
 	if err == nil && !result.WriteFailed {
-		r.session.WithInventory(func(inv *inventory.Inventory) { inv.Stacks[s.name] = s.digest })
+		d.session.WithInventory(func(inv *inventory.Inventory) { inv.Stacks[s.name] = s.digest })
 	}
 	return err
 }

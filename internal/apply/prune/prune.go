@@ -30,8 +30,8 @@ type Options struct {
 	Timeout func(source string) time.Duration
 	// Parallel is the number of deletions that may be under way, not counting those that wait.
 	Parallel int
-	// Hooks runs an uninstalled release's pre-delete or post-delete hooks.
-	Hooks func(ctx context.Context, source string, event release.Event) error
+	// BeforeUninstall and AfterUninstall surround the deletion of a release's objects. They run its delete hooks.
+	BeforeUninstall, AfterUninstall func(context.Context, release.Uninstall) error
 	// Progress is called concurrently.
 	Progress func(done, total int, waitingFor string)
 }
@@ -42,24 +42,33 @@ type Planner interface {
 	RecheckRemoval(context.Context, *plan.Plan, *plan.Removal) error
 }
 
-// Run carries out a plan's removals, one stage after another. It stops at the
+// Run carries out a plan's remaining removals, one stage after another. It stops at the
 // first stage that fails, so that a controller is not deleted before the objects that it has to finalize.
 func Run(ctx context.Context, client *kube.Client, planner Planner, p *plan.Plan, opts Options) error {
+	uninstalls := slices.DeleteFunc(slices.Clone(p.Uninstalls), func(u release.Uninstall) bool { return u.Stays })
+	return run(ctx, client, planner, p, p.Removals, uninstalls, opts)
+}
+
+// RunFirst carries out those of the removals that come before the writes.
+func RunFirst(ctx context.Context, client *kube.Client, planner Planner, p *plan.Plan, opts Options) error {
+	return run(ctx, client, planner, p, slices.DeleteFunc(slices.Clone(p.Removals), func(r *plan.Removal) bool { return !r.First }), nil, opts)
+}
+
+func run(ctx context.Context, client *kube.Client, planner Planner, p *plan.Plan, removals []*plan.Removal, uninstalls []release.Uninstall, opts Options) error {
 	pruner := &pruner{client: client, planner: planner, plan: p, opts: opts, slots: make(chan struct{}, max(1, opts.Parallel))}
 	stages := map[stage][]func(context.Context) error{}
-	for _, removal := range p.Removals {
-		if removal.Action == report.Delete {
-			at := stageOf(removal, p.Uninstalls)
+	for _, removal := range removals {
+		if removal.Action == report.Delete && removal.Status == "" {
+			at := stageOf(removal, uninstalls)
 			stages[at] = append(stages[at], func(ctx context.Context) error { return fault.WithSource(removal.Source, pruner.remove(ctx, removal)) })
 			pruner.total++
 		}
 	}
-	for _, u := range p.Uninstalls {
+	for _, u := range uninstalls {
 		// A release's objects are deleted in the waves between these two.
-		for wave, event := range map[apply.Wave]release.Event{apply.CustomResources + 1: u.PreDelete, apply.Definitions: u.PostDelete} {
-			at := stage{bySource, u.Depth, wave}
-			stages[at] = append(stages[at], func(ctx context.Context) error { return opts.Hooks(ctx, u.Source, event) })
-		}
+		before, after := stage{bySource, u.Depth, apply.CustomResources + 1}, stage{bySource, u.Depth, apply.Definitions}
+		stages[before] = append(stages[before], func(ctx context.Context) error { return opts.BeforeUninstall(ctx, u) })
+		stages[after] = append(stages[after], func(ctx context.Context) error { return opts.AfterUninstall(ctx, u) })
 	}
 	for _, at := range slices.SortedFunc(maps.Keys(stages), stage.compare) {
 		var group errgroup.Group

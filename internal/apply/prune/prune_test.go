@@ -42,16 +42,19 @@ func (r *recorder) RecheckRemoval(_ context.Context, _ *plan.Plan, removal *plan
 }
 
 func (r *recorder) run(ctx context.Context, p *plan.Plan) error {
-	return Run(ctx, nil, r, p, Options{
-		Timeout:  func(string) time.Duration { return time.Minute },
-		Progress: func(int, int, string) {},
-		Hooks: func(_ context.Context, source string, event release.Event) error {
-			if len(event.Hooks) == 0 {
-				return nil
-			}
-			return r.note(event.Name + " " + source)
-		},
-	})
+	hooks := func(source string, event release.Event) error {
+		if len(event.Hooks) == 0 {
+			return nil
+		}
+		return r.note(event.Name + " " + source)
+	}
+	opts := Options{
+		Timeout:         func(string) time.Duration { return time.Minute },
+		Progress:        func(int, int, string) {},
+		BeforeUninstall: func(_ context.Context, u release.Uninstall) error { return hooks(u.Source, u.PreDelete) },
+		AfterUninstall:  func(_ context.Context, u release.Uninstall) error { return hooks(u.Source, u.PostDelete) },
+	}
+	return Run(ctx, nil, r, p, opts)
 }
 
 // removal deletes an object that is named after its source. The source "app" needs "operator".
@@ -73,7 +76,7 @@ func uninstall(source string, events ...string) release.Uninstall {
 		}
 		return release.Event{Name: name, Hooks: make([]render.Hook, 1)}
 	}
-	return release.Uninstall{Source: source, Depth: depthOf(source), PreDelete: event("pre-delete"), PostDelete: event("post-delete")}
+	return release.Uninstall{Release: inventory.Release{Source: source, Depth: depthOf(source)}, PreDelete: event("pre-delete"), PostDelete: event("post-delete")}
 }
 
 func TestOrderOfDeletion(t *testing.T) {

@@ -54,6 +54,23 @@ func (c *Change) Destroys() bool {
 	return c.Real && (c.Action == report.Delete || c.Action == report.Replace)
 }
 
+// Clone returns a copy for Up or Destroy to note their results in. The copy of nil is nil.
+func (p *Plan) Clone() *Plan {
+	if p == nil {
+		return nil
+	}
+	clone := &Plan{Outputs: p.Outputs, Warnings: slices.Clone(p.Warnings), byURN: map[resource.URN]*Change{}, secrets: p.secrets}
+	copies := map[*Change]*Change{}
+	for _, change := range p.Changes {
+		copies[change] = new(*change)
+		clone.Changes = append(clone.Changes, copies[change])
+	}
+	for urn, change := range p.byURN {
+		clone.byURN[urn] = copies[change]
+	}
+	return clone
+}
+
 // HasChanges reports whether there is anything to update.
 func (p *Plan) HasChanges() bool {
 	return slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.Action != report.Same && c.Action != report.Keep })

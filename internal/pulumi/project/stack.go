@@ -104,7 +104,7 @@ func Locate(cfg *config.Config, source config.Source) (*Stack, error) {
 		return nil, fmt.Errorf("%s has no organization %q; write %[3]q in its place, or set backend: https://api.pulumi.com", s.location, parts[0], selfManagedOrganization)
 	}
 	s.name = s.shortName()
-	if source.StackRef != "" {
+	if source.Kind() == config.StackRefSource {
 		return s, nil
 	}
 	return s, s.checkApartFrom(cfg)

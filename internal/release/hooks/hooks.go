@@ -34,6 +34,10 @@ type Options struct {
 	// Yielded holds, by UID, the deployment's ordinary objects that become hooks in this run. The
 	// value says whether the hook may delete the object; if not, it updates the object in place.
 	Yielded map[types.UID]bool
+	// Attempt marks the Jobs and Pods. One that has this mark already is waited for, and not run again.
+	Attempt string
+	// Succeeded is called after each Job or Pod that succeeds, before any policy deletes it.
+	Succeeded func(context.Context, render.Hook) error
 	// Progress gets Planned when a hook starts, then Done or Failed.
 	Progress func(hook render.Hook, status report.Status)
 }
@@ -103,6 +107,11 @@ func (r runner) runAll(ctx context.Context, hooks []render.Hook) error {
 		}
 		r.opts.Progress(hook, report.Done)
 		succeeded = append(succeeded, started{hook, live})
+		if hook.Object.ID().RunsOnce() && r.opts.Succeeded != nil {
+			if err := r.opts.Succeeded(ctx, hook); err != nil {
+				return err
+			}
+		}
 	}
 	// Deleted only after the whole event, because a later Job may need an earlier ServiceAccount.
 	slices.Reverse(succeeded)

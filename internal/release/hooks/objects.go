@@ -19,6 +19,9 @@ import (
 	"github.com/kdeploy/kdeploy/internal/source/render"
 )
 
+// attemptAnnotation holds Options.Attempt.
+const attemptAnnotation = "kdeploy.io/hook-attempt"
+
 var errTerminating = errors.New("it is still being deleted")
 
 // neverDeleted reports whether deleting such an object would delete data.
@@ -55,6 +58,8 @@ func (c *creation) attempt(ctx context.Context) (*unstructured.Unstructured, err
 			return existing, nil
 		case existing.GetDeletionTimestamp() != nil:
 			return nil, terminating(existing)
+		case c.opts.Attempt != "" && existing.GetAnnotations()[attemptAnnotation] == c.opts.Attempt:
+			return existing, nil // an interrupted run has started it
 		case yielded && !deletable:
 			return c.update(ctx, existing)
 		case yielded:
@@ -95,6 +100,9 @@ func (r runner) objectFor(hook render.Hook) *unstructured.Unstructured {
 	delete(own, kube.OwnerLabel)
 	u.SetLabels(own)
 	u.SetAnnotations(labels.Merge(labels.Set{release.HookAnnotation: strings.Join(hook.Events, ",")}, u.GetAnnotations()))
+	if r.opts.Attempt != "" && hook.Object.ID().RunsOnce() {
+		u.SetAnnotations(labels.Merge(u.GetAnnotations(), labels.Set{attemptAnnotation: r.opts.Attempt}))
+	}
 	return u
 }
 

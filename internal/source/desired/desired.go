@@ -18,6 +18,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/graph"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/output"
@@ -65,8 +66,11 @@ type Set struct {
 	Kinds    Definitions
 	Warnings []string
 	Pins     int
-	// Revision is set for a set that was restored from one. It has no CRDs, and those in the cluster stay as they are.
+	// Needs has the dependencies that the config states: needs, and the use of an output.
+	Needs *graph.Graph
+	// Revision is set for a set that a rollback restores, and Undo for one that reverses a run.
 	Revision int
+	Undo     *Undo
 
 	only []string
 	// late is the source that this set was built for in mid-run.
@@ -192,7 +196,7 @@ func (b *builder) build(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.fetcher.Close()) }()
 
-	for _, stage := range []func(context.Context) error{b.render, b.transform, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order} {
+	for _, stage := range []func(context.Context) error{b.render, b.checkReleases, b.transform, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order} {
 		if err := stage(ctx); err != nil {
 			return err
 		}
@@ -219,10 +223,7 @@ type builder struct {
 
 func newSet(cfg *config.Config, mask *redact.Mask, only []string) *Set {
 	set := &Set{only: only, mask: mask, Warnings: cfg.Warnings()}
-	for _, given := range cfg.Sources {
-		if given.Enabled != nil && !*given.Enabled {
-			continue
-		}
+	for _, given := range EnabledSources(cfg) {
 		source := NewSource(cfg, given)
 		source.Selected, set.Sources = set.Selects(given.Name), append(set.Sources, source)
 	}
@@ -244,7 +245,7 @@ func NewSource(cfg *config.Config, given config.Source) *Source {
 func (s *Source) configure(given config.Source) {
 	s.Config = given
 	s.Config.Namespace = cmp.Or(given.Namespace, defaultNamespace)
-	if given.Chart != "" {
+	if given.Kind() == config.ChartSource {
 		s.Release = release.New(s.Config)
 	}
 	if given.Wait != nil {
@@ -277,6 +278,22 @@ func (b *builder) checkUpgrade() error {
 		if source := b.Source(name); source == nil || source.Release == nil || !source.Selected {
 			return fmt.Errorf("--upgrade %s: this run has no chart of that name", name)
 		}
+	}
+	return nil
+}
+
+// checkReleases finds what the config alone cannot show, since a namespace may come from an output.
+func (b *builder) checkReleases(context.Context) error {
+	owners := map[string]string{}
+	for _, source := range b.Sources {
+		if source.Release == nil || source.Held {
+			continue
+		}
+		key := source.Release.Key()
+		if owner, taken := owners[key]; taken {
+			return fmt.Errorf("the sources %q and %q both install the release %s; change the release or the namespace of one of them", owner, source.Name, key)
+		}
+		owners[key] = source.Name
 	}
 	return nil
 }

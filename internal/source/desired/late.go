@@ -11,18 +11,10 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/output"
-	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/internal/state/session"
 )
-
-// OutputsUsedBy says whose outputs a source's keys use. Its files may use more.
-func OutputsUsedBy(cfg *config.Config, source string) output.Use {
-	reader := new(output.Table).Reader(&redact.Mask{})
-	_, _ = cfg.ResolveOutputs(source, reader.Value) // its errors come up when the values are known
-	return reader.Use()
-}
 
 // loadWithOutputs loads even a source that lacks outputs, with placeholders, as far as that goes. So its
 // remote inputs are pinned, and every expression in its files is found. Then it holds the source.
@@ -47,7 +39,7 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 	}
 	// An error that neither a placeholder nor a stale value can have caused stands.
 	_, isFetch := errors.AsType[*fetch.Error](err)
-	if blocker == nil && err != nil && (source.Uses.Failed || isFetch || loads && source.Config.Chart != "" && !source.Config.Substitute) {
+	if blocker == nil && err != nil && (source.Uses.Failed || isFetch || loads && source.Config.Kind() == config.ChartSource && !source.Config.Substitute) {
 		return err
 	}
 	source.Held, source.Blocker, source.Objects, source.chart = true, blocker, nil, nil
@@ -102,7 +94,7 @@ func (s *Set) IsHeld(source string) bool {
 // BuildLate renders one source again, in mid-run. In the new set only that source is selected, and the
 // others are as they were. The two sets share their objects.
 func (s *Set) BuildLate(ctx context.Context, name string, cfg *config.Config, live *session.Session, opts Options) (*Set, error) {
-	late := &Set{only: s.only, late: name, mask: s.mask}
+	late := &Set{Needs: s.Needs.Clone(), only: s.only, late: name, mask: s.mask}
 	b := &builder{Set: late, config: cfg, live: live, opts: opts}
 	b.opts.Hold = nil
 	for _, earlier := range s.Sources {
@@ -123,12 +115,14 @@ func (s *Set) BuildLate(ctx context.Context, name string, cfg *config.Config, li
 	return late, nil
 }
 
-// Absorb takes over the source that late was built for.
-func (s *Set) Absorb(late *Set) {
-	i := slices.IndexFunc(s.Sources, func(source *Source) bool { return source.Name == late.late })
-	s.Sources[i], s.Kinds = late.Source(late.late), late.Kinds
+// With returns a copy of the set that has the source which late was built for.
+func (s *Set) With(late *Set) *Set {
+	merged, source := new(*s), late.Source(late.late)
+	merged.Sources, merged.Kinds, merged.Needs = slices.Clone(s.Sources), late.Kinds, late.Needs
+	merged.Sources[slices.Index(s.Sources, s.Source(late.late))] = source
 	declared := func(namespace *object.Object) bool {
-		return slices.ContainsFunc(slices.Concat(s.Sources[i].Objects, late.Namespaces), func(o *object.Object) bool { return o.ID() == namespace.ID() })
+		return slices.ContainsFunc(slices.Concat(source.Objects, late.Namespaces), func(o *object.Object) bool { return o.ID() == namespace.ID() })
 	}
-	s.Namespaces = append(slices.DeleteFunc(s.Namespaces, declared), late.Namespaces...)
+	merged.Namespaces = append(slices.DeleteFunc(slices.Clone(s.Namespaces), declared), late.Namespaces...)
+	return merged
 }

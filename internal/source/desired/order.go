@@ -5,25 +5,85 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/graph"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/output"
+	"github.com/kdeploy/kdeploy/internal/redact"
 )
 
-// order adds the implicit dependencies, on the sources of tokens' accounts, CRDs and Namespaces. One that would
-// close a cycle is left out. That is safe for the last two, which are applied ahead of their sources.
-func (b *builder) order(context.Context) error {
-	if err := b.orderByNeeds(); err != nil {
-		return err
+// Needs returns the dependencies that the config's keys state. A source's files may use further outputs, which only Build finds.
+func Needs(cfg *config.Config) *graph.Graph {
+	needs := &graph.Graph{}
+	anyOutputs := slices.ContainsFunc(cfg.Sources, HasOutputs)
+	for _, source := range EnabledSources(cfg) {
+		names := source.Needs
+		if anyOutputs {
+			reader := new(output.Table).Reader(&redact.Mask{})
+			_, _ = cfg.ResolveOutputs(source.Name, reader.Value) // its errors come up when the values are known
+			names = slices.Concat(names, reader.Use().Sources)
+		}
+		for _, name := range names {
+			needs.Add(source.Name, name) // validating the config reports a cycle
+		}
 	}
+	return needs
+}
+
+// HasOutputs reports whether other sources can use outputs of the source.
+func HasOutputs(s config.Source) bool { return s.IsStack() || len(s.Outputs) > 0 }
+
+// EnabledSources leaves out those that a Config built in code has turned off.
+func EnabledSources(cfg *config.Config) []config.Source {
+	return slices.DeleteFunc(slices.Clone(cfg.Sources), func(s config.Source) bool { return s.Enabled != nil && !*s.Enabled })
+}
+
+// order gives each source what it runs after, and its depth.
+func (b *builder) order(context.Context) error {
+	if b.late == "" {
+		b.Needs = Needs(b.config)
+	}
+	for _, source := range b.Sources {
+		for _, name := range source.Uses.Sources {
+			if b.Needs.Add(source.Name, name) != nil {
+				return fault.WithSource(source.Name, fmt.Errorf(
+					"dependency cycle: it uses outputs.%s, which needs this source; remove that expression from its files, or another link", name))
+			}
+		}
+	}
+	all, depths := b.Needs.Clone(), map[string]int{}
+	for _, source := range b.Sources {
+		for _, name := range b.Needs.Needs(source.Name) {
+			needed := b.Source(name)
+			needed.Wait = needed.Wait || source.Selected
+		}
+		if depths[source.Name] = source.Depth; b.late == "" || b.late == source.Name {
+			source.After = b.Needs.Needs(source.Name)
+		}
+		for _, name := range slices.Concat(source.After, source.AfterApply) {
+			all.Add(source.Name, name)
+		}
+	}
+	b.addImpliedEdges(all)
+	depths = all.Depths(depths)
+	for _, source := range b.Sources {
+		source.Depth = depths[source.Name]
+	}
+	return nil
+}
+
+// addImpliedEdges puts a source after the sources of its tokens' accounts, its CRDs and its Namespaces. An edge that would
+// close a cycle is left out. That is safe for CRDs and Namespaces, which are applied ahead of their sources.
+func (b *builder) addImpliedEdges(all *graph.Graph) {
 	owners := map[object.ID]string{}
 	for _, o := range b.Objects() {
 		owners[o.ID()] = o.Source
 	}
-
 	for _, source := range b.work {
 		for _, o := range source.Objects {
 			if account, isToken := object.TokenAccount(o.Unstructured); isToken && owners[account] != "" {
-				source.AfterApply = b.withEdge(source, source.AfterApply, owners[account])
+				source.AfterApply = withEdge(all, source, source.AfterApply, owners[account])
 			}
 		}
 	}
@@ -32,7 +92,7 @@ func (b *builder) order(context.Context) error {
 			definition, custom := b.Kinds[o.ID().GroupKind()]
 			if custom && !slices.Contains(source.CRDs, definition.CRD.ID()) {
 				source.CRDs = append(source.CRDs, definition.CRD.ID())
-				source.After = b.withEdge(source, source.After, definition.CRD.Source)
+				source.After = withEdge(all, source, source.After, definition.CRD.Source)
 			}
 		}
 	}
@@ -40,73 +100,23 @@ func (b *builder) order(context.Context) error {
 	for _, source := range b.work {
 		for _, namespace := range source.Namespaces() {
 			if owner, declared := owners[namespace]; declared {
-				source.AfterApply = b.withEdge(source, source.AfterApply, owner)
+				source.AfterApply = withEdge(all, source, source.AfterApply, owner)
 			}
 		}
 	}
-
-	for changed := true; changed; {
-		changed = false
-		for _, source := range b.Sources {
-			for _, name := range slices.Concat(source.After, source.AfterApply) {
-				if depth := b.Source(name).Depth + 1; depth > source.Depth {
-					source.Depth, changed = depth, true
-				}
-			}
-		}
-	}
-	return nil
 }
 
-// orderByNeeds adds the dependencies that the config states. Its cycles are refused already,
-// but not those through an expression in a source's file.
-func (b *builder) orderByNeeds() error {
-	for _, source := range b.Sources {
-		if b.late != "" && source.Name != b.late {
-			continue
-		}
-		source.After = slices.Clone(source.Config.Needs)
-		if source.Config.IsStack() {
-			source.Uses = OutputsUsedBy(b.config, source.Name)
-		}
-	}
-	for _, source := range b.Sources {
-		for _, name := range source.Uses.Sources {
-			if b.reaches(name, source.Name, map[string]bool{}) {
-				return fault.WithSource(source.Name, fmt.Errorf(
-					"dependency cycle: it uses outputs.%s, which needs this source; remove that expression from its files, or another link", name))
-			}
-			source.After = b.withEdge(source, source.After, name)
-		}
-	}
-	for _, source := range b.Sources {
-		for _, name := range source.DependsOn() {
-			needed := b.Source(name)
-			needed.Wait = needed.Wait || source.Selected
-		}
-	}
-	return nil
-}
-
-// DependsOn names the sources in needs, and those whose outputs the source uses.
-func (s *Source) DependsOn() []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Config.Needs, s.Uses.Sources))))
-}
-
-func (b *builder) withEdge(from *Source, edges []string, to string) []string {
-	if slices.Contains(edges, to) || b.reaches(to, from.Name, map[string]bool{}) {
+// withEdge adds an edge to the graph and to one of the source's lists, unless it would close a cycle.
+func withEdge(all *graph.Graph, from *Source, edges []string, to string) []string {
+	if slices.Contains(edges, to) || all.Add(from.Name, to) != nil {
 		return edges
 	}
 	return append(edges, to)
 }
 
-func (b *builder) reaches(from, to string, visited map[string]bool) bool {
-	if from == to || visited[from] {
-		return from == to
-	}
-	visited[from] = true
-	source := b.Source(from)
-	return slices.ContainsFunc(slices.Concat(source.After, source.AfterApply), func(next string) bool { return b.reaches(next, to, visited) })
+// DependsOn names the sources in needs, and those whose outputs the source uses.
+func (s *Source) DependsOn() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Config.Needs, s.Uses.Sources))))
 }
 
 // Namespaces identifies the namespaces that the source's objects and hooks live in.

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -94,13 +95,13 @@ func (b *builder) eachSource(work func(*Source) error) error {
 // load renders files and kustomizations. A chart is only loaded, with its crds/ folder; renderChart runs its templates.
 func (s *Source) load(ctx context.Context, env render.Env) (err error) {
 	var output *render.Output
-	switch {
-	case s.Config.Chart != "":
+	switch s.Config.Kind() {
+	case config.ChartSource:
 		if s.chart, err = render.LoadChart(ctx, env, s.Config); err == nil {
 			s.Objects = s.chart.CRDs()
 		}
 		return err
-	case s.Config.Kustomize != "":
+	case config.KustomizeSource:
 		output, err = render.Kustomize(ctx, env, s.Config)
 	default:
 		output, err = render.Files(ctx, env, s.Config)

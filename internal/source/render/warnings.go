@@ -61,7 +61,7 @@ func (w *InputWarnings) checkExpressions(name, text string, secrets []string) {
 	if w == nil || !strings.Contains(text, "${{") {
 		return
 	}
-	if fetch.IsHTTP(name) && w.source.Chart == "" && !w.source.Substitute {
+	if fetch.IsHTTP(name) && w.source.Kind() != config.ChartSource && !w.source.Substitute {
 		return // somebody else's manifest
 	}
 	seen := map[string]bool{}

@@ -98,8 +98,10 @@ type Entry struct {
 	Implicit bool `json:"implicit,omitempty"`
 	// Adopting stays set until the previous tool's field ownership is gone.
 	Adopting bool `json:"adopting,omitempty"`
-	// Foreign marks an object that no revision made: it was adopted, or the baseline could not read it. No rollback deletes it.
-	Foreign bool `json:"foreign,omitempty"`
+	// Since is the revision that first created the object. It is 0 for an object that was adopted, or that is older than the history.
+	Since int `json:"since,omitempty"`
+	// Ran marks a Job that succeeded and is gone, and that an undo did not run again.
+	Ran bool `json:"ran,omitempty"`
 	// Unfinished marks a Job that was waited for and not seen to succeed.
 	Unfinished bool `json:"unfinished,omitempty"`
 }
@@ -112,6 +114,27 @@ type Release struct {
 	Installed bool `json:"installed,omitempty"`
 	// DeployedDigest covers the objects and hooks of the last run in which all hooks succeeded.
 	DeployedDigest string `json:"settled,omitempty"`
+	// Hooks says how far the hooks of an unfinished change have got.
+	Hooks HookProgress `json:"hooks,omitzero"`
+	// LeftAt is the revision in which the release left the config. The source's objects from then on are not the release's.
+	LeftAt int `json:"leftAt,omitempty"`
+	// SkipsDeleteHooks is set once the delete hooks have run, or once the objects have moved to another source.
+	SkipsDeleteHooks bool `json:"skipsDeleteHooks,omitempty"`
+}
+
+// HookProgress keeps a repeated run from repeating the hooks that have succeeded.
+type HookProgress struct {
+	// Change identifies what the hooks run for. The progress is void for any other change.
+	Change string `json:"change"`
+	// Attempt is a random mark on the hooks' objects, by which a later run recognises a hook that is still running.
+	Attempt string `json:"attempt"`
+	// Done lists the events, and the Jobs and Pods of an event, that have succeeded.
+	Done []string `json:"done,omitempty"`
+}
+
+// Has reports whether an entry is one of the release's objects. CRDs and Namespaces are shared, and do not count.
+func (r Release) Has(entry Entry) bool {
+	return entry.Source == r.Source && !entry.IsCRD() && !entry.IsNamespace() && (r.LeftAt == 0 || entry.Since < r.LeftAt)
 }
 
 // New returns an empty inventory.

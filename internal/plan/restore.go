@@ -1,0 +1,92 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/consent"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// cannotGoBack reports whether a refused object is left as it is, so that the other objects can be restored.
+// A rollback still stops for a refusal that its user can overrule without losing data. An undo has nobody to ask.
+func cannotGoBack(set *desired.Set, refusal error) bool {
+	if refused, needsConsent := errors.AsType[*ConsentError](refusal); needsConsent {
+		return set.Undo != nil || set.Restores() && refused.Needs.Has(consent.DeleteData)
+	}
+	isFinal := errors.As(refusal, &finalError{}) || kube.IsUnknownKind(refusal) || kube.IsInvalid(refusal) || kube.IsBuiltInAdmissionDenied(refusal)
+	return set.Restores() && isFinal
+}
+
+// leave names an object that cannot go back. Its step gets the action Keep, for the caller to drop it.
+func (plan *Plan) leave(step *Step, refusal error) {
+	step.Action = report.Keep
+	plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s: %s cannot go back: %v", step.Entry.Source, step.Entry.ID, refusal))
+	if entry, owned := plan.Owned[step.Entry.ID]; owned {
+		plan.Removals = append(plan.Removals, &Removal{Entry: entry, Live: step.Live, Action: report.Keep, Reason: "it cannot go back"})
+	}
+}
+
+// Reversal returns the manifest that reverses a write: the earlier values of all fields that kdeploy had before it, or has after it.
+// After is nil if the object is gone.
+func Reversal(before, after *unstructured.Unstructured, removedExtras bool) *unstructured.Unstructured {
+	entries := slices.DeleteFunc(before.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		// An object that is made again needs its former tool's fields too, and removed extras come back.
+		wasLost := after == nil || after.GetUID() != before.GetUID() || removedExtras
+		return !IsOurApply(entry) && (!wasLost || entry.Subresource != "" || !setsExtras(entry.Manager, true))
+	})
+	if after != nil {
+		entries = append(entries, slices.DeleteFunc(after.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !IsOurApply(entry) })...)
+	}
+	for i := range entries {
+		entries[i].Manager, entries[i].Operation = kube.Manager, metav1.ManagedFieldsOperationApply
+	}
+	owned := before.DeepCopy()
+	owned.SetManagedFields(entries)
+	return ownedPart(owned)
+}
+
+// SecretsAt returns the texts at an entry's SecretPaths.
+func SecretsAt(u *unstructured.Unstructured, paths []string) (texts []string) {
+	for _, text := range paths {
+		path, _ := fieldpath.Parse(text) // one that cannot be read covers everything
+		fieldpath.Walk(u.Object, func(at fieldpath.Path, value any) bool {
+			if text, isText := value.(string); isText && path.Covers(at) {
+				texts = append(texts, text)
+			}
+			return true
+		})
+	}
+	return texts
+}
+
+// ReadLive reads the entries' objects whole, each in its entry's version if that is served. Unread has the cause for each that cannot be read so far.
+func (p *Planner) ReadLive(ctx context.Context, entries []inventory.Entry) (lives map[object.ID]*unstructured.Unstructured, unread map[object.ID]error, _ error) {
+	var reads []*read
+	for _, entry := range entries {
+		if kind := entry.GroupKind().WithVersion(entry.Version); p.Client.Catalog().Serves(kind) {
+			reads = append(reads, &read{id: entry.ID, version: entry.Version})
+		} else if !p.Client.Catalog().IsNotServed(kind.GroupKind()) {
+			reads = append(reads, &read{id: entry.ID})
+		}
+	}
+	p.readAll(ctx, reads)
+	lives, unread = map[object.ID]*unstructured.Unstructured{}, map[object.ID]error{}
+	for _, r := range reads {
+		if r.err != nil && !kube.IsWebhookDown(r.err) && !kube.IsUnknownKind(r.err) && !kube.IsRBACForbidden(r.err) {
+			return nil, nil, fmt.Errorf("read %s: %w", r.id, r.err)
+		}
+		lives[r.id], unread[r.id] = r.live, r.err
+	}
+	return lives, unread, nil
+}
