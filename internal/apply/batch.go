@@ -195,7 +195,7 @@ func (b *Batch) Finish() error {
 			errs = append(errs, fault.WithSource(t.step.Entry.Source, t.err))
 		}
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 func (b *Batch) run(ctx context.Context, t *task) {

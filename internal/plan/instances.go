@@ -88,7 +88,7 @@ func (p *Planner) checkInstances(ctx context.Context, plan *Plan) error {
 		errs[i] = fault.WithSource(step.Entry.Source, fault.Prefix(step.Entry.String()+": ", errs[i]))
 	})
 	plan.Warnings = append(plan.Warnings, slices.Concat(warnings...)...)
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 func (p *Planner) checkInstancesOf(ctx context.Context, step *Step, plan *Plan, planned map[object.ID]*Step) (warnings []string, _ error) {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -35,7 +34,7 @@ func (plan *Plan) RefuseOtherReplacements(shown []*Step) error {
 				fmt.Errorf("%s: %s, and the plan did not show this replacement; run again to confirm it", step.Entry.ID, step.Reason)))
 		}
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 // Reuse puts an earlier step in place of each that finds nothing left to do, so that what the run did is reported.

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 )
@@ -148,5 +148,5 @@ func (p *Planner) scan(ctx context.Context, namespace, labels string) ([]*unstru
 			errs[i] = fmt.Errorf("list %s: %w", queries[i].Kind.GroupKind(), err)
 		}
 	})
-	return slices.Concat(found...), errors.Join(errs...)
+	return slices.Concat(found...), fault.Join(errs...)
 }

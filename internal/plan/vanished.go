@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
@@ -38,7 +37,7 @@ func (p *Planner) CheckWritten(ctx context.Context, plan *Plan) (warnings []stri
 			errs = append(errs, fault.WithSource(step.Entry.Source, fmt.Errorf("%s was applied, and then deleted; %s", r.id, deletionAdvice(step))))
 		}
 	}
-	return warnings, errors.Join(errs...)
+	return warnings, fault.Join(errs...)
 }
 
 func deletionAdvice(step *Step) string {

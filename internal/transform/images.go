@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
@@ -57,7 +58,7 @@ func (t images) walk(o *object.Object, value any, at fieldpath.Path) error {
 			}
 		}
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 // holdsImage reports whether the key is a container's or a volume's image.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
@@ -141,7 +142,7 @@ func (st step) run(s *applyState) error {
 		}
 		errs = append(errs, err)
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 func (s *applyState) remaining(objects []*object.Object) []*object.Object {

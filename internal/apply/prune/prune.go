@@ -4,7 +4,6 @@ package prune
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -70,7 +69,7 @@ func Run(ctx context.Context, client *kube.Client, planner Planner, p *plan.Plan
 				return nil
 			})
 		}
-		if err := cmp.Or(group.Wait(), ctx.Err(), errors.Join(errs...)); err != nil {
+		if err := cmp.Or(group.Wait(), ctx.Err(), fault.Join(errs...)); err != nil {
 			return err
 		}
 	}

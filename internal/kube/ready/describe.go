@@ -63,7 +63,7 @@ func (w *waiter) describe(ctx context.Context, targets []*target, summary string
 	if more := len(targets) - len(errs); more > 0 {
 		errs = append(errs, fmt.Errorf("%d more %s, such as %s", more, summary, targets[len(errs)].id))
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 func (w *waiter) describeOne(ctx context.Context, t *target, summary string) error {

@@ -51,7 +51,7 @@ func (p *Plan) CheckDeferred(items []Item) error {
 				"%s: a saved plan cannot %s it, since its source is deferred; first apply what the source waits for, with --only", item.ID, item.Action)))
 		}
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 // Compare returns an error for each item that differs from the plan. It skips the sources for which ignores is true.
@@ -97,7 +97,7 @@ func (p *Plan) Compare(items []Item, d Digests, ignores func(source string) bool
 			errs = append(errs, fault.WithSource(change.Source, fmt.Errorf("%s: the plan has %s, and now there is nothing to do", change.ID, change.describe())))
 		}
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 func (s Subject) describe() string {

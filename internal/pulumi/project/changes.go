@@ -13,6 +13,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
 
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/pulumi/checkpoint"
@@ -214,5 +215,5 @@ func (s *Stack) PlanDestroy(snapshot *Snapshot, keptBecause string) (*Plan, erro
 		}
 		plan.add(r.URN, change)
 	}
-	return plan, errors.Join(errs...)
+	return plan, fault.Join(errs...)
 }

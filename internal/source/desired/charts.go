@@ -2,7 +2,6 @@ package desired
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
@@ -25,7 +24,7 @@ func (b *builder) renderCharts(ctx context.Context, env render.Env, firstPass bo
 		}
 		errs[i] = fault.WithSource(source.Name, fault.CatchPanic(func() error { return b.renderChart(ctx, env, source) }))
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 func hasCRD(objects []*object.Object, name string) bool {

@@ -182,7 +182,7 @@ func (b *builder) build(ctx context.Context) (err error) {
 		deployed = b.live.Inventory.Sources()
 	}
 	if b.late == "" {
-		if err := errors.Join(b.checkOnly(deployed), b.checkUpgrade()); err != nil {
+		if err := fault.Join(b.checkOnly(deployed), b.checkUpgrade()); err != nil {
 			return err
 		}
 	}
@@ -299,7 +299,7 @@ func (b *builder) validate(ctx context.Context) error {
 			errs = append(errs, fault.WithSource(problem.Source, problem.Err))
 		}
 	}
-	return errors.Join(append(errs, ctx.Err())...)
+	return fault.Join(append(errs, ctx.Err())...)
 }
 
 func hookObjects(source *Source) []*object.Object {

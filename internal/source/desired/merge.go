@@ -2,7 +2,6 @@ package desired
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -76,7 +75,7 @@ func (b *builder) merge(context.Context) error {
 		}}}
 		b.Namespaces = append(b.Namespaces, seen[id])
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 // staysWithOwner reports whether o is a CRD that its source has deployed. Another that declares it too may have been deferred then.

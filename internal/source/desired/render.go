@@ -88,7 +88,7 @@ func (b *builder) eachSource(work func(*Source) error) error {
 			return nil
 		})
 	}
-	return errors.Join(append(errs, group.Wait())...)
+	return fault.Join(append(errs, group.Wait())...)
 }
 
 // load renders files and kustomizations. A chart is only loaded, with its crds/ folder; renderChart runs its templates.

@@ -67,7 +67,7 @@ func (b *builder) transform(ctx context.Context) error {
 			b.Warnings = append(b.Warnings, warning)
 		}
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 // losesObjects distinguishes a chart that has lost all its objects from one that only ever had hooks, or has made hooks of them.

@@ -88,5 +88,5 @@ func (b *builder) coverUnavailable(ctx context.Context) error {
 			errs = append(errs, fmt.Errorf("read %s, to mask its values: %w", entry.ID, err))
 		}
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }

@@ -85,7 +85,7 @@ func (f *Fetcher) Close() error {
 		errs = append(errs, os.RemoveAll(dir))
 	}
 	f.tempDirs = nil
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 func (f *Fetcher) tempDir() (string, error) {

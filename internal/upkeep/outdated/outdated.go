@@ -77,7 +77,7 @@ func List(ctx context.Context, cfg *config.Config, only []string) (charts []*Cha
 		})
 	}
 	errs = append(errs, group.Wait())
-	return slices.DeleteFunc(charts, func(c *Chart) bool { return c == nil }), errors.Join(errs...)
+	return slices.DeleteFunc(charts, func(c *Chart) bool { return c == nil }), fault.Join(errs...)
 }
 
 // Update moves an exact version to the newest, and the pin of a range to the newest that it allows. Nothing is written
