@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
@@ -42,14 +42,11 @@ func (w *Writer) dropFormerManagers(ctx context.Context, live *unstructured.Unst
 
 // remainingManagers keeps the managers of subresources, and those who server-side apply only fields that we do not.
 func remainingManagers(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
-	ours := &fieldpath.Set{}
-	if i := slices.IndexFunc(entries, plan.IsOurApply); i >= 0 {
-		ours = plan.FieldsOf(entries[i]).Leaves()
-	}
+	ours := fields.Of(slices.DeleteFunc(slices.Clone(entries), func(entry fields.Entry) bool { return !plan.IsOurApply(entry) })...).Leaves()
 	return slices.DeleteFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
 		if plan.IsOurApply(entry) || entry.Subresource != "" {
 			return false
 		}
-		return entry.Operation != metav1.ManagedFieldsOperationApply || !plan.FieldsOf(entry).Leaves().Intersection(ours).Empty()
+		return entry.Operation != metav1.ManagedFieldsOperationApply || !fields.Of(entry).Leaves().Intersection(ours).Empty()
 	})
 }

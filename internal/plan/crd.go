@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 )
@@ -113,7 +114,7 @@ func (p *Planner) dryRunUpdate(ctx context.Context, step *Step, takeover func(co
 
 // ManagersAfterwards moves a resource's managers off the versions that go. Moved is false if it has none there.
 func (m *Migration) ManagersAfterwards(entries []metav1.ManagedFieldsEntry) (_ []metav1.ManagedFieldsEntry, moved bool) {
-	return atVersion(entries, m.Kind.Group+"/"+m.Storage), slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+	return fields.AtVersion(entries, m.Kind.Group+"/"+m.Storage), slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
 		return !slices.Contains(m.Versions, path.Base(entry.APIVersion))
 	})
 }

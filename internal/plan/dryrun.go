@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -45,7 +46,7 @@ func (p *Planner) dryRun(ctx context.Context, step *Step, takeover func(conflict
 			}
 		case len(nulls) > 0:
 			for _, path := range nulls {
-				step.Send = &unstructured.Unstructured{Object: without(step.Send.Object, path)}
+				step.Send = &unstructured.Unstructured{Object: fields.Without(step.Send.Object, path)}
 			}
 		case apierrors.IsConflict(err):
 			return nil, errStale
@@ -68,9 +69,9 @@ func (p *Planner) resolveConflicts(step *Step, conflicts []conflict, takeover fu
 		}
 		switch {
 		case isManual(c.manager), slices.ContainsFunc(carried, holdsCarried):
-		case isEmpty(c.value):
+		case fields.IsEmpty(c.value):
 			// A placeholder for a controller to fill, such as an aggregated role's rules.
-			step.Send = &unstructured.Unstructured{Object: without(step.Send.Object, c.path)}
+			step.Send = &unstructured.Unstructured{Object: fields.Without(step.Send.Object, c.path)}
 		case !p.Consent.ForceConflicts && (takeover == nil || !takeover(c)):
 			refused = append(refused, c)
 		}
@@ -110,7 +111,7 @@ func causesOf(err error) []metav1.StatusCause {
 // readCauses picks out field conflicts, and the nulls that a custom resource's schema does not allow.
 func readCauses(sent map[string]any, causes []metav1.StatusCause) (conflicts []conflict, nulls []fieldpath.Path) {
 	for _, cause := range causes {
-		path, value, whole := locate(sent, cause.Field)
+		path, value, whole := fields.Locate(sent, cause.Field)
 		switch {
 		case cause.Type == metav1.CauseTypeFieldManagerConflict:
 			quoted, _ := strconv.QuotedPrefix(strings.TrimPrefix(cause.Message, "conflict with "))
@@ -121,52 +122,4 @@ func readCauses(sent map[string]any, causes []metav1.StatusCause) (conflicts []c
 		}
 	}
 	return conflicts, nulls
-}
-
-// locate follows a path as the server writes it, such as
-// .spec.containers[name="app"].image. The server does not quote keys that hold
-// dots, so only the object can tell where one ends. Whole is false if the object lacks part of the path.
-func locate(fields map[string]any, text string) (path fieldpath.Path, value any, whole bool) {
-	value, text = fields, "."+strings.TrimPrefix(text, ".")
-	for text != "" {
-		var step fieldpath.Step
-		var next any
-		length := 0
-		switch current := value.(type) {
-		case map[string]any:
-			for key, child := range current {
-				rest, ok := strings.CutPrefix(text, "."+key)
-				if ok && len(key) >= length && (rest == "" || rest[0] == '.' || rest[0] == '[') {
-					step, next, length = fieldpath.Step{Key: key}, child, len(key)+1
-				}
-			}
-		case []any:
-			selector, _, _ := strings.Cut(strings.TrimPrefix(text, "["), "]")
-			for i, item := range slices.Backward(current) {
-				if selector == strconv.Itoa(i) || hasKeys(item, selector) {
-					step, next, length = fieldpath.ItemStep(item, i), item, min(len(selector)+2, len(text))
-				}
-			}
-		}
-		if length == 0 {
-			return path, value, false
-		}
-		path, value, text = path.With(step), next, text[length:]
-	}
-	return path, value, true
-}
-
-// hasKeys matches a selector such as port=80,protocol="TCP". A key that the server defaulted may be missing.
-func hasKeys(item any, selector string) bool {
-	fields, _ := item.(map[string]any)
-	matches := false
-	for term := range strings.SplitSeq(selector, ",") {
-		key, text, _ := strings.Cut(term, "=")
-		if value, present := fields[key]; present {
-			if matches = fmt.Sprint(value) == strings.Trim(text, `"`); !matches {
-				return false
-			}
-		}
-	}
-	return matches
 }

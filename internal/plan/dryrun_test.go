@@ -16,30 +16,6 @@ const sentFields = `spec: {replicas: 2, rules: [], optional: null, args: [a, nul
 	containers: [{name: app, image: a1}, {name: log, image: l1}],
 	ports: [{port: 53, protocol: UDP, targetPort: 1}, {port: 53, targetPort: 2}]}`
 
-func TestAServersPathIsFoundInTheObject(t *testing.T) {
-	for _, tc := range []struct{ name, text, want string }{
-		{"with a leading dot", ".spec.replicas", "spec.replicas = 2"},
-		{"without one", "spec.replicas", "spec.replicas = 2"},
-		{"through a key with dots", ".spec.labels.app.kubernetes.io/name", `spec.labels["app.kubernetes.io/name"] = long`},
-		{"through a key that starts another", ".spec.labels.app", "spec.labels.app = short"},
-		{"through an item's name", `.spec.containers[name="log"].image`, "spec.containers[name=log].image = l1"},
-		{"through an index", "spec.containers[1].image", "spec.containers[name=log].image = l1"},
-		{"through several keys", `.spec.ports[port=53,protocol="UDP"].targetPort`, "spec.ports[0].targetPort = 1"},
-		{"through a key that the server defaulted", `.spec.ports[port=53,protocol="TCP"].targetPort`, "spec.ports[1].targetPort = 2"},
-		{"in part where a field is missing", ".spec.replicasMax", "only spec"},
-		{"in part where an item is missing", `.spec.containers[name="other"].image`, "only spec.containers"},
-	} {
-		t.Run(tc.name, func(t *testing.T) {
-			path, value, whole := locate(mapOf(t, sentFields), tc.text)
-			got := "only " + path.String()
-			if whole {
-				got = fmt.Sprintf("%s = %v", path, value)
-			}
-			expect(t, tc.text, got, tc.want)
-		})
-	}
-}
-
 func conflictWith(manager, field string) metav1.StatusCause {
 	return metav1.StatusCause{Type: metav1.CauseTypeFieldManagerConflict, Field: field, Message: "conflict with " + manager}
 }

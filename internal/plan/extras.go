@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	fieldset "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -27,13 +27,6 @@ const leftByPrefix = "kdeploy-left-by-"
 type Extra struct {
 	report.Field
 	By string
-}
-
-// candidate may be an extra, or hold some.
-type candidate struct {
-	leftover
-	value any
-	by    string
 }
 
 func setsExtras(manager string, adopting bool) bool {
@@ -78,22 +71,22 @@ func (p *Planner) decideWithExtras(ctx context.Context, step *Step) error {
 		step.Warning = strings.TrimPrefix(step.Warning+"; objects that allow no dry run are checked for extras only after their adoption", "; ")
 		return nil
 	case failsValidation(err):
-		candidates = slices.DeleteFunc(candidates, func(c candidate) bool {
-			alone, err := p.tryWithout(ctx, step, step.Live, []candidate{c})
+		candidates = slices.DeleteFunc(candidates, func(c fields.Found) bool {
+			alone, err := p.tryWithout(ctx, step, step.Live, []fields.Found{c})
 			return err == nil && len(alone) == 0
 		})
 		fallthrough
 	case err != nil:
 		for _, c := range candidates {
-			changes = append(changes, fieldpath.Change{Path: c.path, Old: c.value})
+			changes = append(changes, fieldpath.Change{Path: c.Path, Old: c.Value})
 		}
 	}
-	var confirmed []candidate
+	var confirmed []fields.Found
 	for _, change := range changes {
-		causes := slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool { return !c.path.MayOverlap(change.Path) })
+		causes := slices.DeleteFunc(slices.Clone(candidates), func(c fields.Found) bool { return !c.Path.MayOverlap(change.Path) })
 		field := p.field(step, change)
 		if len(causes) > 0 && !slices.ContainsFunc(step.Fields, func(planned report.Field) bool { return planned.Path == field.Path }) {
-			step.Extras, confirmed = append(step.Extras, Extra{field, strings.TrimPrefix(causes[0].by, leftByPrefix)}), append(confirmed, causes...)
+			step.Extras, confirmed = append(step.Extras, Extra{field, strings.TrimPrefix(causes[0].Manager, leftByPrefix)}), append(confirmed, causes...)
 		}
 	}
 	switch {
@@ -123,7 +116,7 @@ func (p *Planner) decideWithExtras(ctx context.Context, step *Step) error {
 }
 
 // tryWithout returns what the candidates' removal would change in base, which is the live object now or after the apply.
-func (p *Planner) tryWithout(ctx context.Context, step *Step, base *unstructured.Unstructured, candidates []candidate) ([]fieldpath.Change, error) {
+func (p *Planner) tryWithout(ctx context.Context, step *Step, base *unstructured.Unstructured, candidates []fields.Found) ([]fieldpath.Change, error) {
 	result, err := p.Client.DryRunUpdate(ctx, step.Live, withoutCandidates(base, candidates))
 	if err != nil {
 		return nil, err
@@ -131,105 +124,49 @@ func (p *Planner) tryWithout(ctx context.Context, step *Step, base *unstructured
 	return slices.DeleteFunc(fieldpath.Diff(diffable(step, base), diffable(step, result)), func(c fieldpath.Change) bool { return c.Old == nil }), nil
 }
 
-func withoutCandidates(live *unstructured.Unstructured, candidates []candidate) *unstructured.Unstructured {
-	var strip func(at fieldpath.Path, value any) any
-	stays := func(at fieldpath.Path) bool {
-		return !slices.ContainsFunc(candidates, func(c candidate) bool { return slices.Equal(c.path, at) })
-	}
-	strip = func(at fieldpath.Path, value any) any {
-		switch value := value.(type) {
-		case map[string]any:
-			fields := map[string]any{}
-			for key, child := range value {
-				if stays(at.Key(key)) {
-					fields[key] = strip(at.Key(key), child)
-				}
+func withoutCandidates(live *unstructured.Unstructured, candidates []fields.Found) *unstructured.Unstructured {
+	content := live.DeepCopy().Object
+	for _, c := range slices.Backward(candidates) { // so that a list's indexes hold
+		content = fields.Rewrite(content, content, c.Path, func(at fieldpath.Path, value, _ any) any {
+			if slices.Equal(at, c.Path) { // the path also selects other items of that name
+				return nil
 			}
-			return fields
-		case []any:
-			items := []any{}
-			for i, item := range value {
-				if stays(at.Item(item, i)) {
-					items = append(items, strip(at.Item(item, i), item))
-				}
-			}
-			return items
-		default:
 			return value
-		}
+		})
 	}
-	fields, _ := strip(nil, live.Object).(map[string]any)
-	return &unstructured.Unstructured{Object: fields}
+	return &unstructured.Unstructured{Object: content}
 }
 
-func findCandidates(step *Step) (found []candidate) {
-	mayHave := false
-	for manager := range managedFields(step.Live) {
-		mayHave = mayHave || setsExtras(manager, step.Entry.Adopting)
-	}
-	if !mayHave {
+// findCandidates returns the fields that may be extras, or hold some.
+func findCandidates(step *Step) []fields.Found {
+	isSuspect := func(manager string) bool { return setsExtras(manager, step.Entry.Adopting) }
+	if !fields.HasManager(step.Live, isSuspect) {
 		return nil
 	}
-	entries := step.Live.GetManagedFields()
-	isSuspect := func(entry metav1.ManagedFieldsEntry) bool { return setsExtras(entry.Manager, step.Entry.Adopting) }
 	marks := slices.Concat(step.Object.Ignored, step.Object.Hidden)
-
-	// In a position here, ours is what the suspects own.
-	var visit func(got, want any, parent position, into fieldpath.Step, element fieldset.PathElement)
-	descend := func(got, want any, at position) {
-		wantMap, _ := want.(map[string]any)
-		wantList, _ := want.([]any)
-		switch got := got.(type) {
-		case map[string]any:
-			for _, key := range slices.Sorted(maps.Keys(got)) {
-				visit(got[key], wantMap[key], at, fieldpath.Step{Key: key}, fieldset.FieldNameElement(key))
-			}
-		case []any:
-			for j, item := range got {
-				element, declared := itemElement(at.ours, item), any(nil)
-				if i := slices.IndexFunc(wantList, func(wanted any) bool { return selectsItem(element, wanted) }); i >= 0 {
-					declared = wantList[i]
-				}
-				visit(item, declared, at, fieldpath.ItemStep(item, j), element)
-			}
-		}
+	skip := func(at fieldpath.Path, value any) bool {
+		return isBookkeeping(at, value) || slices.ContainsFunc(marks, func(mark object.Mark) bool { return mark.Path.Covers(at) })
 	}
-	visit = func(got, want any, parent position, into fieldpath.Step, element fieldset.PathElement) {
-		at := parent.descend(into, element)
-		if !parent.ours.Members.Has(element) && at.ours.Empty() || isBookkeeping(at.path, got) ||
-			slices.ContainsFunc(marks, func(mark object.Mark) bool { return mark.Path.Covers(at.path) }) {
-			return
-		}
-		_, isList := got.([]any)
-		hasOwnParts := isList || slices.Contains([]string{"metadata", "labels", "annotations", "data"}, into.Key) ||
-			slices.ContainsFunc(marks, func(mark object.Mark) bool { return mark.Path.MayOverlap(at.path) })
-		switch {
-		case !at.ours.Empty() && (want != nil || hasOwnParts || !at.theirs.Empty()):
-			descend(got, want, at)
-		case want == nil && !parent.theirs.Members.Has(element) && at.theirs.Empty() && !isEmpty(got):
-			owner := entries[slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return isSuspect(entry) && owns(entry, at.key) })]
-			found = append(found, candidate{at.leftover, got, owner.Manager})
-		}
+	split := func(at fieldpath.Path) bool {
+		return slices.Contains([]string{"metadata", "labels", "annotations", "data"}, at[len(at)-1].Key) ||
+			slices.ContainsFunc(marks, func(mark object.Mark) bool { return mark.Path.MayOverlap(at) })
 	}
-	descend(step.Live.Object, step.manifest.Object, position{
-		shape: &fieldset.Set{}, ours: unionOf(entries, isSuspect), theirs: unionOf(entries, func(entry metav1.ManagedFieldsEntry) bool { return !isSuspect(entry) }),
-	})
-	return found
+	return fields.Undeclared(step.Live, step.manifest, isSuspect, skip, split)
 }
 
 // formerManagers are the entries that keep the extras known once an adoption has removed those who set them.
-func formerManagers(step *Step, extras []candidate) (entries []metav1.ManagedFieldsEntry) {
+func formerManagers(step *Step, extras []fields.Found) (entries []metav1.ManagedFieldsEntry) {
 	for _, entry := range step.Live.GetManagedFields() {
 		keys := &fieldset.Set{}
 		for _, extra := range extras {
-			if extra.by == entry.Manager {
-				keys.Insert(extra.key)
+			if extra.Manager == entry.Manager {
+				keys.Insert(extra.Key)
 			}
 		}
-		all := FieldsOf(entry)
+		all := fields.Of(entry)
 		if kept := all.Difference(all.RecursiveDifference(keys)); step.Entry.Adopting && entry.Subresource == "" && !kept.Empty() {
 			entry.Manager, entry.Operation = leftByPrefix+strings.TrimPrefix(entry.Manager, leftByPrefix), metav1.ManagedFieldsOperationUpdate
-			entries = append(entries, withFields(entry, kept))
+			entries = append(entries, fields.With(entry, kept))
 		}
 	}
 	return entries

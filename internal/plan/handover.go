@@ -11,12 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	fieldset "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 // A server-side apply removes only what its manager owns, so it cannot make a change that excludes a default or
 // somebody else's field. Nor does it work on an object that does not fit the API version of one of its managers.
-// A handover mends both: it rewrites the object's managedFields, and nothing else, so that the apply succeeds.
+// A handover repairs both: it rewrites the object's managedFields, and nothing else, so that the apply succeeds.
 // A dry run cannot follow another, so the plan predicts the result of the two and has the server check that.
 
 var (
@@ -28,7 +29,8 @@ var (
 // handoverMayHelp reports whether the cause of a failed dry run can lie in the live object's managedFields.
 func (p *Planner) handoverMayHelp(ctx context.Context, step *Step, err error) bool {
 	if kube.IsSchemaMismatch(err) {
-		return hasOtherVersions(step.Live) && !strings.Contains(err.Error(), "typed patch object")
+		inOtherVersion := func(entry fields.Entry) bool { return entry.APIVersion != step.Live.GetAPIVersion() }
+		return slices.ContainsFunc(step.Live.GetManagedFields(), inOtherVersion) && !strings.Contains(err.Error(), "typed patch object")
 	}
 	return failsValidation(err) && !immutableWords.MatchString(refusedFields(err)) && !failsValidation(p.checkCreate(ctx, step))
 }
@@ -38,11 +40,11 @@ func (p *Planner) handoverMayHelp(ctx context.Context, step *Step, err error) bo
 func (p *Planner) planHandover(ctx context.Context, step *Step, takeover func(conflict) bool, refusal error) (*unstructured.Unstructured, error) {
 	h := &handover{client: p.Client, step: step, entries: step.Live.GetManagedFields()}
 	if kube.IsSchemaMismatch(refusal) {
-		h.entries = atVersion(h.entries, step.Live.GetAPIVersion())
+		h.entries = fields.AtVersion(h.entries, step.Live.GetAPIVersion())
 	}
 	h.readShape(ctx)
 	result, err := h.try(ctx, nil)
-	var removed []leftover
+	var removed []fields.Field
 	if failsValidation(err) {
 		removed, result, err = h.search(ctx, err)
 	}
@@ -56,7 +58,7 @@ func (p *Planner) planHandover(ctx context.Context, step *Step, takeover func(co
 	if err := p.checkRemovable(step, h.entries, removed, takeover); err != nil {
 		return nil, err
 	}
-	entries := handOver(h.entries, step.Live.GetAPIVersion(), removed)
+	entries := fields.HandOver(h.entries, kube.Manager, step.Live.GetAPIVersion(), removed)
 	// The server looks for conflicts only once the object fits its managers' versions.
 	if conflicts := lostFields(entries, result.GetManagedFields(), step.Send); len(conflicts) > 0 && !step.Force {
 		if err := p.resolveConflicts(step, conflicts, takeover); err != nil {
@@ -68,18 +70,30 @@ func (p *Planner) planHandover(ctx context.Context, step *Step, takeover func(co
 	return result, nil
 }
 
+// lostFields lists the sent fields that an update took from other managers. An apply has those as conflicts.
+func lostFields(before, after []fields.Entry, sent *unstructured.Unstructured) (conflicts []conflict) {
+	for _, entry := range slices.DeleteFunc(slices.Clone(before), IsOurApply) {
+		for field := range fields.Lost(entry, after).All() {
+			if path, value, whole := fields.Locate(sent.Object, field.String()); whole {
+				conflicts = append(conflicts, conflict{path, value, entry.Manager, entry.Subresource != ""})
+			}
+		}
+	}
+	return conflicts
+}
+
 // checkRemovable asks the same consent for removing a field as for changing it.
-func (p *Planner) checkRemovable(step *Step, entries []metav1.ManagedFieldsEntry, removed []leftover, takeover func(conflict) bool) error {
+func (p *Planner) checkRemovable(step *Step, entries []metav1.ManagedFieldsEntry, removed []fields.Field, takeover func(conflict) bool) error {
 	var owned []string
 	for _, field := range removed {
 		for _, mark := range step.Object.Ignored {
-			if mark.Path.Covers(field.path) {
-				return finalError{fmt.Errorf("the change takes removing %s, which the transform %q leaves alone; undo the change, or narrow the transform", field.path, mark.Transform)}
+			if mark.Path.Covers(field.Path) {
+				return finalError{fmt.Errorf("the change takes removing %s, which the transform %q leaves alone; undo the change, or narrow the transform", field.Path, mark.Transform)}
 			}
 		}
 		for _, entry := range entries {
-			if owns(entry, field.key) && !isManual(entry.Manager) && !takeover(conflict{subresource: entry.Subresource != ""}) {
-				owned = append(owned, fmt.Sprintf("%s, which is managed by %q", field.path, entry.Manager))
+			if fields.Owns(entry, field) && !isManual(entry.Manager) && !takeover(conflict{subresource: entry.Subresource != ""}) {
+				owned = append(owned, fmt.Sprintf("%s, which is managed by %q", field.Path, entry.Manager))
 			}
 		}
 	}
@@ -108,21 +122,21 @@ func (h *handover) readShape(ctx context.Context) {
 	if reply, err := h.client.Apply(ctx, whole, kube.ApplyOptions{DryRun: true, Force: true, Reply: kube.Metadata}); err == nil {
 		entries = slices.Concat(entries, reply.GetManagedFields())
 	}
-	h.shape = unionOf(entries, func(metav1.ManagedFieldsEntry) bool { return true })
+	h.shape = fields.Of(entries...)
 }
 
-func (h *handover) predict(removed []leftover) (*unstructured.Unstructured, []leftover) {
-	return predictApply(h.step.Live, h.step.Send, handOver(h.entries, h.step.Live.GetAPIVersion(), removed), h.shape)
+func (h *handover) predict(removed []fields.Field) (*unstructured.Unstructured, []fields.Field) {
+	return fields.Predict(h.step.Live, h.step.Send, kube.Manager, fields.HandOver(h.entries, kube.Manager, h.step.Live.GetAPIVersion(), removed), h.shape)
 }
 
-func (h *handover) try(ctx context.Context, removed []leftover) (*unstructured.Unstructured, error) {
+func (h *handover) try(ctx context.Context, removed []fields.Field) (*unstructured.Unstructured, error) {
 	predicted, _ := h.predict(removed)
 	return h.client.DryRunUpdate(ctx, h.step.Live, predicted)
 }
 
 // search removes one leftover after another, starting next to the fields that the server refuses, until it accepts
 // the object. Then it puts back every one that can stay.
-func (h *handover) search(ctx context.Context, invalid error) (removed []leftover, result *unstructured.Unstructured, err error) {
+func (h *handover) search(ctx context.Context, invalid error) (removed []fields.Field, result *unstructured.Unstructured, err error) {
 	predicted, candidates := h.predict(nil)
 	sortByDistance(candidates, predicted, causesOf(invalid))
 	known := complaintsOf(invalid)
@@ -147,7 +161,7 @@ func (h *handover) search(ctx context.Context, invalid error) (removed []leftove
 	return nil, nil, invalid
 }
 
-func (h *handover) putBack(ctx context.Context, removed []leftover, result *unstructured.Unstructured) ([]leftover, *unstructured.Unstructured, error) {
+func (h *handover) putBack(ctx context.Context, removed []fields.Field, result *unstructured.Unstructured) ([]fields.Field, *unstructured.Unstructured, error) {
 	for i := len(removed) - 2; i >= 0; i-- { // the last one made the difference
 		fewer := slices.Delete(slices.Clone(removed), i, i+1)
 		switch kept, err := h.try(ctx, fewer); {
@@ -170,15 +184,15 @@ func complaintsOf(invalid error) []string {
 }
 
 // sortByDistance puts those leftovers first that share the longest path with a refused field.
-func sortByDistance(candidates []leftover, u *unstructured.Unstructured, causes []metav1.StatusCause) {
-	closeness := func(candidate leftover) (longest int) {
+func sortByDistance(candidates []fields.Field, u *unstructured.Unstructured, causes []metav1.StatusCause) {
+	closeness := func(candidate fields.Field) (longest int) {
 		for _, cause := range causes {
-			refused, _, _ := locate(u.Object, cause.Field)
-			for longest < len(refused) && refused[:longest+1].Covers(candidate.path) {
+			refused, _, _ := fields.Locate(u.Object, cause.Field)
+			for longest < len(refused) && refused[:longest+1].Covers(candidate.Path) {
 				longest++
 			}
 		}
 		return longest
 	}
-	slices.SortStableFunc(candidates, func(a, b leftover) int { return closeness(b) - closeness(a) })
+	slices.SortStableFunc(candidates, func(a, b fields.Field) int { return closeness(b) - closeness(a) })
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -158,7 +159,7 @@ func (n narrowing) harmTo(ctx context.Context, resource *unstructured.Unstructur
 	remaining := resource.Object
 	for _, field := range slices.Backward(step.Fields) { // so that a list's indexes hold
 		if path, err := fieldpath.Parse(field.Path); err == nil && field.New == nil {
-			remaining = without(remaining, path)
+			remaining = fields.Without(remaining, path)
 		}
 	}
 	lost, _ = n.change.Check(ctx, &unstructured.Unstructured{Object: remaining})

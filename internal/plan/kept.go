@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/kdeploy/kdeploy/internal/fields"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
@@ -36,12 +38,12 @@ func headlessError(live *unstructured.Unstructured) error {
 }
 
 // withResets spells out the values that a new object would get.
-func withResets(id object.ID, fields map[string]any, live *unstructured.Unstructured) map[string]any {
+func withResets(id object.ID, body map[string]any, live *unstructured.Unstructured) map[string]any {
 	set := func(text string, keys ...string) {
-		fields = rewrite(fields, fields, pathOf(keys), func(fieldpath.Path, any, any) any { return text })
+		body = fields.Rewrite(body, body, pathOf(keys), func(fieldpath.Path, any, any) any { return text })
 	}
-	if policy := []string{"spec", "ipFamilyPolicy"}; id.Is("", "Service") && textAt(fields, policy...) == "" {
-		families, _, _ := unstructured.NestedSlice(fields, "spec", "ipFamilies")
+	if policy := []string{"spec", "ipFamilyPolicy"}; id.Is("", "Service") && textAt(body, policy...) == "" {
+		families, _, _ := unstructured.NestedSlice(body, "spec", "ipFamilies")
 		// A headless Service without a selector has another default.
 		hasAddress := !slices.Contains([]string{"", corev1.ClusterIPNone}, textAt(live.Object, "spec", "clusterIP"))
 		if hasAddress && len(families) < 2 && strings.HasSuffix(textAt(live.Object, policy...), "DualStack") && wasDeclared(live, policy...) {
@@ -51,19 +53,19 @@ func withResets(id object.ID, fields map[string]any, live *unstructured.Unstruct
 	if pod := id.PodSpecKeys(); pod != nil {
 		// The server fills in each of these two from the other.
 		name, alias := slices.Concat(pod, []string{"serviceAccountName"}), slices.Concat(pod, []string{"serviceAccount"})
-		want, got := cmp.Or(textAt(fields, name...), textAt(fields, alias...)), textAt(live.Object, name...)
+		want, got := cmp.Or(textAt(body, name...), textAt(body, alias...)), textAt(live.Object, name...)
 		differs := cmp.Or(want, "default") != cmp.Or(got, "default")
-		if differs && textAt(fields, name...) == "" && (want != "" || wasDeclared(live, name...) || wasDeclared(live, alias...)) {
+		if differs && textAt(body, name...) == "" && (want != "" || wasDeclared(live, name...) || wasDeclared(live, alias...)) {
 			set(want, name...)
 			set(want, alias...)
 		}
 	}
-	return fields
+	return body
 }
 
 // wasDeclared reports whether our last apply set the field, and nobody else has set it too.
 func wasDeclared(live *unstructured.Unstructured, keys ...string) bool {
-	ours, theirs := ownersOf(live, pathOf(keys))
+	ours, theirs := fields.Owners(live, kube.Manager, pathOf(keys))
 	return ours && !theirs
 }
 

@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -96,22 +98,22 @@ func foldStringData(secret map[string]any) {
 
 // diffable returns the part of a live object in which a difference counts.
 func diffable(step *Step, live *unstructured.Unstructured) map[string]any {
-	fields := maps.Clone(live.Object)
-	if isEmpty(step.manifest.Object["status"]) {
-		delete(fields, "status")
+	content := maps.Clone(live.Object)
+	if fields.IsEmpty(step.manifest.Object["status"]) {
+		delete(content, "status")
 	}
 	for _, mark := range slices.Concat(step.Object.Ignored, step.Object.Hidden) {
-		fields = without(fields, mark.Path)
+		content = fields.Without(content, mark.Path)
 	}
-	metadata := withoutServerFields(fields["metadata"])
+	metadata := withoutServerFields(content["metadata"])
 	for _, key := range []string{"labels", "annotations"} {
 		// An empty map, so that adding the first key is reported as that key and not as the whole map.
 		if metadata[key] == nil {
 			metadata[key] = map[string]any{}
 		}
 	}
-	fields["metadata"] = metadata
-	return fields
+	content["metadata"] = metadata
+	return content
 }
 
 // liveDigest covers a live object. For a CRD it uses the generation, which changes with the spec.
@@ -134,15 +136,15 @@ func (p *Planner) MarkApplied(step *Step, live *unstructured.Unstructured) {
 	entry.SecretPaths = p.secretPaths(step)
 	entry.UID, entry.ManifestDigest, entry.LiveDigest = live.GetUID(), step.digest, p.liveDigest(step, live)
 	for _, mark := range step.Object.Adjusted {
-		rewrite(step.manifest.Object, live.Object, mark.Path, func(at fieldpath.Path, want, got any) any {
-			if !equal(want, got) {
+		fields.Rewrite(step.manifest.Object, live.Object, mark.Path, func(at fieldpath.Path, want, got any) any {
+			if !reflect.DeepEqual(want, got) {
 				entry.Adjusted = with(entry.Adjusted, at.String(), p.digestOf(want, got))
 			}
 			return want
 		})
 	}
 	for _, path := range sharedLists(entry.ID) {
-		rewrite(step.manifest.Object, step.manifest.Object, path, func(at fieldpath.Path, want, _ any) any {
+		fields.Rewrite(step.manifest.Object, step.manifest.Object, path, func(at fieldpath.Path, want, _ any) any {
 			items, _ := want.([]any)
 			for _, item := range items {
 				entry.Items = append(entry.Items, p.digestOf(at.String(), item))

@@ -1,11 +1,12 @@
 package plan
 
 import (
+	"reflect"
 	"slices"
-	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -15,11 +16,11 @@ import (
 // updateBody returns what to apply to an existing object: the manifest, with the live values of ignored and
 // adjusted fields. Hidden lists the differences that this keeps out of the diff.
 func (p *Planner) updateBody(step *Step, live *unstructured.Unstructured) (send *unstructured.Unstructured, hidden []report.Field) {
-	fields, carried := step.manifest.Object, false
+	body, carried := step.manifest.Object, false
 	carry := func(mark object.Mark, at fieldpath.Path, want, got any) any {
-		if !equal(want, got) {
+		if !reflect.DeepEqual(want, got) {
 			carried = true
-			for _, change := range declaredChanges(at, got, want) {
+			for _, change := range fields.DeclaredChanges(at, got, want) {
 				field := p.field(step, change)
 				field.Transform = mark.Transform
 				hidden = append(hidden, field)
@@ -29,7 +30,7 @@ func (p *Planner) updateBody(step *Step, live *unstructured.Unstructured) (send 
 	}
 
 	for _, mark := range step.Object.Adjusted {
-		fields = rewrite(fields, live.Object, mark.Path, func(at fieldpath.Path, want, got any) any {
+		body = fields.Rewrite(body, live.Object, mark.Path, func(at fieldpath.Path, want, got any) any {
 			if recorded, ok := step.Entry.Adjusted[at.String()]; ok && recorded == p.digestOf(want, got) {
 				return carry(mark, at, want, got)
 			}
@@ -37,17 +38,17 @@ func (p *Planner) updateBody(step *Step, live *unstructured.Unstructured) (send 
 		})
 	}
 	for _, path := range sharedLists(step.Entry.ID) {
-		fields = rewrite(fields, live.Object, path, func(at fieldpath.Path, want, got any) any {
+		body = fields.Rewrite(body, live.Object, path, func(at fieldpath.Path, want, got any) any {
 			merged := p.withOthersItems(step, at, want, got)
-			carried = carried || !equal(want, merged)
+			carried = carried || !reflect.DeepEqual(want, merged)
 			return merged
 		})
 	}
 	for _, mark := range step.Object.Ignored {
-		fields = rewrite(fields, live.Object, mark.Path, func(at fieldpath.Path, want, got any) any {
+		body = fields.Rewrite(body, live.Object, mark.Path, func(at fieldpath.Path, want, got any) any {
 			carry(mark, at, want, got)
 			// A field that only we own must still be sent, or the server resets it, for example replicas to 1.
-			if ours, theirs := ownersOf(live, at); theirs && !ours {
+			if ours, theirs := fields.Owners(live, kube.Manager, at); theirs && !ours {
 				return nil
 			}
 			carried = carried || got != nil
@@ -55,28 +56,18 @@ func (p *Planner) updateBody(step *Step, live *unstructured.Unstructured) (send 
 		})
 	}
 
-	fields = withResets(step.Entry.ID, fields, live)
+	body = withResets(step.Entry.ID, body, live)
 
-	fields = rewrite(fields, fields, fieldpath.Path{}.Key("metadata"), func(_ fieldpath.Path, metadata, _ any) any {
+	body = fields.Rewrite(body, body, fieldpath.Path{}.Key("metadata"), func(_ fieldpath.Path, metadata, _ any) any {
 		return withoutServerFields(metadata)
 	})
-	send = &unstructured.Unstructured{Object: fields}
+	send = &unstructured.Unstructured{Object: body}
 	send.SetLabels(with(send.GetLabels(), kube.OwnerLabel, p.Deployment))
 	if carried {
 		// Without this, a value that changed since it was read would be set back.
 		send.SetResourceVersion(live.GetResourceVersion())
 	}
 	return send, hidden
-}
-
-// declaredChanges lists where a live value differs from a declared one, leaving out what was never declared.
-func declaredChanges(at fieldpath.Path, got, want any) []fieldpath.Change {
-	const key = ""
-	changes := fieldpath.Diff(map[string]any{key: got}, map[string]any{key: overlay(got, want, nil)})
-	for i := range changes {
-		changes[i].Path = slices.Concat(at, changes[i].Path[1:])
-	}
-	return changes
 }
 
 // sharedLists are the lists that platforms add to, and that the server can only replace whole.
@@ -96,7 +87,7 @@ func (p *Planner) withOthersItems(step *Step, at fieldpath.Path, want, got any) 
 	declared, _ := want.([]any)
 	live, _ := got.([]any)
 	has := func(list []any, item any) bool {
-		return slices.ContainsFunc(list, func(other any) bool { return equal(item, other) })
+		return slices.ContainsFunc(list, func(other any) bool { return reflect.DeepEqual(item, other) })
 	}
 	wasOurs := func(item any) bool { return slices.Contains(step.Entry.Items, p.digestOf(at.String(), item)) }
 	// An expression that has replaced ours for the same key is drift, not somebody's addition.
@@ -124,34 +115,24 @@ func (p *Planner) withOthersItems(step *Step, at fieldpath.Path, want, got any) 
 	return merged
 }
 
-// ownersOf says who owns exactly that field. Inside an atomic list or map, nobody does.
-func ownersOf(live *unstructured.Unstructured, at fieldpath.Path) (ours, theirs bool) {
-	for manager, owned := range managedFields(live) {
-		for _, step := range at {
-			key := "f:" + step.Key
-			if step.Kind != fieldpath.Field {
-				key = `k:{"name":` + strconv.Quote(step.Key) + "}"
-			}
-			owned, _ = owned[key].(map[string]any)
-		}
-		ours = ours || owned != nil && manager == kube.Manager
-		theirs = theirs || owned != nil && manager != kube.Manager
+// planLocally estimates the change where no dry run is possible.
+func (p *Planner) planLocally(step *Step, reason string) {
+	step.Verified, step.Reason = false, reason
+	if step.Live == nil {
+		step.Action, step.Send = report.Create, step.manifest
+		return
 	}
-	return ours, theirs
+	step.Send, step.Hidden = p.updateBody(step, step.Live)
+	p.classify(step, p.LocalChanges(step))
+	// An estimate of "same" is not trusted when the run writes, or when the manifest has changed.
+	if step.Action == report.Same && (p.Writing || step.Entry.ManifestDigest != "" && step.Entry.ManifestDigest != step.digest) {
+		step.Action = report.Update
+	}
 }
 
-// managedFields yields each entry's manager, and its fields as the server writes them.
-func managedFields(live *unstructured.Unstructured) func(func(string, map[string]any) bool) {
-	value, _, _ := unstructured.NestedFieldNoCopy(live.Object, "metadata", "managedFields")
-	entries, _ := value.([]any)
-	return func(yield func(string, map[string]any) bool) {
-		for _, item := range entries {
-			entry, _ := item.(map[string]any)
-			manager, _ := entry["manager"].(string)
-			fields, _ := entry["fieldsV1"].(map[string]any)
-			if !yield(manager, fields) {
-				return
-			}
-		}
-	}
+// LocalChanges depend on nothing but the manifest and the live object, unlike those of a dry run.
+// Saved plans hold a digest of them, so the result for a given input must never change.
+func (p *Planner) LocalChanges(step *Step) []fieldpath.Change {
+	send, _ := p.updateBody(step, step.Live)
+	return fieldpath.Diff(diffable(step, step.Live), diffable(step, fields.Estimate(step.Live, send, kube.Manager)))
 }

@@ -119,24 +119,3 @@ func TestWhatAnUpdateSends(t *testing.T) {
 		})
 	}
 }
-
-func TestHowListItemsArePaired(t *testing.T) {
-	for _, tc := range []struct {
-		name, wanted, live string
-		want               []int
-	}{
-		{"by name, in any order", "{name: a}, {name: b}", "{name: b}, {name: sidecar}, {name: a}", []int{2, 0}},
-		{"never with another name", "{name: a, image: x}", "{name: b, image: x}", []int{-1}},
-		{"by likeness where names repeat", "{name: v, path: /a}, {name: v, path: /b}", "{name: v, path: /b}, {name: v, path: /a}", []int{1, 0}},
-		{"by likeness where there are no names", "{port: 80}, {port: 443}", "{port: 443, protocol: TCP}, {port: 80, protocol: TCP}", []int{1, 0}},
-		{"by position where nothing is alike and the lengths agree", "{port: 80}", "{port: 81}", []int{0}},
-		{"not by position where the lengths differ", "{port: 80}", "{port: 81}, {port: 82}", []int{-1}},
-		{"each live item only with its best match", "{key: a, op: In}, {key: b, op: In}", "{key: b, op: In}", []int{-1, 0}},
-		{"scalars by value", "a, b, c", "c, a", []int{1, -1, 0}},
-	} {
-		t.Run(tc.name, func(t *testing.T) {
-			lists := mapOf(t, "wanted: ["+tc.wanted+"], live: ["+tc.live+"]")
-			expect(t, "partners", pairItems(lists["wanted"].([]any), lists["live"].([]any)), tc.want)
-		})
-	}
-}

@@ -1,6 +1,8 @@
-package plan
+package fields
 
-import "testing"
+import (
+	"testing"
+)
 
 func TestAnApplyIsEstimatedWithoutTheServer(t *testing.T) {
 	for _, tc := range []struct{ name, live, wanted, owned, want string }{
@@ -21,7 +23,7 @@ func TestAnApplyIsEstimatedWithoutTheServer(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			live := mapOf(t, tc.live)
-			expect[any](t, "result", overlay(live, mapOf(t, tc.wanted), mapOf(t, tc.owned)), mapOf(t, tc.want))
+			expect[any](t, "result", overlay(live, mapOf(t, tc.wanted), ownershipOf(applied(t, "us", tc.owned))), mapOf(t, tc.want))
 			expect(t, "live object afterwards", live, mapOf(t, tc.live))
 		})
 	}

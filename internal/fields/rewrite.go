@@ -1,8 +1,7 @@
-package plan
+package fields
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -11,15 +10,16 @@ import (
 // valuePicker chooses a field's value, given the wanted and the live one. Nil means absent.
 type valuePicker func(at fieldpath.Path, want, got any) any
 
-// rewrite returns want with the fields that pattern selects replaced by what choose returns. It
-// changes neither argument. List items that live lacks stay as they are.
-func rewrite(want, live map[string]any, pattern fieldpath.Path, choose valuePicker) map[string]any {
+// Rewrite returns want with the fields that pattern selects replaced by what choose returns.
+// List items that live lacks stay as they are.
+func Rewrite(want, live map[string]any, pattern fieldpath.Path, choose valuePicker) map[string]any {
 	result, _ := rewriteAt(want, live, nil, pattern, choose).(map[string]any)
 	return result
 }
 
-func without(fields map[string]any, pattern fieldpath.Path) map[string]any {
-	return rewrite(fields, fields, pattern, func(fieldpath.Path, any, any) any { return nil })
+// Without returns an object without the fields that pattern selects.
+func Without(fields map[string]any, pattern fieldpath.Path) map[string]any {
+	return Rewrite(fields, fields, pattern, func(fieldpath.Path, any, any) any { return nil })
 }
 
 func rewriteAt(want, got any, at, rest fieldpath.Path, choose valuePicker) any {
@@ -80,58 +80,8 @@ func rewriteItems(want, got []any, at, rest fieldpath.Path, choose valuePicker) 
 	return result
 }
 
-// pairItems finds each wanted item's place in the live list, or -1. Items pair by
-// name; where names are missing or repeat, with the item that is most alike.
-func pairItems(want, got []any) []int {
-	similarity := func(i, j int) int {
-		a, b := fieldpath.ItemStep(want[i], i), fieldpath.ItemStep(got[j], j)
-		if a.Kind != b.Kind || a.Key != b.Key {
-			return 0
-		}
-		score := 2 * sharedFields(want[i], got[j])
-		if i == j && (score > 0 || len(want) == len(got)) {
-			score++
-		}
-		return score
-	}
-	best := func(n int, score func(int) int) int {
-		winner, top := -1, 0
-		for k := range n {
-			if s := score(k); s > top {
-				winner, top = k, s
-			}
-		}
-		return winner
-	}
-	partners := make([]int, len(want))
-	for i := range want {
-		j := best(len(got), func(j int) int { return similarity(i, j) })
-		if j >= 0 && best(len(want), func(k int) int { return similarity(k, j) }) != i {
-			j = -1
-		}
-		partners[i] = j
-	}
-	return partners
-}
-
-func sharedFields(a, b any) int {
-	left, isMap := a.(map[string]any)
-	right, _ := b.(map[string]any)
-	if !isMap && equal(a, b) {
-		return 1
-	}
-	count := 0
-	for key, value := range left {
-		if equal(value, right[key]) {
-			count++
-		}
-	}
-	return count
-}
-
-func equal(a, b any) bool { return reflect.DeepEqual(a, b) }
-
-func isEmpty(value any) bool {
+// IsEmpty is true of null, and of an empty text, map or list.
+func IsEmpty(value any) bool {
 	switch value := value.(type) {
 	case map[string]any:
 		return len(value) == 0
