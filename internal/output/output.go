@@ -23,13 +23,13 @@ type Secret struct{ Value any }
 // Unavailable stands for a value that cannot be used, and says why.
 type Unavailable struct{ Err error }
 
-// ErrPending is the reason for a value that the run has yet to make.
+// ErrPending says that the run has not produced a value yet.
 var ErrPending = errors.New("it is not known yet")
 
-// Pending is such a value.
+// Pending stands for a value that the run has not produced yet.
 func Pending() Unavailable { return Unavailable{ErrPending} }
 
-// Table is the outputs of all sources. Those of a source that is not in it are pending.
+// Table holds the outputs of all sources. A source's outputs are pending until they are set.
 // The zero value is ready to use, and safe for concurrent use.
 type Table struct {
 	mu      sync.Mutex
@@ -44,7 +44,7 @@ type entry struct {
 // Set makes a source's outputs known.
 func (t *Table) Set(source string, values Values) { t.put(source, entry{values: values}) }
 
-// Expect makes a source's outputs pending. Unless values is nil, it has the names that they will have.
+// Expect makes a source's outputs pending. If values is not nil, its keys are the names that they will have.
 func (t *Table) Expect(source string, values Values) { t.put(source, entry{values, true}) }
 
 // IsPending reports whether none of a source's outputs can be used yet.
@@ -64,7 +64,7 @@ func (t *Table) put(source string, e entry) {
 	t.sources[source] = e
 }
 
-// get follows a name such as infra.roles.app. What lies inside a secret is secret.
+// get follows a name such as infra.roles.app. Any part of a secret is secret.
 func (t *Table) get(name string) (any, error) {
 	source, rest, _ := strings.Cut(name, ".")
 	t.mu.Lock()
@@ -119,15 +119,15 @@ func unknownName(parent, name string, fields map[string]any, secret bool) error 
 	return fmt.Errorf("%s has no output %q; %s", parent, name, advice)
 }
 
-// Map copies a value, and replaces each Secret and each Unavailable in it by what convert makes of it.
+// Map copies a value, and replaces each Secret and each Unavailable in it with the result of convert, in key order.
 func Map(value any, convert func(marked any) any) any {
 	switch v := value.(type) {
 	case Secret, Unavailable:
 		return convert(v)
 	case map[string]any:
 		fields := make(map[string]any, len(v))
-		for key, field := range v {
-			fields[key] = Map(field, convert)
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			fields[key] = Map(v[key], convert)
 		}
 		return fields
 	case []any:
@@ -147,11 +147,13 @@ func Reveal(value any) (plain any, secrets []string, err error) {
 	convert = func(marked any) any {
 		secret, ok := marked.(Secret)
 		if !ok {
-			err = marked.(Unavailable).Err
+			if err == nil || errors.Is(err, ErrPending) { // waiting cannot repair another failure, so report that one
+				err = marked.(Unavailable).Err
+			}
 			return nil
 		}
 		inner := Map(secret.Value, convert)
-		// The empty text makes even a secret true count as one.
+		// The empty text keeps secrets from being nil for a secret that has no text to mask, such as true.
 		secrets = appendTexts(append(secrets, ""), inner)
 		return inner
 	}
@@ -160,8 +162,10 @@ func Reveal(value any) (plain any, secrets []string, err error) {
 }
 
 func appendTexts(texts []string, value any) []string {
-	switch value.(type) {
+	switch value := value.(type) {
 	case nil, bool:
+	case float64: // a large one is printed as 1.2e+11 by a template, and in full by JSON
+		texts = append(texts, fmt.Sprint(value), strconv.FormatFloat(value, 'f', -1, 64))
 	case map[string]any, []any:
 		for _, child := range childrenOf(value) {
 			texts = appendTexts(texts, child)

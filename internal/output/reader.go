@@ -26,15 +26,17 @@ type Reader struct {
 
 // Use is what a Reader was asked for.
 type Use struct {
-	// Sources are those whose outputs were used, and Pending those of them that gave a Placeholder.
-	Sources, Pending []string
+	// Sources lists the sources whose outputs were asked for.
+	Sources []string
+	// Pending lists the sources for which a Placeholder was returned.
+	Pending []string
 	// Secrets is nil unless a secret was used.
 	Secrets []string
-	// Failed says that an output is unknown or unavailable for good.
+	// Failed says that an output does not exist, or is unavailable and not merely pending.
 	Failed bool
 }
 
-// Reader adds the secrets that it hands out to mask. A nil table has only pending outputs.
+// Reader returns a reader that adds each secret that it returns to mask. A nil table has only pending outputs.
 func (t *Table) Reader(mask *redact.Mask) *Reader {
 	if t == nil {
 		t = &Table{}

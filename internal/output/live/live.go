@@ -25,11 +25,13 @@ import (
 // missingError says what an output still lacks.
 type missingError struct{ error }
 
+func (e missingError) Unwrap() error { return e.error }
+
 // Reader reads a source's outputs.
 type Reader struct {
 	Client *kube.Client
 	Source config.Source
-	// SecretPaths says where an object's manifest has held a secret.
+	// SecretPaths returns the fields in which an object's manifest has had a secret.
 	SecretPaths func(object.ID) []string
 }
 
@@ -66,11 +68,9 @@ func (r Reader) Await(ctx context.Context, waiting func(error)) (output.Values, 
 	return values, nil
 }
 
-func (e missingError) Unwrap() error { return e.error }
-
 func (r Reader) read(ctx context.Context, name string) (any, error) {
 	client, wanted := r.Client, r.Source.Outputs[name]
-	kind, err := findKind(client.Catalog(), wanted)
+	kind, err := findKind(client.Catalog().Kinds(), wanted)
 	id := object.ID{Group: kind.Group, Kind: kind.Kind, Name: wanted.Name}
 	if served, _ := client.Catalog().Kind(kind.GroupKind()); served.Namespaced {
 		id.Namespace = cmp.Or(wanted.Namespace, r.Source.Namespace, "default")
@@ -87,10 +87,18 @@ func (r Reader) read(ctx context.Context, name string) (any, error) {
 	case u == nil:
 		return nil, missingError{fmt.Errorf("output %s: %s does not exist", name, id)}
 	}
-	if id.IsSecret() {
+	if value := valueAt(u, fieldpath.MustParse(wanted.Path), r.SecretPaths(id)); value != nil { // the config has checked the path
+		return value, nil
+	}
+	return nil, missingError{fmt.Errorf("output %s: %s has no %s", name, id, wanted.Path)}
+}
+
+// valueAt returns a field as an output, marked if it is secret. It returns nil if the field has no value yet.
+func valueAt(u *unstructured.Unstructured, path fieldpath.Path, secretPaths []string) any {
+	isSecret := object.IDOf(u).IsSecret()
+	if isSecret {
 		decodeData(u)
 	}
-	path := fieldpath.MustParse(wanted.Path) // the config has been checked
 	value, _ := path.First(u.Object)
 	overlaps := func(text string) bool {
 		secret, err := fieldpath.Parse(text)
@@ -98,17 +106,17 @@ func (r Reader) read(ctx context.Context, name string) (any, error) {
 	}
 	switch {
 	case value == nil || value == "":
-		return nil, missingError{fmt.Errorf("output %s: %s has no %s", name, id, wanted.Path)}
-	case id.IsSecret() && !isPublicMetadata(wanted.Path), slices.ContainsFunc(r.SecretPaths(id), overlaps):
-		return output.Secret{Value: value}, nil
+		return nil
+	case isSecret && !isPublicMetadata(path), slices.ContainsFunc(secretPaths, overlaps):
+		return output.Secret{Value: value}
 	default:
-		return value, nil
+		return value
 	}
 }
 
 // isPublicMetadata leaves out annotations, where kubectl keeps a copy of a Secret's data.
-func isPublicMetadata(path string) bool {
-	return strings.HasPrefix(path, "metadata.") && !strings.HasPrefix(path, "metadata.annotations")
+func isPublicMetadata(path fieldpath.Path) bool {
+	return path[0].Key == "metadata" && !path.MayOverlap(fieldpath.MustParse("metadata.annotations"))
 }
 
 func decodeData(secret *unstructured.Unstructured) {
@@ -121,13 +129,13 @@ func decodeData(secret *unstructured.Unstructured) {
 }
 
 // findKind prefers a built-in kind to a custom one of the same name.
-func findKind(catalog *kube.Catalog, wanted config.Output) (schema.GroupVersionKind, error) {
+func findKind(kinds map[schema.GroupKind]kube.Kind, wanted config.Output) (schema.GroupVersionKind, error) {
 	kind := schema.FromAPIVersionAndKind(wanted.APIVersion, wanted.Kind)
 	if wanted.APIVersion != "" {
 		return kind, nil
 	}
 	var groups []string
-	for served := range catalog.Kinds() {
+	for served := range kinds {
 		if served.Kind == wanted.Kind {
 			groups = append(groups, served.Group)
 		}

@@ -42,7 +42,7 @@ func (p *Plan) Has(s Subject) bool {
 	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.ID == s.ID && c.Source == s.Source && c.Action == s.Action })
 }
 
-// CheckDeferred fails for each item of a deferred source that does more than to create or update.
+// CheckDeferred fails for each deletion, replacement or adoption in a deferred source, since nobody could review it.
 func (p *Plan) CheckDeferred(items []Item) error {
 	var errs []error
 	for _, item := range items {
@@ -66,27 +66,27 @@ func (p *Plan) Compare(items []Item, d Digests, ignores func(source string) bool
 		template string
 		hook     bool
 	}
-	left := map[place][]*Change{}
+	unmatched := map[place][]*Change{}
 	for i, change := range p.Changes {
 		at := place{change.ID, change.Template, change.Hook}
-		left[at] = append(left[at], &p.Changes[i])
+		unmatched[at] = append(unmatched[at], &p.Changes[i])
 	}
 	matched := map[*Change]bool{}
 	var errs []error
 	for _, item := range items {
 		at := place{item.ID, "", item.Hook}
-		if len(left[at]) == 0 && item.changes() {
+		if len(unmatched[at]) == 0 && item.changes() {
 			at.Name, at.template = "", item.Origin
 		}
 		// Two Pulumi projects may have a resource of the same name, and a hook may run twice.
-		i := slices.IndexFunc(left[at], func(c *Change) bool { return c.Action == item.Action && c.Source == item.Source })
-		if i < 0 && item.Group != report.PulumiResource && len(left[at]) > 0 {
+		i := slices.IndexFunc(unmatched[at], func(c *Change) bool { return c.Action == item.Action && c.Source == item.Source })
+		if i < 0 && item.Group != report.PulumiResource && len(unmatched[at]) > 0 {
 			i = 0
 		}
 		var planned *Change
 		if i >= 0 {
-			planned = left[at][i]
-			matched[planned], left[at] = true, slices.Delete(left[at], i, i+1)
+			planned = unmatched[at][i]
+			matched[planned], unmatched[at] = true, slices.Delete(unmatched[at], i, i+1)
 		}
 		if difference := d.difference(planned, item); difference != "" && !ignores(item.Source) {
 			errs = append(errs, fault.WithSource(item.Source, fmt.Errorf("%s: %s", item.ID, difference)))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -14,11 +15,12 @@ import (
 // Item is a Subject of the present plan, with what its digests are made of.
 type Item struct {
 	Subject
-	// Origin is the file or template. Declared is nil for a deletion.
-	Origin    string
+	// Origin is the file or template.
+	Origin string
+	// Declared is nil for a deletion.
 	Declared  map[string]any
 	Generated []fieldpath.Path
-	// Inputs stands for what is not in Declared, or is generated from. It may hold secrets, so it counts only with a key.
+	// Inputs identifies a chart's or a project's inputs. It may hold secrets, so only a keyed digest includes it.
 	Inputs string
 	// Replaced, if set, returns the changes to the live object.
 	Replaced func() []fieldpath.Change
@@ -68,7 +70,7 @@ func (s Subject) changes() bool {
 	return s.Action != string(report.Same) && s.Action != string(report.Keep)
 }
 
-// unpinned returns the generated fields, and without a key the secret ones, at which a digest would let one guess.
+// unpinned returns the generated fields. Without a key it adds the secret ones, since a plain digest confirms a guess.
 func (d Digests) unpinned(item Item) (paths []fieldpath.Path) {
 	add := func(path fieldpath.Path) {
 		// The path is written to the file, so it ends before a key that is secret itself.
@@ -91,6 +93,9 @@ func (d Digests) unpinned(item Item) (paths []fieldpath.Path) {
 	fieldpath.Walk(item.Declared, func(at fieldpath.Path, value any) bool {
 		switch value.(type) {
 		case map[string]any, []any:
+			if fields.IsEmpty(value) && len(at) > 0 && d.Mask.MayHold(at.String()) {
+				add(at)
+			}
 		default:
 			if item.isSecretData(at) || d.Mask.MayHold(value) || d.Mask.MayHold(at.String()) {
 				add(at)

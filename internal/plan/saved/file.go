@@ -24,13 +24,14 @@ type Plan struct {
 	Kind    string `json:"kind"`
 	Version int    `json:"version"`
 	Target
-	// Key is a digest that only the deployment's data key gives. It is empty if there was none, and the digests then leave out secrets.
+	// Key identifies the deployment's data key. It is empty if there was none, and the digests then leave out secrets.
 	Key     string   `json:"key,omitempty"`
 	Only    []string `json:"only,omitempty"`
 	Upgrade []string `json:"upgrade,omitempty"`
 	Consent Consent  `json:"consent"`
-	// Deferred are the sources that are planned at their turn, and Unplanned those of them that had no plan until then.
-	Deferred  []string `json:"deferred,omitempty"`
+	// Deferred lists the sources that are planned only after the sources that they need are applied.
+	Deferred []string `json:"deferred,omitempty"`
+	// Unplanned lists the deferred sources for which the preview had no provisional plan.
 	Unplanned []string `json:"unplanned,omitempty"`
 	Changes   []Change `json:"changes"`
 }
@@ -39,9 +40,10 @@ type Plan struct {
 type Target struct {
 	Deployment  string `json:"deployment"`
 	Environment string `json:"environment,omitempty"`
-	// Cluster is the UID of kube-system, where that can be read. Both are empty before there is a cluster.
+	// Cluster is the UID of kube-system, if that can be read.
 	Cluster types.UID `json:"cluster,omitempty"`
-	Server  string    `json:"server,omitempty"`
+	// Server is empty if the cluster does not exist yet.
+	Server string `json:"server,omitempty"`
 	// RollbackTo is set in the plan of a rollback.
 	RollbackTo int `json:"rollbackTo,omitempty"`
 }
@@ -60,7 +62,7 @@ type Consent struct {
 type Subject struct {
 	Source string `json:"source"`
 	object.ID
-	// Action is a report's, or a hook's event.
+	// Action is a report.Action, or the event of a hook.
 	Action   string `json:"action"`
 	Hook     bool   `json:"hook,omitempty"`
 	Verified bool   `json:"verified,omitempty"`
@@ -73,9 +75,11 @@ type Change struct {
 	Subject
 	// Template is set where a chart generates the name, which is then left out.
 	Template string `json:"template,omitempty"`
-	// Declared covers the manifest, and Live the values that it replaces. Neither covers the Unpinned fields.
-	Declared string   `json:"declared,omitempty"`
-	Live     string   `json:"live,omitempty"`
+	// Declared is the digest of the manifest.
+	Declared string `json:"declared,omitempty"`
+	// Live is the digest of the live values that the change replaces.
+	Live string `json:"live,omitempty"`
+	// Unpinned lists the fields that Declared leaves out, because they are generated or secret.
 	Unpinned []string `json:"unpinned,omitempty"`
 }
 
@@ -95,6 +99,9 @@ func (p *Plan) Write(path string) error {
 // Read reads what Write wrote.
 func Read(path string) (*Plan, error) {
 	const advice = "save one with kdeploy preview --out FILE"
+	if info, err := os.Stat(path); err == nil && info.Size() > manifest.MaxSize {
+		return nil, fmt.Errorf("%s is too large to be a saved plan; %s", path, advice)
+	}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the plan: %w; %s", err, advice)
