@@ -45,8 +45,8 @@ func Source(source config.Source, objects []Object, dir string) pulumi.RunFunc {
 		}
 		stream := bytes.Join(documents, []byte("\n---\n"))
 		files := map[string][]byte{"objects.yaml": stream}
-		switch {
-		case source.Chart != "":
+		switch source.Kind() {
+		case config.ChartSource:
 			files["Chart.yaml"] = []byte("{apiVersion: v2, name: rendered, version: 1.0.0}")
 			// As a file, and not as a template, the text is not rendered a second time.
 			files["templates/objects.yaml"] = []byte(`{{ .Files.Get "objects.yaml" }}`)
@@ -54,7 +54,7 @@ func Source(source config.Source, objects []Object, dir string) pulumi.RunFunc {
 				// The release has a fixed name, because a source's can be longer than Helm allows.
 				_, err = helm.NewChart(ctx, source.Name, &helm.ChartArgs{Chart: pulumi.String(dir), Name: pulumi.String("kdeploy")}, opts...)
 			}
-		case source.Kustomize != "":
+		case config.KustomizeSource:
 			files["kustomization.yaml"] = []byte("resources: [objects.yaml]")
 			if err = writeFiles(dir, files); err == nil {
 				_, err = kustomize.NewDirectory(ctx, source.Name, &kustomize.DirectoryArgs{Directory: pulumi.String(dir)}, opts...)
@@ -79,7 +79,7 @@ func split(source config.Source, objects []Object) (documents [][]byte, all edit
 			return nil, nil, fmt.Errorf("%s: %w", id, err)
 		}
 		// A password that a chart generates cannot be recognised, so it could be in any of its objects.
-		e := edit{secret: o.Secret || id.IsSecret() || source.Chart != "", keep: o.Keep}
+		e := edit{secret: o.Secret || id.IsSecret() || source.Kind() == config.ChartSource, keep: o.Keep}
 		if e.secret || misreadByComponents(o.Manifest, document) {
 			e.body = o.Manifest.Object
 			if document, err = json.Marshal(identityOf(o.Manifest)); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -89,7 +90,7 @@ func (p *Planner) checkInstances(ctx context.Context, plan *Plan) error {
 		errs[i] = fault.WithSource(step.Entry.Source, fault.Prefix(step.Entry.String()+": ", errs[i]))
 	})
 	plan.Warnings = append(plan.Warnings, slices.Concat(warnings...)...)
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 func (p *Planner) checkInstancesOf(ctx context.Context, step *Step, plan *Plan, planned map[object.ID]*Step) (warnings []string, _ error) {
@@ -159,7 +160,7 @@ func (n narrowing) harmTo(ctx context.Context, resource *unstructured.Unstructur
 	remaining := resource.Object
 	for _, field := range slices.Backward(step.Fields) { // so that a list's indexes hold
 		if path, err := fieldpath.Parse(field.Path); err == nil && field.New == nil {
-			remaining = without(remaining, path)
+			remaining = fields.Without(remaining, path)
 		}
 	}
 	lost, _ = n.change.Check(ctx, &unstructured.Unstructured{Object: remaining})

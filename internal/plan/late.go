@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -38,7 +37,7 @@ func (plan *Plan) RefuseOtherReplacements(shown []*Step) error {
 				fmt.Errorf("%s: %s, and the plan did not show this replacement; run again to confirm it", step.Entry.ID, step.Reason)))
 		}
 	}
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 // WithoutDeletions returns the part of a deferred source's plan that is carried out at its turn.

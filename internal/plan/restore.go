@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,11 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/consent"
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/kube"
-	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
-	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -39,21 +37,22 @@ func (plan *Plan) leave(step *Step, refusal error) {
 
 // Reversal returns the manifest that reverses a write: the earlier values of all fields that kdeploy had before it, or has after it.
 // After is nil if the object is gone.
-func Reversal(before, after *unstructured.Unstructured, removedExtras bool) *unstructured.Unstructured {
-	entries := slices.DeleteFunc(before.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		// An object that is made again needs its former tool's fields too, and removed extras come back.
-		wasLost := after == nil || after.GetUID() != before.GetUID() || removedExtras
-		return !IsOurApply(entry) && (!wasLost || entry.Subresource != "" || !setsExtras(entry.Manager, true))
-	})
+func Reversal(before, after *unstructured.Unstructured, removedExtras bool) (*unstructured.Unstructured, error) {
+	entries := before.GetManagedFields()
+	// An object that is made again needs its former tool's fields too, and removed extras come back.
+	if after == nil || after.GetUID() != before.GetUID() || removedExtras {
+		for i, entry := range entries {
+			if entry.Subresource == "" && setsExtras(entry.Manager, true) {
+				entries[i].Manager, entries[i].Operation = kube.Manager, metav1.ManagedFieldsOperationApply
+			}
+		}
+	}
 	if after != nil {
 		entries = append(entries, slices.DeleteFunc(after.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !IsOurApply(entry) })...)
 	}
-	for i := range entries {
-		entries[i].Manager, entries[i].Operation = kube.Manager, metav1.ManagedFieldsOperationApply
-	}
 	owned := before.DeepCopy()
 	owned.SetManagedFields(entries)
-	return ownedPart(owned)
+	return fields.Owned(owned, kube.Manager)
 }
 
 // SecretsAt returns the texts at an entry's SecretPaths.
@@ -68,25 +67,4 @@ func SecretsAt(u *unstructured.Unstructured, paths []string) (texts []string) {
 		})
 	}
 	return texts
-}
-
-// ReadLive reads the entries' objects whole, each in its entry's version if that is served. Unread has the cause for each that cannot be read so far.
-func (p *Planner) ReadLive(ctx context.Context, entries []inventory.Entry) (lives map[object.ID]*unstructured.Unstructured, unread map[object.ID]error, _ error) {
-	var reads []*read
-	for _, entry := range entries {
-		if kind := entry.GroupKind().WithVersion(entry.Version); p.Client.Catalog().Serves(kind) {
-			reads = append(reads, &read{id: entry.ID, version: entry.Version})
-		} else if !p.Client.Catalog().IsNotServed(kind.GroupKind()) {
-			reads = append(reads, &read{id: entry.ID})
-		}
-	}
-	p.readAll(ctx, reads)
-	lives, unread = map[object.ID]*unstructured.Unstructured{}, map[object.ID]error{}
-	for _, r := range reads {
-		if r.err != nil && !kube.IsWebhookDown(r.err) && !kube.IsUnknownKind(r.err) && !kube.IsRBACForbidden(r.err) {
-			return nil, nil, fmt.Errorf("read %s: %w", r.id, r.err)
-		}
-		lives[r.id], unread[r.id] = r.live, r.err
-	}
-	return lives, unread, nil
 }

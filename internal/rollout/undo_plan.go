@@ -134,8 +134,13 @@ func (u *undoing) reverse(w write, now *unstructured.Unstructured) {
 		}
 		u.delete(w)
 	case reverseByRestoring:
+		manifest, err := plan.Reversal(w.before, now, w.removesExtras)
+		if err != nil {
+			u.leave(w, err.Error())
+			return
+		}
 		source := u.source(w.entry.Source)
-		restored := &object.Object{Unstructured: plan.Reversal(w.before, now, w.removesExtras), Source: source.Name}
+		restored := &object.Object{Unstructured: manifest, Source: source.Name}
 		if w.declared != nil {
 			restored.Ignored, restored.Hidden = w.declared.Ignored, w.declared.Hidden
 		}

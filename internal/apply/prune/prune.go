@@ -4,7 +4,6 @@ package prune
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -79,7 +78,7 @@ func run(ctx context.Context, client *kube.Client, planner Planner, p *plan.Plan
 				return nil
 			})
 		}
-		if err := cmp.Or(group.Wait(), ctx.Err(), errors.Join(errs...)); err != nil {
+		if err := cmp.Or(group.Wait(), ctx.Err(), fault.Join(errs...)); err != nil {
 			return err
 		}
 	}
