@@ -5,7 +5,6 @@ package plan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -168,9 +167,9 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 		return nil, ctx.Err()
 	}
 	if err := p.planLeftBehind(ctx, set, plan); err != nil {
-		return nil, errors.Join(refusals, err)
+		return nil, fault.Join(refusals, err)
 	}
-	refusals = errors.Join(refusals, p.checkInstances(ctx, plan))
+	refusals = fault.Join(refusals, p.checkInstances(ctx, plan))
 	for _, step := range plan.Steps {
 		if step.Action == report.Replace {
 			step.replaces = step.Live.GetUID()
@@ -273,7 +272,7 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 		errs[i] = fault.WithSource(step.Entry.Source, fmt.Errorf("%s: %w", step.Entry.ID, err))
 	}
 	plan.Steps = slices.DeleteFunc(plan.Steps, func(step *Step) bool { return step.Action == report.Keep })
-	return errors.Join(errs...)
+	return fault.Join(errs...)
 }
 
 // deferReason says why a refused dry run may succeed later in this run, or returns "" if the refusal is final.
