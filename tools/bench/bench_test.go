@@ -10,11 +10,6 @@ import (
 	"time"
 )
 
-func TestMain(m *testing.M) {
-	serveProvider()
-	m.Run()
-}
-
 func TestGeneratedCRDsAreAsLargeAsTheCorpus(t *testing.T) {
 	var size, nodes int
 	for i := range corpusCRDs {
