@@ -35,6 +35,34 @@ func TestS3(t *testing.T) {
 	})
 }
 
+func TestAnS3ServerThatRefusesChecksumsCanBeWrittenTo(t *testing.T) {
+	var written atomic.Pointer[string]
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		for name := range r.Header {
+			if strings.Contains(name, "Checksum") || name == "X-Amz-Trailer" {
+				w.WriteHeader(http.StatusBadRequest)
+				_, _ = io.WriteString(w, "<Error><Code>UnsupportedHeader</Code></Error>")
+				return
+			}
+		}
+		written.Store(new(string(body)))
+	})
+	setEnv(t, teststore.AWSEnv()...)
+	write := func(query, variable, content string) error {
+		t.Setenv("AWS_REQUEST_CHECKSUM_CALCULATION", variable)
+		b, _, err := openBackend(t.Context(), Options{Backend: "s3://bucket?use_path_style=true&endpoint=" + server.URL + query})
+		must(t, err)
+		defer func() { must(t, b.close()) }()
+		return b.write(t.Context(), "inventory", []byte(content))
+	}
+	wantError(t, write("", "", "by default"), "UnsupportedHeader")
+	must(t, write("&request_checksum_calculation=when_required", "", "by the URL"))
+	holds(t, "by the URL")([]byte(*written.Load()), true, nil)
+	must(t, write("", "when_required", "by the variable"))
+	holds(t, "by the variable")([]byte(*written.Load()), true, nil)
+}
+
 func TestPostgres(t *testing.T) {
 	backend := teststore.StartPostgres(t)
 	usePassphrase(t, "correct horse")

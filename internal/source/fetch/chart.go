@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
-
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
@@ -148,29 +146,4 @@ func parseIndex(ctx context.Context, data []byte) (repoIndex, error) {
 		}
 	}
 	return index, nil
-}
-
-// chooseVersion returns the wanted version, or the newest in the wanted range.
-func chooseVersion(versions []string, wanted string) (string, error) {
-	if slices.Contains(versions, wanted) {
-		return wanted, nil
-	}
-	constraint, err := semver.NewConstraint(cmp.Or(wanted, "*"))
-	if err != nil {
-		return "", fmt.Errorf("%q is neither a version nor a range", wanted)
-	}
-	var parsed []*semver.Version
-	for _, version := range slices.Sorted(slices.Values(versions)) {
-		if v, err := semver.NewVersion(version); err == nil {
-			parsed = append(parsed, v)
-		}
-	}
-	slices.SortStableFunc(parsed, func(a, b *semver.Version) int { return b.Compare(a) })
-	if i := slices.IndexFunc(parsed, constraint.Check); i >= 0 {
-		return parsed[i].Original(), nil
-	}
-	if len(parsed) == 0 {
-		return "", errors.New("the chart has no versions")
-	}
-	return "", fmt.Errorf("no version matches %q; the newest is %s", cmp.Or(wanted, "*"), parsed[0].Original())
 }

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"helm.sh/helm/v4/pkg/helmpath"
 	"oras.land/oras-go/v2"
@@ -120,11 +119,6 @@ func listTags(ctx context.Context, repo *remote.Repository) (versions []string, 
 		return nil
 	})
 	return versions, err
-}
-
-func isSemver(version string) bool {
-	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
-	return err == nil
 }
 
 var errNotAChart = errors.New("this is not a Helm chart; is it a container image?")

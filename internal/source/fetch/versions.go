@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v4/pkg/helmpath"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -56,13 +55,6 @@ func (f *Fetcher) Versions(ctx context.Context, ref ChartRef, auth config.Auth) 
 	}
 	v.Newest, _ = chooseVersion(all, newest)
 	return v, nil
-}
-
-// IsNewer is false where either is no version.
-func IsNewer(version, than string) bool {
-	a, errA := semver.NewVersion(version)
-	b, errB := semver.NewVersion(than)
-	return errA == nil && errB == nil && a.GreaterThan(b)
 }
 
 func (f *Fetcher) listVersions(ctx context.Context, ref ChartRef, auth config.Auth) ([]string, error) {
