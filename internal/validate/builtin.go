@@ -19,7 +19,7 @@ import (
 )
 
 // knownAPI is the Kubernetes version of the k8s.io/api that is linked.
-const knownAPI = "1.35"
+const knownAPI = "1.37"
 
 const unknownField = "unknown field: a typo, or newer than the Kubernetes " + knownAPI + " API that kdeploy knows, " +
 	"which only preview and up on a newer cluster can tell; correct or remove it"

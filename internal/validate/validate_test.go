@@ -96,7 +96,7 @@ spec:
     spec:
       containers:
         - {name: app, args: run, env: [{name: DEBUG, value: true}], resources: {limits: {memory: 2GB}}}`),
-		"app.yaml:1: Deployment/shop/web: spec.Replicas: unknown field: a typo, or newer than the Kubernetes 1.35 API",
+		"app.yaml:1: Deployment/shop/web: spec.Replicas: unknown field: a typo, or newer than the Kubernetes 1.37 API",
 		"spec.minReadySeconds: must be a whole number that fits in 32 bits",
 		"spec.paused: must be a boolean, not a string",
 		"spec.replicas: must be a whole number, not a string",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"unicode"
 
 	"github.com/kdeploy/kdeploy/internal/text/yamltext"
 )
@@ -87,13 +88,13 @@ func isMarker(line string) bool {
 	return len(line) > 3 && (line[:3] == "---" || line[:3] == "...") && strings.Contains(" \t\n", line[3:4])
 }
 
-// splitLikeHelm cuts at any line that starts with three dashes, and trims each part.
+// splitLikeHelm cuts at any line that starts with three dashes, and drops the space at the start of each part.
 func splitLikeHelm(text string) []document {
 	var docs []document
 	line := 0
-	for part := range strings.SplitSeq("\n"+text, "\n---") {
-		if body := strings.TrimSpace(part); body != "" {
-			lead := strings.Count(part[:strings.Index(part, body[:1])], "\n")
+	for part := range strings.SplitSeq("\n"+strings.TrimSuffix(text, "\n"), "\n---") {
+		if body := strings.TrimLeftFunc(part, unicode.IsSpace); body != "" {
+			lead := strings.Count(part[:len(part)-len(body)], "\n")
 			docs = append(docs, document{text: strings.TrimPrefix(body, "---") + "\n", line: line + lead})
 		}
 		line += strings.Count(part, "\n") + 1

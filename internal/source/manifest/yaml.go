@@ -51,17 +51,22 @@ func parseYAML(doc document, lastKeyWins bool) (any, *parseError) {
 
 var anchor = regexp.MustCompile(`&[\w-]`)
 
-// CheckAliases applies the limits on aliases and nesting to a file that another library will read.
-// Syntax errors are left for that library to report.
+// CheckAliases applies the limits on aliases and nesting to a file that Helm will read. The documents
+// of a values file are merged, so they share one limit. Syntax errors are left for Helm to report.
 func CheckAliases(origin string, data []byte) error {
-	var root yamlv3.Node
-	if !anchor.Match(data) || yamlv3.Unmarshal(data, &root) != nil {
+	if !anchor.Match(data) {
 		return nil
 	}
 	checker := treeChecker{doc: document{line: 1}, lastKeyWins: true, anchors: map[*yamlv3.Node]expandedSize{}}
-	if _, problem := checker.check(&root, 0); problem != nil {
-		problem.origin = origin
-		return problem
+	for part := range strings.SplitSeq(string(data), "\n---") {
+		var root yamlv3.Node
+		if yamlv3.Unmarshal([]byte(part), &root) == nil {
+			if _, problem := checker.check(&root, 0); problem != nil {
+				problem.origin = origin
+				return problem
+			}
+		}
+		checker.doc.line += strings.Count(part, "\n") + 1
 	}
 	return nil
 }

@@ -38,10 +38,10 @@ func (c *Chart) AsHelmHasIt(ctx context.Context, fresh *Rendering, deployed *rel
 		if match := sourceComment.FindStringSubmatch(document); match != nil {
 			name = match[1]
 		}
-		stored.Templates[name] += "---\n" + document
+		stored.addDocument(name, document)
 	}
 	for _, hook := range deployed.Hooks {
-		stored.Templates[hook.Path] += "\n---\n" + hook.Manifest + "\n"
+		stored.addDocument(hook.Path, hook.Manifest+"\n")
 	}
 	objects, err := stored.objects(ctx, c.src.Name, c.releaseName())
 	if err != nil {

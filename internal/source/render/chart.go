@@ -41,6 +41,8 @@ type Chart struct {
 	crds    []*object.Object
 	content chartContent
 	budget  *worker.Budget
+	// unprocessed is for a rendering that Helm 3 made.
+	unprocessed unprocessedChart
 	// looksUp is set once a template has called lookup.
 	looksUp bool
 	// printedCRDs holds the APIs of each CRD that the templates are known to have printed.
@@ -70,13 +72,14 @@ func LoadChart(ctx context.Context, env Env, src config.Source) (*Chart, error) 
 	if c.chart.Metadata.Type == "library" {
 		return nil, fmt.Errorf("chart %s is a library, which only other charts can use", c.chart.Name())
 	}
+	c.unprocessed = beforeProcessing(c.chart)
 	if err := chartutil.ProcessDependencies(c.chart, c.values); err != nil {
 		return nil, fmt.Errorf("chart %s: %w", c.chart.Name(), err)
 	}
 	if err := c.loadCRDs(ctx); err != nil {
 		return nil, err
 	}
-	if c.content, err = digestChart(c.chart, c.values); err != nil {
+	if c.content, err = digestChart(partsOf(c.chart), c.values); err != nil {
 		return nil, fmt.Errorf("chart %s: %w", c.chart.Name(), err)
 	}
 	return c, nil
@@ -89,7 +92,8 @@ func (c *Chart) loadCRDs(ctx context.Context) error {
 	depth := func(o *object.Object) int { return strings.Count(o.Origin, "/charts/") }
 	outermost := map[object.ID]*object.Object{}
 	for _, file := range files {
-		crds, err := manifest.DecodeTemplate(ctx, filepath.ToSlash(file.Filename), string(file.File.Data), nil)
+		// Without the trimming, a deployed CRD that ends in a block scalar could change.
+		crds, err := manifest.DecodeTemplate(ctx, filepath.ToSlash(file.Filename), trimDocuments(string(file.File.Data)), nil)
 		if err != nil {
 			return err
 		}
@@ -134,6 +138,9 @@ func (l *chartLoader) remote(ctx context.Context, ref fetch.ChartRef, depth int)
 		return nil, err
 	}
 	loaded, err := loadArchive(data)
+	if err == nil {
+		err = ref.CheckVersion(loaded.Metadata.Version)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ref, err)
 	}

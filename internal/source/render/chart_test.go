@@ -95,6 +95,7 @@ func TestChartMistakesNameTheCause(t *testing.T) {
 	for want, files := range map[string]tree{
 		"at '/replicas': got string, want integer": {"values.yaml": "replicas: two", "values.schema.json": `{"properties": {"replicas": {"type": "integer"}}}`},
 		"requires kubeVersion >=9.0.0":             {"Chart.yaml": chartYAML("web", "1.0.0") + "kubeVersion: '>=9.0.0'"},
+		"Helm 4 installs only v1 and v2":           {"Chart.yaml": "{apiVersion: v3, name: web, version: 1.0.0}"},
 		"is a library":                             {"Chart.yaml": chartYAML("web", "1.0.0") + "type: library"},
 		"dependency db: it is not in charts/":      {"Chart.yaml": chartYAML("web", "1.0.0") + "dependencies: [{name: db, version: 1.0.0}]"},
 		"do they form a cycle":                     {"Chart.yaml": chartYAML("web", "1.0.0") + "dependencies: [{name: web, version: 1.0.0, repository: 'file://.'}]"},

@@ -60,9 +60,14 @@ func (r *renderer) execute(ctx context.Context, revision int, upgrade bool, look
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("chart %s: %w", r.chart.Name(), err))
 	}
+	templates := manifestsIn(done.Printed)
+	for name, text := range templates {
+		// Helm's manifest has a line break after each document, which a block scalar with |+ keeps.
+		templates[name] = strings.ReplaceAll(text, "\n---", "\n\n---") + "\n"
+	}
 	return r.decode(ctx, &Rendering{
-		Inputs: r.inputs, Revision: revision, Chart: r.chart.Name(), Version: r.chart.Metadata.Version,
-		Templates: manifestsIn(done.Printed), Notes: strings.TrimSpace(done.Printed[path.Join(r.chart.Name(), "templates", "NOTES.txt")]),
+		Helm: helmMajor, Inputs: r.inputs, Revision: revision, Chart: r.chart.Name(), Version: r.chart.Metadata.Version,
+		Templates: templates, Notes: strings.TrimSpace(done.Printed[path.Join(r.chart.Name(), "templates", "NOTES.txt")]),
 	})
 }
 
@@ -98,15 +103,12 @@ func extraObjects(base, other []*object.Object) []*object.Object {
 
 // add appends objects to what their templates printed.
 func (r *renderer) add(ctx context.Context, to *draft, objects []*object.Object) error {
-	if to.Templates == nil {
-		to.Templates = map[string]string{}
-	}
 	for _, o := range objects {
 		data, err := json.Marshal(o.Object)
 		if err != nil {
 			return err
 		}
-		to.Templates[o.Origin] += "\n---\n" + string(data) + "\n"
+		to.addDocument(o.Origin, string(data))
 	}
 	decoded, err := r.decode(ctx, to.Rendering)
 	to.objects = decoded.objects

@@ -24,7 +24,39 @@ type chartContent struct {
 	readsStatus bool
 }
 
-func digestChart(root *chart.Chart, values map[string]any) (chartContent, error) {
+// chartPart is a chart without its dependencies.
+type chartPart struct {
+	path     string
+	metadata any
+	values   map[string]any
+	schema   []byte
+	files    []*common.File
+}
+
+func partsOf(root *chart.Chart) (parts []chartPart) {
+	for _, c := range breadthFirst(root) {
+		parts = append(parts, chartPart{c.ChartFullPath(), c.Metadata, c.Values, c.Schema, slices.Concat(c.Templates, c.Files)})
+	}
+	return parts
+}
+
+// chartTree is a chart of Helm 3 or Helm 4.
+type chartTree[C any] interface {
+	Name() string
+	Dependencies() []C
+}
+
+// breadthFirst lists a chart and all its dependencies, in an order that does not vary.
+func breadthFirst[C chartTree[C]](root C) []C {
+	all := []C{root}
+	for i := 0; i < len(all); i++ {
+		byName := func(a, b C) int { return cmp.Compare(a.Name(), b.Name()) }
+		all = append(all, slices.SortedFunc(slices.Values(all[i].Dependencies()), byName)...)
+	}
+	return all
+}
+
+func digestChart(parts []chartPart, values map[string]any) (chartContent, error) {
 	var c chartContent
 	hash := sha256.New()
 	add := func(name string, data []byte, isText bool) {
@@ -39,20 +71,16 @@ func digestChart(root *chart.Chart, values map[string]any) (chartContent, error)
 		return c, err
 	}
 	add("values", data, true)
-	for queue := []*chart.Chart{root}; len(queue) > 0; queue = queue[1:] {
-		current := queue[0]
-		if data, err = json.Marshal([]any{current.Metadata, current.Values}); err != nil {
+	for _, part := range parts {
+		if data, err = json.Marshal([]any{part.metadata, part.values}); err != nil {
 			return c, err
 		}
-		add(current.ChartFullPath(), data, true)
-		add("schema", current.Schema, false)
-		files := slices.Concat(current.Templates, current.Files)
-		slices.SortFunc(files, func(a, b *common.File) int { return cmp.Compare(a.Name, b.Name) })
-		for _, file := range files {
+		add(part.path, data, true)
+		add("schema", part.schema, false)
+		slices.SortFunc(part.files, func(a, b *common.File) int { return cmp.Compare(a.Name, b.Name) })
+		for _, file := range part.files {
 			add(file.Name, file.Data, !strings.HasPrefix(file.Name, "crds/") && !strings.HasSuffix(file.Name, ".md"))
 		}
-		byName := func(a, b *chart.Chart) int { return cmp.Compare(a.Name(), b.Name()) }
-		queue = append(queue, slices.SortedFunc(slices.Values(current.Dependencies()), byName)...)
 	}
 	c.digest = fmt.Sprintf("%x", hash.Sum(nil))
 	c.readsStatus = c.mentions(".status") || c.mentions(`"status"`)
@@ -64,14 +92,14 @@ func (c chartContent) mentions(word string) bool { return bytes.Contains(c.text,
 // inputsDigest hashes what determines the rendering. It omits the capabilities that the
 // chart never mentions, so that installing an unrelated CRD does not regenerate its random
 // passwords.
-func (c *Chart) inputsDigest(caps *common.Capabilities) string {
-	parts := []string{c.content.digest, c.releaseName(), c.namespace()}
-	if c.content.mentions("KubeVersion") {
+func (c *Chart) inputsDigest(content chartContent, caps *common.Capabilities) string {
+	parts := []string{content.digest, c.releaseName(), c.namespace()}
+	if content.mentions("KubeVersion") {
 		// The patch version is omitted, because managed clusters upgrade it automatically.
 		parts = append(parts, caps.KubeVersion.Major, caps.KubeVersion.Minor)
 	}
-	if c.content.mentions("APIVersions") {
-		parts = append(parts, c.content.mentionedAPIVersions(caps.APIVersions)...)
+	if content.mentions("APIVersions") {
+		parts = append(parts, content.mentionedAPIVersions(caps.APIVersions)...)
 	}
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }

@@ -64,6 +64,28 @@ func TestAliasesInAChartsOwnFilesAreLimited(t *testing.T) {
 	}
 }
 
+func TestAliasesAreLimitedAcrossTheDocumentsOfAValuesFile(t *testing.T) {
+	belowTheLimit := "---\n" + strings.Join(strings.SplitAfter(aliasBomb(), "\n")[:5], "")
+	for values, want := range map[string]string{"a: 1\n---\n" + aliasBomb(): "values.yaml:8:", strings.Repeat(belowTheLimit, 2): "values.yaml:12:"} {
+		_, err := tryWeb(t, newEnv(t, webChart(tree{"values.yaml": values})), config.Source{}, nil)
+		fails(t, err, want+" aliases expand")
+	}
+}
+
+func TestAFailureAtTheEndOfManyIncludesGivesAShortError(t *testing.T) {
+	var helpers strings.Builder
+	for i := range 50 {
+		fmt.Fprintf(&helpers, "{{ define \"t%d\" }}{{ include \"t%d\" . }}{{ end }}\n", i, i+1)
+	}
+	_, err := tryWeb(t, newEnv(t, webChart(tree{
+		"templates/_helpers.tpl": helpers.String() + `{{ define "t50" }}{{ .Values.missing.host }}{{ end }}`,
+		"templates/a.yaml":       `{{ include "t0" . }}`,
+	})), config.Source{}, nil)
+	for _, want := range []string{"web/templates/a.yaml:1:3", "(48 more calls)", "_helpers.tpl:51:", "nil pointer"} {
+		fails(t, err, want)
+	}
+}
+
 func TestARecursiveIncludeGivesAShortError(t *testing.T) {
 	_, err := tryWeb(t, newEnv(t, webChart(tree{
 		"templates/_helpers.tpl": `{{ define "a" }}{{ include "b" . }}{{ end }}{{ define "b" }}{{ include "a" . }}{{ end }}`,

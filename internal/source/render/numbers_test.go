@@ -34,7 +34,7 @@ func TestAStoredRenderingStaysUnlessItMisprintedANumber(t *testing.T) {
 	env := newEnv(t, webChart(tree{"templates/a.yaml": configMap("a", `id: '{{ printf "%.0f" .Values.id }}'`)}))
 	src := config.Source{Values: map[string]any{"id": 1250000000}}
 	previous := &Rendering{Inputs: "sha256:d9b86596f8bff0fc71877f0eb5c98df642cb628b39daf28df5614a4aab1504b0", Revision: 1, Templates: tree{"web/templates/a.yaml": configMap("a", "id: stored")}}
-	equal(t, renderWeb(t, env, src, previous).Rendering, previous)
+	equal(t, at(renderWeb(t, env, src, previous).Objects[0], "data", "id"), "stored")
 	previous.Templates["web/templates/a.yaml"] = strings.Replace(previous.Templates["web/templates/a.yaml"], "stored", "'%!f(int64=1250000000)'", 1)
 	equal(t, at(renderWeb(t, env, src, previous).Objects[0], "data", "id"), "1250000000")
 }

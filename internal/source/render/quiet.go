@@ -39,7 +39,7 @@ func muteLog() (restore func()) {
 type withoutHelm struct{ io.Writer }
 
 func (w withoutHelm) Write(line []byte) (int, error) {
-	callers := make([]uintptr, 8)
+	callers := make([]uintptr, 16)
 	for frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers)]); ; {
 		frame, more := frames.Next()
 		if strings.HasPrefix(frame.Function, "helm.sh/") {

@@ -8,20 +8,26 @@ import (
 	"slices"
 	"strings"
 
+	releaseutil3 "helm.sh/helm/v3/pkg/releaseutil"
 	"helm.sh/helm/v4/pkg/chart/common"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
 
-// defaultKubeVersion matches the Kubernetes libraries that kdeploy links.
-const defaultKubeVersion = "v1.35.0"
+const (
+	// defaultKubeVersion matches the Kubernetes libraries that kdeploy links.
+	defaultKubeVersion = "v1.37.0"
+	helmMajor          = 4
+)
 
 // Rendering is one rendering of a chart. It holds Secrets, so store it encrypted.
 type Rendering struct {
+	// Helm is the major version whose rules Inputs and Templates follow. It is 0 for Helm 3.
+	Helm int `json:"helm,omitempty"`
 	// Inputs is a digest of what determines the output, apart from the revision and random values.
 	Inputs   string `json:"inputs"`
 	Revision int    `json:"revision"`
@@ -44,9 +50,14 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 	if err != nil {
 		return nil, err
 	}
-	r := &renderer{Chart: c, env: env, caps: caps, cluster: c.newLookups(env), inputs: c.inputsDigest(caps), upgrade: upgrade}
+	r := &renderer{Chart: c, env: env, caps: caps, cluster: c.newLookups(env), inputs: c.inputsDigest(c.content, caps), upgrade: upgrade}
 	revision := 1
 	var deployed []*object.Object
+	if previous != nil && previous.Helm == 0 {
+		if previous, err = r.fromHelm3(previous); err != nil {
+			return nil, err
+		}
+	}
 	if previous != nil {
 		stored, err := r.decode(ctx, previous)
 		if err != nil {
@@ -87,6 +98,9 @@ func (r *renderer) isReusable(ctx context.Context, stored *draft) (bool, error) 
 }
 
 func (r *renderer) renderAnew(ctx context.Context, revision int, deployed []*object.Object) (*draft, error) {
+	if format := r.chart.Metadata.APIVersion; format != chart.APIVersionV1 && format != chart.APIVersionV2 {
+		return nil, fmt.Errorf("chart %s has apiVersion %q, and Helm 4 installs only v1 and v2; correct its Chart.yaml, or use another version of the chart", r.chart.Name(), format)
+	}
 	next, err := r.execute(ctx, revision, r.upgrade, r.cluster.use)
 	r.looksUp = r.cluster.usedOtherThan(deployed, r.crds)
 	if err != nil {
@@ -138,22 +152,35 @@ func (c *Chart) capabilities(env Env) (*common.Capabilities, error) {
 	return caps, nil
 }
 
-// objects decodes the release, hooks included, in the order in which Helm installs.
+// objects decodes the release, hooks included, sorted by kind. The order is Helm 3's, and must stay so:
+// it is part of the stored digest that decides whether hooks are due. Objects and hooks are sorted again before they run.
 func (r *Rendering) objects(ctx context.Context, source, release string) ([]*object.Object, error) {
 	var all []*object.Object
 	prepare := hookPreparer(release)
 	for _, name := range slices.Sorted(maps.Keys(r.Templates)) {
-		objects, err := manifest.DecodeTemplate(ctx, name, r.Templates[name], prepare)
+		text := r.Templates[name]
+		if r.Helm == 0 {
+			text = trimDocuments(text)
+		}
+		objects, err := manifest.DecodeTemplate(ctx, name, text, prepare)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, setSource(objects, source)...)
 	}
-	rank := func(kind string) uint { return uint(slices.Index(releaseutil.InstallOrder, kind)) } // an unknown kind (-1) sorts last
+	rank := func(kind string) uint { return uint(slices.Index(releaseutil3.InstallOrder, kind)) } // an unknown kind (-1) sorts last
 	slices.SortStableFunc(all, func(a, b *object.Object) int {
 		return cmp.Or(cmp.Compare(rank(a.GetKind()), rank(b.GetKind())), cmp.Compare(a.GetKind(), b.GetKind()))
 	})
 	return all, nil
+}
+
+// addDocument adds no line to the document before, which may end in a block scalar.
+func (r *Rendering) addDocument(template, document string) {
+	if r.Templates == nil {
+		r.Templates = map[string]string{}
+	}
+	r.Templates[template] += "---\n" + strings.TrimSuffix(document, "\n") + "\n"
 }
 
 // Hooks decodes the hooks as they were rendered, before any transform.

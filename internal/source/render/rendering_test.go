@@ -31,7 +31,7 @@ func TestRandomOutputStaysWhileTheInputsDo(t *testing.T) {
 
 	unrelated := env
 	unrelated.APIVersions = []string{"example.com/v1", "example.com/v1/Widget"}
-	unrelated.KubeVersion = "v1.35.7-gke.200"
+	unrelated.KubeVersion = "v1.37.7-gke.200"
 	same := renderWeb(t, unrelated, config.Source{}, previous)
 	equal(t, same.Rendering, previous)
 	equal(t, at(same.Objects[0], "data", "password"), at(first.Objects[0], "data", "password"))

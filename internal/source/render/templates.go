@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -81,14 +82,14 @@ func (j *templatesJob) run(ask worker.Ask) (result, error) {
 		})
 		if err == nil {
 			// Decoded here first, so that text which takes too much memory to read never reaches the parent.
-			_, err = (&Rendering{Templates: manifestsIn(printed)}).objects(context.Background(), "", "")
+			_, err = (&Rendering{Helm: helmMajor, Templates: manifestsIn(printed)}).objects(context.Background(), "", "")
 			return result{Printed: printed}, err
 		}
 		if firstErr = cmp.Or(firstErr, err); !converted {
 			break
 		}
 	}
-	return result{}, errors.New(shorten(strings.TrimSpace(firstErr.Error())))
+	return result{}, errors.New(explain(strings.TrimSpace(firstErr.Error())))
 }
 
 func (j *templatesJob) execute(cluster engine.ClientProvider, convert func(int64) any) (map[string]string, error) {
@@ -119,19 +120,29 @@ func manifestsIn(printed map[string]string) map[string]string {
 	return manifests
 }
 
+// explain shortens Helm's error, and adds advice where Helm gives none.
+func explain(message string) string {
+	// Helm puts each call on lines of its own, unless a function returned the error.
+	message = shorten(shorten(message, ": template: "), "\n    error calling include:\n")
+	switch {
+	case strings.Contains(message, "nested reference name"):
+		return message + "; a template includes itself without end"
+	case strings.Contains(message, "external schema $ref resolution is not supported"):
+		return message + "; values.schema.json cannot refer to another file or a URL, so copy what it needs under its $defs"
+	default:
+		return message
+	}
+}
+
 // shorten keeps the first and last calls of a long chain, such as that of a recursive include. It cuts only
 // between calls, since a secret that is cut in two would not be masked.
-func shorten(message string) string {
-	const separator, keptAtEachEnd = ": template: ", 2
+func shorten(message, separator string) string {
+	const keptAtEachEnd = 2
 	calls := strings.Split(message, separator)
 	omitted := len(calls) - 2*keptAtEachEnd
 	if omitted <= keptAtEachEnd {
 		return message
 	}
-	short := fmt.Sprintf("%s: (%d more calls)%s%s",
-		strings.Join(calls[:keptAtEachEnd], separator), omitted, separator, strings.Join(calls[keptAtEachEnd+omitted:], separator))
-	if strings.Contains(short, "nested reference name") {
-		short += "; a template includes itself without end"
-	}
-	return short
+	kept := slices.Replace(calls, keptAtEachEnd, keptAtEachEnd+omitted, fmt.Sprintf("(%d more calls)", omitted))
+	return strings.Join(kept, separator)
 }

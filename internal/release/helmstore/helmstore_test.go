@@ -1,0 +1,38 @@
+package helmstore
+
+import (
+	"fmt"
+	"testing"
+
+	chart3 "helm.sh/helm/v3/pkg/chart"
+	release3 "helm.sh/helm/v3/pkg/release"
+	driver3 "helm.sh/helm/v3/pkg/storage/driver"
+	time3 "helm.sh/helm/v3/pkg/time"
+
+	"github.com/kdeploy/kdeploy/internal/testing/kubetest"
+)
+
+// The end-to-end tests read what the Helm 4 CLI has stored. Helm 3 writes an unset time as an empty string.
+func TestAReleaseThatHelm3StoredIsRead(t *testing.T) {
+	const namespace = "default"
+	s := kubetest.Start(t)
+	s.Must(driver3.NewSecrets(s.Client.Typed.CoreV1().Secrets(namespace)).Create("sh.helm.release.v1.web.v3", &release3.Release{
+		Name: "web", Namespace: namespace, Version: 3,
+		Info:     &release3.Info{Status: release3.StatusDeployed, LastDeployed: time3.Now()},
+		Chart:    &chart3.Chart{Metadata: &chart3.Metadata{Name: "site"}, Templates: []*chart3.File{{Name: "templates/a.yaml", Data: []byte("text")}}},
+		Config:   map[string]any{"replicas": 2},
+		Hooks:    []*release3.Hook{{Name: "migrate"}},
+		Manifest: "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n",
+	}))
+	found, err := Find(t.Context(), s.Client, namespace, "web")
+	s.Must(err)
+	if found == nil {
+		t.Fatal("the release was not found")
+	}
+	objects, err := Objects(t.Context(), found)
+	s.Must(err)
+	got := fmt.Sprintf("%d %s %s %v %s %s", found.Version, found.Info.Status, found.Chart.Templates[0].Data, found.Config, found.Hooks[0].Name, objects[0].ID())
+	if want := "3 deployed text map[replicas:2] migrate ConfigMap/a"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
