@@ -1,5 +1,8 @@
 // Package config describes a deployment: the types of cluster.yaml, and how
 // files are loaded, merged and checked. A Config can also be built in code.
+//
+// Load and the types are for your program. The other functions and the methods
+// serve kdeploy's own packages, and can change in any release.
 package config
 
 import (
