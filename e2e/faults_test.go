@@ -34,9 +34,9 @@ func isWrite(r *http.Request, suffix string) bool {
 	return r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && strings.HasSuffix(r.URL.Path, suffix)
 }
 
-// startPausedAt starts kdeploy up, and returns once it is about to write the object with that path suffix.
+// startPausedAt starts kdeploy, and returns once it is about to write the object with that path suffix.
 // The write waits until resume is called.
-func (p *project) startPausedAt(suffix string) (run *process, resume func()) {
+func (p *project) startPausedAt(suffix string, args ...string) (run *process, resume func()) {
 	var reached atomic.Bool
 	resumed := make(chan struct{})
 	p.intercept(func(_ http.ResponseWriter, r *http.Request) bool {
@@ -50,9 +50,9 @@ func (p *project) startPausedAt(suffix string) (run *process, resume func()) {
 		}
 		return false
 	})
-	run = p.start("up")
+	run = p.start(args...)
 	p.kubeconfig = p.cluster.Kubeconfig()
-	eventually(p.t, "up writes "+suffix, reached.Load)
+	eventually(p.t, args[0]+" writes "+suffix, reached.Load)
 	return run, sync.OnceFunc(func() { close(resumed) })
 }
 
@@ -99,7 +99,7 @@ func TestASignalStopsTheRunCleanly(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		p := newProject(t, map[string]string{"a.yaml": configMaps("a", 1)})
 		p.sources("{name: app, files: a.yaml}")
-		run, _ := p.startPausedAt("/a-0")
+		run, _ := p.startPausedAt("/a-0", "up")
 		engines := run.children()
 		must(t, run.Process.Signal(signal))
 		run.exits(130)
@@ -114,7 +114,7 @@ func TestAfterKillASmallerConfigConvergesWithNoOrphan(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"a.yaml": configMaps("a", 1), "b.yaml": configMaps("b", 3)})
 	p.sources("{name: a, files: a.yaml}", "{name: b, files: b.yaml}")
-	run, _ := p.startPausedAt("/b-2")
+	run, _ := p.startPausedAt("/b-2", "up")
 	eventually(t, "the others are made", func() bool { return p.configMaps() == "a-0 b-0 b-1" })
 	engines := run.children()
 	must(t, run.Process.Kill())
@@ -131,7 +131,7 @@ func TestOfTwoRunsOneProceedsAndTheOtherNamesIt(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"a.yaml": configMaps("a", 1)})
 	p.sources("{name: app, files: a.yaml}")
-	first, resume := p.startPausedAt("/a-0")
+	first, resume := p.startPausedAt("/a-0", "up")
 	p.start("up").exits(1).says(fmt.Sprintf(`@.*\b%d\b`, first.Process.Pid))
 	p.expect(report.Summary{Create: 1}, "preview")
 	resume()
@@ -142,7 +142,7 @@ func TestARunThatLosesItsLockStopsWriting(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"a.yaml": configMaps("a", 1), "b.yaml": configMaps("b", 1)})
 	p.sources("{name: a, files: a.yaml}", "{name: b, files: b.yaml, needs: [a]}")
-	run, _ := p.startPausedAt("/a-0")
+	run, _ := p.startPausedAt("/a-0", "up")
 	p.kubectl("patch", "-n", "kdeploy-system", "lease", "kdeploy-"+p.id, "--type=merge", "-p", `{"spec": {"holderIdentity": "somebody else"}}`)
 	run.exits(1).says(`error: .*lock`)
 	equal(t, "the ConfigMaps", p.configMaps(), "")
@@ -153,7 +153,7 @@ func TestAnObjectThatAppearsAfterThePlanIsNotTakenOver(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"a.yaml": configMaps("a", 1)})
 	p.sources("{name: app, files: a.yaml}")
-	run, resume := p.startPausedAt("/a-0")
+	run, resume := p.startPausedAt("/a-0", "up")
 	p.kubectl("create", "configmap", "a-0")
 	resume()
 	run.exits(1).says("it exists and is not this deployment's")
@@ -166,7 +166,7 @@ func TestAnObjectThatIsMadeAnewJustBeforeItsDeletionStays(t *testing.T) {
 	p.sources("{name: app, files: a.yaml}")
 	p.expect(report.Summary{Create: 2}, "up")
 	p.write(map[string]string{"a.yaml": configMaps("a", 1)})
-	run, resume := p.startPausedAt("/a-1")
+	run, resume := p.startPausedAt("/a-1", "up")
 	p.kubectl("delete", "configmap", "a-1")
 	p.kubectl("create", "configmap", "a-1")
 	resume()

@@ -20,7 +20,7 @@ func TestTheEnginesPortsAnswerNoOtherProcess(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"a.yaml": configMaps("a", 1)})
 	p.sources("{name: app, files: a.yaml}")
-	run, resume := p.startPausedAt("/a-0")
+	run, resume := p.startPausedAt("/a-0", "up")
 	ports := listeningPorts(t, append(run.children(), run.Process.Pid))
 	if len(ports) < 3 {
 		t.Errorf("found the ports %v, want at least the provider's, the program's and the engine's", ports)

@@ -151,16 +151,23 @@ func (run *process) says(pattern string) *process {
 	return run
 }
 
+// report decodes what --json has printed.
+func (run *process) report() *report.Report {
+	run.t.Helper()
+	var result report.Report
+	must(run.t, json.Unmarshal([]byte(run.stdout.String()), &result))
+	return &result
+}
+
 // expect runs a command with --json, and checks that it succeeds with that summary.
 func (p *project) expect(want report.Summary, args ...string) *report.Report {
 	p.t.Helper()
 	run := p.start(append(args, "--json")...).exits(0)
-	var result report.Report
-	must(p.t, json.Unmarshal([]byte(run.stdout.String()), &result))
+	result := run.report()
 	if result.Summary != want {
 		p.t.Fatalf("%v: got %+v, want %+v:\n%s", args, result.Summary, want, run.output())
 	}
-	return &result
+	return result
 }
 
 func (p *project) kubectl(args ...string) string {

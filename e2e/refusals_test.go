@@ -95,7 +95,7 @@ func TestAnObjectThatIsSwappedWhileItsSourceWaitsIsNotTakenOver(t *testing.T) {
 	// b-0 is planned as an update, and b-1 as unchanged.
 	p.write(map[string]string{"a.yaml": configMaps("a", 1), "b.yaml": strings.Replace(configMaps("b", 2), "app: test", "app: new", 1)})
 	p.sources("{name: a, files: a.yaml}", "{name: b, files: b.yaml, needs: [a]}")
-	run, resume := p.startPausedAt("/a-0")
+	run, resume := p.startPausedAt("/a-0", "up")
 	p.kubectl("delete", "configmap", "b-0", "b-1")
 	p.kubectl("create", "configmap", "b-0")
 	p.kubectl("create", "configmap", "b-1")

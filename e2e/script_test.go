@@ -29,7 +29,7 @@ import (
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: setUpScript, Cmds: map[string]func(*testscript.TestScript, bool, []string){
-		"kdeploy": runKdeploy, "exits": exits, "converge": converge, "summary": summary, "config": writeConfig, "edit": edit,
+		"kdeploy": runKdeploy, "exits": exits, "converge": converge, "summary": summary, "warns": warns, "config": writeConfig, "edit": edit,
 		"kubectl": tool("kubectl"), "helm": tool("helm"), "await": await, "login": login,
 	}})
 }
@@ -131,6 +131,14 @@ func summary(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if got := reportOf(ts).Summary; got != want {
 		ts.Fatalf("got %+v, want %+v", got, want)
+	}
+}
+
+// warns PATTERN checks that the JSON on standard output has such a warning, or after "!" that it has none.
+func warns(ts *testscript.TestScript, neg bool, args []string) {
+	warnings := reportOf(ts).Warnings
+	if slices.ContainsFunc(warnings, regexp.MustCompile(args[0]).MatchString) == neg {
+		ts.Fatalf("the warnings are %q", warnings)
 	}
 }
 

@@ -80,7 +80,7 @@ func TestAfterKillTheNextRunCompletesTheStacks(t *testing.T) {
 	p.sources("{name: app, files: a.yaml}")
 	p.expect(report.Summary{Create: 1}, "up")
 	p.write(map[string]string{"a.yaml": configMaps("a", 3)})
-	run, _ := p.startPausedAt("/a-2")
+	run, _ := p.startPausedAt("/a-2", "up")
 	eventually(t, "the other one is made", func() bool { return p.configMaps() == "a-0 a-1" })
 	must(t, run.Process.Kill())
 	run.exits(-1)

@@ -70,7 +70,7 @@ func TestAKilledRunHasLoggedItsPlanAndItsChangesAreNoDrift(t *testing.T) {
 	p.write(manifest("new"))
 	p.write(map[string]string{"b.yaml": configMaps("b", 1)})
 	p.sources("{name: a, files: a.yaml}", "{name: b, files: b.yaml, needs: [a]}")
-	run, _ := p.startPausedAt("/b-0")
+	run, _ := p.startPausedAt("/b-0", "up")
 	p.start("status").exits(0).says(`Last run: .*, still running\n`)
 	p.start("status", "--json").exits(0).says(`"status": "failed",\s+"running": true`)
 	must(t, run.Process.Kill())
