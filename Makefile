@@ -29,7 +29,7 @@ override KDEPLOY_CORPUS := $(or $(shell cd "$(KDEPLOY_CORPUS)" && pwd),$(error K
 export KDEPLOY_CORPUS
 endif
 
-.PHONY: build tools test race vet lint demo cluster bench install dist
+.PHONY: build tools test race soak vet lint demo cluster bench install dist
 
 build:
 	$(GO_BUILD) -o bin/kdeploy ./cmd/kdeploy
@@ -44,12 +44,30 @@ test: build
 	go test -count=1 -timeout 30m $(or $(ARGS),./...)
 
 # Every package with tests that does not link Pulumi's engine, which would double the build.
-# e2e and compat only run other programs.
+# e2e, its model test and compat only run other programs.
 RACE_PACKAGES = $(shell go list -test -f '{{if eq .Name "main"}}{{.ImportPath}} {{join .Deps " "}}{{end}}' ./... | \
-	grep -v 'pulumi/pkg/v3/engine ' | sed -n 's/\.test .*//p' | grep -Ev '/(e2e|compat)$$')
+	grep -v 'pulumi/pkg/v3/engine ' | sed -n 's/\.test .*//p' | grep -Ev '/(e2e|e2e/model|compat)$$')
 race:
 	sh tools/install.sh $(TEST_TOOLS)
 	CGO_ENABLED=1 go test -race -count=1 -timeout 30m $(or $(ARGS),$(RACE_PACKAGES))
+
+# The model test at length: SEEDS deployments of STEPS steps each from the seed SEED on, and then RACE_SEEDS more on a
+# race-built binary. A count of 0 leaves that part out.
+SEED = 101
+SEEDS = 44
+RACE_SEEDS = 8
+STEPS = 40
+MODEL_TEST = go test -count=1 -timeout 0 -v ./e2e/model -steps $(STEPS)
+soak: build
+	sh tools/install.sh $(CLUSTER_TOOLS) helm
+ifneq ($(SEEDS),0)
+	$(MODEL_TEST) -seed $(SEED) -seeds $(SEEDS)
+endif
+ifneq ($(RACE_SEEDS),0)
+	CGO_ENABLED=1 $(GO_BUILD) -race -o bin/race/kdeploy ./cmd/kdeploy
+	KDEPLOY_TEST_BINARY=$(CURDIR)/bin/race/kdeploy go test -count=1 ./e2e -run TestDeferredChartsArePlannedWhileOtherChartsFinish
+	KDEPLOY_TEST_BINARY=$(CURDIR)/bin/race/kdeploy $(MODEL_TEST) -seed $$(($(SEED) + $(SEEDS))) -seeds $(RACE_SEEDS)
+endif
 
 vet:
 	go build ./...

@@ -1,0 +1,154 @@
+package model
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// run is one command that may write, with the cluster before and after it.
+type run struct {
+	step
+	*result
+	before, after snapshot
+	// declared holds the objects of an up's config, or of a rollback's target where that is known.
+	declared map[key]declaration
+	// target is the revision that a rollback goes to, or 0 if it did not get as far as to say.
+	target int
+	// saved is the preview that an up --plan applies.
+	saved *report.Report
+	// flags are those that a preview of the same command takes.
+	flags []string
+}
+
+// undone reports whether an undo has run to its end.
+func (r *run) undone() bool { return r.report.Rollback != nil && len(r.report.Rollback.Errors) == 0 }
+
+func (r *run) wrote(k key) bool {
+	return slices.ContainsFunc(r.writes, func(w write) bool { return w.key == k })
+}
+
+func (d *deployment) take(s step) {
+	d.stepNumber++
+	d.latest = nil
+	d.log = append(d.log, fmt.Sprintf("%4d  %s", d.stepNumber, s.config))
+	d.write(s.config)
+	if s.losesState {
+		d.log = append(d.log, "      the state is deleted")
+		d.totals.add("lost states", 1)
+		d.deleteState()
+		d.loseState()
+	}
+	var operands []string
+	switch {
+	case s.verb == forget:
+		operands = []string{s.config.name(s.only[0])}
+	case s.verb == rollback && s.back > 0:
+		if good := d.goodRevisions(); len(good) > 0 {
+			operands = []string{strconv.Itoa(good[max(len(good)-1-s.back, 0)].Number)}
+		}
+	}
+	first := d.execute(s, operands)
+	if !s.repeats || !first.hit || first.exitCode == 0 || s.hasFailingSource() || d.hasFinished(first) {
+		return
+	}
+	d.totals.add("repeated commands", 1)
+	s.fault, s.savedPlan = fault{}, false
+	d.checkRepetition(first, d.execute(s, operands))
+}
+
+func (d *deployment) goodRevisions() []report.Revision {
+	history := d.read("history")
+	if history.exitCode != 0 {
+		d.failf("the history cannot be read")
+	}
+	return slices.DeleteFunc(history.report.Revisions, func(r report.Revision) bool { return r.Status != report.Done })
+}
+
+// hasFinished reports whether a rollback without a number was stopped only after it had been recorded as
+// done, or was undone. Another one then rightly has another target.
+func (d *deployment) hasFinished(r *run) bool {
+	if r.verb != rollback || len(r.args) > 1 && r.args[1] == strconv.Itoa(r.target) {
+		return false
+	}
+	revisions := d.read("history").report.Revisions
+	return r.report.Rollback != nil || len(revisions) > 0 && revisions[len(revisions)-1].Status == report.Done && revisions[len(revisions)-1].RollbackTo == r.target
+}
+
+var printedTarget = regexp.MustCompile(`to revision (\d+)`)
+
+// execute runs the step's command, and checks every invariant.
+func (d *deployment) execute(s step, operands []string) *run {
+	r := &run{step: s, before: d.snapshot()}
+	if s.verb == up {
+		output := r.before[base.anchor()].version
+		if s.selects(base) {
+			output = fmt.Sprint("v", s.config.sources[base].version)
+		}
+		r.declared = s.config.declared(output)
+	}
+	r.flags = d.flagsOf(r)
+	args := slices.Concat([]string{string(s.verb)}, operands, r.flags)
+	if s.savedPlan {
+		if preview := d.read(append([]string{"preview", "--out", "plan.json"}, r.flags...)...); preview.exitCode == 0 {
+			args, r.saved = []string{"up", "--plan", "plan.json"}, &preview.report
+			d.totals.add("saved plans", 1)
+		}
+	}
+	if s.undo {
+		args = append(args, "--rollback-on-failure")
+	}
+	r.result = d.kdeploy(s.fault, append(args, "--yes")...)
+	r.after = d.snapshot()
+	if s.verb == rollback {
+		// A command that is killed prints no JSON, but has printed its plan.
+		if r.target = r.report.RollbackTo; r.target == 0 {
+			if match := printedTarget.FindStringSubmatch(r.stderr); match != nil {
+				r.target, _ = strconv.Atoi(match[1]) // it has only digits
+			}
+		}
+		r.declared = d.revisions[r.target].declared
+	}
+	d.totals.add(fmt.Sprintf("%s with exit %d", s.verb, r.exitCode), 1)
+	if r.undone() {
+		d.totals.add("undos", 1)
+	}
+	d.check(r)
+	d.remember(r)
+	return r
+}
+
+func (d *deployment) flagsOf(r *run) (flags []string) {
+	if r.verb == forget {
+		return nil
+	}
+	for _, source := range r.only {
+		flags = append(flags, "--only", r.config.name(source))
+	}
+	if r.deleteData {
+		flags = append(flags, "--delete-data")
+	}
+	for k := range d.foreign {
+		if _, declared := r.declared[k]; declared || r.verb == rollback {
+			return append(flags, "--adopt")
+		}
+	}
+	return flags
+}
+
+// convergeAndDestroy checks that the faults have left no object that kdeploy has lost track of.
+func (d *deployment) convergeAndDestroy() {
+	last := step{verb: up, config: d.scenario.steps[len(d.scenario.steps)-1].config, deleteData: true}
+	for s := range last.config.sources {
+		last.config.sources[s].failingPod = ""
+	}
+	if d.stateIsLost {
+		d.take(last) // this one prunes nothing
+	}
+	d.take(last)
+	last.verb = destroy
+	d.take(last)
+}
