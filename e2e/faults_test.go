@@ -37,10 +37,15 @@ func isWrite(r *http.Request, suffix string) bool {
 // startPausedAt starts kdeploy, and returns once it is about to write the object with that path suffix.
 // The write waits until resume is called.
 func (p *project) startPausedAt(suffix string, args ...string) (run *process, resume func()) {
+	return p.startPausedWhen(func(r *http.Request) bool { return isWrite(r, suffix) }, args...)
+}
+
+// startPausedWhen is startPausedAt for any request.
+func (p *project) startPausedWhen(matches func(*http.Request) bool, args ...string) (run *process, resume func()) {
 	var reached atomic.Bool
 	resumed := make(chan struct{})
 	p.intercept(func(_ http.ResponseWriter, r *http.Request) bool {
-		if isWrite(r, suffix) {
+		if matches(r) {
 			reached.Store(true)
 			select {
 			case <-resumed:
@@ -52,7 +57,7 @@ func (p *project) startPausedAt(suffix string, args ...string) (run *process, re
 	})
 	run = p.start(args...)
 	p.kubeconfig = p.cluster.Kubeconfig()
-	eventually(p.t, args[0]+" writes "+suffix, reached.Load)
+	eventually(p.t, args[0]+" sends the request to pause at", reached.Load)
 	return run, sync.OnceFunc(func() { close(resumed) })
 }
 
