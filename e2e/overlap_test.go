@@ -13,6 +13,7 @@ func TestOfTwoFirstRunsOfDifferentEnvironmentsTheSecondIsRefused(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"staging.yaml": configMaps("staging", 1), "prod.yaml": configMaps("prod", 1)})
 	p.sources("environments: {staging: {vars: {stage: staging}}, prod: {vars: {stage: prod}}}", "{name: app, files: '${{ vars.stage }}.yaml'}")
+	p.kubectl("create", "namespace", p.id) // a plan reads nothing from a missing namespace
 	// The second run pauses in its plan: it has found no state, and has not taken the lock.
 	second, resume := p.startPausedWhen(func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/configmaps") }, "up", "-e", "staging")
 	p.expect(report.Summary{Create: 1}, "up", "-e", "prod")
