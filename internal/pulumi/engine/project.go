@@ -2,9 +2,13 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 
 	yamlhost "github.com/pulumi/pulumi-yaml/pkg/server"
 	configcmd "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi/config"
@@ -19,13 +23,22 @@ const projectRole = "project"
 
 // ProjectCommand is this binary as the Pulumi CLI for a user's project, with Pulumi YAML built in.
 // Unlike the engine of kdeploy's own stacks it has the user's environment, and so their credentials and plugins.
-func ProjectCommand(args ...string) (*exec.Cmd, error) {
+func (f *Folder) ProjectCommand(args ...string) (*exec.Cmd, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
+	// Pulumi downloads the YAML host unless it finds a program of that name, even if it then attaches to the built-in one.
+	bin := filepath.Join(f.dir, "bin")
+	if err := os.MkdirAll(bin, 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.Symlink(self, filepath.Join(bin, "pulumi-language-yaml")); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	path := strings.Join(append(filepath.SplitList(os.Getenv("PATH")), bin), string(filepath.ListSeparator))
 	cmd := exec.Command(self, args...)
-	cmd.Env = append(os.Environ(), roleVariable+"="+projectRole)
+	cmd.Env = append(os.Environ(), roleVariable+"="+projectRole, "PATH="+path)
 	return cmd, nil
 }
 

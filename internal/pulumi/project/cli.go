@@ -24,7 +24,8 @@ import (
 // cli is the Automation API's way to Pulumi: this binary, or the pulumi on PATH. The API's own way kills
 // an engine ten seconds after an interrupt, in the middle of a step.
 type cli struct {
-	stack *Stack
+	stack   *Stack
+	scratch *engine.Folder
 	// backend is the stack's, or a scratch one.
 	backend string
 	env     []string
@@ -116,7 +117,7 @@ func (c *cli) Run(ctx context.Context, dir string, stdin io.Reader, _, _ []io.Wr
 
 func (c *cli) command(args []string) (*exec.Cmd, error) {
 	if c.path == "" {
-		return engine.ProjectCommand(args...)
+		return c.scratch.ProjectCommand(args...)
 	}
 	cmd := exec.Command(c.path, args...)
 	cmd.Env = os.Environ()

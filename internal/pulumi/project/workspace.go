@@ -44,6 +44,7 @@ func (s *Stack) newWorkspace(opts Options) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.scratch = scratch
 	w := &workspace{Stack: s, opts: opts, cli: c, scratch: scratch, mask: &redact.Mask{}}
 	w.mask.Add(opts.Secrets...)
 	return w, nil
