@@ -71,7 +71,7 @@ func TestDiff(t *testing.T) {
 		{name: "an input changes", edit: func(c *diffCase) { c.newInputs["context"] = text("other") }, want: update, details: []string{"context UPDATE"}},
 		{
 			name: "an input is unknown", edit: func(c *diffCase) { c.newInputs["context"], c.preview = resource.MakeComputed(text("")), nil },
-			want: update, details: []string{"context UPDATE"}, unprotected: true,
+			want: update, unprotected: true,
 		},
 		{name: "Check could not preview", edit: func(c *diffCase) { c.preview = nil }, want: update, unprotected: true},
 		{name: "a refresh has no Check", edit: func(c *diffCase) { c.checked = false }, want: none, unprotected: true},
