@@ -52,7 +52,7 @@ func (d *deployment) take(s step) {
 		}
 	}
 	first := d.execute(s, operands)
-	if !s.repeats || !first.hit || first.exitCode == 0 || s.hasFailingSource() || d.hasFinished(first) {
+	if !s.repeats || !first.hit || first.exitCode == 0 || s.hasFailingSource() {
 		return
 	}
 	d.totals.add("repeated commands", 1)
@@ -66,16 +66,6 @@ func (d *deployment) goodRevisions() []report.Revision {
 		d.failf("the history cannot be read")
 	}
 	return slices.DeleteFunc(history.report.Revisions, func(r report.Revision) bool { return r.Status != report.Done })
-}
-
-// hasFinished reports whether a rollback without a number was stopped only after it had been recorded as
-// done, or was undone. Another one then rightly has another target.
-func (d *deployment) hasFinished(r *run) bool {
-	if r.verb != rollback || len(r.args) > 1 && r.args[1] == strconv.Itoa(r.target) {
-		return false
-	}
-	revisions := d.read("history").report.Revisions
-	return r.report.Rollback != nil || len(revisions) > 0 && revisions[len(revisions)-1].Status == report.Done && revisions[len(revisions)-1].RollbackTo == r.target
 }
 
 var printedTarget = regexp.MustCompile(`to revision (\d+)`)
