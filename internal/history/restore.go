@@ -43,6 +43,21 @@ func (l *Log) Sources(ctx context.Context, r *Revision) ([]*desired.Source, erro
 	return sources, nil
 }
 
+// SourceWithRelease returns the revision's source that has the release with that key and digest, without its objects. It returns nil if there is none.
+func (l *Log) SourceWithRelease(ctx context.Context, r *Revision, key, digest string) (*desired.Source, error) {
+	for _, content := range r.Sources {
+		var stored storedSource
+		if err := l.decode(ctx, content, &stored); err != nil {
+			return nil, err
+		}
+		if stored.Release != nil && stored.Release.Digest == digest && stored.Namespace+"/"+stored.Release.Name == key {
+			source := stored.settings()
+			return source, l.restoreRelease(ctx, source, stored.Release)
+		}
+	}
+	return nil, nil
+}
+
 // restored stands for a path or a URL, of which only the kind of source still matters.
 const restored = "restored"
 

@@ -34,8 +34,9 @@ func HoldsData(u *unstructured.Unstructured) bool {
 		id.Is("apps", "StatefulSet") && policy == "Delete" && len(templates) > 0
 }
 
-// JobSucceeded reports whether a live Job has completed.
-func JobSucceeded(job *unstructured.Unstructured) bool {
-	completed, _, _ := unstructured.NestedString(job.Object, "status", "completionTime")
-	return completed != ""
+// HasSucceeded reports whether a live Job or Pod has run to a good end.
+func HasSucceeded(u *unstructured.Unstructured) bool {
+	completed, _, _ := unstructured.NestedString(u.Object, "status", "completionTime")
+	phase, _, _ := unstructured.NestedString(u.Object, "status", "phase")
+	return IDOf(u).RunsOnce() && (completed != "" || phase == string(corev1.PodSucceeded))
 }

@@ -59,7 +59,7 @@ func (p *Planner) decide(ctx context.Context, step *Step) error {
 // isExpiredJob reports whether a missing object is a Job that has run as it is declared, and need not be there any more.
 func (s *Step) isExpiredJob() bool {
 	_, expires, _ := unstructured.NestedFieldNoCopy(s.manifest.Object, "spec", "ttlSecondsAfterFinished")
-	return s.Entry.IsJob() && (expires || s.Entry.Ran) && s.Entry.ManifestDigest == s.digest && !s.Entry.Unfinished
+	return (s.Entry.IsJob() && expires || s.Entry.Ran) && s.Entry.ManifestDigest == s.digest && !s.Entry.Unfinished
 }
 
 func (p *Planner) planCreate(ctx context.Context, step *Step) error {

@@ -90,7 +90,7 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		case set.Unavailable() != nil:
 			removal.keep("it may have moved to a source that cannot be fetched: " + strings.Join(set.Unavailable(), ", "))
 		case set.Revision > 0 && removal.Since <= set.Revision:
-			removal.keep(fmt.Sprintf("it was adopted, or made before revision %d", set.Revision+1))
+			removal.keep(fmt.Sprintf("it was adopted, or made before revision %d; an up whose config lacks it prunes it", set.Revision+1))
 			removal.predatesTarget = true
 		case set.Undo != nil && removal.Live != nil && mayHoldEarlierData(removal.Live):
 			removal.keep("it may hold data from before this run")

@@ -19,8 +19,11 @@ import (
 // cannotGoBack reports whether a refused object is left as it is, so that the other objects can be restored.
 // A rollback still stops for a refusal that its user can overrule without losing data. An undo has nobody to ask.
 func cannotGoBack(set *desired.Set, refusal error) bool {
+	if set.Undo != nil {
+		return true
+	}
 	if refused, needsConsent := errors.AsType[*ConsentError](refusal); needsConsent {
-		return set.Undo != nil || set.Restores() && refused.Needs.Has(consent.DeleteData)
+		return set.Restores() && refused.Needs.Has(consent.DeleteData)
 	}
 	isFinal := errors.As(refusal, &finalError{}) || kube.IsUnknownKind(refusal) || kube.IsInvalid(refusal) || kube.IsBuiltInAdmissionDenied(refusal)
 	return set.Restores() && isFinal

@@ -92,6 +92,9 @@ func Restore(source config.Source, rendering *render.Rendering, digest string) *
 	return r
 }
 
+// MarkAdopted notes that the run adopts objects of a restored release, which was therefore installed. Render finds that for any other.
+func (r *Release) MarkAdopted() { r.upgrade = r.upgrade || r.restored }
+
 // Content returns what Restore takes. The rendering is nil if the state has lost it.
 func (r *Release) Content() (rendering *render.Rendering, digest string) {
 	return r.rendering, r.digest

@@ -143,11 +143,9 @@ func (m *Manager) Revert(ctx context.Context, key string, record inventory.Relea
 	return err
 }
 
-// Remove drops a release from the store and from the inventory in memory.
+// Remove drops a release from the inventory in memory, and from the store.
 func (m *Manager) Remove(ctx context.Context, key string) error {
-	if err := m.session.Store.Remove(ctx, recordName(key)); err != nil {
-		return err
-	}
+	// The record goes first, since one that stayed could have the delete hooks run.
 	m.session.WithInventory(func(inv *inventory.Inventory) { delete(inv.Releases, key) })
-	return nil
+	return m.session.Store.Remove(ctx, recordName(key))
 }

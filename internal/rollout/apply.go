@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/kdeploy/kdeploy/internal/apply"
@@ -11,6 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/history"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -36,6 +38,8 @@ type execution struct {
 	revision history.Revision
 	// failed is set if the run failed after its intent was recorded, and before all of it was applied.
 	failed bool
+	// deletedFirst are the removals that came before the writes. A deferred source may make such an object again.
+	deletedFirst []*plan.Removal
 	// earlierReleases are the inventory's records from before the run.
 	earlierReleases map[string]inventory.Release
 	// earlierLeftBehind is the inventory's list from before the run.
@@ -80,7 +84,7 @@ func Apply(ctx context.Context, d *Deployment, p *Plan, g *gate) (*execution, er
 	if err == nil {
 		err = x.updateRecords(ctx)
 	}
-	return x, d.finish(ctx, x, fault.Join(err, d.completeUndo(ctx, x)))
+	return x, d.finish(ctx, x, fault.Join(err, d.completeUndo(ctx, x.plan)))
 }
 
 // changeCluster does everything that an undo reverses.
@@ -139,6 +143,7 @@ func (x *execution) checkWritten(ctx context.Context) error {
 
 // pruneFirst deletes the objects that are in the way of a plan's writes.
 func (x *execution) pruneFirst(ctx context.Context, p *Plan) error {
+	x.deletedFirst = append(x.deletedFirst, slices.DeleteFunc(slices.Clone(p.objects.Removals), func(r *plan.Removal) bool { return !r.First })...)
 	return prune.RunFirst(ctx, x.client(), p.planner, p.objects, x.pruneOptions())
 }
 

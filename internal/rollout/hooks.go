@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/release/hooks"
 	"github.com/kdeploy/kdeploy/internal/source/render"
@@ -22,6 +23,11 @@ import (
 func (b *planning) planHooks(u *sourceUnit) error {
 	if u.Release == nil || u.Held {
 		return nil
+	}
+	if slices.ContainsFunc(u.steps, func(step *plan.Step) bool {
+		return step.Entry.Adopting && !step.Entry.IsCRD() && !step.Entry.IsNamespace()
+	}) {
+		u.Release.MarkAdopted()
 	}
 	if err := b.planner.Releases.Plan(u.Release, u.Objects, u.Hooks, u.Depth); err != nil {
 		return err

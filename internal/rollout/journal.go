@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,21 +32,21 @@ type write struct {
 }
 
 // journal returns the run's writes in a stable order.
-func (x *execution) journal() (writes []write) {
-	for _, w := range x.writer.Journal() {
-		step := w.Step
-		writes = append(writes, write{
-			entry: step.Entry, before: w.Before, declared: step.Object, done: step.Status == report.Done,
-			destroys: w.Destroys, adopts: w.Adopts, removesExtras: len(step.Removes) > 0,
-		})
-	}
-	for _, removal := range x.plan.objects.Removals {
+func (x *execution) journal() []write {
+	writes := map[object.ID]write{}
+	for _, removal := range slices.Concat(x.deletedFirst, x.plan.objects.Removals) {
 		if attempted := removal.Action == report.Delete && removal.Status != ""; removal.Live != nil && (attempted || removal.BecomesHook) {
-			writes = append(writes, write{entry: removal.Entry, before: removal.Live, done: attempted && removal.Status == report.Done, destroys: true})
+			writes[removal.ID] = write{entry: removal.Entry, before: removal.Live, done: attempted && removal.Status == report.Done, destroys: true}
 		}
 	}
-	slices.SortFunc(writes, func(a, b write) int { return a.entry.Compare(b.entry.ID) })
-	return writes
+	for _, w := range x.writer.Journal() {
+		step, deletion := w.Step, writes[w.Step.Entry.ID]
+		writes[step.Entry.ID] = write{
+			entry: step.Entry, before: cmp.Or(deletion.before, w.Before), declared: step.Object, done: step.Status == report.Done,
+			destroys: deletion.destroys || w.Destroys, adopts: w.Adopts, removesExtras: len(step.Removes) > 0,
+		}
+	}
+	return slices.SortedFunc(maps.Values(writes), func(a, b write) int { return a.entry.Compare(b.entry.ID) })
 }
 
 // reversal is what an undo does about one write.
@@ -57,7 +59,7 @@ const (
 	reverseByDeleting
 	// reverseByRestoring applies the earlier content.
 	reverseByRestoring
-	// reverseWithoutRunning is for a Job that the run deleted. Making it again would run it again, so only its successor is deleted.
+	// reverseWithoutRunning is for a deleted Job, or a Pod that had succeeded. Making it again would run it again, so only its successor is deleted.
 	reverseWithoutRunning
 	// irreversible is for an object that is still being deleted.
 	irreversible
@@ -84,7 +86,7 @@ func (w write) reversal(now *unstructured.Unstructured, deployment string) rever
 		return reverseByRestoring
 	case !w.destroys:
 		return reverseNothing
-	case w.entry.IsJob():
+	case w.entry.IsJob() || object.HasSucceeded(w.before):
 		return reverseWithoutRunning
 	default:
 		return reverseByRestoring

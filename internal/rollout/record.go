@@ -147,10 +147,9 @@ func (d *Deployment) finish(ctx context.Context, x *execution, err error) error 
 		if !errors.Is(context.Cause(ctx), context.Canceled) && d.session.CheckLock() != nil {
 			return err
 		}
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), session.GracePeriod)
-		defer cancel()
 	}
+	ctx, cancel := withGrace(ctx)
+	defer cancel()
 	if inv.Empty() && !x.plan.declares() {
 		return fault.Join(err, d.session.Store.Purge(ctx))
 	}
@@ -163,4 +162,12 @@ func (d *Deployment) finish(ctx context.Context, x *execution, err error) error 
 		inv.LastRun.Status = inventory.RunFailed
 	}
 	return fault.Join(err, historyErr, d.session.Save(ctx))
+}
+
+// withGrace gives a context that has ended a short while more, for the work that an interrupt must not skip.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	if ctx.Err() == nil {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), session.GracePeriod)
 }

@@ -95,7 +95,7 @@ func (u *sourceUnit) secrets(cfg *config.Config) []string {
 func (u *sourceUnit) markUnfinishedJobs(chosen func(*plan.Step) bool) {
 	for _, step := range u.steps {
 		if step.Entry.IsJob() && step.Live != nil && chosen(step) {
-			step.Entry.Unfinished = u.Wait && !object.JobSucceeded(step.Live)
+			step.Entry.Unfinished = u.Wait && !object.HasSucceeded(step.Live)
 		}
 	}
 }

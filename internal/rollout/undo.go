@@ -31,7 +31,7 @@ type undoRecord struct {
 	releases map[string]inventory.Release
 	// reverted are the keys of the releases whose records go back whole, because no hooks run for them.
 	reverted []string
-	// adoptions are handed back to their earlier managers.
+	// adoptions are handed back to their earlier managers, and so are objects whose extras come back.
 	adoptions []write
 }
 
@@ -68,12 +68,17 @@ func undo(ctx context.Context, failed *execution, failure error) (*report.Report
 	why.only, why.consent, why.config = nil, why.consent&^(consent.RemoveExtras|consent.Adopt), new(*failed.plan.config)
 	why.config.Outputs = nil
 	p, err := u.plan(ctx, why)
-	result := d.report(p, &progress{over: true})
+	x := newExecution(d, p, g)
 	if err == nil {
-		var x *execution
 		x, err = Apply(ctx, d, p, g)
-		result = x.result().Report
 	}
+	if x.writer == nil {
+		// Nothing has gone back. The adopted objects are handed back all the same, or the next up could prune them.
+		graceful, cancel := withGrace(ctx)
+		defer cancel()
+		err = fault.Join(err, d.completeUndo(graceful, x.plan), d.session.Save(graceful))
+	}
+	result := x.result().Report
 	result.Warnings, result.Errors = d.events.warningsFrom(earlierWarnings), fault.List(fault.Masked(err, d.Mask.Text))
 	return result, fault.Prefix(fmt.Sprintf("rollback of revision %d: ", failed.revision.Number), err)
 }
@@ -101,16 +106,22 @@ func (d *Deployment) withdrawIntent(u *undoing) {
 }
 
 func (d *Deployment) revertReleases(ctx context.Context, record undoRecord) error {
+	inv := d.session.Inventory
 	for key, earlier := range record.releases {
-		if release, recorded := d.session.Inventory.Releases[key]; recorded {
+		if release, recorded := inv.Releases[key]; recorded {
 			release.Source, release.Depth, release.LeftAt = earlier.Source, earlier.Depth, earlier.LeftAt
-			d.session.Inventory.Releases[key] = release
+			inv.Releases[key] = release
 		}
 	}
 	var errs []error
 	for _, key := range record.reverted {
+		release := inv.Releases[key]
+		isKept := func(entry inventory.Entry) bool { return release.Has(entry) && entry.Since == record.revision }
 		if earlier, existed := record.releases[key]; existed {
 			errs = append(errs, d.releases.Revert(ctx, key, earlier))
+		} else if slices.ContainsFunc(inv.Entries(), isKept) {
+			// Its passwords stay with the objects that it made and that were kept.
+			inv.Releases[key] = inventory.Release{Source: release.Source, Depth: release.Depth, Installed: release.Installed, SkipsDeleteHooks: true}
 		} else {
 			errs = append(errs, d.releases.Remove(ctx, key))
 		}
@@ -120,8 +131,10 @@ func (d *Deployment) revertReleases(ctx context.Context, record undoRecord) erro
 
 // completeUndo hands back what the failed run adopted, and gives the reversed objects their earlier entries.
 // So the earlier config finds everything as it left it. For any other plan it does nothing.
-func (d *Deployment) completeUndo(ctx context.Context, x *execution) error {
-	inv, record := d.session.Inventory, x.plan.undo
+func (d *Deployment) completeUndo(ctx context.Context, p *Plan) error {
+	ctx, cancel := withGrace(ctx)
+	defer cancel()
+	inv, record := d.session.Inventory, p.undo
 	var errs []error
 	for _, adoption := range record.adoptions {
 		if err := d.disown(ctx, adoption.entry.ID, adoption.before); err != nil {
@@ -130,7 +143,7 @@ func (d *Deployment) completeUndo(ctx context.Context, x *execution) error {
 		delete(inv.Objects, adoption.entry.ID) // even so, or the next up would prune it
 	}
 	restored := map[object.ID]bool{}
-	for _, step := range x.plan.objects.Steps {
+	for _, step := range p.objects.Steps {
 		restored[step.Entry.ID] = !step.Writes() || step.Status == report.Done
 	}
 	for id, earlier := range record.entries {

@@ -55,6 +55,7 @@ func newUndoing(ctx context.Context, failed *execution) (*undoing, error) {
 	if _, err := failed.client().Refresh(ctx); err != nil {
 		return nil, err
 	}
+	u.keepWhatJobsDid()
 	if err := u.reverseObjects(ctx); err != nil {
 		return nil, err
 	}
@@ -63,6 +64,16 @@ func newUndoing(ctx context.Context, failed *execution) (*undoing, error) {
 
 func (u *undoing) isEmpty() bool {
 	return len(u.sources)+len(u.added.Created)+len(u.added.Installed)+len(u.record.adoptions) == 0
+}
+
+// keepWhatJobsDid keeps what the run has only seen of a Job, such as that it has succeeded by now.
+func (u *undoing) keepWhatJobsDid() {
+	for _, step := range u.failed.plan.objects.Steps {
+		if earlier, listed := u.earlier[step.Entry.ID]; listed && earlier.IsJob() && !u.failed.writer.Writes(earlier.ID) {
+			earlier.UID, earlier.ManifestDigest, earlier.Unfinished = step.Entry.UID, step.Entry.ManifestDigest, step.Entry.Unfinished
+			u.earlier[earlier.ID] = earlier
+		}
+	}
 }
 
 func (u *undoing) reverseObjects(ctx context.Context) error {
@@ -125,7 +136,7 @@ func (u *undoing) reverse(w write, now *unstructured.Unstructured) {
 		u.delete(w)
 	case reverseWithoutRunning:
 		u.warnings = append(u.warnings, fmt.Sprintf("%s: the earlier %s is not made again, since that would run it again", w.entry.Source, id))
-		if earlier.Ran = object.JobSucceeded(w.before); wasListed {
+		if earlier.Ran = object.HasSucceeded(w.before); wasListed {
 			earlier.Unfinished = earlier.Unfinished && !earlier.Ran
 			u.earlier[id] = earlier
 		}
@@ -145,9 +156,9 @@ func (u *undoing) reverse(w write, now *unstructured.Unstructured) {
 			restored.Ignored, restored.Hidden = w.declared.Ignored, w.declared.Hidden
 		}
 		source.Objects = append(source.Objects, restored)
-		source.Secrets = append(source.Secrets, plan.SecretsAt(w.before, earlier.SecretPaths)...)
+		source.Secrets = append(source.Secrets, plan.SecretsAt(w.before, union(earlier.SecretPaths, w.entry.SecretPaths))...)
 		// An object that only an adopted Helm release had was never the deployment's either.
-		if u.written[id] = true; w.adopts || w.declared == nil && !wasListed {
+		if u.written[id] = true; w.adopts || w.removesExtras && wasListed || w.declared == nil && !wasListed {
 			u.record.adoptions = append(u.record.adoptions, w)
 		}
 	}
@@ -193,7 +204,7 @@ func (u *undoing) reverseReleases(ctx context.Context) error {
 			if err := u.restoreRelease(ctx, key, now.Source, earlier); err != nil {
 				return err
 			}
-		case earlier.Hooks.Change != "" && now.Hooks.Change == earlier.Hooks.Change:
+		case earlier.Hooks.Change != "" && (now.Hooks.Change == earlier.Hooks.Change || now.DeployedDigest == earlier.Hooks.Change):
 			// An earlier run began this change. The hooks that have succeeded since must not run again.
 		default:
 			u.record.reverted = append(u.record.reverted, key)
@@ -220,15 +231,17 @@ func (u *undoing) restoreRelease(ctx context.Context, key, name string, earlier 
 	if source.Release, source.Hooks, secrets, err = u.failed.d.releases.Deployed(ctx, source.Config, earlier.DeployedDigest); err != nil {
 		return err
 	}
-	for _, recorded := range u.recorded {
-		if recorded.Release == nil || recorded.Release.Key() != key {
-			continue
+	source.Secrets = append(source.Secrets, secrets...)
+	log := u.failed.d.log
+	for _, revision := range slices.Backward(log.Revisions()) {
+		recorded, err := log.SourceWithRelease(ctx, revision, key, earlier.DeployedDigest)
+		if recorded != nil {
+			source.Hooks, source.Secrets = recorded.Hooks, append(source.Secrets, recorded.Secrets...)
 		}
-		if _, digest := recorded.Release.Content(); digest == earlier.DeployedDigest {
-			source.Hooks, secrets = recorded.Hooks, append(secrets, recorded.Secrets...)
+		if recorded != nil || err != nil {
+			return err
 		}
 	}
-	source.Secrets = append(source.Secrets, secrets...)
 	return nil
 }
 

@@ -100,7 +100,7 @@ type Entry struct {
 	Adopting bool `json:"adopting,omitempty"`
 	// Since is the revision that first created the object. It is 0 for an object that was adopted, or that is older than the history.
 	Since int `json:"since,omitempty"`
-	// Ran marks a Job that succeeded and is gone, and that an undo did not run again.
+	// Ran marks a Job or a Pod that succeeded and is gone, and that an undo did not run again.
 	Ran bool `json:"ran,omitempty"`
 	// Unfinished marks a Job that was waited for and not seen to succeed.
 	Unfinished bool `json:"unfinished,omitempty"`
