@@ -81,6 +81,9 @@ func (d *deployment) checkUndo(r *run) {
 		switch {
 		case k == stashKey, k == crdKey: // an undo leaves projects and CRDs as they are
 		case k == widgetKey && !r.after.has(crdKey):
+		case k == migrationKey && r.wrote(k) && exists && after.uid != before.uid:
+			d.failf("invariant 4: the undo has run %s again", k)
+		case k == migrationKey && r.wrote(k) && !exists:
 		case !exists, after.version != before.version, after.password != before.password, after.uid == before.uid && after.owned != before.owned:
 			d.failf("invariant 1: after the undo %s is %+v, and before the run it was %+v", k, after, before)
 		}
@@ -150,6 +153,7 @@ func (d *deployment) checkApplied(r *run) {
 		switch {
 		case k == expiringKey, !r.selects(declared.source):
 		case r.verb == rollback && (k == stashKey || k == crdKey || k == widgetKey && !r.after.has(crdKey)):
+		case k == migrationKey && !exists && declared.version == d.undoneJob:
 		case k == crdKey && exists && !after.owned: // a CRD with the same spec is used without being owned
 		case !exists, k != stashKey && after.version != declared.version:
 			d.failf("invariant 2: %s is %+v, and is declared with the version %s", k, after, declared.version)
@@ -258,8 +262,9 @@ func (d *deployment) checkConverged(r *run) {
 	if r.exitCode != 0 || r.verb == forget {
 		return
 	}
-	// These two leave deletions to the next run.
-	prunesLater := r.verb == up && (d.stateIsLost || r.defersInSavedPlan())
+	// These leave deletions to the next run. The last is --only, while a source outside it waits for outputs.
+	prunesLater := r.verb == up && (d.stateIsLost || r.defersInSavedPlan() ||
+		r.only != nil && slices.ContainsFunc(r.report.Changes, func(c report.Change) bool { return strings.Contains(c.Reason, "cannot render") }))
 	for k, o := range r.after {
 		_, isDeclared := r.declared[k]
 		isKept := k.holdsData() && !r.deleteData || k == stashKey && d.stateWasLost || k == crdKey && r.after.has(widgetKey)

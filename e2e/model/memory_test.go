@@ -22,6 +22,8 @@ type memory struct {
 	releases  [slotCount]release
 	// expiredJob is the version of the Job that removes itself, while that is known to have succeeded.
 	expiredJob string
+	// undoneJob is the version of the other Job that an undo has not made again, because it had run.
+	undoneJob string
 
 	revisions      map[int]revision
 	latestRevision int
@@ -123,6 +125,9 @@ func (old release) after(r *run, chart slot) release {
 }
 
 func (m *memory) rememberExpiredJob(r *run) {
+	if r.undo && r.before.has(migrationKey) && !r.after.has(migrationKey) {
+		m.undoneJob = r.before[migrationKey].version
+	}
 	declared, isDeclared := r.declared[expiringKey]
 	switch {
 	case r.verb == up && r.exitCode == 0 && isDeclared && r.selects(declared.source):

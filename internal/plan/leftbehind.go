@@ -30,7 +30,7 @@ func (p *Planner) planLeftBehind(ctx context.Context, set *desired.Set, plan *Pl
 		}
 	}
 	// A source that is not rendered may declare any of them.
-	undecided := set.Unavailable() != nil || slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return s.Held })
+	undecided := set.HasUnknownSources()
 	known = slices.DeleteFunc(known, func(left inventory.LeftBehind) bool {
 		return wanted[left.ID] || p.Client.Catalog().IsNotServed(left.GroupKind())
 	})

@@ -88,7 +88,7 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		case plan.rebuilt:
 			removal.postpone("the state was rebuilt")
 		case set.Unavailable() != nil:
-			removal.keep("it may have moved to a source that cannot be fetched: " + strings.Join(set.Unavailable(), ", "))
+			removal.postpone("it may have moved to " + strings.Join(set.Unavailable(), " or ") + ", which this run cannot render")
 		case set.Revision > 0 && removal.Since <= set.Revision:
 			removal.keep(fmt.Sprintf("it was adopted, or made before revision %d; an up whose config lacks it prunes it", set.Revision+1))
 			removal.predatesTarget = true
@@ -181,6 +181,8 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 			removal.keep("it cannot be read: " + cmp.Or(notRemoved[r.id.GroupKind()], r.err).Error())
 		case r.err != nil:
 			return fmt.Errorf("read %s, which left the config: %w", r.id, r.err)
+		case r.live == nil && r.id.RunsOnce() && set.HasUnknownSources():
+			continue // it may have moved to one of those, and only its entry says that it has run
 		case r.live == nil:
 			plan.Gone = append(plan.Gone, r.id)
 			continue

@@ -20,6 +20,9 @@ import (
 // isUnknown is also true for a source that is held.
 func (s *Source) isUnknown() bool { return s.fetchErr != nil || s.Held }
 
+// HasUnknownSources reports whether a source is not rendered, and so may declare any object.
+func (s *Set) HasUnknownSources() bool { return slices.ContainsFunc(s.Sources, (*Source).isUnknown) }
+
 // Unavailable returns the names of such sources, and of those that are held for the whole run. If there are any, nothing may be pruned.
 func (s *Set) Unavailable() []string {
 	var names []string
@@ -54,7 +57,7 @@ func (b *builder) unavailableOwner(id object.ID) *Source {
 
 // coverUnavailable does from the inventory what the unavailable sources' objects would have done.
 func (b *builder) coverUnavailable(ctx context.Context) error {
-	if b.late != "" || !slices.ContainsFunc(b.Sources, (*Source).isUnknown) {
+	if b.late != "" || !b.HasUnknownSources() {
 		return nil
 	}
 	for _, source := range b.Sources {
