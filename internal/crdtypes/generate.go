@@ -92,11 +92,7 @@ func generatePython(pkg *schema.Package, modules map[string]string) (map[string]
 			files[name] = bytes.Replace(code, []byte("\n"), []byte("\n# mypy: ignore-errors\n"), 1)
 		}
 	}
-	if err := edit(files, "pyproject.toml", `"parver[^"]*", `, ""); err != nil {
-		return nil, err
-	}
 	return files, edit(files, "pulumi_"+packageName+"/_utilities.py",
-		`from parver import .*\n`, "",
 		`(?s)def _get_semver_version\(\):.*?_version_str = str\(_version\)`, "_version = SemverVersion(0)\n_version_str = \"\"")
 }
 

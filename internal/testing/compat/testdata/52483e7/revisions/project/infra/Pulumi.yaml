@@ -1,0 +1,8 @@
+name: infra
+runtime: yaml
+config:
+  edition: {type: string}
+resources:
+  database:
+    type: pulumi:index:Stash
+    properties: {input: "${edition}"}

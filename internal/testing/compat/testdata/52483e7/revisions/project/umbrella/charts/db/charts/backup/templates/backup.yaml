@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ index (splitList "/" .Template.BasePath) 2 }}-backup
+data: {target: {{ .Values.target | default "disk" }}}
