@@ -22,8 +22,9 @@ func TestTheDeploymentResourceOfEveryReleaseIsStillItsOwner(t *testing.T) {
 		if record {
 			s := start()
 			s.pulumi("up", "--yes", "--skip-preview").succeeds()
+			exported := s.pulumi("stack", "export", "--show-secrets").succeeds().stdout.String()
 			must(t, os.RemoveAll(s.path("")))
-			testserver.WriteFiles(t, s.path(""), map[string]string{"stack.json": s.pulumi("stack", "export", "--show-secrets").succeeds().stdout.String()})
+			testserver.WriteFiles(t, s.path(""), map[string]string{"stack.json": anonymize("", exported)})
 			s.recordObjects()
 			s.recordState()
 		}

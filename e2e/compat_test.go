@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -113,6 +114,8 @@ func (s *sample) checkStoredReleaseIsRewrittenWhole() {
 	keepsEveryField(s.t, "the stored release", before, after)
 }
 
+var ciphertext = regexp.MustCompile(`"ciphertext": *"[^"]*"`)
+
 func (s *sample) checkCheckpoints(stored map[string]string) {
 	var exported int
 	for key, content := range stored {
@@ -125,7 +128,9 @@ func (s *sample) checkCheckpoints(stored map[string]string) {
 		var after struct{ Deployment deployment }
 		must(s.t, json.Unmarshal([]byte(content), &before))
 		must(s.t, json.Unmarshal([]byte(s.exportStack(strings.TrimSuffix(file, ".json"))), &after))
-		keepsEveryField(s.t, key, before.Checkpoint.Latest.Resources, after.Deployment.Resources)
+		// An export encrypts each secret anew, which fails if it cannot be decrypted.
+		blank := func(resources []byte) []byte { return ciphertext.ReplaceAll(resources, []byte(`"ciphertext": ""`)) }
+		keepsEveryField(s.t, key, blank(before.Checkpoint.Latest.Resources), blank(after.Deployment.Resources))
 		exported++
 	}
 	equal(s.t, "checkpoints of four sources and one CRD shard", exported, 5)

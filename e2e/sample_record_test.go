@@ -57,9 +57,13 @@ func (s *sample) recordState() {
 	writeYAML(s.t, s.path("secrets.yaml"), list.Items)
 }
 
-var lastRunBy = regexp.MustCompile(`"by":"[^"]*"`)
+var (
+	runBy = regexp.MustCompile(`("by": ?)"[^"]*"`)
+	// moduleCache matches the start of a source position in Pulumi's own code.
+	moduleCache = regexp.MustCompile(`project:///[^"]*/pkg/mod/`)
+)
 
 // anonymize replaces what names the machine on which a sample was recorded.
 func anonymize(_, content string) string {
-	return lastRunBy.ReplaceAllString(content, `"by":"ci@runner"`)
+	return runBy.ReplaceAllString(moduleCache.ReplaceAllString(content, "project:///"), `$1"ci@runner"`)
 }

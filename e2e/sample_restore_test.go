@@ -42,7 +42,7 @@ func (s *sample) restoreState(uids *strings.Replacer) map[string]string {
 	}
 	var recorded struct{ Cluster string }
 	must(s.t, json.Unmarshal([]byte(state.contents(s.t)[inventoryKey]), &recorded))
-	clusterUID := s.kubectl("get", "namespace/kube-system", "--output=jsonpath={.metadata.uid}")
+	clusterUID := s.clusterUID()
 	state.edit(s.t, func(_, content string) string {
 		return strings.ReplaceAll(uids.Replace(content), recorded.Cluster, clusterUID)
 	})
@@ -56,6 +56,10 @@ func (s *sample) restoreState(uids *strings.Replacer) map[string]string {
 		s.create(map[string]any{"apiVersion": "v1", "kind": "List", "items": state.secrets}, "--namespace=kdeploy-system")
 	}
 	return state.contents(s.t)
+}
+
+func (s *sample) clusterUID() string {
+	return s.kubectl("get", "namespace/kube-system", "--output=jsonpath={.metadata.uid}")
 }
 
 // create sends an object to the cluster, and returns its UID.

@@ -36,7 +36,7 @@ const (
 // sample is a release's project on a cluster of its own, with one of the two backends.
 type sample struct {
 	*project
-	// release is the release's folder, and backend is inCluster or inFolder.
+	// release is the release's folder or a sample in it, and backend is inCluster or inFolder.
 	release, backend string
 	remote           *testserver.Files
 }
@@ -45,24 +45,41 @@ func newSample(t *testing.T, release, backend string) *sample {
 	s := &sample{project: newProject(t, nil), release: release, backend: backend}
 	s.id = sampleName
 	s.useOwnCluster()
-	s.remote = testserver.NewFiles(t, testserver.WriteFiles(t, t.TempDir(), readTree(t, filepath.Join(release, "remote"))), testserver.Login{})
+	s.remote = testserver.NewFiles(t, t.TempDir(), testserver.Login{})
+	if remote := filepath.Join(release, "remote"); exists(remote) {
+		testserver.WriteFiles(t, s.remote.Dir, readTree(t, remote))
+	}
 	for name, content := range readTree(t, filepath.Join(release, "project")) {
 		s.write(map[string]string{name: strings.ReplaceAll(content, "${REMOTE}", s.remote.URL)})
 	}
-	s.env = append(s.env, "TOKEN="+sampleToken)
+	// Requests to loopback skip a proxy. Any other, such as Pulumi's for a plugin, ends at the file server and fails.
+	s.env = append(s.env, "TOKEN="+sampleToken, "HTTPS_PROXY="+s.remote.URL)
 	if backend == inFolder {
 		s.env = append(s.env, "KDEPLOY_BACKEND=file://./state", "PULUMI_CONFIG_PASSPHRASE="+samplePassphrase)
 	}
 	return s
 }
 
+// forEachSample runs a test for each release that has a folder of that name.
+func forEachSample(t *testing.T, folder string, test func(t *testing.T, dir string, record bool)) {
+	dirs, err := filepath.Glob(filepath.Join(releasesDir, "*", folder))
+	must(t, err)
+	if len(dirs) == 0 {
+		t.Fatalf("no release has a folder %s", folder)
+	}
+	for _, dir := range dirs {
+		release := filepath.Base(filepath.Dir(dir))
+		t.Run(release, func(t *testing.T) { test(t, dir, os.Getenv("RECORD_RELEASE") == release) })
+	}
+}
+
 // path names one of the sample's recorded files.
 func (s *sample) path(name string) string { return filepath.Join(s.release, s.backend, name) }
 
-// liveObjects returns the namespace, the CRD, and what kdeploy or a hook made in the namespace.
+// liveObjects returns the namespace, the CRD, the webhooks, and what kdeploy or a hook made in the namespace.
 func (s *sample) liveObjects() []unstructured.Unstructured {
 	var all []unstructured.Unstructured
-	for _, query := range []string{"namespace/shop crd/widgets.example.com", "configmaps,secrets,serviceaccounts,deployments,jobs,widgets"} {
+	for _, query := range []string{"namespace/shop crd/widgets.example.com", "configmaps,secrets,serviceaccounts,deployments,jobs,leases,widgets,validatingwebhookconfigurations"} {
 		var list unstructured.UnstructuredList
 		must(s.t, list.UnmarshalJSON([]byte(s.kubectl(strings.Fields("get --show-managed-fields --output=json "+query)...))))
 		for _, item := range list.Items {

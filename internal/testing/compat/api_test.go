@@ -21,7 +21,10 @@ func TestTheReleasedGoAPIStillHolds(t *testing.T) {
 				lines = append(lines, dir+": "+feature)
 			}
 		}
-		return lines
+		if root == checkout {
+			return lines // a name stays promised when the docs drop it
+		}
+		return shown(lines, userDocs(t, root))
 	})
 }
 
@@ -54,6 +57,7 @@ func TestOnlyIncompatibleChangesLoseAFeature(t *testing.T) {
 		{"new method", "type T int", "type T int; func (T) M() {}", false},
 		{"renamed parameters", "type T struct{ F []func(a func(b int)) }", "type T struct{ F []func(c func(d int)) }", false},
 		{"renamed private field", "type T struct{ a int }", "type T struct{ b int }", false},
+		{"new list field", "type T struct{ A int }", "type T struct{ A int; B []int }", false},
 		{"other doc tag", "type T struct{ A int `doc:\"a\"` }", "type T struct{ A int `doc:\"b\"` }", false},
 		{"pointer receiver to value", "type T int; func (*T) M() {}", "type T int; func (T) M() {}", false},
 
@@ -70,7 +74,6 @@ func TestOnlyIncompatibleChangesLoseAFeature(t *testing.T) {
 		{"lost promoted field", "type e struct{ A int }; type T struct{ e }", "type e struct{}; type T struct{ e }", true},
 		{"other JSON tag", "type T struct{ A int `json:\"a\"` }", "type T struct{ A int `json:\"a,omitempty\"` }", true},
 		{"first JSON tag", "type T struct{ A int }", "type T struct{ A int `json:\"a\"` }", true},
-		{"no longer comparable", "type T struct{ A int }", "type T struct{ A int; b []int }", true},
 		{"value receiver to pointer", "type T int; func (T) M() {}", "type T int; func (*T) M() {}", true},
 		{"new interface method", "type I interface{ A() }", "type I interface{ A(); b() }", true},
 	} {

@@ -16,9 +16,12 @@ const checkout = "../../.."
 
 // checkListing fails for each line of a release's file that list no longer gives. New lines pass.
 // With RECORD_RELEASE set, it first writes that release's file, from RELEASE_SOURCE or from this checkout.
+// For that, list gets an absolute root.
 func checkListing(t *testing.T, file string, list func(t *testing.T, root string) []string) {
 	if release := os.Getenv("RECORD_RELEASE"); release != "" {
-		lines := list(t, cmp.Or(os.Getenv("RELEASE_SOURCE"), checkout))
+		source, err := filepath.Abs(cmp.Or(os.Getenv("RELEASE_SOURCE"), checkout))
+		must(t, err)
+		lines := list(t, source)
 		slices.Sort(lines)
 		must(t, os.WriteFile(filepath.Join("testdata", release, file), []byte(strings.Join(slices.Compact(lines), "\n")+"\n"), 0o644))
 	}

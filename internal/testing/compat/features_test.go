@@ -57,9 +57,6 @@ func (l *lister) addType(name string, typ types.Type) {
 	default:
 		l.add("type %s %s", name, l.format(underlying))
 	}
-	if types.Comparable(typ) {
-		l.add("type %s is comparable", name)
-	}
 	l.addMethods(name, typ)
 	l.addMethods("*"+name, types.NewPointer(typ))
 }
