@@ -46,6 +46,30 @@ build() {
 
 linked_version() { go list -C "$checkout" -m -f '{{.Version}}' "$1"; }
 
+# patch_module MODULE FILE SED_SCRIPT makes the module in the working folder use an edited copy of a dependency.
+patch_module() {
+	copy=./patched/$(basename "$1")
+	go mod download "$1"
+	cp -R "$(go list -m -f '{{.Dir}}' "$1")" "$copy"
+	chmod -R u+w "$copy"
+	sed "$3" "$copy/$2" >edited && mv edited "$copy/$2"
+	go mod edit -replace "$1=$copy"
+}
+
+# Two edits let it compile at kdeploy's versions of Pulumi and k8s.io, which saves a second cold build of both.
+build_stock_provider() (
+	name=pulumi-resource-kubernetes module=$checkout/tools/stockprovider
+	if [ -x "$bin/$name" ] && [ -z "$(find "$module/go.mod" -newer "$bin/$name")" ]; then return; fi
+	rm -rf "$root/stockprovider" "${bin:?}/$name"
+	cp -R "$module" "$root/stockprovider"
+	cd "$root/stockprovider"
+	mkdir patched
+	patch_module github.com/pulumi/pulumi-kubernetes/provider/v4 pkg/gen/schema.go 's/Provider: pschema.ResourceSpec{/Provider: \&pschema.ResourceSpec{/'
+	patch_module github.com/fluxcd/pkg/ssa normalize/normalize.go '/"k8s.io.api.autoscaling.v2beta2"/d; /case .hpav2beta2/,/o.Spec.Metrics = metrics/d'
+	build "$name" . .
+	rm -rf "$root/stockprovider"
+)
+
 # It reads no Go newer than the one that built it, so a downloaded binary may not do.
 build_linter() {
 	if [ -x "$bin/golangci-lint" ] && "$bin/golangci-lint" version | grep -qF "${linter_version#v} built with $(go env GOVERSION) "; then
@@ -122,7 +146,7 @@ for name; do
 			"-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$(linked_version github.com/pulumi/pulumi/pkg/v3)"
 		;;
 	pulumi-language-yaml) build "$name" "$checkout" github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml ;;
-	pulumi-resource-kubernetes) build "$name" "$checkout/tools/stockprovider" . ;;
+	pulumi-resource-kubernetes) build_stock_provider ;;
 	golangci-lint) build_linter ;;
 	python | tsc) "install_$name" ;;
 	*)

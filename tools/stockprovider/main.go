@@ -1,6 +1,7 @@
 // Command stockprovider is Pulumi's own Kubernetes provider, for the tests and the benchmark.
-// It has a module of its own, because a test in one of its dependencies imports a package that k8s.io has removed,
-// which stops go mod tidy. Tidy this module with -e, and keep it at kdeploy's versions to share the build cache.
+// It has a module of its own, because its dependencies import packages that k8s.io has removed, which stops go mod tidy.
+// tools/install.sh builds it, with two edits to those dependencies. Tidy this module with -e,
+// and keep it at kdeploy's versions to share the build cache.
 package main
 
 import "github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/provider"

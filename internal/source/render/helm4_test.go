@@ -50,11 +50,13 @@ func TestChartsRenderAsUnderHelm4(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			files := webChart(c.files)
 			files["values.yaml"] += "\n"
+			// helm template trims the end of its output, which an install does not.
+			files["web/templates/last.yaml"] = "{apiVersion: v1, kind: Service, metadata: {name: last}}"
 			env := newEnv(t, files)
 			env.Worker = worker
 			out := renderWeb(t, env, config.Source{ValuesFiles: []string{"values.yaml"}}, nil)
 			var got []string
-			for _, o := range out.Objects {
+			for _, o := range out.Objects[:len(out.Objects)-1] {
 				got = append(got, fmt.Sprintf("%s=%q", o.GetName(), at(o, "data", "text")))
 			}
 			equal(t, strings.Join(got, " "), c.want)
