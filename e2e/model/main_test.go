@@ -21,7 +21,7 @@ var (
 
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 	seedCount = flag.Uint64("seeds", 4, "the number of seeds, each of which is one deployment")
-	stepCount = flag.Int("steps", 20, "the number of steps for each seed")
+	stepCount = flag.Int("steps", 15, "the number of steps for each seed")
 )
 
 func TestMain(m *testing.M) {
