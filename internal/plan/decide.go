@@ -264,7 +264,7 @@ func (p *Planner) planUnserved(set *desired.Set, step *Step) error {
 		return o.ID().Is("apiregistration.k8s.io", "APIService") && o.GetName() == kind.Version+"."+kind.Group
 	}
 	mayAddCRD := func(other *desired.Source) bool {
-		return other.Held && set.Selects(other.Name) && !slices.Contains(other.DependsOn(), source.Name)
+		return other.Waiting && set.Selects(other.Name) && !slices.Contains(other.DependsOn(), source.Name)
 	}
 	var reason string
 	switch {

@@ -12,19 +12,19 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// Withhold, Reuse and Absorb edit the Clone in which a run notes its results.
+// TakeDraft, Reuse and Absorb edit the Clone in which a run notes its results.
 
-// Withhold takes out the steps of a deferred source, and returns them. Its CRDs and
+// TakeDraft takes out the steps of a deferred source, and returns them. Its CRDs and
 // Namespaces stay, since other sources count on those being applied first.
-func (plan *Plan) Withhold(source string) (withheld []*Step) {
+func (plan *Plan) TakeDraft(source string) (draft []*Step) {
 	plan.Steps = slices.DeleteFunc(plan.Steps, func(step *Step) bool {
 		if step.Entry.Source != source || step.Entry.IsCRD() || step.Entry.IsNamespace() {
 			return false
 		}
-		withheld = append(withheld, step)
+		draft = append(draft, step)
 		return true
 	})
-	return withheld
+	return draft
 }
 
 // RefuseOtherReplacements fails the replacements that the earlier steps did not show.

@@ -278,7 +278,7 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 // deferReason says why a refused dry run may succeed later in this run, or returns "" if the refusal is final.
 func deferReason(err error, step *Step, set *desired.Set, plan *Plan) string {
 	source := set.Source(step.Entry.Source)
-	if slices.ContainsFunc(source.After, set.IsHeld) && (kube.IsAdmissionDenied(err) || kube.IsBuiltInAdmissionDenied(err) || apierrors.IsNotFound(err)) {
+	if slices.ContainsFunc(source.After, set.IsWaiting) && (kube.IsAdmissionDenied(err) || kube.IsBuiltInAdmissionDenied(err) || apierrors.IsNotFound(err)) {
 		return "a source before it is deferred, and the server refuses it so far: " + err.Error()
 	}
 	if !kube.IsInvalid(err) && !kube.IsBuiltInAdmissionDenied(err) {

@@ -116,7 +116,7 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		}
 		if removal.Action == report.Delete {
 			delete(remaining, removal.ID)
-			if slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return s.Held }) {
+			if slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return s.Waiting }) {
 				removal.Reason = cmp.Or(removal.Reason, "unless a deferred source declares it")
 			}
 		}

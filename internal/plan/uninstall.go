@@ -20,7 +20,7 @@ func (p *Planner) planUninstalls(ctx context.Context, set *desired.Set, plan *Pl
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Inventory.Releases)) {
 		record := p.Inventory.Releases[key]
-		inConfig := set.IsHeld(record.Source) || slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return mayHaveRelease(s, key) })
+		inConfig := set.IsWaiting(record.Source) || slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return mayHaveRelease(s, key) })
 		if inConfig || set.Undo != nil && !set.Undo.Installed[key] {
 			continue
 		}
@@ -50,9 +50,9 @@ func uninstallOf(key string, record inventory.Release, plan *Plan, wanted map[ob
 	return u
 }
 
-// mayHaveRelease goes by the name alone for a source that is held, whose namespace may be an output.
+// mayHaveRelease goes by the name alone for a source that is waiting, whose namespace may be an output.
 func mayHaveRelease(s *desired.Source, key string) bool {
-	return s.Release != nil && (s.Release.Key() == key || s.Held && path.Base(s.Release.Key()) == path.Base(key))
+	return s.Release != nil && (s.Release.Key() == key || s.Waiting && path.Base(s.Release.Key()) == path.Base(key))
 }
 
 // objectsStay reports whether a release goes on running: with another owner, until a later run, or because all of it is kept.

@@ -11,7 +11,7 @@ import (
 // unusedIgnores warns of paths that select nothing. Only the plan can tell,
 // because a field that others set need not be in any manifest.
 func unusedIgnores(set *desired.Set, steps []*Step) []string {
-	if slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return !s.Selected || s.Held }) {
+	if slices.ContainsFunc(set.Sources, func(s *desired.Source) bool { return !s.Selected || s.Waiting }) {
 		return nil
 	}
 	used := map[string]bool{}

@@ -104,7 +104,7 @@ func (x *execution) changeCluster(ctx context.Context) error {
 		err = x.prune(ctx)
 	}
 	if err == nil {
-		err = x.destroyStacks(ctx, x.plan.retired)
+		err = x.destroyStacks(ctx, x.plan.removedStacks)
 	}
 	if err == nil && deletesObjects(x.plan.objects) {
 		err = x.checkWritten(ctx) // a deletion can take other objects with it

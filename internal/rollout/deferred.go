@@ -16,7 +16,7 @@ import (
 // A chart that uses lookup is provisional if it renders, and waiting otherwise.
 
 func mayBeDeferred(s *desired.Source) bool {
-	return s.Held || len(s.Uses.Sources) > 0 || s.LooksUp && len(s.DependsOn()) > 0
+	return s.Waiting || len(s.Uses.Sources) > 0 || s.LooksUp && len(s.DependsOn()) > 0
 }
 
 // thoseChanging returns the sources that the run changes, or that need one that it changes.
@@ -32,7 +32,7 @@ func (b *planning) forecast(ctx context.Context) error {
 		return nil
 	}
 	for _, u := range b.sources {
-		if b.lacksCluster || u.Held && u.Blocker == nil || u.hasChanges() || b.isUnfinished(ctx, u) {
+		if b.lacksCluster || u.Waiting && u.Blocker == nil || u.hasChanges() || b.isUnfinished(ctx, u) {
 			b.changing.Store(u.name, true)
 		}
 	}
@@ -44,21 +44,21 @@ func (b *planning) isUnfinished(ctx context.Context, u *sourceUnit) bool {
 	return u.Wait && b.d.lastRunFailed() && ready.Pending(ctx, b.d.session.Client, u.liveObjects(), u.Conditions) != ""
 }
 
-// deferMore adds to hold the further sources that cannot be rendered yet. It returns true if the caller must plan again.
+// deferMore adds to unrendered the further sources that cannot be rendered yet. It returns true if the caller must plan again.
 // Those are the sources that were rendered with pending outputs, and the charts that the server refuses while their lookups may change.
-func (b *planning) deferMore(hold map[string]*desired.Blocker, refusals error) (again bool) {
-	mendable := b.set.Mendable(refusals)
+func (b *planning) deferMore(unrendered map[string]*desired.Blocker, refusals error) (again bool) {
+	repairable := b.set.Repairable(refusals)
 	for _, s := range b.set.Sources {
-		blocker := mendable[s.Name]
+		blocker := repairable[s.Name]
 		switch {
-		case s.Config.IsStack(), s.Held && s.Blocker == nil:
+		case s.Config.IsStack(), s.Waiting && s.Blocker == nil:
 		case slices.ContainsFunc(s.Uses.Sources, b.outputs.IsPending):
-			earlier, held := hold[s.Name]
-			hold[s.Name], again = nil, again || !held || earlier != nil
+			earlier, listed := unrendered[s.Name]
+			unrendered[s.Name], again = nil, again || !listed || earlier != nil
 		case blocker != nil && blocker.LooksUp && !needsConsent(blocker.Err) && len(b.thoseChanging(s.DependsOn()...)) > 0:
-			hold[s.Name], again = blocker, true
-		case s.Held:
-			hold[s.Name] = s.Blocker
+			unrendered[s.Name], again = blocker, true
+		case s.Waiting:
+			unrendered[s.Name] = s.Blocker
 		}
 	}
 	return again
@@ -76,11 +76,11 @@ func (b *planning) deferSources() error {
 		switch {
 		case b.lacksCluster:
 			u.waitFor(union(b.clusterSources, u.Uses.Pending), false)
-		case u.Held && u.Blocker == nil:
+		case u.Waiting && u.Blocker == nil:
 			u.waitFor(u.Uses.Pending, false)
 			errs = append(errs, b.checkSelected(&u.unit))
-		case u.LooksUp || u.Held && u.Blocker.LooksUp:
-			u.waitFor(b.thoseChanging(u.DependsOn()...), !u.Held)
+		case u.LooksUp || u.Waiting && u.Blocker.LooksUp:
+			u.waitFor(b.thoseChanging(u.DependsOn()...), !u.Waiting)
 		}
 		if u.Blocker != nil && u.isDeferred() {
 			b.d.events.warn(u.NotRendered())

@@ -11,11 +11,11 @@ import (
 
 func TestWhichSourcesAreDeferred(t *testing.T) {
 	usesOutputs := func(s *desired.Source) {
-		s.Held, s.Uses = true, output.Use{Sources: []string{"db"}, Pending: []string{"db"}}
+		s.Waiting, s.Uses = true, output.Use{Sources: []string{"db"}, Pending: []string{"db"}}
 	}
 	looksUp := func(s *desired.Source) { s.LooksUp = true }
 	failsToRender := func(s *desired.Source) {
-		s.Held, s.Blocker = true, &desired.Blocker{Err: errors.New("no host"), LooksUp: true}
+		s.Waiting, s.Blocker = true, &desired.Blocker{Err: errors.New("no host"), LooksUp: true}
 	}
 	// The source "app" needs "db", which needs "base".
 	for _, c := range []struct {
@@ -58,10 +58,10 @@ func TestASourceThatUsedPendingOutputsIsPlannedAgainOnce(t *testing.T) {
 	d := offline(Request{})
 	b := &planning{Plan: planOf(d, "app:same:a"), d: d}
 	b.sources[0].Uses.Sources = []string{"db"}
-	hold := map[string]*desired.Blocker{}
+	unrendered := map[string]*desired.Blocker{}
 	b.outputs.Set("db", output.Values{})
-	expect(t, "while they are known", b.deferMore(hold, nil), false)
+	expect(t, "while they are known", b.deferMore(unrendered, nil), false)
 	b.outputs.Expect("db", nil)
-	expect(t, "once they are pending", []bool{b.deferMore(hold, nil), b.deferMore(hold, nil)}, []bool{true, false})
-	expect(t, "hold", hold, map[string]*desired.Blocker{"app": nil})
+	expect(t, "once they are pending", []bool{b.deferMore(unrendered, nil), b.deferMore(unrendered, nil)}, []bool{true, false})
+	expect(t, "unrendered", unrendered, map[string]*desired.Blocker{"app": nil})
 }

@@ -82,7 +82,7 @@ func destroy(ctx context.Context, d *Deployment, why purpose, g *gate) (Result, 
 
 // markDestroyed forgets the projects under the cluster if they are all that is left. The config leads to them,
 // and the state can be purged only while the lock exists.
-func (d *Deployment) markDestroyed(wholly bool, underCluster []*retiredStack) {
+func (d *Deployment) markDestroyed(wholly bool, underCluster []*removedStack) {
 	inv := d.session.Inventory
 	if inv.Destroyed = wholly; len(inv.Objects)+len(inv.Releases) == 0 && len(inv.Projects) == len(underCluster) {
 		d.forgetProjects(underCluster...)
@@ -106,12 +106,12 @@ func planDestroy(ctx context.Context, d *Deployment, why purpose) (*Plan, error)
 	}
 	b.set, b.objects = empty, objects
 	b.warn()
-	return b.Plan, b.planRetired(ctx)
+	return b.Plan, b.planRemovedStacks(ctx)
 }
 
 // splitAtCluster sets apart the projects that make the cluster, and those that they need. They take the lock with them.
-func splitAtCluster(p *Plan) (onCluster, underCluster []*retiredStack) {
-	for _, s := range p.retired {
+func splitAtCluster(p *Plan) (onCluster, underCluster []*removedStack) {
+	for _, s := range p.removedStacks {
 		isUnder := slices.ContainsFunc(project.ClusterSources(p.config), func(name string) bool {
 			return p.needs.Reaches(name, func(need string) bool { return need == s.Source })
 		})
@@ -130,7 +130,7 @@ func destroyWithoutState(ctx context.Context, d *Deployment, why purpose, g *gat
 	b := d.newPlanning(why)
 	stacks, err := knownStacks(ctx, d)
 	if err == nil {
-		err = b.retire(ctx, stacks)
+		err = b.planStackRemovals(ctx, stacks)
 	}
 	if err == nil {
 		_, err = g.Accept(b.Plan)
@@ -138,7 +138,7 @@ func destroyWithoutState(ctx context.Context, d *Deployment, why purpose, g *gat
 	x := newExecution(d, b.Plan, g)
 	if err == nil {
 		d.changed = true
-		err = x.destroyStacks(ctx, x.plan.retired)
+		err = x.destroyStacks(ctx, x.plan.removedStacks)
 	}
 	return x.result(), err
 }

@@ -21,7 +21,7 @@ import (
 
 // planHooks finds the hooks that are due, and the ordinary objects that become hooks in this run.
 func (b *planning) planHooks(u *sourceUnit) error {
-	if u.Release == nil || u.Held {
+	if u.Release == nil || u.Waiting {
 		return nil
 	}
 	if slices.ContainsFunc(u.steps, func(step *plan.Step) bool {

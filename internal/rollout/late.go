@@ -52,7 +52,7 @@ func (x *execution) planSourceLate(ctx context.Context, u *sourceUnit) error {
 	if err != nil {
 		// The report shows the refused plan in place of the draft.
 		fresh := late.sources[0]
-		u.Source, u.pre, u.post, u.draft = fresh.Source, fresh.pre, fresh.post, late.objects.Clone().Withhold(u.name)
+		u.Source, u.pre, u.post, u.draft = fresh.Source, fresh.pre, fresh.post, late.objects.Clone().TakeDraft(u.name)
 		return err
 	}
 

@@ -64,8 +64,8 @@ type Plan struct {
 	shards  []*shardUnit
 	// projects include those that only leaves out, since their outputs are used.
 	projects []*projectUnit
-	// retired are the projects' stacks that the config no longer has.
-	retired []*retiredStack
+	// removedStacks are the projects' stacks that the config no longer has.
+	removedStacks []*removedStack
 
 	needs   *graph.Graph
 	outputs *output.Table
@@ -153,11 +153,11 @@ func (p *Plan) warnings() []string {
 func (p *Plan) workingCopy() *Plan {
 	work := new(*p)
 	work.objects, work.outputs = p.objects.Clone(), p.outputs.Clone()
-	work.sources, work.projects, work.retired = nil, nil, nil
+	work.sources, work.projects, work.removedStacks = nil, nil, nil
 	for _, u := range p.sources {
 		source := new(*u)
 		if source.isDeferred() {
-			source.draft = work.objects.Withhold(source.name)
+			source.draft = work.objects.TakeDraft(source.name)
 		}
 		work.sources = append(work.sources, source)
 	}
@@ -167,10 +167,10 @@ func (p *Plan) workingCopy() *Plan {
 		project.plan = u.plan.Clone()
 		work.projects = append(work.projects, project)
 	}
-	for _, s := range p.retired {
-		retired := new(*s)
-		retired.plan = s.plan.Clone()
-		work.retired = append(work.retired, retired)
+	for _, s := range p.removedStacks {
+		removed := new(*s)
+		removed.plan = s.plan.Clone()
+		work.removedStacks = append(work.removedStacks, removed)
 	}
 	return work
 }

@@ -50,7 +50,7 @@ func planUp(ctx context.Context, d *Deployment, why purpose, applied []*projectU
 		return b.Plan, err
 	}
 	_, outputsErr := b.ownOutputs(d.Mask)
-	errs := []error{refusals, outputsErr, b.planRetired(ctx)}
+	errs := []error{refusals, outputsErr, b.planRemovedStacks(ctx)}
 	for _, u := range b.selectedProjects() {
 		errs = append(errs, b.refuseProject(u))
 	}
@@ -75,8 +75,8 @@ func (b *planning) planUntilSettled(ctx context.Context) (refusals, _ error) {
 	if err := b.prepareOutputs(ctx, desired.EnabledSources(b.config)); err != nil {
 		return nil, err
 	}
-	for hold, again := map[string]*desired.Blocker{}, true; again; again = b.deferMore(hold, refusals) {
-		set, err := b.build(ctx, hold)
+	for unrendered, again := map[string]*desired.Blocker{}, true; again; again = b.deferMore(unrendered, refusals) {
+		set, err := b.build(ctx, unrendered)
 		if err == nil {
 			refusals, err = b.planObjects(ctx, set, b.d.session)
 		}
@@ -91,8 +91,8 @@ func (b *planning) planUntilSettled(ctx context.Context) (refusals, _ error) {
 	return refusals, b.deferSources()
 }
 
-// build renders the config's sources, except those in hold.
-func (b *planning) build(ctx context.Context, hold map[string]*desired.Blocker) (*desired.Set, error) {
+// build renders the config's sources, except those in unrendered.
+func (b *planning) build(ctx context.Context, unrendered map[string]*desired.Blocker) (*desired.Set, error) {
 	b.d.events.enter("", report.StageRendering)
 	opts := b.desiredOptions()
 	for _, edit := range opts.Edits {
@@ -101,7 +101,7 @@ func (b *planning) build(ctx context.Context, hold map[string]*desired.Blocker) 
 		}
 	}
 	live := b.d.session
-	if opts.Hold = hold; b.lacksCluster {
+	if opts.Waiting = unrendered; b.lacksCluster {
 		live = nil
 	}
 	return desired.Build(ctx, b.config, live, b.d.Mask, opts)

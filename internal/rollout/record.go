@@ -125,10 +125,10 @@ func (d *Deployment) removeUnusedRecords(ctx context.Context, p *Plan) error {
 }
 
 // forgetProjects takes stacks out of the state, if there is one.
-func (d *Deployment) forgetProjects(stacks ...*retiredStack) {
+func (d *Deployment) forgetProjects(stacks ...*removedStack) {
 	if d.session != nil {
 		maps.DeleteFunc(d.session.Inventory.Projects, func(key, _ string) bool {
-			return slices.ContainsFunc(stacks, func(s *retiredStack) bool { return s.Key() == key })
+			return slices.ContainsFunc(stacks, func(s *removedStack) bool { return s.Key() == key })
 		})
 	}
 }

@@ -53,7 +53,7 @@ func (d *Deployment) report(p *Plan, done *progress) *report.Report {
 	for _, hook := range p.hookRuns() {
 		b.Hooks = append(b.Hooks, report.Hook{Object: hook.Object, Event: hook.event, Status: cmp.Or(done.hook(hook), b.notStarted)})
 	}
-	for _, s := range p.retired {
+	for _, s := range p.removedStacks {
 		if s.plan != nil {
 			b.addProject(s.plan)
 		}

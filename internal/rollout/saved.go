@@ -91,7 +91,7 @@ func itemsOf(p *Plan) (items []saved.Item) {
 			items = append(items, projectItems(u.plan, u.options.Config)...)
 		}
 	}
-	for _, s := range p.retired {
+	for _, s := range p.removedStacks {
 		if s.plan != nil {
 			items = append(items, projectItems(s.plan, nil)...)
 		}

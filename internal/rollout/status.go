@@ -27,7 +27,7 @@ func Validate(ctx context.Context, req Request) (Result, error) {
 			b.sources = sourceUnitsOf(set)
 		}
 		for _, u := range b.sources {
-			if u.Held {
+			if u.Waiting {
 				u.state, u.waitsFor = waiting, u.DependsOn()
 				d.events.warn(u.NotRendered())
 			}
@@ -60,7 +60,7 @@ func Status(ctx context.Context, req Request) (Result, error) {
 			return d.resultOf(p, found), ctx.Err()
 		}
 		for _, u := range p.sources {
-			if !u.Held {
+			if !u.Waiting {
 				found.setOutcome(u.name, readinessOf(ctx, d.session.Client, u))
 			}
 		}

@@ -42,8 +42,8 @@ type Options struct {
 	Edits                  []Edit
 	// Outputs is nil where none are known.
 	Outputs *output.Table
-	// Hold names the sources to leave unrendered. One that only lacks outputs has no Blocker.
-	Hold map[string]*Blocker
+	// Waiting names the sources to leave unrendered. One that only lacks outputs has no Blocker.
+	Waiting map[string]*Blocker
 	// NoClusterYet says that the run is about to make the cluster, where a chart that fails so far may render.
 	NoClusterYet bool
 	// FindGenerated is as in render.Env.
@@ -103,8 +103,8 @@ type Source struct {
 	// Uses says whose outputs the source uses, and LooksUp that its chart reads objects other than its own.
 	Uses    output.Use
 	LooksUp bool
-	// Held is set for a source that cannot be rendered before the ones that it needs are done. It has no objects.
-	Held    bool
+	// Waiting is set for a deferred source that cannot be rendered before the sources that it needs are done. It has no objects.
+	Waiting bool
 	Blocker *Blocker
 
 	failsWithoutCluster bool
@@ -143,7 +143,7 @@ func Offline(ctx context.Context, cfg *config.Config, opts Options) (*Set, error
 		return nil, fault.Masked(err, mask.Text)
 	}
 	for _, source := range set.Sources {
-		if source.Held && source.Selected {
+		if source.Waiting && source.Selected {
 			set.Warnings = append(set.Warnings, source.NotRendered())
 		}
 	}
@@ -160,7 +160,7 @@ func Empty(inv *inventory.Inventory, only []string) (*Set, error) {
 }
 
 // Build builds a Set, for the cluster of live unless that is nil. It adds the secrets that it finds to mask, also
-// when it fails. A source is held if it lacks outputs, or has an error that its needs may mend.
+// when it fails. A source is waiting if it lacks outputs, or has an error that its needs may repair.
 func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask *redact.Mask, opts Options) (*Set, error) {
 	for {
 		set := newSet(cfg, mask, opts.Only)
@@ -169,13 +169,13 @@ func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask 
 		if err == nil {
 			return set, nil
 		}
-		more := set.Mendable(err)
-		maps.DeleteFunc(more, func(name string, _ *Blocker) bool { _, held := opts.Hold[name]; return held })
+		more := set.Repairable(err)
+		maps.DeleteFunc(more, func(name string, _ *Blocker) bool { _, listed := opts.Waiting[name]; return listed })
 		if len(more) == 0 || ctx.Err() != nil {
 			return nil, err
 		}
-		maps.Copy(more, opts.Hold)
-		opts.Hold = more
+		maps.Copy(more, opts.Waiting)
+		opts.Waiting = more
 	}
 }
 
@@ -286,7 +286,7 @@ func (b *builder) checkUpgrade() error {
 func (b *builder) checkReleases(context.Context) error {
 	owners := map[string]string{}
 	for _, source := range b.Sources {
-		if source.Release == nil || source.Held {
+		if source.Release == nil || source.Waiting {
 			continue
 		}
 		key := source.Release.Key()

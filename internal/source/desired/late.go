@@ -33,8 +33,8 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 		err = source.load(ctx, env)
 	}
 	source.Uses = reader.Use()
-	blocker, isHeld := b.opts.Hold[source.Name]
-	if !isHeld && len(source.Uses.Pending) == 0 {
+	blocker, isWaiting := b.opts.Waiting[source.Name]
+	if !isWaiting && len(source.Uses.Pending) == 0 {
 		return err
 	}
 	// An error that neither a placeholder nor a stale value can have caused stands.
@@ -42,7 +42,7 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 	if blocker == nil && err != nil && (source.Uses.Failed || isFetch || loads && source.Config.Kind() == config.ChartSource && !source.Config.Substitute) {
 		return err
 	}
-	source.Held, source.Blocker, source.Objects, source.chart = true, blocker, nil, nil
+	source.Waiting, source.Blocker, source.Objects, source.chart = true, blocker, nil, nil
 	return ctx.Err()
 }
 
@@ -53,26 +53,26 @@ func lacksLocation(s config.Source) bool {
 // Blocker is an error of a source that may go once its needs are done.
 type Blocker struct {
 	Err error
-	// LooksUp says that any of its needs may mend it, and not only those whose outputs it uses.
+	// LooksUp says that any of its needs may repair it, and not only those whose outputs it uses.
 	LooksUp bool
 }
 
-// Mendable returns, by source, those of the errors joined in err that may be blockers.
-func (s *Set) Mendable(err error) map[string]*Blocker {
-	mendable := map[string]*Blocker{}
+// Repairable returns, by source, those of the errors joined in err that may be blockers.
+func (s *Set) Repairable(err error) map[string]*Blocker {
+	repairable := map[string]*Blocker{}
 	for name, own := range fault.BySource(err) {
 		source := s.Source(name)
-		if source == nil || source.Held || len(source.Uses.Pending) > 0 {
+		if source == nil || source.Waiting || len(source.Uses.Pending) > 0 {
 			continue
 		}
 		if looksUp := source.failsWithoutCluster || source.LooksUp && len(source.DependsOn()) > 0; looksUp || len(source.Uses.Sources) > 0 {
-			mendable[name] = &Blocker{own, looksUp}
+			repairable[name] = &Blocker{own, looksUp}
 		}
 	}
-	return mendable
+	return repairable
 }
 
-// NotRendered is the warning about a source that is held.
+// NotRendered is the warning about a source that is waiting.
 func (s *Source) NotRendered() string {
 	if s.Blocker != nil {
 		return fmt.Sprintf("%s: not rendered, since it may need what is not in the cluster yet; so far: %s", s.Name, fault.List(s.Blocker.Err)[0].Message)
@@ -80,15 +80,15 @@ func (s *Source) NotRendered() string {
 	return fmt.Sprintf("%s: not rendered, since it needs the outputs of %s", s.Name, strings.Join(s.Uses.Pending, ", "))
 }
 
-// Settles reports whether a plan of the set decides on the objects that a source had. Those of a held source stand.
+// Settles reports whether a plan of the set decides on the objects that a source had. Those of a waiting source stand.
 func (s *Set) Settles(source string) bool {
-	return s.Selects(source) && !s.IsHeld(source) && (s.late == "" || s.late == source)
+	return s.Selects(source) && !s.IsWaiting(source) && (s.late == "" || s.late == source)
 }
 
-// IsHeld is false for a name that is not in the config.
-func (s *Set) IsHeld(source string) bool {
+// IsWaiting is false for a name that is not in the config.
+func (s *Set) IsWaiting(source string) bool {
 	found := s.Source(source)
-	return found != nil && found.Held
+	return found != nil && found.Waiting
 }
 
 // BuildLate renders one source again, in mid-run. In the new set only that source is selected, and the
@@ -96,7 +96,7 @@ func (s *Set) IsHeld(source string) bool {
 func (s *Set) BuildLate(ctx context.Context, name string, cfg *config.Config, live *session.Session, opts Options) (*Set, error) {
 	late := &Set{Needs: s.Needs.Clone(), only: s.only, late: name, mask: s.mask}
 	b := &builder{Set: late, config: cfg, live: live, opts: opts}
-	b.opts.Hold = nil
+	b.opts.Waiting = nil
 	for _, earlier := range s.Sources {
 		source := new(*earlier)
 		source.Selected = false
@@ -109,7 +109,7 @@ func (s *Set) BuildLate(ctx context.Context, name string, cfg *config.Config, li
 	if err := b.build(ctx); err != nil {
 		return nil, err
 	}
-	if source := late.Source(name); source.Held {
+	if source := late.Source(name); source.Waiting {
 		return nil, fmt.Errorf("the outputs of %s are still not known; run again", strings.Join(source.Uses.Pending, ", "))
 	}
 	return late, nil

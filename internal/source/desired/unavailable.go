@@ -17,13 +17,13 @@ import (
 // A source outside --only that cannot be fetched does not stop the run. Its objects are unknown, so
 // the run assumes the worst: it still declares all that the inventory lists for it, and may declare anything else.
 
-// isUnknown is also true for a source that is held.
-func (s *Source) isUnknown() bool { return s.fetchErr != nil || s.Held }
+// isUnknown is also true for a source that is waiting.
+func (s *Source) isUnknown() bool { return s.fetchErr != nil || s.Waiting }
 
 // HasUnknownSources reports whether a source is not rendered, and so may declare any object.
 func (s *Set) HasUnknownSources() bool { return slices.ContainsFunc(s.Sources, (*Source).isUnknown) }
 
-// Unavailable returns the names of such sources, and of those that are held for the whole run. If there are any, nothing may be pruned.
+// Unavailable returns the names of such sources, and of those that are waiting for the whole run. If there are any, nothing may be pruned.
 func (s *Set) Unavailable() []string {
 	var names []string
 	for _, source := range s.Sources {

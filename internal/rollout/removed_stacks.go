@@ -14,8 +14,8 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// retiredStack is a project's stack that the config no longer asks for.
-type retiredStack struct {
+// removedStack is a project's stack that the config no longer asks for.
+type removedStack struct {
 	*project.Stack
 	snapshot *project.Snapshot
 	// plan is nil where the stack only leaves the state: it is empty, or lives on under another name.
@@ -24,28 +24,28 @@ type retiredStack struct {
 	kept bool
 }
 
-// planRetired plans for the recorded stacks that are not among the plan's projects. A destroy has none.
-func (b *planning) planRetired(ctx context.Context) error {
+// planRemovedStacks plans for the recorded stacks that are not among the plan's projects. A destroy has none.
+func (b *planning) planRemovedStacks(ctx context.Context) error {
 	if b.d.session == nil {
 		return nil
 	}
 	recorded, err := project.Recorded(ctx, b.config, b.d.session)
-	return fault.Join(err, b.retire(ctx, recorded))
+	return fault.Join(err, b.planStackRemovals(ctx, recorded))
 }
 
-func (b *planning) retire(ctx context.Context, stacks []*project.Stack) error {
+func (b *planning) planStackRemovals(ctx context.Context, stacks []*project.Stack) error {
 	var errs []error
 	for _, stack := range stacks {
 		wanted := func(s *projectUnit) bool { return s.stack.Key() == stack.Key() && !s.isReference() }
 		if b.selects(stack.Source) && !slices.ContainsFunc(b.projects, wanted) {
-			retired := &retiredStack{Stack: stack}
-			b.retired, errs = append(b.retired, retired), append(errs, fault.WithSource(stack.Source, b.planRetirement(ctx, retired)))
+			removed := &removedStack{Stack: stack}
+			b.removedStacks, errs = append(b.removedStacks, removed), append(errs, fault.WithSource(stack.Source, b.planStackRemoval(ctx, removed)))
 		}
 	}
 	return fault.Join(errs...)
 }
 
-func (b *planning) planRetirement(ctx context.Context, s *retiredStack) (err error) {
+func (b *planning) planStackRemoval(ctx context.Context, s *removedStack) (err error) {
 	if s.snapshot, err = s.Read(ctx); err != nil {
 		return fmt.Errorf("%w; if it is gone for good, run kdeploy forget %s", err, s.Source)
 	}
@@ -82,7 +82,7 @@ func (b *planning) planRetirement(ctx context.Context, s *retiredStack) (err err
 }
 
 // destroyStacks takes them in the order given, and stops at the first that fails.
-func (x *execution) destroyStacks(ctx context.Context, stacks []*retiredStack) error {
+func (x *execution) destroyStacks(ctx context.Context, stacks []*removedStack) error {
 	for _, s := range stacks {
 		if s.plan != nil && s.kept {
 			for _, change := range s.plan.Changes {
