@@ -43,13 +43,16 @@ test: build
 	sh tools/install.sh $(TEST_TOOLS)
 	go test -count=1 -timeout 30m $(or $(ARGS),./...)
 
+# Pulumi's generated Kubernetes SDK is a third of the build, so it is neither instrumented nor optimized.
+RACE = -race -gcflags='github.com/pulumi/pulumi-kubernetes/...=-race=false -N -l'
+
 # Every package with tests that does not link Pulumi's engine, which would double the build.
 # e2e, its model test and compat only run other programs.
 RACE_PACKAGES = $(shell go list -test -f '{{if eq .Name "main"}}{{.ImportPath}} {{join .Deps " "}}{{end}}' ./... | \
 	grep -v 'pulumi/pkg/v3/engine ' | sed -n 's/\.test .*//p' | grep -Ev '/(e2e|e2e/model|compat)$$')
 race:
 	sh tools/install.sh $(TEST_TOOLS)
-	CGO_ENABLED=1 go test -race -count=1 -timeout 30m $(or $(ARGS),$(RACE_PACKAGES))
+	CGO_ENABLED=1 go test $(RACE) -count=1 -timeout 30m $(or $(ARGS),$(RACE_PACKAGES))
 
 # The model test at length: SEEDS deployments of STEPS steps each from the seed SEED on, and then RACE_SEEDS more on a
 # race-built binary. A count of 0 leaves that part out.
@@ -64,7 +67,7 @@ ifneq ($(SEEDS),0)
 	$(MODEL_TEST) -seed $(SEED) -seeds $(SEEDS)
 endif
 ifneq ($(RACE_SEEDS),0)
-	CGO_ENABLED=1 $(GO_BUILD) -race -o bin/race/kdeploy ./cmd/kdeploy
+	CGO_ENABLED=1 $(GO_BUILD) $(RACE) -o bin/race/kdeploy ./cmd/kdeploy
 	KDEPLOY_TEST_BINARY=$(CURDIR)/bin/race/kdeploy go test -count=1 ./e2e -run TestDeferredChartsArePlannedWhileOtherChartsFinish
 	KDEPLOY_TEST_BINARY=$(CURDIR)/bin/race/kdeploy $(MODEL_TEST) -seed $$(($(SEED) + $(SEEDS))) -seeds $(RACE_SEEDS)
 endif
