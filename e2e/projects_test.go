@@ -35,7 +35,6 @@ func (p *project) folderHas(name, want string) {
 
 func (p *project) stockCLIIn(folder string) func(args ...string) string {
 	cli := p.stockCLI("file://" + filepath.Join(p.dir, "state"))
-	// The CLI finds the language host of Pulumi YAML beside itself.
 	return func(args ...string) string {
 		p.t.Helper()
 		return cli.run(append([]string{"--cwd", folder, "--non-interactive"}, args...)...)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -42,7 +43,14 @@ func (p *project) stockCLI(backend string) pulumiCLI {
 	return pulumiCLI{p, func(args ...string) string {
 		p.t.Helper()
 		cmd := p.command(tool, args...)
-		cmd.Env = append(cmd.Env, "HOME="+home, "PULUMI_HOME="+home, "USER=test", "PULUMI_BACKEND_URL="+backend,
+		// The CLI looks for the host of Pulumi YAML on PATH. The last PATH in an environment counts.
+		var path string
+		for _, pair := range cmd.Env {
+			if folders, isPath := strings.CutPrefix(pair, "PATH="); isPath {
+				path = folders + ":" + filepath.Dir(tool)
+			}
+		}
+		cmd.Env = append(cmd.Env, "PATH="+path, "HOME="+home, "PULUMI_HOME="+home, "USER=test", "PULUMI_BACKEND_URL="+backend,
 			"PULUMI_SKIP_UPDATE_CHECK=true", "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true")
 		var stderr strings.Builder
 		cmd.Stderr = &stderr
