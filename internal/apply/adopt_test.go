@@ -9,7 +9,7 @@ import (
 
 func TestWhichManagersOutlastAnAdoption(t *testing.T) {
 	entry := func(manager string, operation metav1.ManagedFieldsOperationType, subresource, fields string) metav1.ManagedFieldsEntry {
-		return metav1.ManagedFieldsEntry{Manager: manager, Operation: operation, Subresource: subresource, FieldsV1: &metav1.FieldsV1{Raw: []byte(fields)}}
+		return metav1.ManagedFieldsEntry{Manager: manager, Operation: operation, Subresource: subresource, FieldsV1: metav1.NewFieldsV1(fields)}
 	}
 	const replicas, paused = `{"f:spec": {".": {}, "f:replicas": {}}}`, `{"f:spec": {".": {}, "f:paused": {}}}`
 	for _, tc := range []struct {

@@ -38,7 +38,7 @@ func (plan *Plan) leavingAutoscalers() map[object.ID]*Removal {
 // it returns the reason to try the step again afterwards.
 func (plan *Plan) clearObstacles(step *Step, refusal error) (reason string) {
 	if step.TakesReplicas {
-		step.autoscaler.goFirst("it scales " + step.Entry.ID.String())
+		step.autoscaler.goFirst("it scales " + step.Entry.String())
 	}
 	cause := cmp.Or(refusal, step.WebhookErr)
 	if cause == nil {
