@@ -13,6 +13,8 @@ import (
 
 	"github.com/pulumi/pulumi/sdk/v3"
 	"golang.org/x/mod/modfile"
+
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 const (
@@ -37,7 +39,7 @@ func GoPackage(dir string) (importPath string, goMod []byte, _ error) {
 		return "", nil, err
 	}
 	for root, inside := dir, ""; root != filepath.Dir(root); root, inside = filepath.Dir(root), path.Join(filepath.Base(root), inside) {
-		if data, err := os.ReadFile(filepath.Join(root, "go.mod")); err == nil && (root != dir || !slices.Contains(earlier, "go.mod")) {
+		if data, err := limited.Input.ReadFile(filepath.Join(root, "go.mod")); err == nil && (root != dir || !slices.Contains(earlier, "go.mod")) {
 			return path.Join(modfile.ModulePath(data), inside), nil, nil
 		}
 	}
@@ -47,7 +49,7 @@ func GoPackage(dir string) (importPath string, goMod []byte, _ error) {
 func readList(dir string) ([]string, error) {
 	var earlier list
 	name := filepath.Join(dir, listName)
-	data, err := os.ReadFile(name)
+	data, err := limited.Input.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -22,6 +22,8 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for kubeconfigs with an OIDC auth provider
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 const (
@@ -113,6 +115,9 @@ func loadKubeconfig(opts Options) (_ *rest.Config, contextName string, _ error) 
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = opts.Kubeconfig
 	rules.MigrationRules = nil
+	if err := limited.Input.CheckFiles(rules.GetLoadingPrecedence()...); err != nil {
+		return nil, "", fmt.Errorf("kubeconfig: %w; check KUBECONFIG and --kubeconfig", err)
+	}
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: opts.Context})
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
@@ -153,27 +158,27 @@ func newClient(config *rest.Config, parallel int) (*Client, error) {
 		return nil, err
 	}
 	c.transport = &transport{next: direct, plugin: plugin, slots: make(chan struct{}, parallel)}
-	limited := &http.Client{Transport: c.transport}
+	bounded := &http.Client{Transport: c.transport}
 	forLease := &transport{next: direct, plugin: plugin, slots: make(chan struct{}, parallel)}
 	forLease.connected.Store(true)
 
-	if c.Typed, err = kubernetes.NewForConfigAndClient(config, limited); err != nil {
+	if c.Typed, err = kubernetes.NewForConfigAndClient(config, bounded); err != nil {
 		return nil, err
 	}
 	if c.LeaseClient, err = kubernetes.NewForConfigAndClient(config, &http.Client{Transport: forLease}); err != nil {
 		return nil, err
 	}
-	if c.dynamic, err = dynamic.NewForConfigAndClient(config, limited); err != nil {
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, bounded); err != nil {
 		return nil, err
 	}
-	c.raw, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), limited)
+	c.raw, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), bounded)
 	return c, err
 }
 
 func (c *Client) readVersion(ctx context.Context) error {
-	limited, cancel := context.WithTimeout(ctx, connectTimeout)
+	connecting, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	body, err := c.raw.Get().AbsPath("/version").Do(limited).Raw()
+	body, err := c.raw.Get().AbsPath("/version").Do(connecting).Raw()
 	if err == nil {
 		err = json.Unmarshal(body, &c.Version)
 	}

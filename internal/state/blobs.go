@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 // Blobs is a self-managed Pulumi backend, as keys and their contents. Unlike Pulumi's own client, it writes nothing when it is opened.
@@ -39,7 +41,11 @@ func (b *Blobs) List(ctx context.Context, prefix string) ([]string, error) {
 
 // Write replaces a key's content.
 func (b *Blobs) Write(ctx context.Context, key string, data []byte) error {
-	return backendError(b.location, "write", key, b.backend.write(ctx, key, data))
+	err := limited.Record.Check(int64(len(data)))
+	if err == nil {
+		err = b.backend.write(ctx, key, data)
+	}
+	return backendError(b.location, "write", key, err)
 }
 
 // Remove accepts a missing key.

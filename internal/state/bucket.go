@@ -21,6 +21,7 @@ import (
 	"gocloud.dev/gcerrors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kdeploy/kdeploy/internal/limited"
 	"github.com/kdeploy/kdeploy/internal/state/secretblob"
 )
 
@@ -127,10 +128,14 @@ func modernS3Query(query url.Values) (string, error) {
 }
 
 func (b bucket) read(ctx context.Context, key string) ([]byte, bool, error) {
-	data, err := b.blobs.ReadAll(ctx, key)
+	reader, err := b.blobs.NewReader(ctx, key, nil)
 	if b.isMissing(err) {
 		return nil, false, nil
+	} else if err != nil {
+		return nil, false, b.explain(err)
 	}
+	defer reader.Close()
+	data, err := limited.Record.Read(reader, reader.Size())
 	return data, err == nil, b.explain(err)
 }
 
@@ -168,7 +173,7 @@ func (b bucket) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	if advice := b.advise(err); advice != "" && !errors.Is(err, context.Canceled) {
+	if advice := b.advise(err); advice != "" && !errors.Is(err, context.Canceled) && !errors.Is(err, limited.ErrTooLarge) {
 		return fmt.Errorf("%w; %s", err, advice)
 	}
 	return err

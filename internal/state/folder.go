@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kdeploy/kdeploy/internal/atomicfile"
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 // folder is the file:// backend. gocloud's driver needs the folder to exist, syncs nothing, and lists a folder
@@ -34,7 +35,7 @@ func folderPath(path, dir string) (string, error) {
 func (f folder) path(key string) string { return filepath.Join(f.root, filepath.FromSlash(key)) }
 
 func (f folder) read(_ context.Context, key string) ([]byte, bool, error) {
-	data, err := os.ReadFile(f.path(key))
+	data, err := limited.Record.ReadFile(f.path(key))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, false, nil
 	}

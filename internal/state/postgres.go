@@ -13,6 +13,8 @@ import (
 
 	"github.com/lib/pq"
 	"github.com/pulumi/pulumi/pkg/v3/backend/diy/postgres"
+
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 // table is the postgres:// backend, on the table and rows of Pulumi's driver. That driver runs CREATE TABLE
@@ -59,13 +61,20 @@ func isTableMissing(err error) bool {
 }
 
 func (t table) read(ctx context.Context, key string) ([]byte, bool, error) {
+	// The server leaves out a row that is too large. It holds the content as base64, in a little JSON.
+	const maxRow = int64(limited.Record)/3*4 + 64
+	var size int64
 	var text []byte
-	err := t.db.QueryRowContext(ctx, "SELECT data FROM "+t.name+" WHERE key = $1", t.prefix+key).Scan(&text)
+	err := t.db.QueryRowContext(ctx, "SELECT octet_length(data::text), CASE WHEN octet_length(data::text) <= $2 THEN data END FROM "+t.name+" WHERE key = $1",
+		t.prefix+key, maxRow).Scan(&size, &text)
 	if errors.Is(err, sql.ErrNoRows) || isTableMissing(err) {
 		return nil, false, nil
 	}
 	if err != nil {
 		return nil, false, err
+	}
+	if size > maxRow {
+		return nil, false, limited.Record.Check(size)
 	}
 	var row tableRow
 	if err := json.Unmarshal(text, &row); err != nil || row.Data == nil {

@@ -15,6 +15,7 @@ import (
 	"gocloud.dev/secrets"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 const (
@@ -71,7 +72,7 @@ func readPassphrase() (string, error) {
 	if passphrase != "" || path == "" {
 		return passphrase, nil
 	}
-	content, err := os.ReadFile(path)
+	content, err := limited.Settings.ReadFile(path)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", passphraseFileVariable, err)
 	}

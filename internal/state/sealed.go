@@ -11,7 +11,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
+
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 // A sealed record is this line, a nonce, and the gzipped content under AES-256-GCM.
@@ -34,6 +35,9 @@ func (s *Store) ReadSealed(ctx context.Context, name string) (data []byte, found
 
 // WriteSealed is Write for data that is compressed, and encrypted with the deployment's data key.
 func (s *Store) WriteSealed(ctx context.Context, name string, data []byte) error {
+	if err := s.checkSize(s.recordPrefix()+name, data); err != nil {
+		return err
+	}
 	var compressed bytes.Buffer
 	compressor, err := gzip.NewWriterLevel(&compressed, gzip.BestSpeed)
 	if err != nil {
@@ -63,11 +67,7 @@ func (s *Store) unseal(name string, envelope []byte) ([]byte, error) {
 	if err != nil {
 		return nil, s.damaged("it is damaged, or sealed with another data key")
 	}
-	reader, err := gzip.NewReader(bytes.NewReader(compressed))
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(reader)
+	return limited.Record.Gunzip(compressed)
 }
 
 // Digest returns an HMAC of data as 32 hex digits. Without the data key, a stored digest cannot be used to test

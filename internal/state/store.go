@@ -3,6 +3,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/kdeploy/kdeploy/internal/atomicfile"
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 // Options say which state to open.
@@ -172,10 +174,18 @@ func (s *Store) list(ctx context.Context, prefix string) ([]string, error) {
 }
 
 func (s *Store) write(ctx context.Context, key string, data []byte) error {
-	if err := s.fence(); err != nil {
+	if err := cmp.Or(s.fence(), s.checkSize(key, data)); err != nil {
 		return err
 	}
 	return s.wrapError("write", key, s.backend.write(ctx, key, data))
+}
+
+// checkSize keeps a run from storing what the next run would refuse to read.
+func (s *Store) checkSize(key string, data []byte) error {
+	if err := limited.Record.Check(int64(len(data))); err != nil {
+		return s.wrapError("write", key, fmt.Errorf("%w; split the config into several deployments", err))
+	}
+	return nil
 }
 
 func (s *Store) remove(ctx context.Context, key string) error {

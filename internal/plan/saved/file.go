@@ -4,13 +4,14 @@ package saved
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
-	"os"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/atomicfile"
 	"github.com/kdeploy/kdeploy/internal/consent"
+	"github.com/kdeploy/kdeploy/internal/limited"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
@@ -78,8 +79,11 @@ type Change struct {
 func (p *Plan) Write(path string) error {
 	p.Kind, p.Version = fileKind, formatVersion
 	data, err := json.MarshalIndent(p, "", "  ")
+	if data = append(data, '\n'); err == nil {
+		err = limited.Input.Check(int64(len(data)))
+	}
 	if err == nil {
-		err = atomicfile.Write(path, append(data, '\n'), 0o600)
+		err = atomicfile.Write(path, data, 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save the plan as %s: %w", path, err)
@@ -90,10 +94,10 @@ func (p *Plan) Write(path string) error {
 // Read reads what Write wrote.
 func Read(path string) (*Plan, error) {
 	const advice = "save one with kdeploy preview --out FILE"
-	if info, err := os.Stat(path); err == nil && info.Size() > manifest.MaxSize {
-		return nil, fmt.Errorf("%s is too large to be a saved plan; %s", path, advice)
+	data, err := limited.Input.ReadFile(path)
+	if errors.Is(err, limited.ErrTooLarge) {
+		return nil, fmt.Errorf("%w, so it is too large to be a saved plan; %s", err, advice)
 	}
-	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the plan: %w; %s", err, advice)
 	}

@@ -2,8 +2,11 @@
 package helmstore
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,20 +14,23 @@ import (
 
 	releasecommon "helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
-	"helm.sh/helm/v4/pkg/storage/driver"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/limited"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
 
-const ownerSelector = "owner=helm"
+const (
+	ownerSelector = "owner=helm"
+	// maxRecord is for the decompressed record. A Secret holds 1 MiB, and a real chart compresses by far less than this.
+	maxRecord limited.Size = 64 << 20
+)
 
 // List returns the latest revision of each release that is stored in a namespace, or for "" in any. It leaves out the uninstalled ones.
 func List(ctx context.Context, client *kube.Client, namespace string) ([]*release.Release, error) {
@@ -69,25 +75,35 @@ func list(ctx context.Context, client *kube.Client, namespace, selector string) 
 		if secret.GetLabels()["status"] == string(releasecommon.StatusUninstalled) {
 			continue
 		}
-		decoded, err := driver.NewSecrets(withContext{client.Typed.CoreV1().Secrets(secret.GetNamespace()), ctx}).Get(secret.GetName())
+		stored, err := read(ctx, client, secret)
 		if err != nil {
 			return nil, fmt.Errorf("read Helm's %s: %w", object.IDOf(secret), err)
 		}
-		if stored, ok := decoded.(*release.Release); ok && stored.Chart != nil && stored.Chart.Metadata != nil && stored.Info != nil {
+		if stored.Chart != nil && stored.Chart.Metadata != nil && stored.Info != nil {
 			releases = append(releases, stored)
 		}
 	}
 	return releases, nil
 }
 
-// withContext lets an interrupt reach the requests of Helm's driver, which takes no context.
-type withContext struct {
-	typedcorev1.SecretInterface
-	ctx context.Context
-}
-
-func (w withContext) Get(_ context.Context, name string, opts metav1.GetOptions) (*corev1.Secret, error) {
-	return w.SecretInterface.Get(w.ctx, name, opts)
+// read stands in for Helm's driver, which decompresses without a limit and takes no context.
+func read(ctx context.Context, client *kube.Client, listed *unstructured.Unstructured) (*release.Release, error) {
+	secret, err := client.Typed.CoreV1().Secrets(listed.GetNamespace()).Get(ctx, listed.GetName(), metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	data, err := base64.StdEncoding.DecodeString(string(secret.Data["release"]))
+	if isGzip := bytes.HasPrefix(data, []byte("\x1f\x8b")); err == nil && isGzip {
+		data, err = maxRecord.Gunzip(data)
+	}
+	var stored release.Release
+	if err == nil {
+		err = json.Unmarshal(data, &stored)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("its record cannot be used: %w; repair or delete that Secret", err)
+	}
+	return &stored, nil
 }
 
 // Objects decodes a release's manifest, which has no hooks.

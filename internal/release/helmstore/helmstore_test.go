@@ -1,6 +1,10 @@
 package helmstore
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"errors"
 	"fmt"
 	"testing"
 
@@ -35,4 +39,16 @@ func TestAReleaseThatHelm3StoredIsRead(t *testing.T) {
 	if want := "3 deployed text map[replicas:2] migrate ConfigMap/a"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+
+	s.Case("a record that inflates to 700 MiB is refused", func(s *kubetest.Space) {
+		var part bytes.Buffer
+		writer, err := gzip.NewWriterLevel(&part, gzip.BestCompression)
+		s.Must(err)
+		_, err = writer.Write(bytes.Repeat([]byte(" "), 10<<20))
+		s.Must(errors.Join(err, writer.Close()))
+		s.Create(fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: large, labels: {owner: helm, name: large}}, stringData: {release: %s}}",
+			base64.StdEncoding.EncodeToString(bytes.Repeat(part.Bytes(), 70))))
+		_, err = Find(s.Context(), s.Client, s.Namespace, "large")
+		s.Says(err, "Secret/"+s.Namespace+"/large", "larger than the limit of 64 MiB")
+	})
 }

@@ -6,10 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-
-	"github.com/kdeploy/kdeploy/internal/atomicfile"
 )
 
 // CachedBuild returns what was last built for a location, if that was built from the same inputs.
@@ -18,7 +15,7 @@ func (f *Fetcher) CachedBuild(location string, inputs [sha256.Size]byte) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	sealed, err := os.ReadFile(path)
+	sealed, err := maxEntry.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -29,13 +26,10 @@ func (f *Fetcher) CachedBuild(location string, inputs [sha256.Size]byte) ([]byte
 // that encrypts it, so only someone who has those can read it.
 func (f *Fetcher) CacheBuild(location string, inputs [sha256.Size]byte, data []byte) error {
 	path, sealer, err := f.cache.buildEntry(location, inputs)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
-	}
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(path, sealer.Seal(nil, nil, data, nil), 0o600)
+	return writeEntry(path, sealer, data)
 }
 
 func (c cache) buildEntry(location string, inputs [sha256.Size]byte) (path string, sealer cipher.AEAD, err error) {

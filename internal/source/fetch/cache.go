@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 
 	"github.com/kdeploy/kdeploy/internal/atomicfile"
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 // cache keeps each download in one file, which is replaced whole, so concurrent
@@ -33,6 +34,9 @@ func newCache(dir string) cache {
 
 // latestEntry holds the pin that an input had when it was last fetched.
 const latestEntry = "latest"
+
+// maxEntry has room for the largest git repository, with its archive's list of files.
+const maxEntry limited.Size = maxTreeBytes + 128<<20
 
 var errNotCached = errors.New("not in the cache")
 
@@ -74,7 +78,7 @@ func (c cache) open(in input, id string) ([]byte, error) {
 	path, sealer, err := c.entry(in, id)
 	var sealed []byte
 	if err == nil {
-		sealed, err = os.ReadFile(path)
+		sealed, err = maxEntry.ReadFile(path)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errNotCached
@@ -91,6 +95,13 @@ func (c cache) open(in input, id string) ([]byte, error) {
 func (c cache) seal(in input, id string, data []byte) error {
 	path, sealer, err := c.entry(in, id)
 	if err != nil {
+		return err
+	}
+	return writeEntry(path, sealer, data)
+}
+
+func writeEntry(path string, sealer cipher.AEAD, data []byte) error {
+	if err := maxEntry.Check(int64(len(data) + sealer.Overhead())); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 
@@ -22,6 +21,7 @@ import (
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 // gitSession is the part of go-git's UploadPackSession that one fetch needs.
@@ -68,7 +68,7 @@ func newGitSession(endpoint *transport.Endpoint, auth config.Auth) (gitSession, 
 		return nil, err
 	}
 	if auth.CAFile != "" {
-		if endpoint.CaBundle, err = os.ReadFile(auth.CAFile); err != nil {
+		if endpoint.CaBundle, err = limited.Settings.ReadFile(auth.CAFile); err != nil {
 			return nil, fmt.Errorf("caFile: %w", err)
 		}
 	}

@@ -3,24 +3,21 @@ package fetch
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"os"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/source/manifest"
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 const userAgent = "kdeploy"
-
-var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", manifest.MaxSize>>20)
 
 // File returns what an http(s) URL holds.
 func (f *Fetcher) File(ctx context.Context, url string, auth config.Auth) ([]byte, error) {
@@ -41,7 +38,7 @@ type httpAuth struct {
 func newClient(auth httpAuth) (*http.Client, error) {
 	settings := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: auth.skipVerify}
 	if auth.CAFile != "" {
-		pem, err := os.ReadFile(auth.CAFile)
+		pem, err := limited.Settings.ReadFile(auth.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("caFile: %w", err)
 		}
@@ -53,8 +50,10 @@ func newClient(auth httpAuth) (*http.Client, error) {
 		}
 	}
 	if auth.certFile != "" && auth.keyFile != "" {
-		pair, err := tls.LoadX509KeyPair(auth.certFile, auth.keyFile)
-		if err != nil {
+		cert, certErr := limited.Settings.ReadFile(auth.certFile)
+		key, keyErr := limited.Settings.ReadFile(auth.keyFile)
+		pair, err := tls.X509KeyPair(cert, key)
+		if err := cmp.Or(certErr, keyErr, err); err != nil {
 			return nil, fmt.Errorf("client certificate: %w", err)
 		}
 		settings.Certificates = []tls.Certificate{pair}
@@ -111,10 +110,7 @@ func httpGet(ctx context.Context, url string, auth httpAuth, header http.Header)
 	if response.StatusCode/100 != 2 {
 		return nil, statusError(response.StatusCode)
 	}
-	if response.ContentLength > manifest.MaxSize {
-		return nil, errTooLarge
-	}
-	return readLimited(response.Body)
+	return limited.Input.Read(response.Body, response.ContentLength)
 }
 
 // getArchive returns a .tgz as it was published. "Content-Encoding: gzip" describes the file itself on
@@ -126,20 +122,11 @@ func getArchive(ctx context.Context, url string, auth httpAuth) ([]byte, error) 
 		return nil, err
 	}
 	if outer, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		inner := bufio.NewReader(outer)
-		if magic, _ := inner.Peek(2); string(magic) == "\x1f\x8b" {
-			return readLimited(inner)
+		if magic, _ := bufio.NewReader(outer).Peek(2); string(magic) == "\x1f\x8b" {
+			return limited.Input.Gunzip(data)
 		}
 	}
 	return data, nil
-}
-
-func readLimited(from io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(from, manifest.MaxSize+1))
-	if len(data) > manifest.MaxSize {
-		return nil, errTooLarge
-	}
-	return data, err
 }
 
 func withTLSAdvice(err error) error {

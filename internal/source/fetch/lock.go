@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kdeploy/kdeploy/internal/atomicfile"
+	"github.com/kdeploy/kdeploy/internal/limited"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
 
@@ -57,7 +57,7 @@ type lockFile struct {
 func (f *Fetcher) lockName() string { return filepath.Base(f.options.LockFile) }
 
 func readLock(path string) (map[input]pin, error) {
-	data, err := os.ReadFile(path)
+	data, err := limited.Input.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

@@ -23,7 +23,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/source/manifest"
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 func (f *Fetcher) pullChart(ctx context.Context, location string, p pin, auth httpAuth) (pin, []byte, error) {
@@ -144,13 +144,10 @@ func chartLayer(ctx context.Context, repo *remote.Repository, reference string) 
 	i := slices.IndexFunc(image.Layers, func(layer ocispec.Descriptor) bool {
 		return layer.MediaType == "application/vnd.cncf.helm.chart.content.v1.tar+gzip" || layer.MediaType == "application/tar+gzip"
 	})
-	switch {
-	case i < 0:
+	if i < 0 {
 		return ocispec.Descriptor{}, errNotAChart
-	case image.Layers[i].Size > manifest.MaxSize:
-		return ocispec.Descriptor{}, errTooLarge
 	}
-	return image.Layers[i], nil
+	return image.Layers[i], limited.Input.Check(image.Layers[i].Size)
 }
 
 func registryError(err error) error {

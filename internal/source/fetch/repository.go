@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 // repository is an entry of Helm's repositories.yaml.
@@ -36,7 +37,7 @@ func readRepositories(optional bool) ([]repository, error) {
 	var stored struct {
 		Repositories []repository `json:"repositories"`
 	}
-	data, err := os.ReadFile(path)
+	data, err := limited.Settings.ReadFile(path)
 	if err == nil {
 		err = yaml.Unmarshal(data, &stored)
 	}

@@ -41,8 +41,10 @@ func withRetries(parent context.Context, attempts int, try func(context.Context)
 		return nil
 	case parent.Err() != nil:
 		return parent.Err()
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		return errTimeout
+	case ctx.Err() != nil:
+		return fmt.Errorf("%w: %w", errTimeout, err)
 	default:
 		return err
 	}

@@ -16,6 +16,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	"github.com/kevinburke/ssh_config"
+
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 // sshSettings is how to reach one host, by its URL and ssh's config files.
@@ -78,7 +80,7 @@ func readSSHSettings(paths []string, url string, endpoint *transport.Endpoint) s
 
 // readSSHConfig appends a file's values for a host.
 func readSSHConfig(path, host string, values map[string][]string) error {
-	data, err := os.ReadFile(path)
+	data, err := limited.Settings.ReadFile(path)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 // sshKeys are the keys to offer, and why others are missing.
@@ -85,7 +87,7 @@ func agentKeys(ctx context.Context) ([]ssh.Signer, error) {
 
 // readSSHKey can return the public half together with an error, for a key that only the agent can use.
 func readSSHKey(path string) (ssh.Signer, ssh.PublicKey, error) {
-	data, err := os.ReadFile(path)
+	data, err := limited.Settings.ReadFile(path)
 	var signer ssh.Signer
 	if err == nil {
 		signer, err = ssh.ParsePrivateKey(data)
@@ -96,7 +98,7 @@ func readSSHKey(path string) (ssh.Signer, ssh.PublicKey, error) {
 	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok && locked.PublicKey != nil {
 		return nil, locked.PublicKey, err
 	}
-	if beside, err := os.ReadFile(path + ".pub"); err == nil {
+	if beside, err := limited.Settings.ReadFile(path + ".pub"); err == nil {
 		data = beside
 	}
 	public, _, _, _, _ := ssh.ParseAuthorizedKey(data)

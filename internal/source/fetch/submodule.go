@@ -17,6 +17,7 @@ import (
 	gitconfig "github.com/go-git/go-git/v5/config"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 const (
@@ -88,7 +89,7 @@ func (f *Fetcher) noteSubmodules(unpacked, dir, url string, auth config.Auth) er
 	}
 	defer func() { _ = root.Close() }()
 	var gitlinks map[string]string
-	data, err := root.ReadFile(gitlinksFile)
+	data, err := limited.Input.ReadOpened(root.Open(gitlinksFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // an earlier release cached it, and it is read offline
 	} else if err == nil {
@@ -115,7 +116,7 @@ func (f *Fetcher) noteSubmodules(unpacked, dir, url string, auth config.Auth) er
 
 func submoduleURLs(root *os.Root) (map[string]string, error) {
 	modules := gitconfig.NewModules()
-	data, err := root.ReadFile(modulesFile)
+	data, err := limited.Settings.ReadOpened(root.Open(modulesFile))
 	if err == nil {
 		err = modules.Unmarshal(data)
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	gitobject "github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 const (
@@ -58,18 +60,23 @@ func packTree(ctx context.Context, repo *git.Repository, hash plumbing.Hash) ([]
 		if entry.Mode == filemode.Submodule {
 			gitlinks[name] = entry.Hash.String()
 		}
-		var blob *gitobject.Blob
 		if entry.Mode.IsFile() {
-			if blob, err = repo.BlobObject(entry.Hash); err != nil {
+			// The size comes first, because go-git loads a blob whole.
+			fileSize, err := repo.Storer.EncodedObjectSize(entry.Hash)
+			if err != nil {
 				return nil, err
 			}
-			size += blob.Size
+			size += fileSize
 		}
 		if size > maxTreeBytes || entries > maxTreeEntries {
 			return nil, fmt.Errorf("the repository is over the limit of %d MiB or %d files", maxTreeBytes>>20, maxTreeEntries)
 		}
-		if blob != nil {
-			if err := packFile(archive, name, entry.Mode == filemode.Symlink, blob); err != nil {
+		if entry.Mode.IsFile() {
+			blob, err := repo.BlobObject(entry.Hash)
+			if err == nil {
+				err = packFile(archive, name, entry.Mode == filemode.Symlink, blob)
+			}
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -118,7 +125,7 @@ func unpackFile(root *os.Root, file *zip.File) error {
 	if err != nil {
 		return err
 	}
-	data, err := io.ReadAll(from)
+	data, err := limited.Size(maxTreeBytes).Read(from, int64(file.UncompressedSize64))
 	if err := errors.Join(err, from.Close(), root.MkdirAll(filepath.Dir(file.Name), 0o700)); err != nil {
 		return err
 	}

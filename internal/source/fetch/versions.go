@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v4/pkg/helmpath"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 // Versions are those of a remote chart. Each is empty where there is none.
@@ -112,7 +113,7 @@ func (h *HelmRepos) WithChart(ctx context.Context, name, version string) (urls [
 	cache := cmp.Or(os.Getenv("HELM_REPOSITORY_CACHE"), helmpath.CachePath("repository"))
 	for _, repo := range h.all {
 		index, _ := h.indexes.do(repo, func() (repoIndex, error) { // without it the repository is asked
-			data, err := os.ReadFile(filepath.Join(cache, helmpath.CacheIndexFile(repo.Name)))
+			data, err := limited.Input.ReadFile(filepath.Join(cache, helmpath.CacheIndexFile(repo.Name)))
 			if err != nil {
 				return nil, err
 			}

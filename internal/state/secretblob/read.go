@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/limited"
 )
 
 func (b *bucket) head(ctx context.Context, key string) (*corev1.Secret, header, error) {
@@ -30,6 +31,9 @@ func (b *bucket) load(ctx context.Context, key string) (header, []byte, error) {
 	var incomplete []string
 	for {
 		head, h, err := b.head(ctx, key)
+		if err == nil {
+			err = limited.Record.Check(h.Size)
+		}
 		if err != nil {
 			return header{}, nil, err
 		}
@@ -61,7 +65,10 @@ func (b *bucket) loadChunks(ctx context.Context, names []string) (data []byte, m
 		if err != nil {
 			return nil, "", err
 		}
-		data = append(data, chunk.Data[dataField]...)
+		// Content that does not compress grows a little.
+		if data = append(data, chunk.Data[dataField]...); len(data) > int(limited.Record)+chunkSize {
+			return nil, "", limited.Record.Check(int64(len(data)))
+		}
 	}
 	return data, "", nil
 }
@@ -92,7 +99,7 @@ func (b *bucket) NewRangeReader(ctx context.Context, key string, offset, length 
 	if err != nil {
 		return nil, err
 	}
-	data, err := decompress(compressed)
+	data, err := limited.Record.Gunzip(compressed)
 	if err != nil {
 		return nil, err
 	}
