@@ -44,7 +44,7 @@ func newLogin(s *kubetest.Space, first string) *login {
 	s.Cleanup(stop)
 	l.rotate("first")
 	script := fmt.Sprintf(`cd %q; echo >> runs; %s
-		printf '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "%%s"}}' "$(cat token)"`, l.dir, first)
+		printf '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "%%s"%%s}}' "$(cat token)" "$more"`, l.dir, first)
 	l.useAuth(clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
 		APIVersion: "client.authentication.k8s.io/v1", Command: "/bin/sh", Args: []string{"-c", script}, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
 	}})
@@ -116,6 +116,27 @@ func TestAgainstACluster(t *testing.T) {
 		l.accepted.Store("none")
 		s.Says(l.write(client), "no longer accepts these credentials; log in again")
 	})
+	const failsOnce = "test -e fail && rm fail && exit 3"
+	cluster.Case("a plugin that fails once after a 401 is run again", func(s *kubetest.Space) {
+		l := newLogin(s, failsOnce)
+		client := s.Connect(l.kubeconfig)
+		l.rotate("second")
+		s.Must(os.WriteFile(filepath.Join(l.dir, "fail"), nil, 0o600))
+		_, err := client.Apply(s.Context(), s.Parse("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"), kube.ApplyOptions{})
+		s.Must(err)
+		l.expectRuns(3)
+	})
+	cluster.Case("a plugin that fails once when its token has expired is run again, but not for ever", func(s *kubetest.Space) {
+		s.Parallel()
+		l := newLogin(s, failsOnce+`; test -e broken && exit 4; more=', "expirationTimestamp": "2000-01-01T00:00:00Z"'`)
+		client := s.Connect(l.kubeconfig)
+		s.Must(os.WriteFile(filepath.Join(l.dir, "fail"), nil, 0o600))
+		s.Must(l.write(client))
+		s.Must(os.WriteFile(filepath.Join(l.dir, "broken"), nil, 0o600))
+		s.Says(l.write(client), "credential plugin /bin/sh failed", "exit code 4")
+	})
+	cluster.Case("a reply that breaks off is asked for again", brokenReplies)
+	cluster.Case("a deadline shows what the server said last", lastErrorAtADeadline)
 	cluster.Case("after a 401 a token file is read again", func(s *kubetest.Space) {
 		l := newLogin(s, "")
 		l.useAuth(clientcmdapi.AuthInfo{TokenFile: filepath.Join(l.dir, "token")})

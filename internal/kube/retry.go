@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"math"
 	"time"
 
@@ -15,19 +14,11 @@ import (
 // Each error that is retried goes to waiting, which may be nil. At ctx's deadline
 // Retry returns the last of them, which tells the user more than "deadline exceeded".
 func Retry(ctx context.Context, waiting func(reason error), try func() (again bool, err error)) error {
-	var reason error
 	backoff := wait.Backoff{Duration: 25 * time.Millisecond, Factor: 1.5, Cap: time.Second, Steps: math.MaxInt}
-	err := retry.Do(ctx, backoff.DelayFunc(), func(int) (again bool, err error) {
-		if again, err = try(); again {
-			reason = err
-			if waiting != nil {
-				waiting(reason)
-			}
+	return retry.Do(ctx, backoff.DelayFunc(), func(int) (again bool, err error) {
+		if again, err = try(); again && waiting != nil {
+			waiting(err)
 		}
 		return again, err
 	})
-	if err != nil && reason != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return reason
-	}
-	return err
 }

@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/kdeploy/kdeploy/internal/limited"
 	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
@@ -23,6 +24,8 @@ const (
 	retryTimeout = 60 * time.Second
 	// connectAttempts applies until the server has answered once, so that a wrong address fails quickly.
 	connectAttempts = 4
+	// maxReply is far more than a list of a large deployment's objects.
+	maxReply limited.Size = 1 << 30
 )
 
 // transport limits the requests in flight, retries transient failures, and
@@ -35,6 +38,11 @@ type transport struct {
 	// connected is set once the server has answered. From then on a connection error is taken for a restart.
 	connected atomic.Bool
 }
+
+// transientReply carries a reply through the retry loop, so that at a deadline the caller still gets what the server said.
+type transientReply struct{ response *http.Response }
+
+func (r transientReply) Error() string { return r.response.Status }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
@@ -54,7 +62,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	replayable := request.Body == nil || request.GetBody != nil
 
 	// Before the first answer the credentials are fresh, so a 401 is final.
-	loggedIn, refreshed := t.connected.Load(), false
+	loggedIn, refusals := t.connected.Load(), 0
 
 	err := retry.Do(ctx, delay, func(attempt int) (again bool, err error) {
 		if err := t.plugin.login(ctx); err != nil {
@@ -63,28 +71,32 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err := t.checkFence(request); err != nil {
 			return false, err
 		}
-		if response, err = t.send(request, attempt); err == nil { //nolint:bodyclose // below, or by the caller
+		if response, err = t.send(request, attempt); err == nil { //nolint:bodyclose // send has read it, or else the caller does
 			t.connected.Store(true)
 			again = isTransient(response)
 		} else {
-			again = t.connected.Load() || attempt < connectAttempts
+			again = (t.connected.Load() || attempt < connectAttempts) && !errors.Is(err, limited.ErrTooLarge)
 		}
 		again = again && replayable && ctx.Err() == nil
 		switch {
 		case err == nil && response.StatusCode == http.StatusUnauthorized && loggedIn:
-			// client-go has fetched new credentials by now.
-			again, refreshed = replayable && !refreshed, true
+			// client-go has tried to fetch new credentials by now. It does not say whether that failed.
+			refusals++
+			again = replayable && refusals < renewalAttempts
 			err = fmt.Errorf("%w; log in again", apierrors.NewUnauthorized("the cluster no longer accepts these credentials"))
 		case again && ctx.Value(noResendKey{}) != nil && mayHaveTakenEffect(response, err):
 			again, err = false, lostReplyError(response, err)
 		default:
 			again = again && time.Now().Before(deadline)
 		}
-		if response != nil && (again || err != nil) {
-			_ = response.Body.Close()
+		if again && err == nil {
+			err = transientReply{response}
 		}
 		return again, err
 	})
+	if last, ok := errors.AsType[transientReply](err); ok {
+		response, err = last.response, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +104,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// send makes one attempt. It reads the whole reply to a write, so that one that breaks off counts as lost.
+// send makes one attempt. It reads the whole reply, except the stream of a watch, so that one that breaks off counts as lost.
 func (t *transport) send(request *http.Request, attempt int) (response *http.Response, err error) {
 	request = request.Clone(request.Context()) // a credential plugin's token is set in place, and would be sent again
 	if attempt > 1 && request.Body != nil {
@@ -100,7 +112,8 @@ func (t *transport) send(request *http.Request, attempt int) (response *http.Res
 			return nil, err
 		}
 	}
-	if response, err = t.next.RoundTrip(request); err == nil && request.Method != http.MethodGet {
+	response, err = t.next.RoundTrip(request)
+	if err == nil && (response.StatusCode != http.StatusOK || request.URL.Query().Get("watch") != "true") {
 		_, err = bufferBody(response)
 	}
 	if err != nil {
@@ -111,7 +124,7 @@ func (t *transport) send(request *http.Request, attempt int) (response *http.Res
 
 // bufferBody returns a response's body, and leaves it readable.
 func bufferBody(response *http.Response) ([]byte, error) {
-	body, err := io.ReadAll(response.Body)
+	body, err := maxReply.Read(response.Body, response.ContentLength)
 	_ = response.Body.Close()
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return body, err

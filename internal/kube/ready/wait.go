@@ -1,6 +1,7 @@
 package ready
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -150,7 +151,8 @@ func (w *waiter) run(ctx context.Context, objects []*unstructured.Unstructured) 
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 
-	for watching := false; ; watching = true {
+	var watchers map[scope]*watcher
+	for {
 		pending, failed := w.tally()
 		switch {
 		case len(pending) == 0:
@@ -160,9 +162,16 @@ func (w *waiter) run(ctx context.Context, objects []*unstructured.Unstructured) 
 		case len(failed) > 0:
 			return w.describe(ctx, failed, "failed")
 		case ctx.Err() != nil:
+			watches.Wait()
+			for _, each := range watchers {
+				for _, t := range each.targets {
+					t.watchErr = cmp.Or(each.errAtDeadline, t.watchErr)
+				}
+			}
 			return w.describe(ctx, pending, "not "+w.goal+" "+AfterTimeout(w.opts.Timeout))
-		case !watching:
-			for _, each := range newWatchers(w.client, pending, events) {
+		case watchers == nil:
+			watchers = newWatchers(w.client, pending, events)
+			for _, each := range watchers {
 				watches.Go(func() {
 					if err := fault.CatchPanic(func() error { return each.run(watchCtx) }); err != nil {
 						each.sendToAll(watchCtx, watchEvent{err: err, fatal: true})

@@ -48,6 +48,7 @@ func TestWait(t *testing.T) {
 	s.Case("a token Secret is ready once it is filled", tokenSecrets)
 	s.Case("a panic while watching is an error", panicWhileWatching)
 	s.Case("a timeout says why", timeoutSaysWhy)
+	s.Case("a timeout shows why the watch failed", timeoutShowsTheServersError)
 	s.Case("a timeout names a few of many", timeoutIsCapped)
 	s.Case("only Wait returns a NotReadyError, one for each object", notReadyErrors)
 	s.Case("only a new progress deadline fails", progressDeadline)
@@ -114,6 +115,18 @@ func oneWatchEach(s *space) {
 			s.Errorf("%s: %+v", live.GetName(), got)
 		}
 	}
+}
+
+func timeoutShowsTheServersError(s *space) {
+	client := s.Spy(func(w http.ResponseWriter, r *http.Request) bool {
+		isWatch := r.URL.Query().Has("watch")
+		if isWatch {
+			kubetest.Refuse(w, http.StatusServiceUnavailable, "etcdserver: no leader")
+		}
+		return isWatch
+	})
+	_, err := Wait(s.Within(time.Second), client, objects{s.Create(kubetest.Deployment("a", "", ""))}, Options{})
+	s.Says(err, "/a not ready in time", "watching it failed: etcdserver: no leader")
 }
 
 func goneJobs(s *space) {

@@ -2,6 +2,7 @@ package ready
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -46,6 +47,8 @@ type watcher struct {
 	version string
 	// started is set once the server has accepted a watch.
 	started bool
+	// errAtDeadline is what the server answered last, if the deadline ended the retries of a request.
+	errAtDeadline error
 }
 
 func newWatchers(client *kube.Client, targets []*target, out chan<- watchEvent) map[scope]*watcher {
@@ -86,9 +89,14 @@ func (w *watcher) run(ctx context.Context) error {
 		// A refusal counts only at first: a server that has just restarted denies every request until it has loaded its roles.
 		switch {
 		case ctx.Err() != nil:
+			if !errors.Is(err, ctx.Err()) {
+				w.errAtDeadline = err
+			}
 			return false, nil
 		case cannotResume(err):
-			w.version = ""
+			if w.version = ""; apierrors.IsTimeout(err) {
+				w.sendToAll(ctx, watchEvent{err: err})
+			}
 		case !w.started && apierrors.IsForbidden(err):
 			fatal = fmt.Errorf("%w; grant get, list and watch on it", err)
 		case !w.started && apierrors.IsUnauthorized(err):
@@ -127,6 +135,9 @@ func (w *watcher) watch(ctx context.Context) error {
 
 	for event := range events.ResultChan() {
 		live, isObject := event.Object.(*unstructured.Unstructured)
+		if ctx.Err() != nil {
+			break // client-go may report the end of ctx as the server's error
+		}
 		if event.Type == watch.Error || !isObject {
 			return apierrors.FromObject(event.Object)
 		}

@@ -36,7 +36,7 @@ type Lease struct {
 
 	mu       sync.Mutex
 	renewed  time.Time // when the last successful renewal was sent
-	renewErr error     // of the last renewal
+	renewErr error     // of the last renewal, or of an earlier one if the last got no answer
 	endErr   error     // why the lock is no longer held
 }
 
@@ -139,8 +139,11 @@ func (l *Lease) renewLoop(ctx context.Context) {
 		sent := time.Now()
 		err := l.renew(ctx, sent)
 		l.mu.Lock()
-		if l.renewErr = err; err == nil {
+		if err == nil {
 			l.renewed = sent
+		}
+		if l.renewErr == nil || !errors.Is(err, context.DeadlineExceeded) {
+			l.renewErr = err
 		}
 		l.mu.Unlock()
 	}
@@ -163,6 +166,8 @@ func (l *Lease) renew(ctx context.Context, now time.Time) error {
 		case kube.IsObjectNotFound(readErr):
 			l.lose("it was deleted")
 			return readErr
+		case readErr != nil && ctx.Err() != nil:
+			return err // the update has used up the time
 		case readErr != nil:
 			return readErr
 		case !l.owns(current):

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/kdeploy/kdeploy/internal/testing/kubetest"
 	"github.com/kdeploy/kdeploy/internal/testing/teststore"
 )
 
@@ -243,6 +245,24 @@ func TestAHolderThatCannotRenewGivesUp(t *testing.T) {
 	shortDeadline := renewing
 	shortDeadline.renewDeadline = time.Second
 	wantLost(t, hold(t, client, cluster.Namespace(t), shortDeadline), "it was not renewed for")
+}
+
+func TestAHolderThatGivesUpSaysWhatTheServerAnswered(t *testing.T) {
+	var refused atomic.Bool
+	client := cluster.Through(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		switch {
+		case r.Method == http.MethodPost:
+			server.ServeHTTP(w, r)
+		case r.Method == http.MethodPut && !refused.Swap(true):
+			kubetest.Refuse(w, http.StatusInternalServerError, "etcdserver: no leader")
+		default:
+			_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice that the client has gone
+			<-r.Context().Done()
+		}
+	})
+	shortDeadline := renewing
+	shortDeadline.renewDeadline = time.Second
+	wantLost(t, hold(t, client, cluster.Namespace(t), shortDeadline), "etcdserver: no leader")
 }
 
 func TestASuspendedHolderFailsItsFirstCheck(t *testing.T) {
