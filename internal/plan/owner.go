@@ -1,9 +1,9 @@
 package plan
 
 import (
-	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -29,14 +29,18 @@ func (p *Planner) isOurs(live *unstructured.Unstructured, entry inventory.Entry)
 // owns is also true for an object that has the inventory's UID and has only lost its label,
 // and for one that was a hook of this deployment so far.
 func (p *Planner) owns(step *Step) bool {
-	return p.isOurs(step.Live, step.Entry) || ownerOf(step.Live) == "" &&
+	mayBeANamesakes := len(p.Namesakes) > 0 && !step.listed && step.Entry.UID == ""
+	return p.isOurs(step.Live, step.Entry) && !mayBeANamesakes || ownerOf(step.Live) == "" &&
 		(step.Live.GetUID() == step.Entry.UID || !step.Entry.Implicit && step.Live.GetLabels()[kube.HookLabel] == p.Deployment)
 }
 
 // foreignError refuses to touch an object that exists and is not this deployment's.
 func (p *Planner) foreignError(live *unstructured.Unstructured) error {
 	reason := "it exists and is not this deployment's"
-	if p.hasOwnerLabel(live) {
+	if p.isOurs(live, inventory.Entry{}) && len(p.Namesakes) > 0 {
+		return NeedsConsent(object.IDOf(live), consent.Adopt, fmt.Sprintf("this environment's state does not list it, so it may belong to the environment %s, "+
+			"which is also named %q; give each environment its own name, or, if this state was lost, {consent}", strings.Join(p.Namesakes, " or "), p.Deployment))
+	} else if p.hasOwnerLabel(live) {
 		reason += ", although it has a copy of its label"
 	} else if owner := ownerOf(live); owner != "" {
 		reason = fmt.Sprintf("it belongs to the deployment %q", owner)
@@ -60,34 +64,6 @@ func (p *Planner) adoptionWarning(live *unstructured.Unstructured) string {
 			"retire the release with: kubectl delete secret --namespace %s --selector owner=helm,name=%s", release, namespace, release)
 	}
 	return ""
-}
-
-// recoverInventory adds the objects with the owner label to plan.Owned. They must have our field
-// manager too, because controllers copy labels, for example from a Service to its Endpoints.
-func (p *Planner) recoverInventory(ctx context.Context, plan *Plan) error {
-	// The namespaces are also scanned one by one, for credentials that cannot list cluster-wide.
-	namespaces := []string{""}
-	for _, step := range plan.Steps {
-		if !slices.Contains(namespaces, step.Entry.Namespace) {
-			namespaces = append(namespaces, step.Entry.Namespace)
-		}
-	}
-	for _, namespace := range namespaces {
-		found, err := p.scan(ctx, namespace, kube.OwnerLabel+"="+p.Deployment)
-		if err != nil {
-			return fmt.Errorf("rebuild the missing state from owner labels: %w", err)
-		}
-		for _, live := range found {
-			if slices.ContainsFunc(live.GetManagedFields(), IsOurApply) {
-				id := object.IDOf(live)
-				plan.Owned[id] = inventory.Entry{ID: id, Version: live.GroupVersionKind().Version, UID: live.GetUID()}
-			}
-		}
-		if slices.ContainsFunc(found, func(live *unstructured.Unstructured) bool { return namespace == "" && live.GetNamespace() != "" }) {
-			break
-		}
-	}
-	return nil
 }
 
 // IsOurApply reports whether an entry holds the fields that kdeploy applied.

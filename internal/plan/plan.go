@@ -31,6 +31,9 @@ import (
 type Planner struct {
 	Client     *kube.Client
 	Deployment string
+	// Namesakes are the config's other environments that may be on this cluster under the same name, each with its own state.
+	// The owner label then does not say whose an object is.
+	Namesakes []string
 	// Inventory is empty, and StateFound false, where the backend holds none.
 	Inventory  *inventory.Inventory
 	StateFound bool
@@ -85,6 +88,8 @@ type Step struct {
 	// manifest is the object as it is sent at creation, and digest is its digest.
 	manifest *unstructured.Unstructured
 	digest   string
+	// listed says that the deployment had an entry for the object before this plan.
+	listed bool
 	// readErr is why Live is unknown.
 	readErr error
 	// replaces is the object that the plan, as it was shown for confirmation, deletes and makes again.
@@ -151,13 +156,8 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 	if err := p.readSteps(ctx, plan.Steps); err != nil {
 		return nil, err
 	}
-	plan.rebuilt = !p.StateFound && slices.ContainsFunc(plan.Steps, func(s *Step) bool { return p.isOurs(s.Live, s.Entry) })
-	if plan.rebuilt {
-		if err := p.recoverInventory(ctx, plan); err != nil {
-			return nil, err
-		}
-		plan.Warnings = append(plan.Warnings, "the state is missing, so it is rebuilt from owner labels; nothing is pruned on this run. "+
-			"The next run prunes whatever else has the label, so no other deployment on this cluster may have this name")
+	if err := p.recoverInventory(ctx, set, plan); err != nil {
+		return nil, err
 	}
 	if err := p.planRemovals(ctx, set, plan); err != nil {
 		return nil, err
@@ -217,7 +217,7 @@ func newSteps(set *desired.Set, owned map[object.ID]inventory.Entry) []*Step {
 		entry.Implicit = implicit
 		// A namespace that a source once declared with keep stays kept when it becomes implicit.
 		entry.Keep = o.Keep || object.HasKeepPolicy(o.Unstructured) || known && implicit && entry.Keep
-		steps = append(steps, &Step{Object: o, Entry: entry, restores: set.Restores(), keepsData: set.Undo != nil})
+		steps = append(steps, &Step{Object: o, Entry: entry, listed: known, restores: set.Restores(), keepsData: set.Undo != nil})
 	}
 	for _, namespace := range set.Namespaces {
 		add(namespace, true)

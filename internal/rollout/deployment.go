@@ -21,6 +21,8 @@ type Deployment struct {
 	engines *engines
 	started time.Time
 	cluster report.Cluster
+	// namesakes are as in plan.Planner.
+	namesakes []string
 	// changed is set once the operation has begun to change anything.
 	changed bool
 

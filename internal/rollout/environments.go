@@ -16,12 +16,26 @@ import (
 	"github.com/kdeploy/kdeploy/internal/state/session"
 )
 
-func checkEnvironments(ctx context.Context, cfg *config.Config) error {
+// checkEnvironments compares the config with its other environments, and notes the deployment's namesakes.
+func (d *Deployment) checkEnvironments(ctx context.Context) error {
 	var errs []error
-	for _, other := range cfg.OtherEnvironments(ctx) {
-		errs = append(errs, CheckApart(cfg, other))
+	for _, other := range d.Config.OtherEnvironments(ctx) {
+		errs = append(errs, CheckApart(d.Config, other))
+		if areNamesakes(d.Config, other) {
+			d.namesakes = append(d.namesakes, other.Environment)
+		}
 	}
 	return fault.Join(errs...)
+}
+
+// areNamesakes reports whether two environments could put the same owner label on objects of one cluster, without
+// seeing each other's state.
+func areNamesakes(a, b *config.Config) bool {
+	ours, inCluster := state.Namespace(a.State.Backend)
+	theirs, alsoInCluster := state.Namespace(b.State.Backend)
+	hasOwnContext := a.Cluster.Context != "" && b.Cluster.Context != "" && a.Cluster.Context != b.Cluster.Context
+	hasOwnCluster := hasOwnContext || a.Cluster.Kubeconfig != ""
+	return a.Name == b.Name && !hasOwnCluster && (!inCluster || !alsoInCluster || ours != theirs)
 }
 
 // CheckApart fails if two environments share a state outside the cluster, or a Pulumi project's stack. Each would undo the other's work.

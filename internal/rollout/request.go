@@ -56,7 +56,7 @@ type Result struct {
 // perform gives an operation its Deployment, and closes that afterwards.
 func perform(ctx context.Context, req Request, operation func(*Deployment) (Result, error)) (result Result, _ error) {
 	d := newDeployment(req)
-	err := checkRequest(ctx, req)
+	err := d.checkRequest(ctx)
 	if err == nil {
 		err = fault.CatchPanic(func() (err error) {
 			result, err = operation(d)
@@ -79,14 +79,14 @@ func perform(ctx context.Context, req Request, operation func(*Deployment) (Resu
 	return result, err
 }
 
-func checkRequest(ctx context.Context, req Request) error {
+func (d *Deployment) checkRequest(ctx context.Context) error {
 	if err := engine.CheckRole(); err != nil {
 		return err
 	}
-	if req.Parallel < 0 {
-		return fmt.Errorf("parallel is %d; it must be 1 or more, or 0 for the default", req.Parallel)
+	if d.Parallel < 0 {
+		return fmt.Errorf("parallel is %d; it must be 1 or more, or 0 for the default", d.Parallel)
 	}
-	return checkEnvironments(ctx, req.Config)
+	return d.checkEnvironments(ctx)
 }
 
 // resultOf describes a plan, as far as it has been carried out.
