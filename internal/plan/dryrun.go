@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,7 +48,7 @@ func (p *Planner) dryRun(ctx context.Context, step *Step, takeover func(conflict
 		conflicts, nulls := readCauses(step.Send.Object, causesOf(err))
 		switch {
 		case len(conflicts) > 0 && !step.Force:
-			if err := p.resolveConflicts(step, conflicts, takeover); err != nil {
+			if err := p.resolveConflicts(step, conflicts, takeover); err != nil && !p.sendStoredForms(ctx, step, conflicts) {
 				return nil, err
 			}
 		case len(nulls) > 0:
@@ -92,6 +93,36 @@ func (p *Planner) resolveConflicts(step *Step, conflicts []conflict, takeover fu
 	}
 	step.Force = true
 	return nil
+}
+
+// sendStoredForms removes the conflicts that are only a matter of spelling, and reports whether there were any. The server
+// looks for conflicts before it turns 2000m into 2 or fills in defaults, so a forced dry run tells. Sending the
+// live value then shares the field with its manager, where forcing would take it away.
+func (p *Planner) sendStoredForms(ctx context.Context, step *Step, conflicts []conflict) (changed bool) {
+	if step.Live == nil || step.Migration != nil {
+		return false
+	}
+	forced, err := p.Client.Apply(ctx, step.Send, kube.ApplyOptions{DryRun: true, Force: true})
+	if err != nil {
+		return false // the conflicts stand
+	}
+	body := step.Send.Object
+	for _, c := range conflicts {
+		var stored any
+		fields.Rewrite(body, forced.Object, c.path, func(_ fieldpath.Path, want, got any) any {
+			stored = got
+			return want
+		})
+		body = fields.Rewrite(body, step.Live.Object, c.path, func(_ fieldpath.Path, want, live any) any {
+			if live == nil || !reflect.DeepEqual(stored, live) || reflect.DeepEqual(want, live) {
+				return want
+			}
+			changed = true
+			return live
+		})
+	}
+	step.Send = &unstructured.Unstructured{Object: body}
+	return changed
 }
 
 func isManual(manager string) bool {
