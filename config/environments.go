@@ -149,3 +149,23 @@ func (c *Config) OtherEnvironments(ctx context.Context) []*Config {
 	}
 	return others
 }
+
+// SourcesOfEnvironment reads the sources of another of the config's environments, to tell whether they share a version
+// with this one's. Only Sources and VersionPlace can be used. A value that cannot be read, such as a secret, stays empty.
+// UpdateCharts calls this; a program that only runs it need not.
+func (c *Config) SourcesOfEnvironment(ctx context.Context, name string) (*Config, error) {
+	opts := LoadOptions{Environment: name, LookupEnv: c.lookupEnv}
+	d := newDecoder(opts)
+	root, err := d.readFiles(ctx, c.paths)
+	if err == nil {
+		root, err = d.enterEnvironment(ctx, root, opts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.findSources(root, opts)
+	d.declareVars(root, opts)
+	d.decodeSources(root)
+	d.config.positions = d.found.positions
+	return d.config, nil
+}

@@ -24,6 +24,8 @@ type ChartVersions struct {
 	Newest  string `json:"newest"`
 	// Updated is the one to which UpdateCharts has moved the source.
 	Updated string `json:"updated,omitempty"`
+	// AlsoUpdated names the other environments that share the version and so have moved too.
+	AlsoUpdated []string `json:"alsoUpdated,omitempty"`
 }
 
 // Outdated lists the versions of the remote charts. If a repository fails, it returns the other charts with the error.
@@ -71,7 +73,7 @@ func publicCharts(cfg *config.Config, charts []*outdated.Chart, err error) ([]Ch
 	mask.Add(cfg.Secrets()...)
 	var public []ChartVersions
 	for _, c := range charts {
-		public = append(public, ChartVersions{c.Source, mask.Text(c.Chart), c.Version, c.Pinned, c.Allowed, c.Newest, c.Updated})
+		public = append(public, ChartVersions{c.Source, mask.Text(c.Chart), c.Version, c.Pinned, c.Allowed, c.Newest, c.Updated, c.AlsoUpdated})
 	}
 	return public, fault.Masked(err, mask.Text)
 }

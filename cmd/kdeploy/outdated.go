@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -55,7 +56,7 @@ func (c *cli) outdated(ctx context.Context, cfg *config.Config, only []string, u
 	r.Warnings, r.Errors = warnings, fault.List(err)
 	var rows [][]string
 	for _, chart := range charts {
-		row := []string{chart.Source, chart.Chart, chart.Version, chart.Pinned, chart.Allowed, chart.Newest, chart.Updated}
+		row := []string{chart.Source, chart.Chart, chart.Version, chart.Pinned, chart.Allowed, chart.Newest, chart.Updated, strings.Join(chart.AlsoUpdated, ", ")}
 		for i, cell := range row {
 			row[i] = cmp.Or(cell, "-")
 		}
@@ -73,6 +74,9 @@ func (c *cli) outdated(ctx context.Context, cfg *config.Config, only []string, u
 		titles := []string{"SOURCE", "CHART", "VERSION", "PINNED", "ALLOWED", "NEWEST"}
 		if update {
 			titles = append(titles, "UPDATED TO")
+		}
+		if update && len(cfg.Environments) > 1 {
+			titles = append(titles, "ALSO MOVES")
 		}
 		switch {
 		case len(rows) > 0:

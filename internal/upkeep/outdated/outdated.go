@@ -18,6 +18,7 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/atomicfile"
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/limited"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 )
 
@@ -32,6 +33,8 @@ type Chart struct {
 	Newest  string
 	// Updated is the version that Update has moved it to.
 	Updated string
+	// AlsoUpdated names the other environments that have moved with it.
+	AlsoUpdated []string
 
 	source  config.Source
 	isExact bool
@@ -89,6 +92,7 @@ func Update(ctx context.Context, cfg *config.Config, charts []*Chart) (warnings 
 	if err != nil {
 		return nil, false, err
 	}
+	others := otherEnvironments(ctx, cfg)
 	files := map[string][]byte{}
 	// The last in a line first, so that the columns of the others still hold.
 	ordered := slices.SortedStableFunc(slices.Values(charts), func(a, b *Chart) int { return placeOf(cfg, b.Source).column - placeOf(cfg, a.Source).column })
@@ -114,7 +118,7 @@ func Update(ctx context.Context, cfg *config.Config, charts []*Chart) (warnings 
 		if _, err := fetcher.Chart(ctx, c.ref(version), c.source.Auth); err != nil {
 			return warnings, false, fault.WithSource(c.Source, fmt.Errorf("%w; nothing was updated", err))
 		}
-		c.Updated = target
+		c.Updated, c.AlsoUpdated = target, movedWith(cfg, c, others)
 	}
 	// The lock keeps its other entries, so it suits the config before and after the edits.
 	if !needsLock {
@@ -165,7 +169,7 @@ func sharesWithOther(cfg *config.Config, c *Chart, charts []*Chart) bool {
 func (at place) replace(files map[string][]byte, old, version string) (err error) {
 	data, read := files[at.file]
 	if !read {
-		if data, err = os.ReadFile(at.file); err != nil {
+		if data, err = limited.Settings.ReadFile(at.file); err != nil {
 			return err
 		}
 	}
