@@ -3,6 +3,7 @@ package ui
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"strings"
 
@@ -15,7 +16,7 @@ func (o *Output) Confirm(ctx context.Context, in io.Reader, plan *report.Report,
 	if err := o.Plan(plan); err != nil {
 		return false
 	}
-	if _, err := io.WriteString(o.w, "\n"+textLine(0, bold, question).format(o.colored)+" [y/N] "); err != nil {
+	if _, err := io.WriteString(o.w, "\n"+textLine(0, bold, targetOf(plan)+question).format(o.colored)+" [y/N] "); err != nil {
 		return false
 	}
 	// A read cannot be cancelled, so after an interrupt this one ends with the process.
@@ -35,4 +36,21 @@ func (o *Output) Confirm(ctx context.Context, in io.Reader, plan *report.Report,
 	}
 	_, _ = io.WriteString(o.w, "\n")
 	return false
+}
+
+// targetOf repeats where the plan goes, because its heading may have left the screen.
+func targetOf(plan *report.Report) string {
+	var target string
+	if plan.Environment != "" {
+		target = "Environment " + plan.Environment + ". "
+	}
+	switch {
+	case plan.Cluster.Context != "" && plan.Cluster.Server != "":
+		target += fmt.Sprintf("Context %s (%s). ", plan.Cluster.Context, plan.Cluster.Server)
+	case plan.Cluster.Server != "":
+		target += "Server " + plan.Cluster.Server + ". "
+	case plan.Cluster.Context != "":
+		target += "Context " + plan.Cluster.Context + ". "
+	}
+	return target
 }
