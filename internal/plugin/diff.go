@@ -81,9 +81,9 @@ func (s *server) preview(ctx context.Context, request *pulumirpc.CheckRequest, g
 func describe(r *report.Report, secrets *redact.Mask) resource.PropertyValue {
 	changes := map[string]any{}
 	for _, change := range r.Changes {
-		name := fmt.Sprintf("%s: %s %s", change.Source, change.Action, change.Object)
+		name := escape(fmt.Sprintf("%s: %s %s", change.Source, change.Action, change.Object))
 		if len(change.Fields) == 0 {
-			changes[name] = consent.AsInputs(cmp.Or(change.Reason, change.APIVersion))
+			changes[name] = escape(consent.AsInputs(cmp.Or(change.Reason, change.APIVersion)))
 			continue
 		}
 		fields := map[string]any{}
@@ -92,20 +92,20 @@ func describe(r *report.Report, secrets *redact.Mask) resource.PropertyValue {
 				fields["..."] = fmt.Sprintf("%d more; kdeploy preview -v shows them", len(change.Fields)-i)
 				break
 			}
-			text := resource.NewProperty(show(field.Old) + " => " + show(field.New))
+			text := resource.NewProperty(escape(show(field.Old) + " => " + show(field.New)))
 			if secrets.MayHold([]any{field.Old, field.New}) { // the report does not mask a short secret inside longer text
 				text = resource.MakeSecret(text)
 			}
-			fields[field.Path] = text
+			fields[escape(field.Path)] = text
 		}
 		changes[name] = fields
 	}
 	for _, hook := range r.Hooks {
-		changes[fmt.Sprintf("%s: %s hook %s", hook.Source, hook.Event, hook.Object)] = hook.APIVersion
+		changes[escape(fmt.Sprintf("%s: %s hook %s", hook.Source, hook.Event, hook.Object))] = hook.APIVersion
 	}
 	for _, source := range r.Sources {
 		if source.Status == report.Deferred {
-			changes[source.Name+": deferred"] = consent.AsInputs(source.Message)
+			changes[source.Name+": deferred"] = escape(consent.AsInputs(source.Message))
 		}
 	}
 	return resource.NewPropertyValue(changes)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/plugin"
-	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 	"google.golang.org/protobuf/types/known/structpb"
 	kjson "sigs.k8s.io/json"
 
@@ -103,15 +102,6 @@ func readInputs(properties resource.PropertyMap) (*inputs, error) {
 	}
 	in.masked = masked
 	return in, nil
-}
-
-// projectDir holds Pulumi.yaml. A plugin starts in the program's folder, which may be below it.
-func projectDir() (string, error) {
-	dir, err := os.Getwd()
-	if file, notFound := workspace.DetectProjectPathFrom(dir); err == nil && notFound == nil && file != "" {
-		dir = filepath.Dir(file)
-	}
-	return dir, err
 }
 
 func (in *inputs) load(ctx context.Context) (*config.Config, error) {

@@ -39,10 +39,10 @@ func Serve(ctx context.Context, version string) error {
 	defer cancel()
 	parsed, _ := semver.ParseTolerant(version) // a build without a tag is 0.0.0
 	return provider.Main("kdeploy", func(host *provider.HostClient) (pulumirpc.ResourceProviderServer, error) {
-		return &server{
+		return escaping{&server{
 			version: parsed.String(), cancelled: ctx.Done(), cancel: cancel, host: host,
 			previews: map[string]*outcome{}, live: map[place]bool{}, notTakenOver: map[string]bool{}, warned: map[[2]string]bool{},
-		}, nil
+		}}, nil
 	})
 }
 

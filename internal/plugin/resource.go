@@ -78,7 +78,7 @@ func (s *server) up(ctx context.Context, c call, given *structpb.Struct) (_ *str
 		return outputs, errors.Join(failure, err)
 	}
 	return nil, rpcerror.WithDetails(rpcerror.New(codes.Unknown, failure.Error()),
-		&pulumirpc.ErrorResourceInitFailed{Id: c.owner, Properties: outputs, Inputs: given, Reasons: []string{failure.Error()}})
+		&pulumirpc.ErrorResourceInitFailed{Id: c.owner, Properties: outputs, Inputs: given, Reasons: []string{escape(failure.Error())}})
 }
 
 // existing is a resource as Pulumi's state has it.

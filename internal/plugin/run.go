@@ -94,7 +94,7 @@ type logger struct {
 
 func (l logger) Write(text []byte) (int, error) {
 	for line := range strings.Lines(string(text)) {
-		_ = l.host.LogStatus(l.ctx, diag.Info, resource.URN(l.urn), strings.TrimSpace(line))
+		_ = l.host.LogStatus(l.ctx, diag.Info, resource.URN(l.urn), escape(strings.TrimSpace(line)))
 	}
 	return len(text), nil
 }
@@ -105,7 +105,7 @@ func (l logger) warn(message string) {
 	defer l.mu.Unlock()
 	if key := [2]string{l.urn, message}; !l.warned[key] {
 		l.warned[key] = true
-		_ = l.host.Log(l.ctx, diag.Warning, resource.URN(l.urn), consent.AsInputs(message))
+		_ = l.host.Log(l.ctx, diag.Warning, resource.URN(l.urn), escape(consent.AsInputs(message)))
 	}
 }
 

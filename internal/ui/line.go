@@ -81,6 +81,15 @@ func (l line) format(colored bool) string {
 	return escapeLogCommands(strings.TrimRight(text.String(), " "))
 }
 
+// Escape is for text that another program prints. It escapes each line as this package's own output is.
+func Escape(text string) string {
+	var lines []string
+	for _, l := range paragraph(0, span{}, text) {
+		lines = append(lines, l.format(false))
+	}
+	return strings.Join(lines, "\n")
+}
+
 // escapeControls writes the characters that a terminal would act on as Go escapes.
 func escapeControls(text string) string {
 	var out strings.Builder
