@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
+	"go/parser"
+	"go/token"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -108,6 +111,36 @@ func TestEveryCRDOfTheCorpusGenerates(t *testing.T) {
 		corpus(t, "prometheus-operator/crds"), corpus(t, "cert-manager/crds.yaml"), corpus(t, "argo-cd/manifests/ha/install.yaml")))
 	for _, language := range []string{"python", "typescript", "go"} {
 		p.start("types", "--language", language, "--out", language).exits(0).says("19 CRDs")
+	}
+	p.startTool("python", "-m", "compileall", "-q", "python").succeeds()
+}
+
+func TestNoDescriptionBreaksAnSDK(t *testing.T) {
+	t.Parallel()
+	fields := map[string]any{}
+	for i, text := range []string{
+		"a\x00b", "\ufeffa\ufeffb", "a\rb\fc\u2028d\u0085e\x1b[0m\x1a", `"""a""" "`, `a\N{b} \x \u \`, `\"""`, `""""`, "*/ a /*", "a\n+build b\ngo:embed c",
+		"{{% examples %}}", "{{% ref #/types/none %}}", "```python\n\"\"\"\n", "<!--Start PulumiCodeChooser -->", "aKdeploykey99",
+	} {
+		fields[fmt.Sprint("field", i)] = map[string]any{"type": "object", "description": text, "properties": map[string]any{
+			"text": map[string]any{"type": "string", "description": text},
+		}}
+	}
+	properties, err := json.Marshal(fields)
+	must(t, err)
+	p := newProject(t, map[string]string{"crd.json": `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "widgets.example.com"},
+		"spec": {"group": "example.com", "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"}, "versions": [{"name": "v1", "served": true, "storage": true,
+		"schema": {"openAPIV3Schema": {"type": "object", "description": "a\u0000b", "properties": ` + string(properties) + `}}}]}}`})
+	p.sources("{name: crds, files: crd.json}")
+	for _, language := range []string{"go", "typescript", "python"} {
+		p.start("types", "--language", language, "--out", language).exits(0)
+		for name, code := range readTree(t, filepath.Join(p.dir, language)) {
+			equal(t, name+" has a NUL or a byte-order mark", strings.ContainsAny(code, "\x00\ufeff"), false)
+			if filepath.Ext(name) == ".go" {
+				_, err := parser.ParseFile(token.NewFileSet(), name, code, 0)
+				must(t, err)
+			}
+		}
 	}
 	p.startTool("python", "-m", "compileall", "-q", "python").succeeds()
 }
