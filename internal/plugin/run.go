@@ -13,6 +13,7 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/ui"
 	"github.com/kdeploy/kdeploy/stacks"
@@ -111,9 +112,10 @@ func (l logger) warn(message string) {
 
 func outputsOf(outputs map[string]stacks.Output) resource.PropertyValue {
 	values := resource.PropertyMap{}
-	for name, output := range outputs {
-		value := resource.NewPropertyValue(output.Value)
-		if output.Secret {
+	for name, given := range outputs {
+		exact, _ := output.ForPulumi(given.Value)
+		value := resource.NewPropertyValue(exact)
+		if given.Secret {
 			value = resource.MakeSecret(value)
 		}
 		values[resource.PropertyKey(name)] = value

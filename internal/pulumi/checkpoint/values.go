@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
+	"strings"
 	"sync"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
@@ -12,6 +14,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/plugin"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kdeploy/kdeploy/internal/output"
 )
@@ -27,16 +30,39 @@ func Outputs(ctx context.Context, deployment *apitype.DeploymentV3, decrypters D
 	decrypter := sync.OnceValues(func() (config.Decrypter, error) { return decrypters(ctx, deployment.SecretsProviders) })
 	for _, r := range deployment.Resources {
 		if r.Type == resource.RootStackType && r.Parent == "" {
-			return Values(r.Outputs, func(ciphertext string) (string, error) {
+			return withExactIntegers(Values(r.Outputs, func(ciphertext string) (string, error) {
 				d, err := decrypter()
 				if err != nil {
 					return "", err
 				}
 				return d.DecryptValue(ctx, ciphertext)
-			})
+			}))
 		}
 	}
 	return output.Values{}
+}
+
+// withExactIntegers puts the outputs under output.ExactPrefix in place of those that have digits as text.
+func withExactIntegers(values output.Values) output.Values {
+	for key, stored := range maps.Clone(values) {
+		name, isExact := strings.CutPrefix(key, output.ExactPrefix)
+		if !isExact {
+			continue
+		}
+		delete(values, key)
+		secret, isSecret := stored.(output.Secret)
+		if isSecret {
+			stored = secret.Value
+		}
+		var value any
+		if text, _ := stored.(string); utiljson.Unmarshal([]byte(text), &value) != nil {
+			continue // it cannot be decrypted, and neither can the output itself
+		}
+		if values[name] = value; isSecret {
+			values[name] = output.Secret{Value: value}
+		}
+	}
+	return values
 }
 
 // Values converts properties as Pulumi serializes them. Unknown ones are pending, and whole numbers become integers.
