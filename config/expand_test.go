@@ -122,7 +122,23 @@ sources:
 
 func TestShortSecretIsHiddenInsideLongerText(t *testing.T) {
 	_, err := load(t, withEnv(map[string]string{"S": "Zq"}), header+oneSource+"timeout: in ${{ secret.S }} minutes")
-	if err == nil || !strings.HasSuffix(err.Error(), `found "in [secret] minutes"`) {
+	if err == nil || !strings.HasSuffix(err.Error(), `found "[secret]"`) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestATextThatIsMadeWithAShortSecretIsSecret(t *testing.T) {
+	cfg, err := load(t, withEnv(map[string]string{"PIN": "4711", "LONG": "hunter22", "PORT": "4711"}), `
+apiVersion: kdeploy/v1
+name: shop
+vars: {short: "p${{ secret.PIN }}"}
+sources:
+  - name: app
+    chart: ./app
+    values: {a: "pin=${{ secret.PIN }}", b: "id=${{ vars.short }}", c: "pw=${{ secret.LONG }}", d: "port=${{ env.PORT }}"}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantEqual(t, cfg.Secrets(), []string{"hunter22", "id=p4711", "pin=4711", "p4711", "4711"})
 }

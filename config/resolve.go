@@ -75,8 +75,12 @@ func (d *decoder) expandText(text string, at position, path keyPath) (string, bo
 	if _, noted := d.found.positions[path]; !noted && len(expand.OutputLookalikes(text)) > 0 {
 		d.found.positions[path] = at
 	}
+	secrets, hasShortSecret := d.config.expandedSecrets(), false
 	expanded, failures := expand.Text(expand.KeepOutputsEscaped(text, d.sources), func(ref expand.Ref) (string, error) {
 		value, err := d.config.refText(ref, at.file.dir, d.varText, &d.expansion)
+		if ref.Scope == expand.Secret || ref.Scope == expand.Vars {
+			hasShortSecret = hasShortSecret || secrets.hasShortIn(value)
+		}
 		if ref.Scope != expand.Vars {
 			value = expand.EscapeOutputs(value, d.sources)
 		}
@@ -84,6 +88,9 @@ func (d *decoder) expandText(text string, at position, path keyPath) (string, bo
 	})
 	for _, failure := range failures {
 		d.reportOnce(at, path, failure.Err)
+	}
+	if hasShortSecret {
+		secrets.add(expanded)
 	}
 	return expanded, failures == nil
 }

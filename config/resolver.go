@@ -14,7 +14,6 @@ import (
 // The operations call this; a program that only runs them need not.
 func (c *Config) ResolveOutputs(source string, output func(name string) (any, error)) (*Config, error) {
 	r := c.newResolver(output)
-	c.expandedSecrets() // so that the copy shares them
 	resolved := *c
 	resolved.resolver, resolved.Sources, resolved.Transforms = r, nil, nil
 	found := c.problemsAt()
@@ -58,10 +57,11 @@ func (c *Config) problemsAt() *problems {
 type resolver struct {
 	sources []string
 	output  func(name string) (any, error)
+	secrets *secretSet
 }
 
 func (c *Config) newResolver(output func(name string) (any, error)) *resolver {
-	return &resolver{c.sourceNames(), output}
+	return &resolver{c.sourceNames(), output, c.expandedSecrets()}
 }
 
 func resolveIn[T any](r *resolver, found *problems, path keyPath, value T) T {
@@ -88,12 +88,15 @@ func (r *resolver) resolve(text string, anyType bool) (any, error) {
 	if ref, whole := expand.Whole(text, r.sources...); whole && anyType && ref.Scope == expand.Outputs {
 		return r.output(ref.Name)
 	}
-	text, failures := expand.OutputText(text, r.text, r.sources)
+	resolved, failures := expand.OutputText(text, r.text, r.sources)
+	if r.secrets.has(text) {
+		r.secrets.add(resolved)
+	}
 	var errs []error
 	for _, failure := range failures {
 		errs = append(errs, failure.Err)
 	}
-	return text, errors.Join(errs...)
+	return resolved, errors.Join(errs...)
 }
 
 func (r *resolver) text(ref expand.Ref) (string, error) {

@@ -168,3 +168,129 @@ func TestSecretsPassThroughTheEngineEncrypted(t *testing.T) {
 		equal(t, "--show-secrets shows "+secret, strings.Contains(decrypted, secret), true)
 	}
 }
+
+// watched is a project with its state in a folder. It keeps all that its commands print.
+type watched struct {
+	*project
+	printed strings.Builder
+}
+
+func newWatched(t *testing.T, files map[string]string, env ...string) *watched {
+	w := &watched{project: newProject(t, files)}
+	w.env = append(append(w.env, passphraseEnv), env...)
+	return w
+}
+
+func (w *watched) sources(lines ...string) {
+	w.project.sources(append(lines, "state: {backend: 'file://./state'}")...)
+}
+
+func (w *watched) run(commands ...string) (last *process) {
+	w.t.Helper()
+	for _, command := range commands {
+		last = w.start(strings.Fields(command)...).exits(0)
+		w.printed.WriteString(last.output())
+	}
+	return last
+}
+
+// wantHidden checks what was printed, the state, and the saved plan if there is one.
+func (w *watched) wantHidden(secrets ...string) {
+	w.t.Helper()
+	wantNoSecrets(w.t, "the output", w.printed.String(), secrets)
+	for _, path := range []string{"state", "plan.json"} {
+		for name, content := range w.readFiles(filepath.Join(w.dir, path)) {
+			wantNoSecrets(w.t, name, content, secrets)
+		}
+	}
+}
+
+func TestAnOutputThatQuotesASecretIsSecret(t *testing.T) {
+	t.Parallel()
+	const password = "pw-8fj2-x71k"
+	w := newWatched(t, map[string]string{
+		"db.yaml": `
+{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: ` + password + `}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {url: 'db://app:` + password + `@db', host: db.internal}}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db}
+spec:
+  selector: {matchLabels: {app: db}}
+  template:
+    metadata: {labels: {app: db}}
+    spec: {containers: [{name: db, image: db, args: [--password=` + password + `]}]}
+`,
+		"app.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {host: '${{ outputs.db.host }}'}}",
+	})
+	w.sources(`outputs: {url: "${{ outputs.db.url }}", arg: "${{ outputs.db.arg }}", host: "${{ outputs.db.host }}"}`,
+		`{name: db, files: db.yaml, outputs: {url: {kind: ConfigMap, name: settings, path: data.url}, host: {kind: ConfigMap, name: settings, path: data.host},
+			arg: {kind: Pod, name: db-0, path: "spec.containers[0].args[0]"}}}`, "{name: app, files: app.yaml, substitute: true}")
+	w.run("up", "output").says(`arg: \[secret]\nhost: db.internal\nurl: \[secret]`)
+	equal(t, "a stack ran again", strings.Contains(w.run("up --json").output(), `"ran": true`), false)
+	w.wantHidden(password)
+	w.start("output", "arg", "--show-secrets").exits(0).says(password)
+}
+
+func TestAValueThatBecomesSecretIsMaskedInEarlierRevisions(t *testing.T) {
+	t.Parallel()
+	const settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {token: '%s'}}"
+	w := newWatched(t, nil, "TOKEN=first-8fj2")
+	w.sources("{name: app, files: app.yaml, substitute: true}")
+	declare := func(token string) { w.write(map[string]string{"app.yaml": fmt.Sprintf(settings, token)}) }
+	for _, token := range []string{"none", "${{ env.TOKEN }}", "${{ secret.TOKEN }}"} {
+		declare(token)
+		w.start("up").exits(0)
+	}
+	declare("public")
+	w.run("preview").says(`"\[secret]" => "public"`)
+
+	declare("${{ secret.TOKEN }}")
+	w.env = append(w.env, "TOKEN=second-x71k")
+	w.run("up", "preview --revision 2").says(`"\[secret]" => "\[secret]"`)
+	declare("public")
+	w.run("up", "history 2", "history 2 --json", "preview --revision 2 --markdown", "rollback 2 --yes", "history 5")
+	equal(t, "the restored value", w.kubectl("get", "configmap/settings", "-o", "jsonpath={.data.token}"), "first-8fj2")
+	w.run("preview")
+	wantNoSecrets(t, "the output", w.printed.String(), []string{"first-8fj2", "second-x71k"})
+}
+
+func TestAShortSecretIsMaskedInsideLongerText(t *testing.T) {
+	t.Parallel()
+	const configMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {level: info, value: '%s'}}"
+	w := newWatched(t, map[string]string{
+		"file.yaml":                  fmt.Sprintf(configMap, "file", "file=${{ secret.PIN }}"),
+		"overlay/kustomization.yaml": "resources: [a.yaml]",
+		"overlay/a.yaml":             fmt.Sprintf(configMap, "overlay", "overlay=${{ secret.PIN }}"),
+		"patched.yaml":               fmt.Sprintf(configMap, "patched", "") + "\n---\n" + fmt.Sprintf(configMap, "chance", "port 47110"),
+	})
+	w.sources("{name: file, files: file.yaml, substitute: true}", "{name: overlay, kustomize: overlay, substitute: true}",
+		`{name: patched, files: patched.yaml, transforms: [{patch: {match: {name: patched}, merge: {data: {value: 'patch=${{ secret.PIN }}'}}}}]}`)
+	w.env = append(w.env, "PIN=4711")
+	w.run("up", "render").says("port 47110").says("level: info")
+	w.env = append(w.env, "PIN=8342")
+	w.run("preview --out plan.json", "up --plan plan.json", "history 2", "preview --revision 1")
+	equal(t, "the applied value", w.kubectl("get", "configmap/overlay", "-o", "jsonpath={.data.value}"), "overlay=8342")
+	w.wantHidden("=4711", "=8342")
+}
+
+func TestANameThatHoldsASecretIsHidden(t *testing.T) {
+	t.Parallel()
+	w := newWatched(t, map[string]string{"app.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: 'tenant-${{ secret.TENANT }}'}}"})
+	w.sources("{name: app, files: app.yaml, substitute: true}")
+	for _, tenant := range []string{"first8fj2", "secondx71k"} {
+		w.env = append(w.env, "TENANT="+tenant)
+		w.run("preview --out plan.json").says(`tenant-\[secret]`)
+		w.run("up --plan plan.json -v")
+		equal(t, "the objects", w.kubectl("get", "configmaps", "-l", "kdeploy.io/deployment", "-o", "name"), "configmap/tenant-"+tenant)
+		w.wantHidden("first8fj2", "secondx71k")
+	}
+	equal(t, "a stack ran again", strings.Contains(w.run("up --json").output(), `"ran": true`), false)
+	w.run("history 2 --json", "rollback --yes")
+	w.wantHidden("first8fj2", "secondx71k")
+	w.run("destroy --yes")
+	equal(t, "the objects", w.kubectl("get", "configmaps", "-l", "kdeploy.io/deployment", "-o", "name"), "")
+	w.wantHidden("first8fj2", "secondx71k")
+}

@@ -64,7 +64,7 @@ type NotReadyError struct {
 // publicError masks each of the errors joined in err, and gives it its public type where it has one.
 func publicError(err error, mask *redact.Mask) error {
 	return fault.Map(err, func(source string, cause error) error {
-		masked := fault.Masked(cause, mask.Text)
+		masked := fault.Masked(cause, mask.Message)
 		if held, ok := errors.AsType[*lease.HeldError](cause); ok {
 			return &LockedError{problem{masked, ErrLocked}, mask.Text(held.Holder)}
 		}

@@ -34,6 +34,8 @@ type Object struct {
 	Edited []Mark
 	// Generated fields get another value at each rendering. They are looked for only when a plan is saved.
 	Generated []fieldpath.Path
+	// SecretID says whether the name or the namespace was made with a secret.
+	SecretID SecretID
 	// HasUnknownFields is set for a built-in kind with fields that only a server newer than kdeploy can judge.
 	HasUnknownFields bool
 }
@@ -65,6 +67,36 @@ type ID struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
+}
+
+// SecretID says which parts of an ID hold a secret.
+type SecretID struct {
+	Name      bool `json:"name,omitempty"`
+	Namespace bool `json:"namespace,omitempty"`
+}
+
+// Any reports whether a part does.
+func (s SecretID) Any() bool { return s.Name || s.Namespace }
+
+// Hide passes those parts of an ID through hide.
+func (s SecretID) Hide(id ID, hide func(string) string) ID {
+	if s.Name {
+		id.Name = hide(id.Name)
+	}
+	if s.Namespace {
+		id.Namespace = hide(id.Namespace)
+	}
+	return id
+}
+
+// Alias is the ID for a record that is not encrypted. Digest must be keyed.
+func (s SecretID) Alias(id ID, digest func([]byte) string) ID {
+	return s.Hide(id, func(part string) string { return fmt.Sprintf("secret-%.16s", digest([]byte("name "+part))) })
+}
+
+// SecretIDOf asks isSecret about each part of an ID.
+func SecretIDOf(id ID, isSecret func(string) bool) SecretID {
+	return SecretID{Name: isSecret(id.Name), Namespace: isSecret(id.Namespace)}
 }
 
 // IDOf returns the identity of a planned or live object.

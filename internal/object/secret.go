@@ -2,6 +2,7 @@ package object
 
 import (
 	"encoding/base64"
+	"maps"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -23,4 +24,19 @@ func SecretData(u *unstructured.Unstructured) []string {
 		}
 	}
 	return values
+}
+
+// Contents returns the objects as one JSON value, without their kinds, and without the data of Secrets, which is never shown.
+func Contents(objects []*Object) []any {
+	var contents []any
+	for _, o := range objects {
+		fields := maps.Clone(o.Object)
+		delete(fields, "apiVersion")
+		if delete(fields, "kind"); o.ID().IsSecret() {
+			delete(fields, "data")
+			delete(fields, "stringData")
+		}
+		contents = append(contents, fields)
+	}
+	return contents
 }

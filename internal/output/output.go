@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/text/expand"
 	"github.com/kdeploy/kdeploy/internal/text/spell"
 )
@@ -34,6 +35,8 @@ func Pending() Unavailable { return Unavailable{ErrPending} }
 type Table struct {
 	mu      sync.Mutex
 	sources map[string]entry
+	// secrets is nil until AddSecrets is called.
+	secrets *redact.Mask
 }
 
 type entry struct {
@@ -41,11 +44,32 @@ type entry struct {
 	pending bool
 }
 
-// Clone returns a table that later changes do not reach.
+// Clone returns a table that later changes of the outputs do not reach.
 func (t *Table) Clone() *Table {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return &Table{sources: maps.Clone(t.sources)}
+	return &Table{sources: maps.Clone(t.sources), secrets: t.secrets}
+}
+
+// AddSecrets makes every output that holds one of the texts secret, whatever it was read from.
+func (t *Table) AddSecrets(texts ...string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.secrets == nil {
+		t.secrets = &redact.Mask{}
+	}
+	t.secrets.Add(texts...)
+}
+
+// secretsIn is like the secrets that Reveal returns, for those of AddSecrets.
+func (t *Table) secretsIn(value any) []string {
+	t.mu.Lock()
+	known := t.secrets
+	t.mu.Unlock()
+	if known == nil || !known.Holds(value) {
+		return nil
+	}
+	return append(slices.DeleteFunc(appendTexts(nil, value), func(text string) bool { return !known.Contains(text) }), "")
 }
 
 // Set makes a source's outputs known.

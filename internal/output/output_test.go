@@ -121,3 +121,26 @@ func TestRevealLeavesItsArgumentMarked(t *testing.T) {
 		t.Errorf("the argument became %v", value)
 	}
 }
+
+func TestAnOutputThatQuotesASecretIsSecret(t *testing.T) {
+	table := &Table{}
+	table.Set("app", Values{"url": "db://app:hunter22@db", "host": "db.internal"})
+	table.AddSecrets("hunter22")
+	for name, isSecret := range map[string]bool{"app.url": true, "app.host": false} {
+		reader := table.Clone().Reader(&redact.Mask{})
+		value, err := reader.Value(name)
+		if err != nil || (reader.Use().Secrets != nil) != isSecret || (reader.PublicIn(value.(string)) == nil) != isSecret {
+			t.Errorf("%s: %v, and the use is %+v", name, err, reader.Use())
+		}
+	}
+}
+
+func TestPulumiGetsLargeIntegersAsText(t *testing.T) {
+	got, changed := ForPulumi(Values{"ids": []any{int64(1 << 53), int64(1<<53 + 1), -(1<<53 + 1)}})
+	if want := (Values{"ids": []any{int64(1 << 53), "9007199254740993", "-9007199254740993"}}); !changed || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if _, changed := ForPulumi(Values{"port": int64(80), "ratio": 1e20}); changed {
+		t.Error("numbers that Pulumi can hold were changed")
+	}
+}

@@ -22,6 +22,8 @@ type Reader struct {
 
 	mu  sync.Mutex
 	use Use
+	// public are the texts of the outputs that were returned, and are not secret, by source.
+	public map[string][]string
 }
 
 // Use is what a Reader was asked for.
@@ -41,7 +43,7 @@ func (t *Table) Reader(mask *redact.Mask) *Reader {
 	if t == nil {
 		t = &Table{}
 	}
-	return &Reader{table: t, mask: mask}
+	return &Reader{table: t, mask: mask, public: map[string][]string{}}
 }
 
 // Value returns the output with a name such as infra.roles.app.
@@ -50,6 +52,7 @@ func (r *Reader) Value(name string) (any, error) {
 	value, err := r.table.get(name)
 	if err == nil {
 		value, secrets, err = Reveal(value)
+		secrets = append(secrets, r.table.secretsIn(value)...)
 	}
 	r.mask.Add(secrets...)
 
@@ -65,8 +68,21 @@ func (r *Reader) Value(name string) (any, error) {
 		r.use.Failed = true
 		return nil, fmt.Errorf("outputs.%s: %w", name, err)
 	default:
+		r.public[source] = append(r.public[source], slices.DeleteFunc(appendTexts(nil, value), func(text string) bool { return slices.Contains(secrets, text) })...)
 		return value, nil
 	}
+}
+
+// PublicIn returns the sources that have given the reader an output which is not secret, and has the text in it.
+func (r *Reader) PublicIn(text string) (sources []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for source, texts := range r.public {
+		if slices.ContainsFunc(texts, func(public string) bool { return strings.Contains(public, text) }) {
+			sources = append(sources, source)
+		}
+	}
+	return sources
 }
 
 // Use returns what has been asked for so far.

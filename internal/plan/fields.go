@@ -5,6 +5,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -18,26 +19,52 @@ func (p *Planner) fields(step *Step, changes []fieldpath.Change) []report.Field 
 
 // field masks a change for the report.
 func (p *Planner) field(step *Step, change fieldpath.Change) report.Field {
-	overlaps := func(path fieldpath.Path) bool {
-		shorter := min(len(path), len(change.Path))
-		return path[:shorter].Covers(change.Path)
-	}
 	field := report.Field{Path: p.Mask.Text(change.Path.String()), Old: p.Mask.Value(change.Old), New: p.Mask.Value(change.New)}
 	if step.Entry.IsSecret() && change.Path[0].Key == "data" {
 		field.Old, field.New = hide(change.Old), hide(change.New)
 	}
 	// The mask does not know a secret's previous value, so old values at these paths are always hidden.
-	for _, text := range step.Entry.SecretPaths {
-		if path, err := fieldpath.Parse(text); err != nil || overlaps(path) {
-			field.Old = hide(change.Old)
-		}
+	if overlapsAny(step.Entry.SecretPaths, change.Path) {
+		field.Old = hide(change.Old)
 	}
 	for _, mark := range step.Object.Edited {
-		if overlaps(mark.Path) {
+		if overlaps(mark.Path, change.Path) {
 			field.Transform = mark.Transform
 		}
 	}
 	return field
+}
+
+func overlaps(pattern, changed fieldpath.Path) bool {
+	return pattern[:min(len(pattern), len(changed))].Covers(changed)
+}
+
+// overlapsAny takes a path that cannot be read to cover everything.
+func overlapsAny(patterns []string, changed fieldpath.Path) bool {
+	return slices.ContainsFunc(patterns, func(text string) bool {
+		pattern, err := fieldpath.Parse(text)
+		return err != nil || overlaps(pattern, changed)
+	})
+}
+
+// HideSecretFields hides the values in an earlier run's report that were not known to be secret then.
+func HideSecretFields(fields []report.Field, entry inventory.Entry) {
+	for i, field := range fields {
+		changed, _ := fieldpath.Parse(field.Path) // one that cannot be read overlaps everything
+		if overlapsAny(entry.AllSecretPaths(), changed) {
+			fields[i].Old, fields[i].New = hide(field.Old), hide(field.New)
+		}
+	}
+}
+
+// maskSecretID hides a name wholly if the run does not know the secret in it, as after a rotation or in a destroy.
+func maskSecretID(mask *redact.Mask, entry inventory.Entry) {
+	if entry.SecretID.Name && !mask.Contains(entry.Name) {
+		mask.Add(entry.Name)
+	}
+	if entry.SecretID.Namespace && !mask.Contains(entry.Namespace) {
+		mask.Add(entry.Namespace)
+	}
 }
 
 // hide keeps a map's keys, and nothing else.

@@ -40,7 +40,7 @@ func RecordSteps(inv *inventory.Inventory, steps []*Step) {
 		if step.Unowned {
 			delete(inv.Objects, step.Entry.ID)
 		} else {
-			inv.Objects[step.Entry.ID] = step.Entry
+			inv.Objects[step.Entry.ID], inv.Sealed = step.Entry, inv.Sealed || step.Entry.SecretID.Any()
 		}
 	}
 }

@@ -53,6 +53,10 @@ func (p *Planner) prepareManifest(step *Step) error {
 		data = fmt.Append(data, marks)
 	}
 	step.manifest, step.digest = manifest, p.Digest(data)
+	// This is needed for an unchanged object too, since a value can become a secret and stay the same.
+	if step.Entry.SecretID = step.Object.SecretID; !step.Entry.IsCRD() && !step.restores && p.Mask.Holds(fields) {
+		step.Entry.SecretPaths = p.secretPaths(step)
+	}
 	return nil
 }
 
@@ -131,9 +135,11 @@ func (p *Planner) digestOf(values ...any) string {
 
 // MarkApplied records in the step's entry that live is the result of applying its manifest.
 func (p *Planner) MarkApplied(step *Step, live *unstructured.Unstructured) {
-	entry := &step.Entry
+	entry, everSecret := &step.Entry, step.Entry.AllSecretPaths()
 	entry.SecretPaths, entry.Adjusted, entry.Items = nil, nil, nil
 	entry.SecretPaths = p.secretPaths(step)
+	everSecret = slices.DeleteFunc(everSecret, func(path string) bool { return slices.Contains(entry.SecretPaths, path) })
+	entry.FormerSecretPaths = slices.Compact(slices.Sorted(slices.Values(everSecret)))
 	entry.UID, entry.ManifestDigest, entry.LiveDigest = live.GetUID(), step.digest, p.liveDigest(step, live)
 	if entry.Ran = false; step.LeavesReplicas {
 		entry.LiveDigest = "" // the two do not agree, so the next run must compare them

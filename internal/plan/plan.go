@@ -358,6 +358,7 @@ func (p *Planner) newPlan() *Plan {
 			continue
 		}
 		plan.Owned[entry.ID] = entry
+		maskSecretID(p.Mask, entry)
 	}
 	return plan
 }

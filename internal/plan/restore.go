@@ -63,8 +63,11 @@ func SecretsAt(u *unstructured.Unstructured, paths []string) (texts []string) {
 	for _, text := range paths {
 		path, _ := fieldpath.Parse(text) // one that cannot be read covers everything
 		fieldpath.Walk(u.Object, func(at fieldpath.Path, value any) bool {
-			if text, isText := value.(string); isText && path.Covers(at) {
-				texts = append(texts, text)
+			switch value.(type) {
+			case string, int64:
+				if path.Covers(at) {
+					texts = append(texts, fmt.Sprint(value))
+				}
 			}
 			return true
 		})

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 )
@@ -10,23 +11,41 @@ type span struct{ start, end int }
 
 // index holds sorted patterns by their first minLength bytes, so that a search takes about as long for
 // thousands of patterns as for one.
-type index map[string][]string
+type index struct {
+	patterns map[string][]string
+	// starts has a bit for the hash of each pattern's first bytes. It spares most positions of a text the look-up.
+	starts [1 << 10]uint64
+}
 
-func (x index) add(pattern string) {
+func startBit(text string) (word uint32, bit uint64) {
+	const multiplier = 0x9e3779b1
+	hash := binary.LittleEndian.Uint32([]byte(text[:4])) * multiplier >> 16
+	return hash / 64, 1 << (hash % 64)
+}
+
+func (x *index) add(pattern string) {
 	if len(pattern) < minLength {
 		return
 	}
+	if x.patterns == nil {
+		x.patterns = map[string][]string{}
+	}
+	word, bit := startBit(pattern)
+	x.starts[word] |= bit
 	start := pattern[:minLength]
-	if i, found := slices.BinarySearch(x[start], pattern); !found {
-		x[start] = slices.Insert(x[start], i, pattern)
+	if i, found := slices.BinarySearch(x.patterns[start], pattern); !found {
+		x.patterns[start] = slices.Insert(x.patterns[start], i, pattern)
 	}
 }
 
 // find returns where patterns occur in text. Spans may overlap.
-func (x index) find(text string) []span {
+func (x *index) find(text string) []span {
 	var spans []span
 	for i := 0; i+minLength <= len(text); i++ {
-		if n := longestPrefix(x[text[i:i+minLength]], text[i:]); n > 0 {
+		if word, bit := startBit(text[i:]); x.starts[word]&bit == 0 {
+			continue
+		}
+		if n := longestPrefix(x.patterns[text[i:i+minLength]], text[i:]); n > 0 {
 			spans = append(spans, span{i, i + n})
 		}
 	}

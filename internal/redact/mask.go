@@ -31,7 +31,7 @@ func (m *Mask) Add(values ...string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.whole == nil {
-		m.whole, m.parts = map[string]bool{}, index{}
+		m.whole = map[string]bool{}
 	}
 	for _, value := range values {
 		// A value read from a file ends in a newline, which its users often drop.
@@ -57,6 +57,12 @@ func (m *Mask) AddStrict(values ...string) {
 	}
 }
 
+// IsShort reports whether a secret is too short for a Mask to hide it inside longer text.
+func IsShort(secret string) bool {
+	length := utf8.RuneCountInString(strings.TrimSpace(secret))
+	return 0 < length && length < minLength
+}
+
 func (m *Mask) add(value string) {
 	m.whole[value] = true
 	m.whole[base64.StdEncoding.EncodeToString([]byte(value))] = true
@@ -64,7 +70,7 @@ func (m *Mask) add(value string) {
 		for _, spelling := range spellings(value) {
 			m.parts.add(spelling)
 		}
-	} else {
+	} else if !slices.Contains(m.short, value) {
 		m.short = append(m.short, value)
 	}
 }
@@ -74,6 +80,20 @@ func (m *Mask) add(value string) {
 // unless it came from AddStrict.
 func (m *Mask) Text(text string) string {
 	return replace(text, m.find(text))
+}
+
+// Message is Text that also hides a short secret in quotes, which is how a server or a schema names a value that it refuses.
+func (m *Mask) Message(text string) string {
+	m.mu.RLock()
+	short := m.short
+	m.mu.RUnlock()
+	text = m.Text(text)
+	for _, secret := range short {
+		for _, quote := range []string{`"`, `'`} {
+			text = strings.ReplaceAll(text, quote+secret+quote, quote+Placeholder+quote)
+		}
+	}
+	return text
 }
 
 // Contains reports whether Text would hide anything.
@@ -95,7 +115,7 @@ func (m *Mask) findParts(text string) []span {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	spans := findLiterals(m.literals, text)
-	if len(m.parts) == 0 {
+	if len(m.parts.patterns) == 0 {
 		return spans
 	}
 	spans = append(spans, m.parts.find(text)...)

@@ -181,3 +181,12 @@ func BenchmarkTextWith2000SimilarValues(b *testing.B) {
 		m.Text(text.String())
 	}
 }
+
+func TestAMessageHidesAShortSecretInQuotes(t *testing.T) {
+	m := &Mask{}
+	m.Add("4711")
+	const want = `Invalid value: "[secret]"; '[secret]' does not match; port 47110`
+	if got := m.Message(`Invalid value: "4711"; '4711' does not match; port 47110`); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

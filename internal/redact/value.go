@@ -67,33 +67,49 @@ func (m *Mask) asJSON(value any) any {
 	return m.Value(decoded)
 }
 
-// MayHold reports whether a JSON value has a secret anywhere. Unlike Value it also finds a short secret inside
-// longer text, where it may well stand by chance, so it suits a choice of what to encrypt.
+// Holds reports whether Value would hide anything in a JSON value.
+func (m *Mask) Holds(value any) bool {
+	return !m.isEmpty() && anyText(value, func(text string, isKey bool) bool {
+		return isKey && len(m.findParts(text)) > 0 || !isKey && m.Contains(text)
+	})
+}
+
+// MayHold is Holds that also finds a short secret inside longer text. There it may well stand
+// by chance, so MayHold suits a choice of what to encrypt.
 func (m *Mask) MayHold(value any) bool {
 	m.mu.RLock()
-	empty, short := len(m.whole) == 0, m.short
+	short := m.short
 	m.mu.RUnlock()
-	var holds func(value any) bool
-	holds = func(value any) bool {
-		switch v := value.(type) {
-		case nil:
-			return false
-		case string:
-			return m.Contains(v) || slices.ContainsFunc(short, func(secret string) bool { return strings.Contains(v, secret) })
-		case float64:
-			return holds(strconv.FormatFloat(v, 'f', -1, 64))
-		case []any:
-			return slices.ContainsFunc(v, holds)
-		case map[string]any:
-			for key, field := range v {
-				if holds(key) || holds(field) {
-					return true
-				}
+	return !m.isEmpty() && anyText(value, func(text string, _ bool) bool {
+		return m.Contains(text) || slices.ContainsFunc(short, func(secret string) bool { return strings.Contains(text, secret) })
+	})
+}
+
+func (m *Mask) isEmpty() bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return len(m.whole) == 0
+}
+
+// anyText reports whether test is true of a key or a scalar in a JSON value.
+func anyText(value any, test func(text string, isKey bool) bool) bool {
+	switch v := value.(type) {
+	case nil:
+		return false
+	case string:
+		return test(v, false)
+	case float64:
+		return test(strconv.FormatFloat(v, 'f', -1, 64), false)
+	case []any:
+		return slices.ContainsFunc(v, func(item any) bool { return anyText(item, test) })
+	case map[string]any:
+		for key, field := range v {
+			if test(key, true) || anyText(field, test) {
+				return true
 			}
-			return false
-		default:
-			return holds(fmt.Sprint(v))
 		}
+		return false
+	default:
+		return test(fmt.Sprint(v), false)
 	}
-	return !empty && holds(value)
 }

@@ -25,7 +25,7 @@ type events struct {
 func (e *events) emit(event report.Event) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	event.Message = e.mask.Text(event.Message)
+	event.Message = e.mask.Message(event.Message)
 	if event.Stage == report.StageWarning {
 		if slices.Contains(e.warnings, event.Message) {
 			return
@@ -80,6 +80,6 @@ func (e *events) end(ctx context.Context, source string, err error) {
 
 // firstLine masks before it cuts, since a secret may span lines.
 func (e *events) firstLine(err error) string {
-	first, _, _ := strings.Cut(fault.List(fault.Masked(err, e.mask.Text))[0].Message, "\n")
+	first, _, _ := strings.Cut(fault.List(fault.Masked(err, e.mask.Message))[0].Message, "\n")
 	return first
 }

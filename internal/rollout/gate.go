@@ -52,7 +52,7 @@ func (g *gate) writing(command string) purpose {
 // so a deletion that the saved plan lacks is left for the next one.
 func (g *gate) after(why purpose, later stage) purpose {
 	if why.stage = later; g.saved != nil {
-		why.mayDelete = func(entry inventory.Entry) bool { return g.saved.Deletes(entry.ID) }
+		why.mayDelete = func(entry inventory.Entry) bool { return g.saved.Deletes(entry.ID, entry.UID) }
 	}
 	return why
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/history"
+	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/internal/state/session"
@@ -93,7 +94,7 @@ func (d *Deployment) recordRevision(ctx context.Context, x *execution, failure e
 	}
 	whole := d.report(p, x.progress)
 	revision.Run, revision.Summary = *inv.LastRun, history.Summary(whole.Summary)
-	recorded := &history.Report{Changes: whole.Changes, Hooks: whole.Hooks, Errors: fault.List(fault.Masked(failure, d.Mask.Text))}
+	recorded := &history.Report{Changes: whole.Changes, Hooks: whole.Hooks, Errors: fault.List(fault.Masked(failure, d.Mask.Message))}
 	if err := d.putRevision(ctx, revision, snapshot, recorded); err != nil {
 		return err
 	}
@@ -189,6 +190,9 @@ func History(ctx context.Context, req Request, number int) (Result, error) {
 		recorded, err := d.log.Report(ctx, stored)
 		if err != nil {
 			return Result{}, err
+		}
+		for _, change := range recorded.Changes {
+			plan.HideSecretFields(change.Fields, d.session.Inventory.Objects[idOf(change.Object)])
 		}
 		revision := describeRevision(ctx, d, stored)
 		revision.Errors = recorded.Errors

@@ -11,6 +11,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
+	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/internal/state/lease"
 	"github.com/kdeploy/kdeploy/internal/state/session"
@@ -64,6 +65,10 @@ func (d *Deployment) trackSources(ctx context.Context, p *Plan) error {
 			continue
 		}
 		u.markUnfinishedJobs(func(step *plan.Step) bool { return !step.Writes() })
+		// The inventory names the hooks that have run.
+		if slices.ContainsFunc(u.Hooks, func(hook render.Hook) bool { return hook.Object.SecretID.Any() }) {
+			d.session.WithInventory(func(inv *inventory.Inventory) { inv.Sealed = true })
+		}
 		if u.Release != nil {
 			if err := d.releases.Track(ctx, u.Release, u.secrets(p.config)); err != nil {
 				return err

@@ -51,7 +51,7 @@ func (d *Deployment) report(p *Plan, done *progress) *report.Report {
 	b.addSteps(steps)
 	b.addRemovals(p.objects.Removals)
 	for _, hook := range p.hookRuns() {
-		b.Hooks = append(b.Hooks, report.Hook{Object: hook.Object, Event: hook.event, Status: cmp.Or(done.hook(hook), b.notStarted)})
+		b.Hooks = append(b.Hooks, report.Hook{Object: b.masked(hook.Object), Event: hook.event, Status: cmp.Or(done.hook(hook), b.notStarted)})
 	}
 	for _, s := range p.removedStacks {
 		if s.plan != nil {
@@ -90,13 +90,13 @@ func (b reportBuilder) addSource(name string, objects int, planned outcome) {
 func (b reportBuilder) addExtras(p *Plan, steps []*plan.Step) {
 	for _, step := range steps {
 		for _, extra := range step.Extras {
-			b.Extras = append(b.Extras, report.Extra{Object: nameOf(step.Entry), Path: extra.Path, Value: extra.Old, By: b.mask.Text(extra.By)})
+			b.Extras = append(b.Extras, report.Extra{Object: b.nameOf(step.Entry), Path: extra.Path, Value: extra.Old, By: b.mask.Text(extra.By)})
 		}
 	}
 	for _, left := range p.objects.LeftBehind {
 		if p.selects(left.Source) && !p.objects.Deletes(left.ID) {
-			name := nameOf(inventory.Entry{ID: left.ID, Version: left.Version, Source: left.Source})
-			b.Extras = append(b.Extras, report.Extra{Object: name, By: "the Helm release " + left.Release})
+			name := b.masked(nameOf(inventory.Entry{ID: left.ID, Version: left.Version, Source: left.Source}))
+			b.Extras = append(b.Extras, report.Extra{Object: name, By: "the Helm release " + b.mask.Text(left.Release)})
 		}
 	}
 }
@@ -120,7 +120,7 @@ func (b reportBuilder) addStacks(p *Plan) {
 func (b reportBuilder) add(change report.Change) {
 	count(&b.Summary, change.Action)
 	if change.Action != report.Same {
-		change.Status, change.Reason = cmp.Or(change.Status, b.notStarted), b.mask.Text(change.Reason)
+		change.Status, change.Reason = cmp.Or(change.Status, b.notStarted), b.mask.Message(change.Reason)
 		b.Changes = append(b.Changes, change)
 	}
 }
@@ -131,7 +131,7 @@ func (b reportBuilder) addSteps(steps []*plan.Step) {
 			continue
 		}
 		change := report.Change{
-			Action: step.Action, Status: step.Status, Verified: step.Verified, Object: nameOf(step.Entry),
+			Action: step.Action, Status: step.Status, Verified: step.Verified, Object: b.nameOf(step.Entry),
 			Drift: step.Drift, Reason: step.Reason, Fields: step.Fields,
 		}
 		if step.Status == report.Done && !step.Verified {
@@ -148,7 +148,7 @@ func (b reportBuilder) addRemovals(removals []*plan.Removal) {
 	for _, removal := range removals {
 		if !removal.Implicit {
 			verified := removal.Live != nil || removal.Status == report.Done
-			b.add(report.Change{Action: removal.Action, Status: removal.Status, Verified: verified, Object: nameOf(removal.Entry), Reason: removal.Reason})
+			b.add(report.Change{Action: removal.Action, Status: removal.Status, Verified: verified, Object: b.nameOf(removal.Entry), Reason: removal.Reason})
 		}
 	}
 }
@@ -157,7 +157,7 @@ func (b reportBuilder) addRemovals(removals []*plan.Removal) {
 func (b reportBuilder) addProject(p *project.Plan) (resources int) {
 	for _, planned := range p.Changes {
 		change := planned.Change
-		change.Fields = slices.Clone(change.Fields)
+		change.Object, change.Fields = b.masked(change.Object), slices.Clone(change.Fields)
 		for i, field := range change.Fields {
 			change.Fields[i] = report.Field{Path: b.mask.Text(field.Path), Old: b.mask.Value(field.Old), New: b.mask.Value(field.New)}
 		}
@@ -166,6 +166,17 @@ func (b reportBuilder) addProject(p *project.Plan) (resources int) {
 		}
 	}
 	return resources
+}
+
+// nameOf shows a name that merely equals a secret, as it does where SOPS has encrypted a whole manifest.
+func (b reportBuilder) nameOf(entry inventory.Entry) report.Object {
+	entry.ID = entry.SecretID.Hide(entry.ID, b.mask.Text)
+	return nameOf(entry)
+}
+
+func (b reportBuilder) masked(o report.Object) report.Object {
+	o.Namespace, o.Name = b.mask.Text(o.Namespace), b.mask.Text(o.Name)
+	return o
 }
 
 func nameOf(entry inventory.Entry) report.Object {

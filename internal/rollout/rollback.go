@@ -13,6 +13,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/history"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
@@ -66,6 +67,10 @@ func planRollback(ctx context.Context, d *Deployment, why purpose, number int) (
 	}
 	for _, source := range sources {
 		b.config.Sources = append(b.config.Sources, source.Config)
+		// The revision may be from before a field was known to be secret.
+		for _, o := range source.Objects {
+			source.Secrets = append(source.Secrets, plan.SecretsAt(o.Unstructured, d.session.Inventory.Objects[o.ID()].AllSecretPaths())...)
+		}
 	}
 	if b.rollbackTo = target.Number; !target.IsGood() {
 		d.events.warn(fmt.Sprintf("revision %d failed", target.Number))

@@ -12,6 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/plan/saved"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -20,7 +21,7 @@ import (
 func (d *Deployment) targetOf(p *Plan) saved.Target {
 	target := saved.Target{Deployment: d.Config.Name, Environment: d.Config.Environment, RollbackTo: p.rollbackTo}
 	if !p.lacksCluster {
-		target.Cluster, target.Server = d.session.Inventory.Cluster, d.cluster.Server
+		target.Cluster, target.Server = d.session.Inventory.Cluster, d.Mask.Text(d.cluster.Server)
 	}
 	return target
 }
@@ -49,7 +50,7 @@ func (d *Deployment) save(p *Plan) error {
 		Target: d.targetOf(p), Only: p.only, Upgrade: d.Desired.Upgrade, Consent: p.consent,
 		Deferred: deferredSources(p, provisional, waiting), Unplanned: deferredSources(p, waiting),
 	}
-	items := itemsOf(p)
+	items := itemsOf(p, d.Mask)
 	if err := file.CheckDeferred(items); err != nil {
 		return err
 	}
@@ -59,7 +60,7 @@ func (d *Deployment) save(p *Plan) error {
 
 // compareWithSaved fails unless the plan does what the saved plan in the file at path says.
 func compareWithSaved(p *Plan, file *saved.Plan, path string, digests saved.Digests) error {
-	items := itemsOf(p)
+	items := itemsOf(p, digests.Mask)
 	errs := []error{file.CheckDeferred(items)}
 	switch p.stage {
 	case latePlan:
@@ -69,7 +70,7 @@ func compareWithSaved(p *Plan, file *saved.Plan, path string, digests saved.Dige
 		return fault.Join(errs[0], fmt.Errorf("%w; preview again, now that the source is no longer deferred", ErrPlanDiffers))
 	case clusterPlan:
 		// Whatever had a plan is done, and the rest was deferred.
-		items = slices.DeleteFunc(items, func(item saved.Item) bool { return file.Has(item.Subject) })
+		items = slices.DeleteFunc(items, func(item saved.Item) bool { return file.Has(item, digests) })
 		errs = append(errs, new(saved.Plan).Compare(items, digests, func(name string) bool { return slices.Contains(file.Deferred, name) }))
 	case firstPlan:
 		errs = append(errs, file.Compare(items, digests, func(name string) bool { return slices.Contains(file.Unplanned, name) }))
@@ -85,7 +86,7 @@ func compareWithSaved(p *Plan, file *saved.Plan, path string, digests saved.Dige
 	return nil
 }
 
-func itemsOf(p *Plan) (items []saved.Item) {
+func itemsOf(p *Plan, mask *redact.Mask) (items []saved.Item) {
 	for _, u := range p.selectedProjects() {
 		if u.plan != nil && !u.applied {
 			items = append(items, projectItems(u.plan, u.options.Config)...)
@@ -107,7 +108,13 @@ func itemsOf(p *Plan) (items []saved.Item) {
 		if removal.Live != nil {
 			subject.UID = removal.Live.GetUID()
 		}
-		items = append(items, saved.Item{Subject: subject})
+		items = append(items, saved.Item{Subject: subject, SecretID: removal.SecretID})
+	}
+	for i, item := range items {
+		// Stored hooks and a project's resources do not say where their names came from.
+		if item.Hook || item.Group == report.PulumiResource {
+			items[i].SecretID = object.SecretIDOf(item.ID, mask.Contains)
+		}
 	}
 	return items
 }
@@ -131,6 +138,7 @@ func stepItems(planner *plan.Planner, u *sourceUnit) (items []saved.Item) {
 		item := saved.Item{
 			Subject: saved.Subject{Source: u.name, ID: step.Entry.ID, Action: string(step.Action), Verified: step.Verified},
 			Origin:  step.Object.Origin, Declared: step.Manifest().Object, Generated: step.Object.Generated, Inputs: inputsOf(u.Source),
+			SecretID: step.Entry.SecretID,
 		}
 		// What a preview calls the same without a dry run, an up writes to be sure.
 		if step.Action == report.Update && !step.Verified && len(step.Fields) == 0 && step.Entry.ManifestDigest == step.Digest() {

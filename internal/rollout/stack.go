@@ -1,14 +1,18 @@
 package rollout
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/redact"
@@ -47,7 +51,12 @@ type member struct {
 	step *plan.Step
 	// secret is true if the manifest may hold one of the run's known secrets. markStale sets it.
 	secret bool
+	// alias stands in for an identity that holds a secret. markStale sets it.
+	alias *object.ID
 }
+
+// listedID is the object's identity in its stack.
+func (m member) listedID() object.ID { return *cmp.Or(m.alias, &m.entry.ID) }
 
 func (p *Plan) stacks() []*stack {
 	var all []*stack
@@ -134,15 +143,17 @@ func (s *stack) findSecrets(mask *redact.Mask) {
 func markStale(inv *inventory.Inventory, store *state.Store, stacks []*stack) []*stack {
 	members := map[object.ID]bool{}
 	for _, s := range stacks {
-		for _, m := range s.members {
-			members[m.entry.ID] = true
+		for i, m := range s.members {
+			if members[m.entry.ID] = true; m.entry.SecretID.Any() && s.source != nil {
+				s.members[i].alias = new(m.entry.SecretID.Alias(m.entry.ID, store.Digest))
+			}
 		}
 	}
 	// An object that has left the config stays in its stack for as long as it stays in the inventory.
 	retained := map[string][]object.ID{}
 	for id, entry := range inv.Objects {
 		if !members[id] {
-			retained[entry.Stack] = append(retained[entry.Stack], id)
+			retained[entry.Stack] = append(retained[entry.Stack], entry.SecretID.Alias(id, store.Digest))
 		}
 	}
 	var stale []*stack
@@ -164,18 +175,34 @@ func (s *stack) describe() []byte {
 		text = fmt.Append(text, s.source.Config.Kind() == config.ChartSource, s.source.Config.Kind() == config.KustomizeSource)
 	}
 	if s.outputs != nil {
-		data, _ := json.Marshal(s.outputs) // a value that has no JSON fails the update
+		data, _ := json.Marshal(storedOutputs(s.outputs)) // a value that has no JSON fails the update
 		text = append(text, data...)
 	}
 	for _, m := range s.members {
 		text = fmt.Append(text, m.digest, m.secret, m.entry.Keep)
+		if m.alias != nil {
+			text = fmt.Append(text, *m.alias)
+		}
 	}
 	return text
 }
 
+// storedOutputs has each output with an integer that Pulumi would round twice: with its digits as text, and as JSON for kdeploy.
+func storedOutputs(outputs map[string]engine.Output) map[string]engine.Output {
+	stored := maps.Clone(outputs)
+	for name, given := range outputs {
+		if value, changed := output.ForPulumi(given.Value); changed {
+			exact, _ := json.Marshal(given.Value) // a value that has no JSON fails the update
+			stored[name] = engine.Output{Value: value, Secret: given.Secret}
+			stored[output.ExactPrefix+name] = engine.Output{Value: string(exact), Secret: given.Secret}
+		}
+	}
+	return stored
+}
+
 func (s *stack) program() engine.Program {
 	if s.outputs != nil {
-		return engine.Program{Outputs: s.outputs}
+		return engine.Program{Outputs: storedOutputs(s.outputs)}
 	}
 	if s.source == nil {
 		digests := make(map[string]string, len(s.members))
@@ -186,9 +213,20 @@ func (s *stack) program() engine.Program {
 	}
 	objects := make([]programs.Object, len(s.members))
 	for i, m := range s.members {
-		objects[i] = programs.Object{Manifest: m.step.Manifest(), Secret: m.secret, Keep: m.entry.Keep}
+		objects[i] = programs.Object{Manifest: underAlias(m.step.Manifest(), m.listedID()), Secret: m.secret, Keep: m.entry.Keep}
 	}
 	return engine.Program{Source: s.source.Name, Chart: s.source.Config.Chart, Kustomize: s.source.Config.Kustomize, Objects: objects}
+}
+
+// underAlias returns a manifest with the identity that its stack lists, since Pulumi never encrypts that.
+func underAlias(manifest *unstructured.Unstructured, alias object.ID) *unstructured.Unstructured {
+	if object.IDOf(manifest) == alias {
+		return manifest
+	}
+	renamed := manifest.DeepCopy()
+	renamed.SetName(alias.Name)
+	renamed.SetNamespace(alias.Namespace)
+	return renamed
 }
 
 // unusedStacks names the stored stacks whose shards and sources no longer exist.

@@ -79,7 +79,7 @@ func undo(ctx context.Context, failed *execution, failure error) (*report.Report
 		err = fault.Join(err, d.completeUndo(graceful, x.plan), d.session.Save(graceful))
 	}
 	result := x.result().Report
-	result.Warnings, result.Errors = d.events.warningsFrom(earlierWarnings), fault.List(fault.Masked(err, d.Mask.Text))
+	result.Warnings, result.Errors = d.events.warningsFrom(earlierWarnings), fault.List(fault.Masked(err, d.Mask.Message))
 	return result, fault.Prefix(fmt.Sprintf("rollback of revision %d: ", failed.revision.Number), err)
 }
 

@@ -193,17 +193,18 @@ func (x *execution) updateStack(ctx context.Context, s *stack, unit string, batc
 
 func (s *stack) providerPlan(batch *apply.Batch) provider.Plan {
 	p := provider.Plan{Actions: make(map[object.ID]report.Action, len(s.members))}
+	ids := make(map[object.ID]object.ID, len(s.members))
 	for _, m := range s.members {
-		p.Actions[m.entry.ID] = report.Same
+		ids[m.listedID()], p.Actions[m.listedID()] = m.entry.ID, report.Same
 		if batch != nil {
-			p.Actions[m.entry.ID] = m.action
+			p.Actions[m.listedID()] = m.action
 		}
 	}
-	p.Apply = func(ctx context.Context, id object.ID) error {
-		if action, isMember := p.Actions[id]; !isMember || action == report.Same {
-			return fmt.Errorf("no write of %s is planned", id)
+	p.Apply = func(ctx context.Context, listed object.ID) error {
+		if action, isMember := p.Actions[listed]; !isMember || action == report.Same {
+			return fmt.Errorf("no write of %s is planned", listed)
 		}
-		return batch.Apply(ctx, id)
+		return batch.Apply(ctx, ids[listed])
 	}
 	return p
 }

@@ -21,6 +21,13 @@ const (
 	sealedVersion = 1
 )
 
+// IsSealed reports whether a record is one that WriteSealed has stored.
+func IsSealed(data []byte) bool {
+	var version int
+	_, err := fmt.Fscanf(bytes.NewReader(data), sealedHeader, &version)
+	return err == nil
+}
+
 // ReadSealed returns a record that WriteSealed stored.
 func (s *Store) ReadSealed(ctx context.Context, name string) (data []byte, found bool, err error) {
 	envelope, found, err := s.Read(ctx, name)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
@@ -32,14 +34,20 @@ func (p *Plan) CheckTarget(now Target) error {
 	}
 }
 
-// Deletes reports whether the plan deletes the object.
-func (p *Plan) Deletes(id object.ID) bool {
-	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.ID == id && c.Action == string(report.Delete) })
+// Deletes reports whether the plan deletes the object. One with a secret name is known by its UID.
+func (p *Plan) Deletes(id object.ID, uid types.UID) bool {
+	return slices.ContainsFunc(p.Changes, func(c Change) bool {
+		return (c.ID == id || uid != "" && c.UID == uid) && c.Action == string(report.Delete)
+	})
 }
 
-// Has reports whether the plan has that action for the subject.
-func (p *Plan) Has(s Subject) bool {
-	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.ID == s.ID && c.Source == s.Source && c.Action == s.Action })
+// Has reports whether the plan has that action for the item.
+func (p *Plan) Has(item Item, d Digests) bool {
+	if p.Key == "" {
+		d.Keyed = nil
+	}
+	id := d.listedID(item)
+	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.ID == id && c.Source == item.Source && c.Action == item.Action })
 }
 
 // CheckDeferred fails for each deletion, replacement or adoption in a deferred source, since nobody could review it.
@@ -75,6 +83,9 @@ func (p *Plan) Compare(items []Item, d Digests, ignores func(source string) bool
 	var errs []error
 	for _, item := range items {
 		at := place{item.ID, "", item.Hook}
+		if len(unmatched[at]) == 0 { // an earlier release has saved a secret name as it is
+			at.ID = d.listedID(item)
+		}
 		if len(unmatched[at]) == 0 && item.changes() {
 			at.Name, at.template = "", item.Origin
 		}

@@ -1,6 +1,8 @@
 package saved
 
 import (
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -141,8 +143,23 @@ func TestWhatAPlanHasAndDeletes(t *testing.T) {
 		{"web", "keep", "Secret", false, false},
 	} {
 		id := object.ID{Kind: tc.kind, Name: "app"}
-		if has, deletes := p.Has(Subject{Source: tc.source, ID: id, Action: tc.action}), p.Deletes(id); has != tc.has || deletes != tc.deletes {
+		if has, deletes := p.Has(Item{Subject: Subject{Source: tc.source, ID: id, Action: tc.action}}, digestsWith("")), p.Deletes(id, ""); has != tc.has || deletes != tc.deletes {
 			t.Errorf("%+v: Has is %t, and Deletes is %t", tc, has, deletes)
 		}
+	}
+}
+
+func TestASecretNameIsNotSaved(t *testing.T) {
+	named := func(name string) Item {
+		return itemOf(t, "create", "ConfigMap", "metadata: {name: "+name+"}", func(item *Item) { item.Name, item.SecretID.Name = name, true })
+	}
+	for _, key := range []string{"key", ""} {
+		path := save(t, digestsWith(key), named("db-hunter2"))
+		if text, err := os.ReadFile(path); err != nil || strings.Contains(string(text), "hunter2") {
+			t.Errorf("with the key %q: %v: %s", key, err, text)
+		}
+		p := mustRead(t, path)
+		expectError(t, p.Compare([]Item{named("db-hunter2")}, digestsWith("key"), ignoresNone), "")
+		expectError(t, p.Compare([]Item{named("db-hunter2"), named("web-hunter2")}, digestsWith("key"), ignoresNone), "the plan has no change of it")
 	}
 }

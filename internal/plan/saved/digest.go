@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kdeploy/kdeploy/internal/fields"
+	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -15,6 +16,7 @@ import (
 // Item is a Subject of the present plan, with what its digests are made of.
 type Item struct {
 	Subject
+	SecretID object.SecretID
 	// Origin is the file or template.
 	Origin string
 	// Declared is nil for a deletion.
@@ -48,6 +50,14 @@ func (d Digests) of(values ...any) string {
 	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
+// listedID is an item's identity as the file has it. Without a key a secret name is masked, since a plain digest confirms a guess.
+func (d Digests) listedID(item Item) object.ID {
+	if d.Keyed == nil {
+		return item.SecretID.Hide(item.ID, d.Mask.Text)
+	}
+	return item.SecretID.Alias(item.ID, d.Keyed)
+}
+
 // Add adds the items that change something.
 func (p *Plan) Add(items []Item, d Digests) {
 	p.Key, p.Changes = d.key(), []Change{}
@@ -56,8 +66,9 @@ func (p *Plan) Add(items []Item, d Digests) {
 			continue
 		}
 		change, unpinned := Change{Subject: item.Subject}, d.unpinned(item)
+		change.ID = d.listedID(item)
 		for _, path := range unpinned {
-			if change.Unpinned = append(change.Unpinned, path.String()); path.String() == "metadata.name" && len(item.Generated) > 0 {
+			if change.Unpinned = append(change.Unpinned, path.String()); path.String() == "metadata.name" && covers(item.Generated, path) {
 				change.Name, change.Template = "", item.Origin
 			}
 		}

@@ -97,6 +97,8 @@ type Source struct {
 
 	Hooks   []render.Hook
 	Secrets []string
+	// derived are the texts that were made with a secret which the mask would not find in them.
+	derived []string
 	// Release is nil except for charts.
 	Release *release.Release
 
@@ -107,6 +109,8 @@ type Source struct {
 	Waiting bool
 	Blocker *Blocker
 
+	// outputs has answered the source's expressions. It is nil for a source that was restored.
+	outputs             *output.Reader
 	failsWithoutCluster bool
 	transforms          []config.Transform
 	chart               *render.Chart
@@ -140,7 +144,7 @@ func Offline(ctx context.Context, cfg *config.Config, opts Options) (*Set, error
 	mask := &redact.Mask{}
 	set, err := Build(ctx, cfg, nil, mask, opts)
 	if err != nil {
-		return nil, fault.Masked(err, mask.Text)
+		return nil, fault.Masked(err, mask.Message)
 	}
 	for _, source := range set.Sources {
 		if source.Waiting && source.Selected {
@@ -148,7 +152,7 @@ func Offline(ctx context.Context, cfg *config.Config, opts Options) (*Set, error
 		}
 	}
 	for i, warning := range set.Warnings {
-		set.Warnings[i] = mask.Text(warning)
+		set.Warnings[i] = mask.Message(warning)
 	}
 	return set, nil
 }
@@ -196,7 +200,7 @@ func (b *builder) build(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.fetcher.Close()) }()
 
-	for _, stage := range []func(context.Context) error{b.render, b.checkReleases, b.transform, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order} {
+	for _, stage := range []func(context.Context) error{b.render, b.checkReleases, b.transform, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order, b.markSecretNames} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

@@ -22,7 +22,9 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 	reader := b.opts.Outputs.Reader(b.mask)
 	resolved, err := b.config.ResolveOutputs(source.Name, reader.Value)
 	source.configure(resolved.Sources[0])
-	source.transforms, env.Expand = resolved.Transforms, resolved.Expand
+	source.outputs, source.transforms = reader, resolved.Transforms
+	probe := &shortSecretProbe{config: resolved, reader: reader, sources: env.Sources}
+	env.Expand = probe.expand
 	env.IsText = func(name string) bool {
 		value, _ := reader.Value(name)
 		_, isText := value.(string)
@@ -32,7 +34,9 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 	if loads {
 		err = source.load(ctx, env)
 	}
-	source.Uses = reader.Use()
+	if source.Uses = reader.Use(); loads && err == nil && len(source.Uses.Pending) == 0 {
+		err = b.findShortSecrets(ctx, env, source, probe)
+	}
 	blocker, isWaiting := b.opts.Waiting[source.Name]
 	if !isWaiting && len(source.Uses.Pending) == 0 {
 		return err

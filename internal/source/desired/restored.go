@@ -40,13 +40,29 @@ func Restored(ctx context.Context, cfg *config.Config, live *session.Session, ma
 			return nil, fmt.Errorf("--only %s: revision %d has %s in the source %q; add --only %[4]s", entry.Source, revision, o.ID(), o.Source)
 		}
 	}
-	return b.Set, b.merge(ctx)
+	return b.Set, b.finishRestored(ctx)
 }
 
 // Undone is the Set that reverses a run. Its sources have only the objects that the run changed, as they were before.
 func Undone(ctx context.Context, cfg *config.Config, live *session.Session, mask *redact.Mask, undo Undo, sources []*Source) (*Set, error) {
 	b := restore(&Set{mask: mask, Undo: &undo}, cfg, live, sources)
-	return b.Set, b.merge(ctx)
+	return b.Set, b.finishRestored(ctx)
+}
+
+// finishRestored merges the sources. For an object that is gone, only the mask tells whether its name is secret.
+func (b *builder) finishRestored(ctx context.Context) error {
+	err := b.merge(ctx)
+	objects := slices.Concat(b.Objects(), b.Namespaces)
+	for _, source := range b.Sources {
+		objects = append(objects, hookObjects(source)...)
+	}
+	for _, o := range objects {
+		entry, owned := b.live.Inventory.Objects[o.ID()]
+		if o.SecretID = entry.SecretID; !owned {
+			o.SecretID = object.SecretIDOf(o.ID(), b.mask.Contains)
+		}
+	}
+	return err
 }
 
 func restore(set *Set, cfg *config.Config, live *session.Session, sources []*Source) *builder {

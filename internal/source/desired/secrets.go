@@ -1,6 +1,7 @@
 package desired
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -19,21 +20,58 @@ func (b *builder) collectSecrets() {
 	for _, o := range b.Objects() {
 		names.WriteString(o.ID().String() + "\n")
 	}
-	// A user or host name that is also an object's name is public.
-	public := func(value string) bool {
-		return len(value) < minSecretLength || strings.Contains(names.String(), value)
+	// A user or host name is public if it is also an object's name, or was read from a field that is no secret.
+	publicTo := func(users ...*Source) func(string) bool {
+		return func(value string) bool {
+			isLive := func(name string) bool { return !b.Source(name).Config.IsStack() }
+			return len(value) < minSecretLength || strings.Contains(names.String(), value) || slices.ContainsFunc(publicIn(value, users), isLive)
+		}
 	}
-	b.mask.Add(slices.DeleteFunc(b.lookedUp, public)...)
+	b.addSecrets(slices.DeleteFunc(b.lookedUp, publicTo(b.Sources...)), b.Sources...)
 	b.lookedUp = nil
 	for _, source := range b.work {
-		source.Secrets = append(source.Secrets, slices.DeleteFunc(slices.Clone(source.Uses.Secrets), func(s string) bool { return s == "" })...)
+		source.Secrets = slices.DeleteFunc(slices.Concat(source.Secrets, source.Uses.Secrets, source.derived), func(s string) bool { return s == "" })
 		for _, o := range slices.Concat(source.Objects, hookObjects(source)) {
-			source.Secrets = append(source.Secrets, slices.DeleteFunc(object.SecretData(o.Unstructured), public)...)
+			source.Secrets = append(source.Secrets, slices.DeleteFunc(object.SecretData(o.Unstructured), publicTo(source))...)
 		}
 		slices.Sort(source.Secrets)
 		source.Secrets = slices.Compact(source.Secrets)
-		b.mask.Add(source.Secrets...)
+		b.addSecrets(source.Secrets, source)
 	}
+}
+
+// publicIn returns the sources from whose plain outputs one of the users has the value.
+func publicIn(value string, users []*Source) (sources []string) {
+	for _, user := range users {
+		if user.outputs != nil {
+			sources = append(sources, user.outputs.PublicIn(value)...)
+		}
+	}
+	return sources
+}
+
+// addSecrets also makes the outputs secret that hold one. A plain output that its user has merely put into a Secret stays plain.
+func (b *builder) addSecrets(secrets []string, users ...*Source) {
+	b.mask.Add(secrets...)
+	if b.opts.Outputs != nil && slices.ContainsFunc(b.config.Sources, HasOutputs) {
+		b.opts.Outputs.AddSecrets(slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return publicIn(secret, users) != nil })...)
+	}
+}
+
+// markSecretNames leaves out what SOPS has encrypted in a manifest. There the labels are often encrypted too, and repeat the name.
+func (b *builder) markSecretNames(context.Context) error {
+	fromConfig := b.config.Secrets()
+	for _, source := range b.work {
+		known := &redact.Mask{}
+		if known.Add(slices.Concat(fromConfig, source.Uses.Secrets, source.derived)...); source.chart != nil {
+			known.Add(source.chart.Secrets()...)
+		}
+		namespaces := slices.DeleteFunc(slices.Clone(b.Namespaces), func(o *object.Object) bool { return o.Source != source.Name })
+		for _, o := range slices.Concat(source.Objects, hookObjects(source), namespaces) {
+			o.SecretID = object.SecretIDOf(o.ID(), known.Contains)
+		}
+	}
+	return nil
 }
 
 func (b *builder) addLookedUpSecret(live *unstructured.Unstructured) {

@@ -42,6 +42,8 @@ type Inventory struct {
 	// Environment and Configs are those of the last up.
 	Environment string   `json:"environment,omitempty"`
 	Configs     []string `json:"configs,omitempty"`
+	// Sealed says that the inventory is stored encrypted, because a name in it holds a secret or once did.
+	Sealed bool `json:"sealed,omitempty"`
 }
 
 // LeftBehind is an object that an adopted Helm release had, and the config lacks. It is not the deployment's.
@@ -92,6 +94,9 @@ type Entry struct {
 	Items []string `json:"items,omitempty"`
 	// SecretPaths held a secret, so their old values are never shown.
 	SecretPaths []string `json:"secretPaths,omitempty"`
+	// FormerSecretPaths held one earlier, so a revision's values there are not shown either.
+	FormerSecretPaths []string        `json:"formerSecretPaths,omitempty"`
+	SecretID          object.SecretID `json:"secretID,omitzero"`
 
 	Keep bool `json:"keep,omitempty"`
 	// Implicit marks a namespace made on the user's behalf.
@@ -105,6 +110,9 @@ type Entry struct {
 	// Unfinished marks a Job that was waited for and not seen to succeed.
 	Unfinished bool `json:"unfinished,omitempty"`
 }
+
+// AllSecretPaths returns the fields that hold a secret, or ever did.
+func (e Entry) AllSecretPaths() []string { return slices.Concat(e.SecretPaths, e.FormerSecretPaths) }
 
 // Release is a chart's release. Its rendered text is stored apart, encrypted.
 type Release struct {

@@ -132,7 +132,7 @@ func (s *Session) readState(ctx context.Context) error {
 		return err
 	}
 	s.Store = store
-	data, found, err := store.Read(ctx, inventoryName)
+	data, found, err := s.readInventory(ctx)
 	if err != nil {
 		return err
 	}
@@ -144,6 +144,13 @@ func (s *Session) readState(ctx context.Context) error {
 		s.stored = data
 	}
 	return nil
+}
+
+func (s *Session) readInventory(ctx context.Context) (data []byte, found bool, err error) {
+	if data, found, err = s.Store.Read(ctx, inventoryName); state.IsSealed(data) {
+		return s.Store.ReadSealed(ctx, inventoryName)
+	}
+	return data, found, err
 }
 
 // checkCluster takes the outcome of reading the namespace kube-system, whose UID tells clusters apart.
@@ -200,7 +207,7 @@ func (s *Session) Lock(ctx context.Context, waiting func(holder string)) (locked
 		}
 	}()
 
-	data, _, err := s.Store.Read(locked, inventoryName)
+	data, _, err := s.readInventory(locked)
 	if err != nil || !stale && bytes.Equal(data, s.stored) {
 		return locked, false, err
 	}
@@ -229,11 +236,16 @@ func (s *Session) Save(ctx context.Context) (err error) {
 	}
 	defer s.saving.Release(1)
 	var data []byte
-	s.WithInventory(func(inv *inventory.Inventory) { data, err = inv.Encode() })
+	write := s.Store.Write
+	s.WithInventory(func(inv *inventory.Inventory) {
+		if data, err = inv.Encode(); inv.Sealed {
+			write = s.Store.WriteSealed
+		}
+	})
 	if err != nil || bytes.Equal(data, s.stored) {
 		return err
 	}
-	if err := s.RetryWrite(ctx, func() error { return s.Store.Write(ctx, inventoryName, data) }); err != nil {
+	if err := s.RetryWrite(ctx, func() error { return write(ctx, inventoryName, data) }); err != nil {
 		return err
 	}
 	s.stored = data
