@@ -54,6 +54,9 @@ func Objects(ctx context.Context, objects []*object.Object) []Problem {
 			violations = append(violations, types.check(o.Object, t, nil)...)
 		} else {
 			violations = append(violations, types.check(o.Object["metadata"], reflect.TypeFor[metav1.ObjectMeta](), fieldpath.Path{}.Key("metadata"))...)
+			if o.IsList() {
+				violations = append(violations, violation{"items", "the API server takes a resource with this field for a list, and cannot serve it; rename the field, or move it under spec"})
+			}
 			if crd := crds[kind.GroupKind()]; crd != nil {
 				problems = append(problems, report(crd.Object, crd.compile(kind.Version))...)
 				violations = append(violations, crd.check(ctx, o)...)

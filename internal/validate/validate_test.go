@@ -182,3 +182,13 @@ func BenchmarkTwoThousandDeployments(b *testing.B) {
 		}
 	}
 }
+
+func TestOnlyAListIsRefusedAsACustomResourcesItems(t *testing.T) {
+	widget := func(items any) []*object.Object {
+		objects := parse(t, "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}")
+		objects[0].Object["items"] = items
+		return objects
+	}
+	expectProblems(t, widget([]any{}), "Widget/a: items: the API server takes a resource with this field for a list")
+	expectProblems(t, widget(map[string]any{"first": "a"}))
+}
