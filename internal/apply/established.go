@@ -59,7 +59,7 @@ func WaitEstablished(ctx context.Context, client *kube.Client, crds []desired.De
 		opts.Progress(len(crds)-len(pending), len(crds), fmt.Sprintf("%s: not established yet", pending[0].CRD.ID()))
 		return true, nil
 	})
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("the API server does not serve it yet")
 	}
 	for _, definition := range pending {

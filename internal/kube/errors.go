@@ -14,9 +14,9 @@ import (
 // schemaMismatch starts the error of a server-side apply whose object does not fit the kind's schema.
 const schemaMismatch = "failed to create typed"
 
-// schemaError matches the errors of a server-side apply that meets an object which does not fit a schema.
-// The server gives them the status 500 and no reason.
-var schemaError = regexp.MustCompile(schemaMismatch + `|field not declared in schema|: expected (string|numeric|boolean|list|map)\b`)
+// schemaError matches the errors of a server-side apply that meets an object which does not fit a schema, or a field
+// manager whose API version has left the CRD. The server gives them the status 500 and no reason.
+var schemaError = regexp.MustCompile(schemaMismatch + `|field not declared in schema|convert CR to an invalid group/version|: expected (string|numeric|boolean|list|map)\b`)
 
 // UnknownKindError says that the cluster does not serve a kind at a version.
 type UnknownKindError struct{ schema.GroupVersionKind }

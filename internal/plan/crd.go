@@ -17,30 +17,55 @@ import (
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 )
 
-// Migration rewrites a CRD's resources, so that it can drop versions in which some may be stored.
+// Migration prepares a CRD's resources for the loss of versions. A resource that is stored in such a version could not
+// be read afterwards, and one that has a field manager there could not be applied.
 type Migration struct {
 	desired.Definition
+	// Dropped are the versions that leave the CRD.
 	Dropped []string
-	// Storage is the version in which they are stored afterwards.
+	// Storage is the version in which the resources are stored when those go.
 	Storage string
-	// Both is the new CRD with the dropped versions still served. Trial is set where a webhook converts: it
-	// keeps the old storage version too, so that nothing depends on the conversion before that has been seen to work.
-	Trial, Both *unstructured.Unstructured
+	// Both is the new CRD with the dropped versions still in it. It is nil if none of them is a stored version.
+	Both *unstructured.Unstructured
+	// Trial is set where a webhook converts. It is Both with the old storage version, so that nothing
+	// depends on the conversion before that has been seen to work.
+	Trial *unstructured.Unstructured
 }
 
-// checkCRDChange returns the stored versions that the change drops, which takes a migration.
-func checkCRDChange(crd *object.Object, live *unstructured.Unstructured, mayMigrate bool) (dropped []string, _ error) {
+// Rewrites reports whether the resources move to another storage version. Otherwise only their managers move. M may be nil.
+func (m *Migration) Rewrites() bool { return m != nil && m.Both != nil }
+
+func (m *Migration) reason() string {
+	if m.Rewrites() {
+		return "its resources are first rewritten as " + m.Storage
+	}
+	return "its resources' field managers first leave " + strings.Join(m.Dropped, ", ")
+}
+
+// planCRDChange notes in the step what a CRD's resources need before it is updated.
+func (p *Planner) planCRDChange(step *Step, live *unstructured.Unstructured) error {
+	dropsStored, err := checkCRDChange(step.Object, live, p.Consent.Has(consent.MigrateCRDs))
+	if err != nil || !dropsStored && !wasEstablished(live) {
+		return err
+	}
+	step.Migration = newMigration(step.Object, step.Send, live, dropsStored)
+	step.narrowings = findNarrowings(step.Send, live, step.Migration)
+	return nil
+}
+
+// checkCRDChange reports whether the change drops a stored version, which requires consent.
+func checkCRDChange(crd *object.Object, live *unstructured.Unstructured, mayMigrate bool) (dropsStored bool, _ error) {
 	wanted := desired.DefinitionOf(crd)
 	if wanted.Namespaced != desired.DefinitionOf(&object.Object{Unstructured: live}).Namespaced {
-		return nil, finalError{fmt.Errorf("its scope would change, which takes deleting it with every %s; undo the change, or use a new kind", wanted.Kind.Kind)}
+		return false, finalError{fmt.Errorf("its scope would change, which takes deleting it with every %s; undo the change, or use a new kind", wanted.Kind.Kind)}
 	}
 	stored, _, _ := unstructured.NestedStringSlice(live.Object, "status", "storedVersions")
-	dropped = slices.DeleteFunc(stored, func(version string) bool { return slices.Contains(wanted.Versions, version) })
+	dropped := slices.DeleteFunc(stored, func(version string) bool { return slices.Contains(wanted.Versions, version) })
 	if len(dropped) > 0 && !mayMigrate {
-		return nil, NeedsConsent(crd.ID(), consent.MigrateCRDs, fmt.Sprintf("it drops the stored version %s, which would leave objects unreadable; "+
+		return false, NeedsConsent(crd.ID(), consent.MigrateCRDs, fmt.Sprintf("it drops the stored version %s, which would leave objects unreadable; "+
 			"keep that version, or {consent} to rewrite them first", strings.Join(dropped, ", ")))
 	}
-	return dropped, nil
+	return len(dropped) > 0, nil
 }
 
 // crdVersion is an entry of spec.versions.
@@ -72,14 +97,26 @@ func convertsByWebhook(crd *unstructured.Unstructured) bool {
 	return strategy == "Webhook"
 }
 
-func newMigration(crd *object.Object, send, live *unstructured.Unstructured, dropped []string) *Migration {
+// newMigration returns nil if every version stays.
+func newMigration(crd *object.Object, send, live *unstructured.Unstructured, dropsStored bool) *Migration {
 	wanted, storage := versionsOf(send)
 	present, oldStorage := versionsOf(live)
+	m := &Migration{Definition: desired.DefinitionOf(crd), Storage: oldStorage.name()}
+	leaving := slices.DeleteFunc(present, func(v crdVersion) bool { return slices.Contains(m.Versions, v.name()) })
+	for _, version := range leaving {
+		m.Dropped = append(m.Dropped, version.name())
+	}
+	if len(leaving) == 0 {
+		return nil
+	}
+	if !dropsStored {
+		return m
+	}
 	stage := func(storedAs string) *unstructured.Unstructured {
 		var versions []any
-		for _, version := range slices.Concat(wanted, slices.DeleteFunc(slices.Clone(present), func(v crdVersion) bool { return !slices.Contains(dropped, v.name()) })) {
+		for _, version := range slices.Concat(wanted, leaving) {
 			version = maps.Clone(version)
-			version["served"] = version["served"] == true || version.name() == storage.name() || slices.Contains(dropped, version.name())
+			version["served"] = version["served"] == true || version.name() == storage.name()
 			version["storage"], versions = version.name() == storedAs, append(versions, map[string]any(version))
 		}
 		fields := maps.Clone(send.Object)
@@ -91,7 +128,7 @@ func newMigration(crd *object.Object, send, live *unstructured.Unstructured, dro
 		}
 		return &unstructured.Unstructured{Object: fields}
 	}
-	m := &Migration{Definition: desired.DefinitionOf(crd), Dropped: dropped, Storage: storage.name(), Both: stage(storage.name())}
+	m.Storage, m.Both = storage.name(), stage(storage.name())
 	if convertsByWebhook(m.Both) {
 		m.Trial = stage(oldStorage.name())
 	}
@@ -100,7 +137,7 @@ func newMigration(crd *object.Object, send, live *unstructured.Unstructured, dro
 
 // dryRunUpdate tries a migration's CRD with both versions, since the server takes the final one only afterwards.
 func (p *Planner) dryRunUpdate(ctx context.Context, step *Step, takeover func(conflict) bool) (*unstructured.Unstructured, error) {
-	if step.Migration == nil {
+	if !step.Migration.Rewrites() {
 		return p.dryRun(ctx, step, takeover)
 	}
 	final := step.Send
@@ -114,10 +151,18 @@ func (p *Planner) dryRunUpdate(ctx context.Context, step *Step, takeover func(co
 }
 
 // ManagersAfterwards moves a resource's managers off the versions that go. Moved is false if it has none there.
-func (m *Migration) ManagersAfterwards(entries []metav1.ManagedFieldsEntry) (_ []metav1.ManagedFieldsEntry, moved bool) {
-	return fields.AtVersion(entries, m.Kind.Group+"/"+m.Storage), slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
-		return !slices.Contains(m.Versions, path.Base(entry.APIVersion))
-	})
+func (m *Migration) ManagersAfterwards(entries []metav1.ManagedFieldsEntry) (afterwards []metav1.ManagedFieldsEntry, moved bool) {
+	var merged []metav1.ManagedFieldsEntry
+	for _, entry := range entries {
+		version := path.Base(entry.APIVersion)
+		// Those of the storage version are included, since a manager may have entries in both.
+		if goes := !slices.Contains(m.Versions, version); goes || version == m.Storage {
+			merged, moved = append(merged, entry), moved || goes
+		} else {
+			afterwards = append(afterwards, entry)
+		}
+	}
+	return append(afterwards, fields.AtVersion(merged, m.Kind.Group+"/"+m.Storage)...), moved
 }
 
 // metadataOf drops a CRD's schemas to save memory, since a run can hold hundreds.
@@ -125,4 +170,12 @@ func metadataOf(live *unstructured.Unstructured) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": live.GetAPIVersion(), "kind": live.GetKind(), "metadata": live.Object["metadata"],
 	}}
+}
+
+func wasEstablished(crd *unstructured.Unstructured) bool {
+	conditions, _, _ := unstructured.NestedSlice(crd.Object, "status", "conditions")
+	return slices.ContainsFunc(conditions, func(item any) bool {
+		condition, _ := item.(map[string]any)
+		return condition["type"] == "Established" && condition["status"] == "True"
+	})
 }

@@ -3,6 +3,8 @@ package plan
 import (
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
@@ -29,4 +31,23 @@ func TestACRDChangeMustLeaveItsInstancesReadable(t *testing.T) {
 			expect(t, "error", textOf(err), tc.want)
 		})
 	}
+}
+
+func TestOnlyTheManagersOfADroppedVersionMove(t *testing.T) {
+	live := objectOf(t, crdKind, "spec: {versions: [{name: v0}, {name: v1, storage: true}, {name: v2}]}")
+	crd := objectOf(t, crdKind, "spec: {group: example.com, versions: [{name: v1}, {name: v2, storage: true}]}")
+	expect(t, "the migration of a CRD that keeps its versions", newMigration(&object.Object{Unstructured: live}, live, live, false), nil)
+	m := newMigration(&object.Object{Unstructured: crd}, crd, live, false)
+	expect(t, "Dropped", m.Dropped, []string{"v0"})
+	expect(t, "Rewrites", m.Rewrites(), false)
+
+	entry := func(manager, version, fields string) metav1.ManagedFieldsEntry {
+		return metav1.ManagedFieldsEntry{Manager: manager, APIVersion: "example.com/" + version, FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(fields)}
+	}
+	entries := []metav1.ManagedFieldsEntry{entry("new", "v2", `{"f:a":{}}`), entry("old", "v1", `{"f:b":{}}`), entry("old", "v0", `{"f:c":{}}`)}
+	afterwards, moved := m.ManagersAfterwards(entries)
+	expect(t, "the managers", afterwards, []metav1.ManagedFieldsEntry{entries[0], entry("old", "v1", `{"f:b":{},"f:c":{}}`)})
+	expect(t, "moved", moved, true)
+	_, moved = m.ManagersAfterwards(afterwards)
+	expect(t, "moved again", moved, false)
 }

@@ -106,7 +106,8 @@ func (p *Planner) onDryRunError(step *Step, err error) error {
 func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 	id, foreign := step.Entry.ID, !p.owns(step)
 	// Several deployments, or a cluster's own add-ons, commonly declare the same Namespace or CRD.
-	shareable := (id.IsNamespace() || id.IsCRD()) && (!p.Consent.Has(consent.Adopt) || ownerOf(step.Live) != "")
+	// An adoption takes those too, or their former deployment would prune them.
+	shareable := (id.IsNamespace() || id.IsCRD()) && !p.Consent.Has(consent.Adopt)
 	if foreign && !shareable && !p.Consent.Has(consent.Adopt) {
 		step.Action = report.Adopt
 		return p.foreignError(step.Live)
@@ -141,10 +142,8 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 		if p.useUnowned(step, changes) {
 			return nil
 		}
-		if !p.Consent.Has(consent.Adopt) {
-			step.Action = report.Adopt
-			return fmt.Errorf("a different version of it is installed: %w", p.foreignError(live))
-		}
+		step.Action = report.Adopt
+		return fmt.Errorf("a different version of it is installed: %w", p.foreignError(live))
 	}
 	if foreign {
 		step.Entry.Adopting, step.Entry.Since, step.Warning = true, 0, p.adoptionWarning(live)
@@ -158,21 +157,16 @@ func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (change
 	step.Send, step.Hidden = p.updateBody(step, live)
 	step.Force, step.Handover, step.Migration = false, nil, nil
 	if step.Entry.IsCRD() {
-		dropped, err := checkCRDChange(step.Object, live, p.Consent.Has(consent.MigrateCRDs))
-		if err != nil {
+		if err := p.planCRDChange(step, live); err != nil {
 			return nil, false, err
 		}
-		if len(dropped) > 0 {
-			step.Migration = newMigration(step.Object, step.Send, live, dropped)
-		}
-		step.narrowings = findNarrowings(step.Send, live, step.Migration)
 	}
 	if staysHeadless(live, step.Send) {
 		return nil, false, headlessError(live)
 	}
 	takeover := func(c conflict) bool { return (foreign || step.Entry.Adopting) && !c.subresource }
 	result, err := p.dryRunUpdate(ctx, step, takeover)
-	if step.Migration == nil && p.handoverMayHelp(ctx, step, err) {
+	if !step.Migration.Rewrites() && p.handoverMayHelp(ctx, step, err) {
 		result, err = p.planHandover(ctx, step, takeover, err)
 	}
 	if errors.Is(err, errStale) {
@@ -181,7 +175,9 @@ func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (change
 	if err != nil {
 		return nil, false, err
 	}
-	changes = fieldpath.Diff(diffable(step, live), diffable(step, result))
+	if changes = fieldpath.Diff(diffable(step, live), diffable(step, result)); len(changes) == 0 {
+		changes = renamedFields(live, result)
+	}
 	return changes, len(changes) > 0 && result.GetResourceVersion() != live.GetResourceVersion(), nil
 }
 
@@ -195,10 +191,8 @@ func (p *Planner) useUnowned(step *Step, changes []fieldpath.Change) bool {
 	declared, live := step.Object.GetLabels(), step.Live.GetLabels()
 	for key, value := range declared {
 		if step.Entry.IsNamespace() && live[key] != value {
-			step.Warning = fmt.Sprintf("%s exists and is not this deployment's, so the labels declared for it are not applied", step.Entry.ID)
-			if ownerOf(step.Live) == "" {
-				step.Warning += "; " + consent.Adopt.Remedy() + " to take it over"
-			}
+			step.Warning = fmt.Sprintf("%s exists and is not this deployment's, so the labels declared for it are not applied; %s to take it over",
+				step.Entry.ID, consent.Adopt.Remedy())
 		}
 	}
 	return true
@@ -216,7 +210,7 @@ func (p *Planner) decideUpdate(ctx context.Context, step *Step, changes []fieldp
 	step.Verified = true
 	p.classify(step, changes)
 	if step.Migration != nil {
-		step.Reason = "its resources are first rewritten as " + step.Migration.Storage
+		step.Reason = step.Migration.reason()
 	}
 	if step.Action == report.Same {
 		p.MarkApplied(step, step.Live)

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,8 +22,6 @@ import (
 // maxNamedInstances is the number of resources that are named for each CRD and kind of harm.
 const maxNamedInstances = 50
 
-var errUnserved = errors.New("the version is not served")
-
 // narrowing is a check that a CRD's resources must pass.
 type narrowing struct {
 	// readAs is the version at which they are read.
@@ -33,7 +30,7 @@ type narrowing struct {
 	change *validate.SchemaChange
 	// needsConversion says that the check stands for a conversion that a migration lacks.
 	needsConversion bool
-	// unserved is the version that the check stands for, if no request shows the resources as they are stored in it.
+	// unserved is the version that the check stands for, if the change drops fields of it that no served version shows.
 	unserved string
 }
 
@@ -43,32 +40,51 @@ func findNarrowings(crd, live *unstructured.Unstructured, migration *Migration) 
 	wanted, storage := versionsOf(crd)
 	present, oldStorage := versionsOf(live)
 	stored, _, _ := unstructured.NestedStringSlice(live.Object, "status", "storedVersions")
-	byWebhook := convertsByWebhook(crd) || migration != nil && convertsByWebhook(migration.Both)
-	served := slices.IndexFunc(present, func(v crdVersion) bool { return v["served"] == true })
+	byWebhook := convertsByWebhook(crd) || migration.Rewrites() && convertsByWebhook(migration.Both)
 	for _, old := range present {
-		readAs, unserved := old.name(), ""
-		if old["served"] != true && (byWebhook || served < 0 || !slices.Contains(stored, old.name())) {
+		isStored := slices.Contains(stored, old.name())
+		if old["served"] != true && (byWebhook || !isStored) {
 			continue
-		} else if old["served"] != true {
-			readAs, unserved = present[served].name(), old.name()
+		}
+		readAs, showsAll := servedView(old, present)
+		compare := func(next crdVersion, needsConversion bool) {
+			n := narrowing{readAs: readAs, change: validate.Narrowing(old.schema(), next.schema()), needsConversion: needsConversion}
+			if !showsAll && validate.DropsFields(old.schema(), next.schema()) {
+				n.unserved = old.name()
+			}
+			if n.change != nil {
+				found = append(found, n)
+			}
 		}
 		if i := slices.IndexFunc(wanted, func(v crdVersion) bool { return v.name() == old.name() }); i >= 0 {
-			if change := validate.Narrowing(old.schema(), wanted[i].schema()); change != nil {
-				found = append(found, narrowing{readAs: readAs, change: change})
-			}
+			compare(wanted[i], false)
 		}
-		moves := old.name() != storage.name() && slices.Contains(stored, old.name()) &&
-			(migration != nil || oldStorage.name() != storage.name() || convertsByWebhook(live))
+		moves := isStored && old.name() != storage.name() && (migration.Rewrites() || oldStorage.name() != storage.name() || convertsByWebhook(live))
 		switch {
 		case moves && !byWebhook:
-			if change := validate.Narrowing(old.schema(), storage.schema()); change != nil {
-				found = append(found, narrowing{readAs, change, migration != nil, unserved})
-			}
-		case migration != nil && old.name() == storage.name() && convertsByWebhook(live):
+			compare(storage, migration.Rewrites())
+		case migration.Rewrites() && old.name() == storage.name() && convertsByWebhook(live):
 			found = append(found, narrowing{readAs: readAs, needsConversion: true})
 		}
 	}
 	return found
+}
+
+// servedView returns the version at which to read the resources that are stored in a version, and whether it shows all their fields.
+func servedView(stored crdVersion, all []crdVersion) (name string, showsAll bool) {
+	if stored["served"] == true {
+		return stored.name(), true
+	}
+	name = stored.name()
+	for _, version := range all {
+		if version["served"] != true {
+			continue
+		}
+		if name = version.name(); !validate.DropsFields(stored.schema(), version.schema()) {
+			return name, true
+		}
+	}
+	return name, false
 }
 
 // checkInstances reads the resources of the CRDs whose schemas narrow. It adds warnings to the plan, and returns the refusals.
@@ -95,35 +111,37 @@ func (p *Planner) checkInstances(ctx context.Context, plan *Plan) error {
 
 func (p *Planner) checkInstancesOf(ctx context.Context, step *Step, plan *Plan, planned map[object.ID]*Step) (warnings []string, _ error) {
 	kind := desired.DefinitionOf(step.Object).Kind
-	var losses, invalid, unconverted harmList
+	refusesLoss := p.RefuseLoss && !p.Consent.Has(consent.DeleteData)
+	var losses, invalid, mistyped, unconverted harmList
 	for _, n := range step.narrowings {
 		err := p.Client.EachPage(ctx, kube.Query{Kind: kind.WithVersion(n.readAs)}, func(page []*unstructured.Unstructured) error {
+			if n.change == nil {
+				return nil
+			}
+			if n.unserved != "" && len(page) > 0 {
+				return fmt.Errorf("they may have fields that only %s shows; serve that version again in an earlier run", n.unserved)
+			}
 			for _, resource := range page {
-				if n.change == nil {
-					break
-				}
-				if n.needsConversion && n.unserved != "" {
-					return errUnserved
-				}
 				id := object.IDOf(resource)
-				lost, broken := n.harmTo(ctx, resource, plan, planned[id])
+				harm := n.harmTo(ctx, resource, plan, planned[id])
 				if n.needsConversion {
-					unconverted.add(id, "would lose ", lost)
-					unconverted.add(id, "would not be valid: ", broken)
+					unconverted.add(id, "would lose ", harm.Lost)
+					unconverted.add(id, "would not be valid: ", harm.Invalid)
 				} else {
-					losses.add(id, "would lose ", lost)
-					invalid.add(id, "would no longer be valid: ", broken)
+					losses.add(id, "would lose ", harm.Lost)
+					invalid.add(id, "would no longer be valid: ", harm.Invalid)
+					mistyped.add(id, "has ", harm.Mistyped)
 				}
 			}
 			return nil
 		})
 		switch {
 		case err == nil:
-		case errors.Is(err, errUnserved):
-			return nil, fmt.Errorf("it cannot be migrated, since its resources may have fields that only %s shows; serve that version again in an earlier run", n.unserved)
+		case n.needsConversion && n.unserved != "":
+			return nil, fmt.Errorf("it cannot be migrated, since its resources cannot be checked: %w", err)
 		case n.needsConversion:
 			return nil, fmt.Errorf("it cannot be migrated, since its resources cannot be read as %s: %w; see to the conversion webhook, or to the right to list them", n.readAs, err)
-		case p.RefuseLoss && !p.Consent.Has(consent.DeleteData):
+		case refusesLoss && (p.Writing || !kube.IsRBACForbidden(err)): // a preview often has fewer rights than its up
 			return nil, NeedsConsent(step.Entry.ID, consent.DeleteData, fmt.Sprintf(
 				"its schema narrows, and its resources cannot be read to check them: %v; fix that, or {consent}", err))
 		default:
@@ -133,8 +151,12 @@ func (p *Planner) checkInstancesOf(ctx context.Context, step *Step, plan *Plan, 
 	if len(unconverted.named) > 0 {
 		return nil, fmt.Errorf("moving its resources to %s needs a conversion webhook, and it has none; add one, or edit them first:\n%s", step.Migration.Storage, &unconverted)
 	}
+	if len(mistyped.named) > 0 {
+		return nil, fmt.Errorf("its new schema gives stored fields another type, so the server would refuse every apply of these resources; "+
+			"use new names for the fields, or remove them from the resources in an earlier run:\n%s", &mistyped)
+	}
 	var refusal error
-	if len(losses.named) > 0 && p.RefuseLoss && !p.Consent.Has(consent.DeleteData) {
+	if len(losses.named) > 0 && refusesLoss {
 		refusal = NeedsConsent(step.Entry.ID, consent.DeleteData, "its new schema drops stored data; keep those fields, or {consent}:\n"+losses.String())
 		losses = harmList{}
 	}
@@ -146,25 +168,24 @@ func (p *Planner) checkInstancesOf(ctx context.Context, step *Step, plan *Plan, 
 	return warnings, refusal
 }
 
-// harmTo leaves out a resource that the plan deletes, and the fields that it removes. One that it writes has
+// harmTo leaves out a resource that the plan deletes, and the fields that it removes or sets. One that it writes has
 // been validated against the new CRD. A migration comes first, so only a deletion counts there.
-func (n narrowing) harmTo(ctx context.Context, resource *unstructured.Unstructured, plan *Plan, step *Step) (lost, invalid []string) {
-	id := object.IDOf(resource)
-	lost, invalid = n.change.Check(ctx, resource)
+func (n narrowing) harmTo(ctx context.Context, resource *unstructured.Unstructured, plan *Plan, step *Step) validate.Harm {
+	harm := n.change.Check(ctx, resource)
 	switch {
-	case len(lost)+len(invalid) == 0, slices.ContainsFunc(plan.Removals, func(r *Removal) bool { return r.ID == id && r.Action == report.Delete }):
-		return nil, nil
+	case len(harm.Lost)+len(harm.Invalid) == 0, plan.Deletes(object.IDOf(resource)):
+		return validate.Harm{}
 	case step == nil || !step.Writes() || n.needsConversion:
-		return lost, invalid
+		return harm
 	}
 	remaining := resource.Object
 	for _, field := range slices.Backward(step.Fields) { // so that a list's indexes hold
-		if path, err := fieldpath.Parse(field.Path); err == nil && field.New == nil {
+		if path, err := fieldpath.Parse(field.Path); err == nil && field.Old != nil {
 			remaining = fields.Without(remaining, path)
 		}
 	}
-	lost, _ = n.change.Check(ctx, &unstructured.Unstructured{Object: remaining})
-	return lost, nil
+	// The CRD is written first, so a value of the wrong type stops even the apply that would correct it.
+	return validate.Harm{Lost: n.change.Check(ctx, &unstructured.Unstructured{Object: remaining}).Lost, Mistyped: harm.Mistyped}
 }
 
 // harmList names the first resources, and counts the rest.

@@ -12,6 +12,7 @@ func TestWhichResourcesACRDsChangeHasToRead(t *testing.T) {
 	const (
 		v1       = "{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}"
 		alpha    = "{name: v1alpha1, served: %t, schema: {openAPIV3Schema: {type: object, properties: {old: {type: string}}}}}"
+		bounded  = "{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {old: {type: string, maxLength: 3}}}}}"
 		webhook  = "Webhook"
 		relabels = "None"
 	)
@@ -36,6 +37,8 @@ func TestWhichResourcesACRDsChangeHasToRead(t *testing.T) {
 		{"a webhook that goes", crd(webhook, both), crd(relabels, both), nil, `v1alpha1 ""`},
 		{"a migration", crd(relabels, both), crd(relabels, v1), migration, `v1alpha1 ""`},
 		{"a migration from a version that is not served", crd(relabels, unserved), crd(relabels, v1), migration, `v1 "v1alpha1"`},
+		{"the same, where the served one has its fields", crd(relabels, bounded+", "+fmt.Sprintf(alpha, false)), crd(relabels, bounded), migration, `v1 ""`},
+		{"the same, where the new one has its fields", crd(relabels, unserved), crd(relabels, bounded), migration, `v1 ""`},
 	} {
 		got := ""
 		for _, n := range findNarrowings(tc.next, tc.live, tc.migration) {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -134,6 +135,12 @@ func (p *Planner) listByName(ctx context.Context, query kube.Query) (map[string]
 // scan lists the metadata of objects of every kind, by label. An empty
 // namespace is the whole cluster. Kinds that may not be listed are left out.
 func (p *Planner) scan(ctx context.Context, namespace, labels string) ([]*unstructured.Unstructured, error) {
+	found, _, err := p.scanAllowed(ctx, namespace, labels)
+	return found, err
+}
+
+// scanAllowed is scan, and also returns the refusal for one of the kinds that it has left out.
+func (p *Planner) scanAllowed(ctx context.Context, namespace, labels string) (_ []*unstructured.Unstructured, forbidden, _ error) {
 	var queries []kube.Query
 	for groupKind, kind := range p.Client.Catalog().Kinds() {
 		if kind.Listable && (kind.Namespaced || namespace == "") {
@@ -141,12 +148,15 @@ func (p *Planner) scan(ctx context.Context, namespace, labels string) ([]*unstru
 		}
 	}
 	found := make([][]*unstructured.Unstructured, len(queries))
-	errs := make([]error, len(queries))
+	errs, refusals := make([]error, len(queries)), make([]error, len(queries))
 	p.forEach(len(queries), func(i int) {
 		var err error
-		if found[i], err = p.Client.List(ctx, queries[i]); err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && !kube.IsUnknownKind(err) {
+		switch found[i], err = p.Client.List(ctx, queries[i]); {
+		case apierrors.IsForbidden(err):
+			refusals[i] = err
+		case err != nil && !apierrors.IsNotFound(err) && !kube.IsUnknownKind(err):
 			errs[i] = fmt.Errorf("list %s: %w", queries[i].Kind.GroupKind(), err)
 		}
 	})
-	return slices.Concat(found...), fault.Join(errs...)
+	return slices.Concat(found...), cmp.Or(refusals...), fault.Join(errs...)
 }

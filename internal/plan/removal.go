@@ -32,6 +32,11 @@ type Removal struct {
 	LeftBehind bool
 	// First is set for a deletion that comes before the writes.
 	First bool
+	// Last is set for a volume whose claim is deleted only after the volume's own turn.
+	Last bool
+	// Undeclared are the custom resources that go with a CRD or a Namespace, and that no source has declared.
+	// They are deleted while their controller still runs, since it has to remove their finalizers.
+	Undeclared []*unstructured.Unstructured
 	// BecomesHook is set by YieldToHook.
 	BecomesHook bool
 	// Status is empty until the removal has been carried out, or has failed.
@@ -45,7 +50,7 @@ type Removal struct {
 
 // detailToRemove asks for the whole object where its content decides how it is removed.
 func detailToRemove(id object.ID) kube.Detail {
-	if id.Is("apps", "StatefulSet") || id.IsAutoscaler() || judgesWrites(id) {
+	if id.Is("apps", "StatefulSet") || id.IsAutoscaler() || isVolume(id) || judgesWrites(id) {
 		return kube.FullObject
 	}
 	return kube.Metadata
@@ -124,6 +129,7 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 
 	plan.remaining = remaining
 	p.forEach(len(plan.Removals), func(i int) { p.checkContents(ctx, plan, plan.Removals[i]) })
+	p.forEach(len(plan.Removals), func(i int) { p.checkClaim(ctx, plan, plan.Removals[i]) })
 	if err := p.planUninstalls(ctx, set, plan, wanted); err != nil {
 		return err
 	}
@@ -248,6 +254,7 @@ func (p *Planner) RecheckRemoval(ctx context.Context, plan *Plan, removal *Remov
 		removal.postpone("it was made anew since the plan")
 	}
 	p.checkContents(ctx, plan, removal)
+	p.checkClaim(ctx, plan, removal)
 	return nil
 }
 
@@ -267,6 +274,8 @@ func (p *Planner) decideRemoval(removal *Removal) {
 		removal.Disowned = true
 	case removal.Keep || object.HasKeepPolicy(removal.Live):
 		removal.keep("it is marked to be kept")
+	case belongsToKubernetes(removal.ID):
+		removal.keep("it is a part of Kubernetes itself")
 	case object.HoldsData(removal.Live) && !p.Consent.Has(consent.DeleteData):
 		removal.keep("it can hold data; " + consent.DeleteData.Remedy() + " to delete it")
 	case removal.IsNamespace() && removal.Name == p.LockNamespace:
@@ -276,68 +285,10 @@ func (p *Planner) decideRemoval(removal *Removal) {
 	}
 }
 
-// checkContents keeps a Namespace or a CRD if deleting it would also delete something that must stay.
-func (p *Planner) checkContents(ctx context.Context, plan *Plan, removal *Removal) {
-	if removal.Action != report.Delete || !removal.IsNamespace() && !removal.IsCRD() {
-		return
-	}
-	inside, contents, err := p.contents(ctx, removal)
-	if err != nil {
-		removal.keep("what depends on it cannot be read: " + err.Error())
-		return
-	}
-	for id := range plan.remaining {
-		if inside(id) {
-			removal.keep(fmt.Sprintf("deleting it would delete %s", id))
-			return
-		}
-	}
-	for _, live := range contents {
-		id, owner := object.IDOf(live), ownerOf(live)
-		switch {
-		case owner != "" && owner != p.Deployment:
-			removal.keep(fmt.Sprintf("deleting it would delete %s of the deployment %q", id, owner))
-		case slices.ContainsFunc(plan.Removals, func(other *Removal) bool { return other.ID == id && other.Action == report.Keep && !other.Disowned }):
-			removal.keep(fmt.Sprintf("deleting it would delete %s", id))
-		case !p.Consent.Has(consent.DeleteData) && !slices.ContainsFunc(plan.Removals, func(other *Removal) bool { return other.ID == id && !other.Disowned }):
-			removal.keep(fmt.Sprintf("it still has instances, such as %s; %s to delete them too", id, consent.DeleteData.Remedy()))
-		default:
-			continue
-		}
-		return
-	}
-}
-
-// contents lists a CRD's instances, or the deployments' objects in a namespace.
-func (p *Planner) contents(ctx context.Context, removal *Removal) (inside func(object.ID) bool, contents []*unstructured.Unstructured, err error) {
-	if removal.IsNamespace() {
-		contents, err = p.scan(ctx, removal.Name, kube.OwnerLabel)
-		return func(id object.ID) bool { return id.Namespace == removal.Name }, contents, err
-	}
-	for groupKind, kind := range p.Client.Catalog().Kinds() {
-		if kind.Plural+"."+groupKind.Group == removal.Name {
-			contents, err = p.Client.List(ctx, kube.Query{Kind: groupKind.WithVersion(""), Detail: kube.Metadata})
-			return func(id object.ID) bool { return id.GroupKind() == groupKind }, contents, err
-		}
-	}
-	// A CRD that serves no version can still have stored instances.
-	crd, err := p.Client.Get(ctx, removal.ID, "", kube.FullObject)
-	switch {
-	case crd == nil || !wasEstablished(crd):
-	case len(desired.DefinitionOf(&object.Object{Unstructured: crd}).Served) > 0:
-		err = fmt.Errorf("the cluster does not serve %s at the moment", removal.Name)
-	case !p.Consent.Has(consent.DeleteData):
-		err = fmt.Errorf("%s serves no version; %s to delete it regardless", removal.Name, consent.DeleteData.Remedy())
-	}
-	return func(object.ID) bool { return false }, nil, err
-}
-
-func wasEstablished(crd *unstructured.Unstructured) bool {
-	conditions, _, _ := unstructured.NestedSlice(crd.Object, "status", "conditions")
-	return slices.ContainsFunc(conditions, func(item any) bool {
-		condition, _ := item.(map[string]any)
-		return condition["type"] == "Established" && condition["status"] == "True"
-	})
+// belongsToKubernetes reports whether the API server refuses to delete the object, or makes it again at once.
+func belongsToKubernetes(id object.ID) bool {
+	return id.IsNamespace() && slices.Contains([]string{"default", "kube-system", "kube-public", "kube-node-lease"}, id.Name) ||
+		id.Is("scheduling.k8s.io", "PriorityClass") && strings.HasPrefix(id.Name, "system-")
 }
 
 // claimsLeftBehind names the claims that outlive a removal. It only feeds a warning, so a failed read is ignored.

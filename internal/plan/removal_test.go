@@ -45,6 +45,11 @@ func TestWhatMayBeDeleted(t *testing.T) {
 		{name: "a StatefulSet that retains its claims is deleted", kind: "StatefulSet.apps", live: ours + ", spec: {" + claims + "}", want: deleted},
 		{name: "a StatefulSet without claims is deleted", kind: "StatefulSet.apps", live: ours + ", spec: {" + deleting + "}", want: deleted},
 		{
+			name: "Kubernetes' own Namespace outlasts --delete-data", kind: "Namespace", deleteData: true,
+			live: "metadata: {name: kube-public, labels: {kdeploy.io/deployment: shop}}",
+			want: outcome{report.Keep, "it is a part of Kubernetes itself", false},
+		},
+		{
 			name: "the lock's Namespace outlasts --delete-data", kind: "Namespace", deleteData: true,
 			live: "metadata: {name: kdeploy-system, labels: {kdeploy.io/deployment: shop}}",
 			want: outcome{report.Keep, "it holds kdeploy's lock or state", false},
@@ -103,5 +108,25 @@ func TestWhenARemovedReleasesObjectsStay(t *testing.T) {
 			}
 			expect(t, "Stays", uninstallOf("shop/db", inventory.Release{Source: "db", LeftAt: 3}, plan, wanted).Stays, tc.want)
 		})
+	}
+}
+
+func TestAVolumeFollowsItsClaim(t *testing.T) {
+	claim := objectOf(t, "PersistentVolumeClaim", "metadata: {name: data, namespace: shop, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db}]}")
+	for _, tc := range []struct {
+		name    string
+		deleted inventory.Entry
+		action  report.Action
+		last    bool
+	}{
+		{"a claim that stays", inventory.Entry{}, report.Keep, false},
+		{"a claim of the same source", inventory.Entry{ID: object.IDOf(claim), Depth: 1}, report.Delete, false},
+		{"a claim of an earlier source", inventory.Entry{ID: object.IDOf(claim)}, report.Delete, true},
+		{"a claim that goes with its Namespace", inventory.Entry{ID: idOf("Namespace", "shop")}, report.Delete, true},
+		{"a claim that goes with its owner", inventory.Entry{ID: object.ID{Group: "apps", Kind: "StatefulSet", Namespace: "shop", Name: "db"}}, report.Delete, true},
+	} {
+		volume := &Removal{Entry: inventory.Entry{ID: idOf("PersistentVolume", "disk"), Depth: 1}, Action: report.Delete}
+		(&Plan{Removals: []*Removal{volume, {Entry: tc.deleted, Action: report.Delete}}}).followClaim(volume, claim)
+		expect(t, tc.name, []any{volume.Action, volume.Last}, []any{tc.action, tc.last})
 	}
 }

@@ -2,15 +2,21 @@ package validate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/kube-openapi/pkg/schemaconv"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	mergeschema "sigs.k8s.io/structured-merge-diff/v6/schema"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/kdeploy/kdeploy/internal/object"
 )
@@ -31,22 +37,100 @@ func Narrowing(before, after map[string]any) *SchemaChange {
 	return &SchemaChange{old, next}
 }
 
-// Check returns the fields that a stored resource would lose, and what would make it invalid that does not now.
-func (c *SchemaChange) Check(ctx context.Context, resource *unstructured.Unstructured) (lost, invalid []string) {
-	options := structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
-	lost = pruning.PruneWithOptions(object.WithoutNulls(resource.Object), c.after.structural, true, options)
+// Harm is what a SchemaChange does to one stored resource.
+type Harm struct {
+	// Lost are the paths of the fields that the server drops.
+	Lost []string
+	// Invalid says what the new schema refuses, and the old one did not.
+	Invalid []string
+	// Mistyped are the paths of the values that no longer have their field's type. The server refuses every apply of such a resource.
+	Mistyped []string
+}
+
+// Check does not change the resource.
+func (c *SchemaChange) Check(ctx context.Context, resource *unstructured.Unstructured) Harm {
+	harm := Harm{Lost: c.lostFields(resource)}
 	now := c.after.storedViolations(ctx, resource)
 	if len(now) == 0 {
-		return lost, nil
+		return harm
 	}
 	earlier := c.before.storedViolations(ctx, resource)
 	for _, v := range now {
 		if !slices.Contains(earlier, v) {
-			invalid = append(invalid, strings.TrimPrefix(fmt.Sprint(v.path, ": ", v.message), ": "))
+			harm.Invalid = append(harm.Invalid, strings.TrimPrefix(fmt.Sprint(v.path, ": ", v.message), ": "))
 		}
 	}
-	slices.Sort(invalid)
-	return lost, invalid
+	slices.Sort(harm.Invalid)
+	if len(harm.Invalid) > 0 {
+		harm.Mistyped = c.mistypedFields(resource)
+	}
+	return harm
+}
+
+// lostFields is empty if all that is dropped is the old schema's defaults, which nobody has chosen.
+func (c *SchemaChange) lostFields(resource *unstructured.Unstructured) []string {
+	whole, pruned := object.WithoutNulls(resource.Object), object.WithoutNulls(resource.Object)
+	lost := pruning.PruneWithOptions(pruned, c.after.structural, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	if len(lost) == 0 {
+		return nil
+	}
+	defaulting.Default(whole, c.before.structural)
+	defaulting.Default(pruned, c.before.structural)
+	if reflect.DeepEqual(whole, pruned) {
+		return nil
+	}
+	return lost
+}
+
+// mistypedFields reads the resource as a server-side apply does, which minds types and the keys of lists, and no other rule.
+func (c *SchemaChange) mistypedFields(resource *unstructured.Unstructured) (paths []string) {
+	const name = "resource"
+	types, err := schemaconv.ToSchemaFromOpenAPI(map[string]*spec.Schema{name: c.after.structural.ToKubeOpenAPI()}, true)
+	if err != nil {
+		return nil // the server then applies without a schema
+	}
+	resourceType := typed.ParseableType{Schema: types, TypeRef: mergeschema.TypeRef{NamedType: new(name)}}
+	_, err = resourceType.FromUnstructured(resource.Object, typed.AllowDuplicates)
+	mismatches, _ := errors.AsType[typed.ValidationErrors](err)
+	for _, mismatch := range mismatches {
+		paths = append(paths, strings.TrimPrefix(mismatch.Path, "."))
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// DropsFields reports whether a resource of the schema before can have a field that the schema after prunes.
+func DropsFields(before, after map[string]any) bool {
+	const preserves = "x-kubernetes-preserve-unknown-fields"
+	drops := func(old, next any) bool {
+		oldField, existed := old.(map[string]any)
+		if nextField, stays := next.(map[string]any); existed && stays {
+			return DropsFields(oldField, nextField)
+		}
+		return old != nil && next == nil && after[preserves] != true
+	}
+	oldFields, _ := before["properties"].(map[string]any)
+	nextFields, _ := after["properties"].(map[string]any)
+	for name, old := range oldFields {
+		next, declared := nextFields[name]
+		if !declared {
+			next = after["additionalProperties"]
+		}
+		if drops(old, next) {
+			return true
+		}
+	}
+	if before[preserves] == true {
+		for name := range nextFields {
+			if oldFields[name] == nil {
+				return true // it prunes below a field that took anything
+			}
+		}
+		if after[preserves] != true {
+			return true
+		}
+	}
+	return drops(before["items"], after["items"]) || drops(before["additionalProperties"], after["additionalProperties"])
 }
 
 // storedViolations quote no value, since a resource may be anyone's, and hold a secret that no mask knows.

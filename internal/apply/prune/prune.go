@@ -11,13 +11,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/apply"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
+	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -61,66 +62,36 @@ func run(ctx context.Context, client *kube.Client, planner Planner, p *plan.Plan
 			at := stageOf(removal, uninstalls)
 			stages[at] = append(stages[at], func(ctx context.Context) error { return fault.WithSource(removal.Source, pruner.remove(ctx, removal)) })
 			pruner.total++
+			for _, at := range stagesOfUndeclared(removal, removals, uninstalls) {
+				stages[at] = append(stages[at], func(ctx context.Context) error {
+					return fault.WithSource(removal.Source, pruner.removeUndeclared(ctx, removal))
+				})
+			}
 		}
 	}
 	for _, u := range uninstalls {
 		// A release's objects are deleted in the waves between these two.
-		before, after := stage{bySource, u.Depth, apply.CustomResources + 1}, stage{bySource, u.Depth, apply.Definitions}
+		before, after := stage{phase: bySource, depth: u.Depth, wave: apply.CustomResources + 1}, stage{phase: bySource, depth: u.Depth, wave: apply.Definitions}
 		stages[before] = append(stages[before], func(ctx context.Context) error { return opts.BeforeUninstall(ctx, u) })
 		stages[after] = append(stages[after], func(ctx context.Context) error { return opts.AfterUninstall(ctx, u) })
 	}
 	for _, at := range slices.SortedFunc(maps.Keys(stages), stage.compare) {
-		var group errgroup.Group
-		errs := make([]error, len(stages[at]))
-		for i, work := range stages[at] {
-			group.Go(func() error {
-				errs[i] = fault.CatchPanic(func() error { return work(ctx) })
-				return nil
-			})
-		}
-		if err := cmp.Or(group.Wait(), ctx.Err(), fault.Join(errs...)); err != nil {
+		if err := runAll(ctx, stages[at]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-type phase int
-
-const (
-	// customResources go before any controller, whichever source holds that.
-	customResources phase = iota
-	bySource
-	crds
-	namespaces
-)
-
-// stage is a group of deletions that run at once.
-type stage struct {
-	phase phase
-	depth int
-	wave  apply.Wave
-}
-
-func (t stage) compare(other stage) int {
-	return cmp.Or(cmp.Compare(t.phase, other.phase), cmp.Compare(other.depth, t.depth), cmp.Compare(other.wave, t.wave))
-}
-
-func stageOf(removal *plan.Removal, uninstalls []release.Uninstall) stage {
-	wave := apply.WaveOf(removal.ID)
-	hasPreDelete := func(u release.Uninstall) bool {
-		return u.Source == removal.Source && len(u.PreDelete.Hooks) > 0
+// runAll lets every task end, whether or not another fails.
+func runAll(ctx context.Context, tasks []func(context.Context) error) error {
+	var running sync.WaitGroup
+	errs := make([]error, len(tasks))
+	for i, task := range tasks {
+		running.Go(func() { errs[i] = fault.CatchPanic(func() error { return task(ctx) }) })
 	}
-	switch {
-	case removal.IsNamespace():
-		return stage{phase: namespaces}
-	case removal.IsCRD():
-		return stage{phase: crds}
-	case wave == apply.CustomResources && !slices.ContainsFunc(uninstalls, hasPreDelete):
-		return stage{customResources, removal.Depth, wave}
-	default:
-		return stage{bySource, removal.Depth, wave}
-	}
+	running.Wait()
+	return cmp.Or(ctx.Err(), fault.Join(errs...))
 }
 
 type pruner struct {
@@ -134,39 +105,81 @@ type pruner struct {
 }
 
 func (p *pruner) remove(ctx context.Context, removal *plan.Removal) error {
-	// The timeout starts with the deletion's turn, not while it is queued behind thousands of others.
-	p.slots <- struct{}{}
-	freeSlot := sync.OnceFunc(func() { <-p.slots })
-	defer freeSlot()
-	timeout := p.opts.Timeout(removal.Source)
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	waiting := func(reason error) {
-		freeSlot()
-		p.opts.Progress(int(p.done.Load()), p.total, fmt.Sprintf("%s: %v", removal.ID, reason))
-	}
-
-	err := kube.Retry(limited, waiting, func() (again bool, err error) {
-		if err = p.planner.RecheckRemoval(limited, p.plan, removal); err == nil && removal.Live != nil && removal.Action == report.Delete {
-			err = p.client.Delete(limited, removal.ID, removal.Live.GetUID())
+	err := p.delete(ctx, removal.ID, removal.Source, func(ctx context.Context) (*unstructured.Unstructured, error) {
+		if err := p.planner.RecheckRemoval(ctx, p.plan, removal); err != nil || removal.Action != report.Delete {
+			return nil, err
 		}
-		return kube.IsWebhookDown(err) || apierrors.IsConflict(err), err
+		return removal.Live, nil
 	})
-	if err == nil && removal.Live != nil && removal.Action == report.Delete {
-		err = p.client.AwaitGone(limited, removal.ID, removal.Live.GetUID(), waiting)
-	}
 	switch {
 	case err == nil:
 		removal.Status = report.Done
 		p.opts.Progress(int(p.done.Add(1)), p.total, "")
+	case ctx.Err() == nil:
+		removal.Status = report.Failed
+	}
+	return err
+}
+
+// removeUndeclared deletes the custom resources that would go with a CRD or a Namespace, if that may still be deleted.
+func (p *pruner) removeUndeclared(ctx context.Context, planned *plan.Removal) error {
+	removal := new(*planned)
+	removal.Undeclared = nil
+	// The holder itself is only read, with the retries and the timeout of a deletion.
+	err := p.delete(ctx, removal.ID, removal.Source, func(ctx context.Context) (*unstructured.Unstructured, error) {
+		return nil, p.planner.RecheckRemoval(ctx, p.plan, removal)
+	})
+	if err != nil {
+		return err
+	}
+	var tasks []func(context.Context) error
+	for _, resource := range removal.Undeclared {
+		id := object.IDOf(resource)
+		tasks = append(tasks, func(ctx context.Context) error {
+			return p.delete(ctx, id, removal.Source, func(ctx context.Context) (*unstructured.Unstructured, error) {
+				live, err := p.client.Get(ctx, id, "", kube.Metadata)
+				if live == nil || live.GetUID() != resource.GetUID() {
+					return nil, err
+				}
+				return live, nil
+			})
+		})
+	}
+	return runAll(ctx, tasks)
+}
+
+// delete deletes the object that read returns, and waits until it is gone. Read returns nil if there is nothing to delete.
+func (p *pruner) delete(ctx context.Context, id object.ID, source string, read func(context.Context) (*unstructured.Unstructured, error)) error {
+	// The timeout starts with the deletion's turn, not while it is queued behind thousands of others.
+	p.slots <- struct{}{}
+	freeSlot := sync.OnceFunc(func() { <-p.slots })
+	defer freeSlot()
+	timeout := p.opts.Timeout(source)
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	waiting := func(reason error) {
+		freeSlot()
+		p.opts.Progress(int(p.done.Load()), p.total, fmt.Sprintf("%s: %v", id, reason))
+	}
+
+	var live *unstructured.Unstructured
+	err := kube.Retry(limited, waiting, func() (again bool, err error) {
+		if live, err = read(limited); live != nil {
+			err = p.client.Delete(limited, id, live.GetUID())
+		}
+		return kube.IsWebhookDown(err) || apierrors.IsConflict(err), err
+	})
+	if err == nil && live != nil {
+		err = p.client.AwaitGone(limited, id, live.GetUID(), waiting)
+	}
+	switch {
+	case err == nil:
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case limited.Err() != nil:
-		removal.Status = report.Failed
-		return fmt.Errorf("%s not deleted %s: %w", removal.ID, ready.AfterTimeout(timeout), err)
+		return fmt.Errorf("%s not deleted %s: %w", id, ready.AfterTimeout(timeout), err)
 	default:
-		removal.Status = report.Failed
-		return fmt.Errorf("delete %s: %w", removal.ID, err)
+		return fmt.Errorf("delete %s: %w", id, err)
 	}
 }

@@ -82,6 +82,15 @@ func uninstall(source string, events ...string) release.Uninstall {
 func TestOrderOfDeletion(t *testing.T) {
 	kept := removal("app", "Secret")
 	kept.Action = report.Keep
+	boundVolume := removal("app", "PersistentVolume")
+	boundVolume.Last = true
+	// Each turn of such a CRD but the last is for its undeclared instances.
+	usedCRD := func() *plan.Removal {
+		crd := removal("operator", "CustomResourceDefinition")
+		crd.Undeclared = []*unstructured.Unstructured{{Object: map[string]any{"apiVersion": "example.com/v1", "kind": "Widget"}}}
+		return crd
+	}
+	const crdTurn = "CustomResourceDefinition/operator"
 	for _, tc := range []struct {
 		name       string
 		removals   []*plan.Removal
@@ -112,6 +121,28 @@ func TestOrderOfDeletion(t *testing.T) {
 			name:     "CRDs and then Namespaces go last, whatever their source",
 			removals: []*plan.Removal{removal("app", "Namespace"), removal("app", "CustomResourceDefinition"), removal("operator", "ConfigMap")},
 			want:     []string{"ConfigMap/operator", "CustomResourceDefinition/app", "Namespace/app"},
+		},
+		{
+			name:     "a volume waits for the Namespace of its claim",
+			removals: []*plan.Removal{boundVolume, removal("app", "Namespace")},
+			want:     []string{"Namespace/app", "PersistentVolume/app"},
+		},
+		{
+			name:     "undeclared instances go after the declared ones, and before any workload",
+			removals: []*plan.Removal{usedCRD(), removal("operator", "Deployment"), removal("app", "Deployment"), removal("operator", "Widget")},
+			want:     []string{"Widget/operator", crdTurn, "Deployment/app", crdTurn, "Deployment/operator", crdTurn},
+		},
+		{
+			name:       "undeclared instances wait for the pre-delete hook of their CRD's release",
+			removals:   []*plan.Removal{usedCRD(), removal("operator", "Deployment")},
+			uninstalls: []release.Uninstall{uninstall("operator", "pre-delete")},
+			want:       []string{"pre-delete operator", crdTurn, "Deployment/operator", crdTurn},
+		},
+		{
+			name:       "undeclared instances wait for the pre-delete hook of a release that uses their API",
+			removals:   []*plan.Removal{usedCRD(), removal("app", "Widget"), removal("app", "Deployment")},
+			uninstalls: []release.Uninstall{uninstall("app", "pre-delete")},
+			want:       []string{"pre-delete app", "Widget/app", crdTurn, "Deployment/app", crdTurn, crdTurn},
 		},
 		{
 			name:     "a kept object is left alone",
