@@ -71,7 +71,7 @@ type State struct {
 // CRDs tunes how CustomResourceDefinitions are applied.
 type CRDs struct {
 	Shards int    `json:"shards,omitempty" doc:"The number of parallel stacks for CRDs. Default: chosen from the number of CRDs."`
-	OnLoss string `json:"onLoss,omitempty" doc:"What a new schema that drops stored fields gets: warn or refuse. Default: warn."`
+	OnLoss string `json:"onLoss,omitempty" doc:"What a new schema that drops stored fields gets: refuse or warn. Default: refuse."`
 }
 
 // Source is a set of objects that is applied together, or a Pulumi stack. It has

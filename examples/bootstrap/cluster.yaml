@@ -9,7 +9,6 @@
 #   kdeploy destroy --delete-data
 apiVersion: kdeploy/v1
 name: bootstrap
-crds: {onLoss: refuse}
 vars:
   state: .state
 

@@ -1,7 +1,6 @@
 # One source of each kind, and CRDs. `make demo` runs this on a local cluster; it needs no network.
 apiVersion: kdeploy/v1
 name: demo
-crds: {onLoss: refuse}
 
 sources:
   # Plain files. kdeploy finds the CRDs among them and installs those first.

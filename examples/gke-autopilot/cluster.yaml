@@ -8,7 +8,6 @@
 #   kdeploy up --var project=my-project
 apiVersion: kdeploy/v1
 name: platform
-crds: {onLoss: refuse}
 vars:
   project: my-project
   region: europe-west1

@@ -35,7 +35,6 @@ func deploy() error {
 
 	cfg := &config.Config{
 		Name: "library-example",
-		CRDs: config.CRDs{OnLoss: "refuse"},
 		Sources: []config.Source{{
 			Name:      "settings",
 			Namespace: "library-example",

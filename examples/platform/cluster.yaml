@@ -8,7 +8,6 @@
 # Run `kdeploy pin` once, and commit cluster.lock.
 apiVersion: kdeploy/v1
 name: platform
-crds: {onLoss: refuse}
 
 vars:
   domain: dev.example.com

@@ -1,7 +1,6 @@
 # yaml-language-server: $schema=../../docs/cluster.schema.json
 apiVersion: kdeploy/v1
 name: from-pulumi
-crds: {onLoss: refuse}
 sources:
   - name: web
     namespace: from-pulumi

@@ -1,6 +1,5 @@
 apiVersion: kdeploy/v1
 name: shell-example
-crds: {onLoss: refuse}
 
 vars:
   domain: example.com

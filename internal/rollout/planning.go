@@ -143,7 +143,7 @@ func (b *planning) newPlanner(state *session.Session) *plan.Planner {
 	return &plan.Planner{
 		Client: state.Client, Deployment: b.config.Name, Namesakes: b.d.namesakes, Inventory: state.Inventory, LockNamespace: state.Namespace,
 		StateFound: state.Found() || b.stage == latePlan, Digest: state.Store.Digest, Releases: release.NewManager(state), Mask: b.d.Mask,
-		Consent: b.consent, Writing: b.writing, Unattended: b.unattended, MayDelete: b.mayDelete, RefuseLoss: b.config.CRDs.OnLoss == "refuse",
+		Consent: b.consent, Writing: b.writing, Unattended: b.unattended, MayDelete: b.mayDelete, RefuseLoss: b.config.CRDs.OnLoss != "warn",
 	}
 }
 

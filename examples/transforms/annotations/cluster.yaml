@@ -1,7 +1,6 @@
 # Annotates every object of the source.
 apiVersion: kdeploy/v1
 name: example-annotations
-crds: {onLoss: refuse}
 
 sources:
   - name: app

@@ -2,7 +2,6 @@
 # With the transform that is no change. Other clusters store it as written.
 apiVersion: kdeploy/v1
 name: example-autopilot
-crds: {onLoss: refuse}
 
 sources:
   - name: app

@@ -2,7 +2,6 @@
 # failurePolicy to Fail. kdeploy leaves both as it finds them.
 apiVersion: kdeploy/v1
 name: example-ca-bundle
-crds: {onLoss: refuse}
 
 sources:
   - name: app

@@ -1,7 +1,6 @@
 # Deploys the settings and leaves out the sample data.
 apiVersion: kdeploy/v1
 name: example-exclude
-crds: {onLoss: refuse}
 
 sources:
   - name: app

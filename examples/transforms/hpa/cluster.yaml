@@ -1,7 +1,6 @@
 # The Deployment starts with two replicas. From then on the autoscaler decides.
 apiVersion: kdeploy/v1
 name: example-hpa
-crds: {onLoss: refuse}
 
 sources:
   - name: app

@@ -1,7 +1,6 @@
 # Another pipeline rolls out new images. kdeploy sets the first one only.
 apiVersion: kdeploy/v1
 name: example-ignore
-crds: {onLoss: refuse}
 
 sources:
   - name: app

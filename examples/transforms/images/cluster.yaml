@@ -2,7 +2,6 @@
 # mirror.gcr.io/library/nginx:1.27.
 apiVersion: kdeploy/v1
 name: example-images
-crds: {onLoss: refuse}
 
 sources:
   - name: app

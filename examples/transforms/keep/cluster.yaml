@@ -1,7 +1,6 @@
 # The ledger stays in the cluster when it leaves app.yaml, and after destroy.
 apiVersion: kdeploy/v1
 name: example-keep
-crds: {onLoss: refuse}
 
 sources:
   - name: app

@@ -1,7 +1,6 @@
 # Labels the Deployment itself. Its selector and its pods stay as they are.
 apiVersion: kdeploy/v1
 name: example-labels
-crds: {onLoss: refuse}
 
 sources:
   - name: app

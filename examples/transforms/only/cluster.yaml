@@ -1,7 +1,6 @@
 # Deploys the settings alone. With kind: CustomResourceDefinition, a source is just a chart's CRDs.
 apiVersion: kdeploy/v1
 name: example-only
-crds: {onLoss: refuse}
 
 sources:
   - name: app

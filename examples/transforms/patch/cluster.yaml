@@ -1,7 +1,6 @@
 # Adds a variable to one container, then replaces the number of replicas.
 apiVersion: kdeploy/v1
 name: example-patch
-crds: {onLoss: refuse}
 
 sources:
   - name: app

@@ -68,7 +68,7 @@ func Import(ctx context.Context, client *kube.Client, opts Options) (*Result, er
 		im.text.WriteString("cluster:\n")
 		im.line("  ", "context", client.Context)
 	}
-	im.text.WriteString("crds:\n  onLoss: refuse\n\nsources:")
+	im.text.WriteString("\nsources:")
 	for _, r := range releases {
 		name := r.Name
 		if slices.ContainsFunc(releases, func(other *release.Release) bool { return other != r && other.Name == r.Name }) {

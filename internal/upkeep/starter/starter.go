@@ -23,10 +23,6 @@ name: %q
 # cluster:
 #   context: prod
 
-# Stop if a new version of a CRD would drop data that is stored.
-crds:
-  onLoss: refuse
-
 # Override one with: kdeploy up --var greeting=hi
 vars:
   greeting: hello
