@@ -28,7 +28,7 @@ type Options struct {
 	MigrateCRDs bool
 	// RemoveExtras removes what the report lists under Extras.
 	RemoveExtras bool
-	// Upgrade names charts to render afresh, as an upgrade, although they are unchanged.
+	// Upgrade names charts to render again, with new random values and certificates, even if they are unchanged.
 	Upgrade []string
 
 	// SavePlan is a file to which a preview writes its plan.

@@ -43,7 +43,7 @@ func (f *fileName) Set(name string) error {
 // planFlags are those that decide what up does, so preview takes them too.
 func (c *cli) planFlags(cmd *cobra.Command, opts *stacks.Options) {
 	consentFlags(cmd, opts, consent.Every)
-	cmd.Flags().StringArrayVar(&opts.Upgrade, "upgrade", nil, "render the chart `SOURCE` afresh, as an upgrade; repeats")
+	cmd.Flags().StringArrayVar(&opts.Upgrade, "upgrade", nil, "render the chart `SOURCE` again, with new random values and certificates; repeats")
 	_ = cmd.RegisterFlagCompletionFunc("upgrade", c.completeSources) // the flag exists
 	c.onlyFlag(cmd, &opts.Only)
 }

@@ -171,8 +171,7 @@ func (d *deployment) checkPasswords(r *run) {
 				d.failf("invariant 3: %s does not have the password of revision %d", k, r.target)
 			case before.password == "", after.password == "", before.password == after.password:
 			case r.verb == rollback && (r.declared == nil || after.password == atTarget.password):
-			case r.verb == up && k == chart.randomSecret() && (d.releases[chart].mayRegenerate || r.declared[k].version != before.version):
-			case r.verb == up && d.releases[chart].mayRegenerate && d.passwords[after.password]: // an unfinished rollback had stored it
+			case r.verb == up && d.releases[chart].recordInDoubt && d.passwords[after.password]: // an unfinished rollback had stored it
 			default:
 				d.failf("invariant 3: %s has a new password", k)
 			}

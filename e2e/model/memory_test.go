@@ -38,8 +38,8 @@ type release struct {
 	installed bool
 	// settled says that the hooks have succeeded for the live version, and no run has begun another.
 	settled bool
-	// mayRegenerate says that the stored rendering may not be the live one: its values changed, or it was lost.
-	mayRegenerate bool
+	// recordInDoubt says that the stored rendering may not be the live one.
+	recordInDoubt bool
 }
 
 // revision is a run that succeeded.
@@ -64,7 +64,7 @@ func (m *memory) loseState() {
 	clear(m.revisions)
 	m.latestRevision, m.expiredJob, m.stateIsLost, m.stateWasLost = 0, "", true, true
 	for _, chart := range charts {
-		m.releases[chart].settled, m.releases[chart].mayRegenerate = false, true
+		m.releases[chart].settled, m.releases[chart].recordInDoubt = false, false
 	}
 }
 
@@ -104,10 +104,10 @@ func (old release) after(r *run, chart slot) release {
 		owner, event, isHook := w.key.hook()
 		return isHook && owner == chart && event == "pre-delete" || w.kind == deletion && slices.Contains(chart.chartObjects(), w.key)
 	})
-	inDoubt := release{installed: old.installed && !uninstalling, mayRegenerate: true}
+	inDoubt := release{installed: old.installed && !uninstalling, recordInDoubt: true}
 	switch {
 	case r.undone():
-		return release{installed: inDoubt.installed, settled: old.settled && !uninstalling, mayRegenerate: old.mayRegenerate}
+		return release{installed: inDoubt.installed, settled: old.settled && !uninstalling, recordInDoubt: old.recordInDoubt}
 	case r.exitCode == 0 && isDeclared && (r.only == nil || r.verb == up && r.selects(chart)):
 		return release{installed: true, settled: true}
 	case r.verb != up, r.undo && r.hit:
@@ -115,13 +115,13 @@ func (old release) after(r *run, chart slot) release {
 		return inDoubt
 	case !isDeclared:
 		// The record lives as long as the objects, but the uninstall may have begun.
-		return release{installed: inDoubt.installed, settled: old.settled && r.hasFailingSource(), mayRegenerate: old.mayRegenerate}
+		return release{installed: inDoubt.installed, settled: old.settled && r.hasFailingSource(), recordInDoubt: old.recordInDoubt}
 	case !r.selects(chart):
 		return old
 	case declared.version != r.after[chart.randomSecret()].version:
 		return inDoubt
 	}
-	return release{installed: old.installed, settled: old.settled && declared.version == r.before[chart.anchor()].version, mayRegenerate: old.mayRegenerate}
+	return release{installed: old.installed, settled: old.settled && declared.version == r.before[chart.anchor()].version, recordInDoubt: old.recordInDoubt}
 }
 
 func (m *memory) rememberExpiredJob(r *run) {

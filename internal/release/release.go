@@ -59,7 +59,7 @@ type Release struct {
 	// rerendered is false where the stored rendering was used again.
 	rerendered bool
 	notes      string
-	// Forced has an unchanged chart rendered afresh, and its hooks run.
+	// Forced has an unchanged chart rendered with new generated values, and its hooks run.
 	Forced bool
 	// inHelm is the release as Helm has it, where this run adopts that.
 	inHelm *helmrelease.Release
@@ -111,10 +111,7 @@ func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, e
 	record, recorded := m.record(r.key)
 	r.upgrade = r.upgrade || record.Installed
 	previous := stored.Rendering
-	if r.Forced && previous != nil {
-		previous = new(*previous)
-		previous.Inputs = ""
-	}
+	env.Regenerate = r.Forced
 	output, err := chart.Render(ctx, env, previous, r.upgrade && r.inHelm == nil)
 	if err == nil && !recorded && !r.upgrade && installed(output.Objects) {
 		r.upgrade = true
@@ -124,7 +121,7 @@ func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, e
 		}
 	}
 	if err == nil && r.inHelm != nil {
-		if output, err = chart.AsHelmHasIt(ctx, output.Rendering, r.inHelm); err == nil && (output == nil || r.Forced) {
+		if output, err = chart.AsHelmHasIt(ctx, env, output.Rendering, r.inHelm); err == nil && (output == nil || r.Forced) {
 			output, err = chart.Render(ctx, env, previous, true)
 		}
 	}

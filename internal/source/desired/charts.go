@@ -27,6 +27,17 @@ func (b *builder) renderCharts(ctx context.Context, env render.Env, firstPass bo
 	return fault.Join(errs...)
 }
 
+// checkGenerated follows the transforms, since a field that they ignore or remove need not be kept.
+func (b *builder) checkGenerated(context.Context) error {
+	var errs []error
+	for _, source := range b.work {
+		if source.Selected && source.chartOutput != nil {
+			errs = append(errs, fault.WithSource(source.Name, source.chartOutput.CheckGenerated(slices.Concat(source.Objects, hookObjects(source)))))
+		}
+	}
+	return fault.Join(errs...)
+}
+
 func hasCRD(objects []*object.Object, name string) bool {
 	return slices.ContainsFunc(objects, func(o *object.Object) bool { return o.GetName() == name && o.ID().IsCRD() })
 }

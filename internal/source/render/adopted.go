@@ -26,13 +26,14 @@ var (
 )
 
 // AsHelmHasIt returns what Helm has deployed in place of a rendering, so that generated values stay. It returns
-// nil unless the chart and the values are the same.
-func (c *Chart) AsHelmHasIt(ctx context.Context, fresh *Rendering, deployed *release.Release) (*Output, error) {
+// nil unless the chart and the values are the same, and the cluster still has those generated values.
+func (c *Chart) AsHelmHasIt(ctx context.Context, env Env, fresh *Rendering, deployed *release.Release) (*Output, error) {
 	if deployed.Info.Status != releasecommon.StatusDeployed || !c.isSameAs(deployed) {
 		return nil, nil
 	}
 	stored := new(*fresh)
 	stored.Revision, stored.Complete, stored.Templates = deployed.Version, true, map[string]string{}
+	stored.Generated, stored.ListsGenerated, stored.Restored = nil, false, nil
 	for _, document := range documentStart.Split(deployed.Manifest, -1) {
 		name := path.Join(c.chart.Name(), "templates") // a post-renderer may have dropped the comment
 		if match := sourceComment.FindStringSubmatch(document); match != nil {
@@ -47,7 +48,34 @@ func (c *Chart) AsHelmHasIt(ctx context.Context, fresh *Rendering, deployed *rel
 	if err != nil {
 		return nil, fmt.Errorf("the manifest that Helm has stored: %w", err)
 	}
+	r := &renderer{Chart: c, env: env, cluster: c.newLookups(env), upgrade: true}
+	if rotated, err := r.hasRotatedValue(ctx, objects, fresh.Generated); rotated || err != nil {
+		return nil, err
+	}
 	return c.output(&draft{Rendering: stored, objects: objects})
+}
+
+// hasRotatedValue reports whether somebody has changed a generated field since Helm wrote it.
+func (r *renderer) hasRotatedValue(ctx context.Context, inHelm []*object.Object, generated []Generated) (bool, error) {
+	var keys []string
+	for _, value := range generated {
+		keys = append(keys, value.Fields...)
+	}
+	for _, o := range inHelm {
+		if !slices.ContainsFunc(keys, func(key string) bool { return strings.HasSuffix(key, " of "+o.ID().String()) }) {
+			continue
+		}
+		live, err := r.deployedObject(ctx, o, nil)
+		if err != nil {
+			return false, err
+		}
+		for _, change := range fieldpath.Diff(asStored(o), live) {
+			if change.New != nil && slices.Contains(keys, fieldKey(change.Path, o.ID().String())) {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
 }
 
 // isSameAs compares all that Helm stores of a chart. Of its dependencies that is their names, versions and values.

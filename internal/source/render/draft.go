@@ -9,31 +9,39 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/source/render/worker"
 )
 
 // renderer is one call of Render, which may run the templates several times.
 type renderer struct {
 	*Chart
-	env        Env
-	caps       *common.Capabilities
-	cluster    *lookups
-	inputs     string
-	upgrade    bool
-	clockAhead bool
+	env     Env
+	caps    *common.Capabilities
+	cluster *lookups
+	inputs  string
+	upgrade bool
+	// now, offers and vary are as in templatesJob.
+	now    time.Time
+	offers []Generated
+	vary   int
 }
 
 // draft is a rendering with its objects, hooks included.
 type draft struct {
 	*Rendering
-	objects     []*object.Object
-	warning     string
-	regenerated map[*object.Object][]fieldpath.Path
+	objects []*object.Object
+	warning string
+	// unkept are the fields that the next rendering of the same inputs would print differently.
+	unkept []*field
+	// regenerated are the deployed fields that get a new value on request, or with a new certificate.
+	regenerated []*field
+	// lost are the deployed fields whose generated value cannot be kept.
+	lost []*field
 }
 
 // execute has the worker run the templates once.
@@ -44,7 +52,7 @@ func (r *renderer) execute(ctx context.Context, revision int, upgrade bool, look
 		return nil, err
 	}
 	done, err := r.env.run(ctx, r.budget, job{Templates: &templatesJob{
-		Chart: packed, Values: values, Capabilities: r.caps, ClockAhead: r.clockAhead,
+		Chart: packed, Values: values, Capabilities: r.caps, Now: r.now, Offers: r.offers, Vary: r.vary,
 		Release: common.ReleaseOptions{Name: r.releaseName(), Namespace: r.namespace(), Revision: revision, IsUpgrade: upgrade, IsInstall: !upgrade},
 	}}, func(ctx context.Context, question []byte) ([]byte, error) {
 		var q query
@@ -67,7 +75,7 @@ func (r *renderer) execute(ctx context.Context, revision int, upgrade bool, look
 	}
 	return r.decode(ctx, &Rendering{
 		Helm: helmMajor, Inputs: r.inputs, Revision: revision, Chart: r.chart.Name(), Version: r.chart.Metadata.Version,
-		Templates: templates, Notes: strings.TrimSpace(done.Printed[path.Join(r.chart.Name(), "templates", "NOTES.txt")]),
+		Templates: templates, Generated: done.Generated, Notes: strings.TrimSpace(done.Printed[path.Join(r.chart.Name(), "templates", "NOTES.txt")]),
 	})
 }
 
@@ -85,20 +93,20 @@ func (r *renderer) decode(ctx context.Context, rendering *Rendering) (*draft, er
 // extraObjects returns the objects of other that base lacks. An object that only has another name,
 // such as a Job that is named after the revision, is not among them.
 func extraObjects(base, other []*object.Object) []*object.Object {
-	type place struct {
+	type group struct {
 		template, kind string
 		isHook         bool
 	}
-	placeOf := func(o *object.Object) place { return place{o.Origin, o.GetKind(), len(hookEvents(o.Unstructured)) > 0} }
-	surplus := map[place]int{}
+	groupOf := func(o *object.Object) group { return group{o.Origin, o.GetKind(), len(hookEvents(o.Unstructured)) > 0} }
+	surplus := map[group]int{}
 	for _, o := range other {
-		surplus[placeOf(o)]++
+		surplus[groupOf(o)]++
 	}
 	for _, o := range base {
-		surplus[placeOf(o)]--
+		surplus[groupOf(o)]--
 	}
 	known := byID(base)
-	return slices.DeleteFunc(slices.Clone(other), func(o *object.Object) bool { return known[o.ID()] != nil || surplus[placeOf(o)] <= 0 })
+	return slices.DeleteFunc(slices.Clone(other), func(o *object.Object) bool { return known[o.ID()] != nil || surplus[groupOf(o)] <= 0 })
 }
 
 // add appends objects to what their templates printed.

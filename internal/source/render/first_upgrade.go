@@ -102,14 +102,13 @@ func (r *renderer) completeInstall(ctx context.Context, install *draft) (*draft,
 	if ordinary, _ := splitHooks(extra); len(ordinary) == 0 {
 		return completed, nil
 	}
-	if r.mayBeRandom() {
-		if err := r.findRegenerated(ctx, upgrade, nil); err != nil {
-			return nil, err
-		}
-		// The added objects may share a random value with the others, so only a whole upgrade is consistent.
-		if slices.ContainsFunc(extra, func(o *object.Object) bool { return len(upgrade.regenerated[o]) > 0 }) {
-			return r.renderAnew(ctx, upgrade.Revision, install.objects)
-		}
+	reached, err := r.trace(ctx, upgrade)
+	if err != nil {
+		return nil, err
+	}
+	// The added objects may share a generated value with the others, which only a whole upgrade keeps.
+	if slices.ContainsFunc(slices.Concat(reached...), func(f *field) bool { return slices.Contains(extra, f.object) }) {
+		return r.renderAnew(ctx, upgrade.Revision, install)
 	}
 	completed.Revision = upgrade.Revision
 	if err := r.add(ctx, completed, extra); err != nil {

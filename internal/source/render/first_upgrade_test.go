@@ -62,7 +62,7 @@ func TestAnAddedObjectThatSharesARandomValueTakesAWholeUpgrade(t *testing.T) {
 	second := renderWeb(t, lookingUp(env, first), config.Source{}, stored(t, first.Rendering))
 	equal(t, names(second.Objects), "login late")
 	equal(t, at(second.Objects[1], "data", "password"), at(second.Objects[0], "data", "password"))
-	equal(t, strings.Contains(fmt.Sprint(second.Warnings(second.Objects)), "generated anew: data.password of ConfigMap/login;"), true)
+	equal(t, at(second.Objects[0], "data", "password"), at(first.Objects[0], "data", "password"))
 }
 
 func TestAnUpgradeThatLooksUpWhatItAddsIsCompletedToo(t *testing.T) {

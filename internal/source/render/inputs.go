@@ -90,8 +90,7 @@ func digestChart(parts []chartPart, values map[string]any) (chartContent, error)
 func (c chartContent) mentions(word string) bool { return bytes.Contains(c.text, []byte(word)) }
 
 // inputsDigest hashes what determines the rendering. It omits the capabilities that the
-// chart never mentions, so that installing an unrelated CRD does not regenerate its random
-// passwords.
+// chart never mentions, so that installing an unrelated CRD does not upgrade the chart.
 func (c *Chart) inputsDigest(content chartContent, caps *common.Capabilities) string {
 	parts := []string{content.digest, c.releaseName(), c.namespace()}
 	if content.mentions("KubeVersion") {

@@ -25,6 +25,8 @@ type job struct {
 type result struct {
 	// Printed holds what each template printed.
 	Printed map[string]string
+	// Generated is in the order of the calls.
+	Generated []Generated
 	// Resources are a kustomization's, as JSON.
 	Resources [][]byte
 	// Cacheable says that they depend on nothing but the job.

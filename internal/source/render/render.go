@@ -43,6 +43,8 @@ type Env struct {
 	DeclaresCRD func(name string) bool
 	// FindGenerated fills in the Generated of the objects of a chart that is rendered anew.
 	FindGenerated bool
+	// Regenerate renders an unchanged chart again, with new random values and certificates.
+	Regenerate bool
 	// Worker runs the templates and kustomize. Without one, each rendering starts a process of its own.
 	Worker *Worker
 	// Timeout says how long a source may take to render; nil means no limit.
@@ -60,8 +62,9 @@ type Output struct {
 	// Rendering is set for a chart.
 	Rendering *Rendering
 
-	warning     string
-	regenerated map[*object.Object][]fieldpath.Path
+	warning, regenerateAdvice string
+	// regenerated and lost are as in draft.
+	regenerated, lost map[*object.Object][]fieldpath.Path
 }
 
 func (e Env) abs(path string) string {

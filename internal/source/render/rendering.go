@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	releaseutil3 "helm.sh/helm/v3/pkg/releaseutil"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -40,19 +41,24 @@ type Rendering struct {
 	Lookups []RecordedLookup `json:"lookups,omitempty"`
 	// Complete says that an upgrade with the same inputs would add no object.
 	Complete bool `json:"complete,omitempty"`
+	// Generated is what the random and certificate functions returned, and ListsGenerated says that none is missing.
+	Generated      []Generated `json:"generated,omitempty"`
+	ListsGenerated bool        `json:"listsGenerated,omitempty"`
+	// Restored holds what the templates printed for each field that was given its deployed text instead.
+	Restored map[string]string `json:"restored,omitempty"`
 }
 
 // Render runs the chart's templates. If previous was made from the same inputs,
 // and what it looked up is unchanged, its output is used again and
-// Output.Rendering is previous itself: random passwords stay as they are.
+// Output.Rendering is previous itself. Otherwise the deployed random values and certificates are kept.
 func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrade bool) (*Output, error) {
 	caps, err := c.capabilities(env)
 	if err != nil {
 		return nil, err
 	}
-	r := &renderer{Chart: c, env: env, caps: caps, cluster: c.newLookups(env), inputs: c.inputsDigest(c.content, caps), upgrade: upgrade}
+	r := &renderer{Chart: c, env: env, caps: caps, cluster: c.newLookups(env), inputs: c.inputsDigest(c.content, caps), upgrade: upgrade, now: time.Now()}
 	revision := 1
-	var deployed []*object.Object
+	before := &draft{Rendering: &Rendering{}}
 	if previous != nil && previous.Helm == 0 {
 		if previous, err = r.fromHelm3(previous); err != nil {
 			return nil, err
@@ -73,11 +79,11 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 		} else if reusable {
 			return c.output(stored)
 		}
-		revision, deployed = previous.Revision+1, stored.objects
+		revision, before = previous.Revision+1, stored
 	} else if upgrade {
 		revision = 2 // adopted from Helm
 	}
-	next, err := r.renderAnew(ctx, revision, deployed)
+	next, err := r.renderAnew(ctx, revision, before)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +91,7 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 }
 
 func (r *renderer) isReusable(ctx context.Context, stored *draft) (bool, error) {
-	if stored.Inputs != r.inputs || len(r.lostCRDs(stored.objects)) > 0 {
+	if r.env.Regenerate || stored.Inputs != r.inputs || len(r.lostCRDs(stored.objects)) > 0 {
 		return false, nil
 	}
 	// Release 8697d72 printed this for a large number, and stored no rendering as complete.
@@ -97,15 +103,20 @@ func (r *renderer) isReusable(ctx context.Context, stored *draft) (bool, error) 
 	return r.cluster.unchanged(ctx, stored.Lookups, stored.objects, r.crds)
 }
 
-func (r *renderer) renderAnew(ctx context.Context, revision int, deployed []*object.Object) (*draft, error) {
+func (r *renderer) renderAnew(ctx context.Context, revision int, before *draft) (*draft, error) {
 	if format := r.chart.Metadata.APIVersion; format != chart.APIVersionV1 && format != chart.APIVersionV2 {
 		return nil, fmt.Errorf("chart %s has apiVersion %q, and Helm 4 installs only v1 and v2; correct its Chart.yaml, or use another version of the chart", r.chart.Name(), format)
 	}
 	next, err := r.execute(ctx, revision, r.upgrade, r.cluster.use)
-	r.looksUp = r.cluster.usedOtherThan(deployed, r.crds)
+	r.looksUp = r.cluster.usedOtherThan(before.objects, r.crds)
+	// A rendering without a cluster is not stored, and has nothing to keep.
+	if err == nil && (r.env.Lookup != nil || r.env.FindGenerated || len(before.objects) > 0) {
+		next, err = r.keepGenerated(ctx, next, before)
+	}
 	if err != nil {
 		return nil, err
 	}
+	r = r.offering(next.Generated)
 	r.rememberCRDs(next.objects)
 	if err := r.keepGuardedCRDs(ctx, next); err != nil {
 		return nil, err
@@ -113,17 +124,12 @@ func (r *renderer) renderAnew(ctx context.Context, revision int, deployed []*obj
 	if next.Lookups, err = r.cluster.record(ctx, next.objects, r.crds); err != nil {
 		return nil, err
 	}
-	if revision > 1 && r.mayBeRandom() {
-		if err := r.findRegenerated(ctx, next, deployed); err != nil {
-			return nil, err
-		}
-	}
 	if r.env.FindGenerated {
 		if err := r.markGenerated(ctx, next); err != nil {
 			return nil, err
 		}
 	}
-	if next.Complete = !r.expectsUpgrade() || r.upgrade && !r.looksUpNewObject(next.objects, deployed); !next.Complete {
+	if next.Complete = !r.expectsUpgrade() || r.upgrade && !r.looksUpNewObject(next.objects, before.objects); !next.Complete {
 		r.predictUpgrade(ctx, next)
 	}
 	return next, ctx.Err()
@@ -197,7 +203,7 @@ func (c *Chart) output(d *draft) (*Output, error) {
 	}
 	out := &Output{
 		Objects: append(c.CRDs(), objects...), Hooks: hooks, Notes: d.Notes, Secrets: c.Secrets(), Rendering: d.Rendering,
-		warning: d.warning, regenerated: d.regenerated,
+		warning: d.warning, regenerateAdvice: c.regenerateAdvice(), regenerated: d.pathsOf(d.regenerated), lost: d.pathsOf(d.lost),
 	}
 	if len(out.Objects)+len(out.Hooks) == 0 {
 		return nil, noObjects("chart " + c.chart.Name())

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
@@ -27,7 +28,11 @@ type templatesJob struct {
 	Values       []byte
 	Release      common.ReleaseOptions
 	Capabilities *common.Capabilities
-	ClockAhead   bool
+	// Now is the same in all renderings that are compared.
+	Now time.Time
+	// Offers and Vary are as in generators.
+	Offers []Generated
+	Vary   int
 }
 
 // packedChart is a chart on its way to the worker. Helm's own type hides its dependencies from an encoder.
@@ -52,17 +57,14 @@ func packChart(c *chart.Chart) (packedChart, error) {
 	return packed, errors.Join(metadataErr, valuesErr)
 }
 
-func (p packedChart) unpack(clockAhead bool) (*chart.Chart, error) {
+func (p packedChart) unpack() (*chart.Chart, error) {
 	c := &chart.Chart{Schema: p.Schema, Templates: p.Templates, Files: p.Files}
 	for _, file := range c.Templates {
 		// The two tests agree on all of Helm's values, but only the second takes a largeFloat for a float64.
 		file.Data = bytes.ReplaceAll(file.Data, []byte(`typeIs "float64"`), []byte(`kindIs "float64"`))
-		if clockAhead {
-			file.Data = withClockAhead(file.Data)
-		}
 	}
 	for _, dependency := range p.Dependencies {
-		inner, err := dependency.unpack(clockAhead)
+		inner, err := dependency.unpack()
 		if err != nil {
 			return nil, err
 		}
@@ -72,18 +74,19 @@ func (p packedChart) unpack(clockAhead bool) (*chart.Chart, error) {
 }
 
 func (j *templatesJob) run(ask worker.Ask) (result, error) {
-	cluster := &lookupProvider{ask: ask, answers: map[query][]byte{}}
+	cluster := &lookupClient{ask: ask, answers: map[query][]byte{}}
 	var firstErr error
 	for _, convert := range largeNumberTypes() {
 		converted := false
-		printed, err := j.execute(cluster, func(n int64) any {
+		random := &generators{offers: j.Offers, vary: j.Vary}
+		printed, err := j.execute(cluster, random, func(n int64) any {
 			converted = true
 			return convert(n)
 		})
 		if err == nil {
 			// Decoded here first, so that text which takes too much memory to read never reaches the parent.
 			_, err = (&Rendering{Helm: helmMajor, Templates: manifestsIn(printed)}).objects(context.Background(), "", "")
-			return result{Printed: printed}, err
+			return result{Printed: printed, Generated: random.returned}, err
 		}
 		if firstErr = cmp.Or(firstErr, err); !converted {
 			break
@@ -92,8 +95,8 @@ func (j *templatesJob) run(ask worker.Ask) (result, error) {
 	return result{}, errors.New(explain(strings.TrimSpace(firstErr.Error())))
 }
 
-func (j *templatesJob) execute(cluster engine.ClientProvider, convert func(int64) any) (map[string]string, error) {
-	loaded, err := j.Chart.unpack(j.ClockAhead)
+func (j *templatesJob) execute(cluster *lookupClient, random *generators, convert func(int64) any) (map[string]string, error) {
+	loaded, err := j.Chart.unpack()
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +111,9 @@ func (j *templatesJob) execute(cluster engine.ClientProvider, convert func(int64
 	}
 	// This follows the check against the schema, which knows only JSON's own types.
 	convertIntegers(values["Values"], convert)
-	return engine.RenderWithClientProvider(loaded, values, cluster)
+	funcs := random.funcs()
+	funcs["lookup"], funcs["now"] = cluster.lookup, j.Now.Local
+	return engine.Engine{CustomTemplateFuncs: funcs}.RenderWithContext(context.Background(), loaded, values)
 }
 
 // manifestsIn leaves out the notes, and the templates that printed nothing.
