@@ -40,7 +40,7 @@ func (r *renderer) keepGenerated(ctx context.Context, fresh, before *draft) (*dr
 	for i, offer := range offers[:min(len(offers), len(next.Generated))] {
 		value := &next.Generated[i]
 		value.Fields, value.StandIn = keysOf(identifying[i]), offer.StandIn
-		isNew, isReplaced := isSameValue(offer, fresh.Generated[i]), !isSameValue(offer, *value)
+		isNew, isReplaced := offer.Fields == nil, !isSameValue(offer, *value)
 		switch {
 		case offer.StandIn:
 			standInFields = append(standInFields, reached[i]...)
@@ -76,6 +76,7 @@ func keysOf(fields []*field) (keys []string) {
 }
 
 // chooseValues returns what each call should return: a recorded value, one that a deployed field shows, or the fresh one.
+// Only a fresh one has no Fields.
 func chooseValues(fresh []Generated, identifying [][]*field, recorded []Generated) []Generated {
 	chosen, isChosen := slices.Clone(fresh), make([]bool, len(fresh))
 	unused := slices.DeleteFunc(slices.Clone(recorded), func(value Generated) bool { return len(value.Fields) == 0 })
@@ -100,6 +101,7 @@ func chooseValues(fresh []Generated, identifying [][]*field, recorded []Generate
 		case isChosen[i]:
 		case shown[i].Function != "":
 			chosen[i] = shown[i]
+			chosen[i].Fields = keysOf(identifying[i])
 		default:
 			// A recorded value of another function means that the chart now makes the same field in another way.
 			chosen[i].StandIn = bestMatch(unused, keysOf(identifying[i]), "") >= 0 || mayBeDeployed(value, identifying[i])
