@@ -169,7 +169,7 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 	if err := p.planLeftBehind(ctx, set, plan); err != nil {
 		return nil, fault.Join(refusals, err)
 	}
-	refusals = fault.Join(refusals, p.checkInstances(ctx, plan))
+	refusals = fault.Join(refusals, p.checkInstances(ctx, plan), p.checkEmptyVolumes(ctx, set, plan))
 	for _, step := range plan.Steps {
 		if step.Action == report.Replace {
 			step.replaces = step.Live.GetUID()

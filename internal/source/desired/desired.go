@@ -35,7 +35,7 @@ import (
 type Options struct {
 	// Only selects sources. The others are still rendered, so that an object that moved to one is not pruned.
 	Only []string
-	// Upgrade names charts to render afresh.
+	// Upgrade names charts to render again, with new generated values.
 	Upgrade []string
 	// Offline reads remote inputs from the cache, and Pin writes cluster.lock: with KeepPins only what that lacks.
 	Offline, Pin, KeepPins bool
@@ -200,7 +200,7 @@ func (b *builder) build(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.fetcher.Close()) }()
 
-	for _, stage := range []func(context.Context) error{b.render, b.checkReleases, b.transform, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order, b.markSecretNames} {
+	for _, stage := range []func(context.Context) error{b.render, b.checkReleases, b.transform, b.checkGenerated, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order, b.markSecretNames} {
 		if err := stage(ctx); err != nil {
 			return err
 		}
