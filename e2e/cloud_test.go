@@ -24,7 +24,8 @@ const cloudPlugin = "pulumi-resource-cloud"
 
 const cloudSchema = `{"name": "cloud", "version": "1.0.0", "resources": {"cloud:index:Thing": {
 	"inputProperties": {"zone": {"type": "string"}, "size": {"type": "string"}},
-	"properties": {"zone": {"type": "string"}, "size": {"type": "string"}, "kubeconfig": {"type": "string"}}}}}`
+	"properties": {"zone": {"type": "string"}, "size": {"type": "string"}, "kubeconfig": {"type": "string"}}}},
+	"functions": {"cloud:index:login": {"outputs": {"properties": {"kubeconfig": {"type": "string"}}}}}}`
 
 type cloudProvider struct {
 	pulumirpc.UnimplementedResourceProviderServer
@@ -103,8 +104,20 @@ func (cloudProvider) Create(_ context.Context, request *pulumirpc.CreateRequest)
 	return &pulumirpc.CreateResponse{Id: id, Properties: withKubeconfig(request.Properties)}, nil
 }
 
+// Read takes an ID in any folder, as clouds take several spellings. What it imports is in the zone east.
 func (cloudProvider) Read(_ context.Context, request *pulumirpc.ReadRequest) (*pulumirpc.ReadResponse, error) {
-	return &pulumirpc.ReadResponse{Id: request.Id, Properties: request.Properties, Inputs: request.Inputs}, nil
+	if len(request.Properties.GetFields()) == 0 {
+		request.Inputs = &structpb.Struct{Fields: map[string]*structpb.Value{"zone": structpb.NewStringValue("east")}}
+		request.Properties = request.Inputs
+	}
+	return &pulumirpc.ReadResponse{Id: filepath.Base(request.Id), Properties: request.Properties, Inputs: request.Inputs}, nil
+}
+
+// Invoke is the function login, whose kubeconfig is another each time.
+func (cloudProvider) Invoke(context.Context, *pulumirpc.InvokeRequest) (*pulumirpc.InvokeResponse, error) {
+	result := withKubeconfig(nil)
+	result.Fields["kubeconfig"] = structpb.NewStringValue(result.Fields["kubeconfig"].GetStringValue() + "\n# " + rand.Text())
+	return &pulumirpc.InvokeResponse{Return: result}, nil
 }
 
 func (cloudProvider) Update(_ context.Context, request *pulumirpc.UpdateRequest) (*pulumirpc.UpdateResponse, error) {

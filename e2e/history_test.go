@@ -95,7 +95,7 @@ func TestASavedPlanAndARollbackWithAProject(t *testing.T) {
 	c.set("kubeconfig", string(kubeconfig))
 	c.kubeconfig = os.DevNull
 	c.write(map[string]string{"a.yaml": configMaps("a", 1)})
-	c.sources("cluster: {kubeconfig: '${{ outputs.infra.kubeconfig }}'}", "environments: {prod: {}}", infraSource, "{name: app, files: a.yaml}")
+	c.sources("state: {backend: 'file://state'}", "cluster: {kubeconfig: '${{ outputs.infra.kubeconfig }}'}", "environments: {prod: {}}", infraSource, "{name: app, files: a.yaml}")
 	c.env = append(c.env, "KDEPLOY_ENVIRONMENT=prod")
 
 	c.expect(report.Summary{Create: 1}, "preview", "--out", "plan.json")

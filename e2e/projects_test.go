@@ -80,7 +80,7 @@ data:
 	equal(t, "files with a password", succeeds(t, c.command("/bin/sh", "-c", "/bin/grep -rl -e -password state $HOME $TMPDIR; true")), "")
 
 	c.write(infra("- a: {zone: west, size: s}"))
-	c.start("up").exits(1).says("Thing/a: Pulumi would replace it.*--allow-replace").says("Thing/b: Pulumi would delete it.*--delete-data")
+	c.start("up", "--allow-replace").exits(1).says("Thing/a: Pulumi would replace it.*--allow-replace and --delete-data").says("Thing/b: Pulumi would delete it.*--delete-data")
 	equal(t, "things after the refusal", c.names(), "a b")
 	c.expect(report.Summary{Replace: 1, Delete: 1, Update: 1}, "up", "--allow-replace", "--delete-data")
 
@@ -226,7 +226,7 @@ func TestAProjectThatFailsIsInterruptedOrIsKilled(t *testing.T) {
 	release = c.set("hold", "")
 	run = c.start("up")
 	eventually(t, "c is being made", func() bool { return c.names() == "a b c" })
-	c.start("preview").exits(1).says("pending creates: cloud:index:Thing/c")
+	c.start("preview").exits(1).says("is locked by .*wait for that update")
 	must(t, run.Process.Kill())
 	run.exits(-1)
 	c.start("up").exits(1).says("pending creates: cloud:index:Thing/c")
@@ -295,7 +295,7 @@ func TestOneRunGoesFromNoClusterToAPlatform(t *testing.T) {
 	c.kubeconfig = os.DevNull
 	offer(c.cluster)
 	c.write(infra("{zone: west}"))
-	c.expect(report.Summary{Replace: 1, Create: 1, Same: 1}, "up", "--allow-replace")
+	c.expect(report.Summary{Replace: 1, Create: 1, Same: 1}, "up", "--allow-replace", "--delete-data")
 	equal(t, "the app on the new cluster", c.kubectl("get", "configmap/a-0", "-o", "name"), "configmap/a-0")
 
 	// It also follows the project to another stack, which takes consent.

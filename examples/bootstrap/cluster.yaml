@@ -14,11 +14,13 @@ vars:
 
 cluster:
   kubeconfig: ${{ outputs.infra.kubeconfig }}
+# The project's stack goes there too.
+state:
+  backend: file://${{ vars.state }}
 
 sources:
   - name: infra
     pulumi: infra
-    backend: file://${{ vars.state }}
     config:
       kubeconfig: ${{ secret.CLUSTER_KUBECONFIG }}
       password: ${{ secret.DB_PASSWORD }}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/consent"
@@ -48,18 +50,67 @@ func (b *planning) connect(ctx context.Context) (err error) {
 	if err := b.prepareOutputs(ctx, early); err != nil {
 		return err
 	}
-	switch b.lacksCluster, err = b.kubeconfigChanges(ctx); {
-	case err != nil:
+	if b.lacksCluster, err = b.kubeconfigChanges(ctx); err != nil {
 		return err
+	}
+	switch {
 	case !b.lacksCluster:
-		return b.d.open(ctx, b.mayMove()...)
+		if b.d.renewedKubeconfig, err = b.renewedKubeconfig(ctx); err == nil {
+			err = b.d.open(ctx, b.mayMove()...)
+		}
 	case !b.d.hasStateInCluster():
-		return b.d.openState(ctx)
+		err = b.d.openState(ctx)
+	default:
+		if err = b.d.open(ctx, b.mayMove()...); err != nil && ctx.Err() == nil && b.d.session == nil {
+			err = b.refuseWithoutState(err)
+		}
 	}
-	if err := b.d.open(ctx, b.mayMove()...); err != nil && !errors.Is(err, project.ErrNoCluster) {
-		b.d.events.warn(fmt.Sprintf("the state in the present cluster cannot be read, so a project whose stack has changed is not noticed: %v", err))
+	// These stacks were read before the state.
+	errs := []error{err}
+	for _, u := range b.selectedProjects() {
+		if u.snapshot != nil && !u.isReference() {
+			errs = append(errs, fault.WithSource(u.name, b.checkNotLost(u.stack, u.snapshot)))
+		}
 	}
-	return ctx.Err()
+	return fault.Join(errs...)
+}
+
+// refuseWithoutState takes the reason why the state in the cluster cannot be read. Nothing then tells a first run from one
+// in which a project has got another stack, or has lost its own, and would make everything a second time.
+func (b *planning) refuseWithoutState(reason error) error {
+	const advice = "set state.backend to a place outside the cluster, or pass --kubeconfig for a cluster that exists"
+	if errors.Is(reason, project.ErrNoCluster) {
+		return fmt.Errorf("the state is to be in a cluster that %s has yet to make, so nothing says whether this deployment has one already; "+
+			"if it has, restore the source's stack and backend. Otherwise %s", strings.Join(b.clusterSources, ", "), advice)
+	}
+	for _, u := range b.selectedProjects() {
+		if u.snapshot != nil && !u.isReference() && u.snapshot.IsEmpty() {
+			return fault.WithSource(u.name, fmt.Errorf("its stack %s is new, and the state that would list an earlier one cannot be read: %w; %s", u.stack.Key(), reason, advice))
+		}
+	}
+	return nil
+}
+
+// renewedKubeconfig is empty unless the kubeconfig's projects have an output that is another in every run, such as a token.
+func (b *planning) renewedKubeconfig(ctx context.Context) (string, error) {
+	var outputs output.Table
+	isRenewed := false
+	for _, name := range b.clusterSources {
+		if u := b.project(name); u.snapshot != nil && !u.snapshot.IsEmpty() {
+			values := u.snapshot.Outputs(ctx)
+			maps.Copy(values, u.renewed())
+			outputs.Set(name, values)
+			isRenewed = isRenewed || len(u.renewed()) > 0
+		}
+	}
+	if !isRenewed {
+		return "", nil
+	}
+	text, use, err := project.Kubeconfig(b.config, &outputs, b.d.Mask)
+	if len(use.Pending) > 0 {
+		return "", err
+	}
+	return text, err
 }
 
 // kubeconfigChanges is false if the previews show that the kubeconfig stays as it is, whatever else its projects change.

@@ -23,6 +23,8 @@ type Deployment struct {
 	cluster report.Cluster
 	// namesakes are as in plan.Planner.
 	namesakes []string
+	// renewedKubeconfig is the one that a preview has just given, where the stored one may have expired.
+	renewedKubeconfig string
 	// changed is set once the operation has begun to change anything.
 	changed bool
 
@@ -43,7 +45,7 @@ func newDeployment(req Request) *Deployment {
 
 // open connects to the cluster as it is now. The state follows the sources in mayMove to a new cluster, even if their stacks have changed.
 func (d *Deployment) open(ctx context.Context, mayMove ...string) (err error) {
-	opts := session.Options{Kubeconfig: d.Kubeconfig, Parallel: d.Parallel, ClusterSources: mayMove}
+	opts := session.Options{Kubeconfig: d.Kubeconfig, KubeconfigText: d.renewedKubeconfig, Parallel: d.Parallel, ClusterSources: mayMove}
 	if d.session, err = project.Connect(ctx, d.Config, opts, d.Mask); err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -41,6 +40,21 @@ func newProjectUnit(source config.Source, stack *project.Stack) *projectUnit {
 
 func (u *projectUnit) isReference() bool { return u.config.Kind() == config.StackRefSource }
 
+// stackIn returns the stack as it is recorded, with its place in the order of a plan.
+func (u *projectUnit) stackIn(p *Plan) *project.Stack {
+	stack := new(*u.stack)
+	stack.Depth = p.needs.Depths(nil)[u.name]
+	return stack
+}
+
+// renewed returns the outputs that have another value in every run, as its preview gave them.
+func (u *projectUnit) renewed() output.Values {
+	if u.plan == nil {
+		return nil
+	}
+	return u.plan.Renewed
+}
+
 // locateProjects finds the stacks of the config's sources, and reads none of them. It takes over the applied ones among earlier.
 func (b *planning) locateProjects(earlier []*projectUnit) error {
 	var errs []error
@@ -72,7 +86,21 @@ func (b *planning) readProject(ctx context.Context, u *projectUnit) (err error) 
 	if u.snapshot, err = u.stack.Read(ctx); err != nil || u.isReference() || !b.selects(u.name) {
 		return err
 	}
+	if err := b.checkNotLost(u.stack, u.snapshot); err != nil {
+		return err
+	}
 	return u.stack.Check(ctx, u.snapshot, b.writing)
+}
+
+// checkNotLost fails if the state lists a stack that its backend lacks. Until the state is open it passes.
+func (b *planning) checkNotLost(stack *project.Stack, snapshot *project.Snapshot) error {
+	if snapshot.Exists || b.d.session == nil {
+		return nil
+	}
+	if source, listed := stack.IsRecorded(b.d.session); listed {
+		return stack.Missing(source)
+	}
+	return nil
 }
 
 // prepareProject finds a project's state and its outputs. It is called again whenever more is known to change, and repeats no work.
@@ -117,7 +145,11 @@ func (b *planning) prepareProject(ctx context.Context, u *projectUnit) error {
 		b.changing.Store(u.name, true)
 		b.outputs.Expect(u.name, u.plan.Outputs)
 	default:
-		b.outputs.Set(u.name, u.snapshot.Outputs(ctx))
+		values := u.snapshot.Outputs(ctx)
+		for name := range u.renewed() {
+			values[name] = output.Pending() // only the sources that use this one wait for it
+		}
+		b.outputs.Set(u.name, values)
 	}
 	return nil
 }
@@ -131,6 +163,7 @@ func (b *planning) previewProject(ctx context.Context, u *projectUnit, resolved 
 	}
 	u.options = projectOptions(b.d.events, u.name)
 	u.options.Config, u.options.Secrets = resolved.Config, slices.Concat(b.config.Secrets(), use.Secrets)
+	u.options.Pinned = b.stage == firstPlan && (b.d.SavePlan != "" || b.d.Plan != "")
 	timeout := b.timeoutOf(u.name)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -161,13 +194,13 @@ func (b *planning) refuseProject(u *projectUnit) error {
 	var errs []error
 	for _, change := range u.plan.Changes {
 		var err error
-		id := object.ID{Kind: change.Kind, Name: change.Name}
+		id, needs := object.ID{Kind: change.Kind, Name: change.Name}, change.Needs()
 		switch {
-		case !change.Destroys():
-		case change.Action == report.Replace && !b.consent.Has(consent.AllowReplace):
-			err = plan.NeedsConsent(id, consent.AllowReplace, "Pulumi would replace it; undo the change, or {consent}")
-		case change.Action == report.Delete && !b.consent.Has(consent.DeleteData):
-			err = plan.NeedsConsent(id, consent.DeleteData, "Pulumi would delete it; put it back into the program, or {consent}")
+		case b.consent.Has(needs):
+		case change.Action == report.Replace:
+			err = plan.NeedsConsent(id, needs, "Pulumi would replace it; undo the change, or {consent}")
+		default:
+			err = plan.NeedsConsent(id, needs, "Pulumi would delete it; put it back into the program, or {consent}")
 		}
 		if err != nil {
 			change.Status = report.Failed
@@ -205,7 +238,7 @@ func (u *projectUnit) apply(ctx context.Context, x *execution, _ func(milestone)
 	if u.isDeferred() {
 		err = x.planProjectLate(ctx, u)
 	}
-	if err == nil && u.plan != nil && u.plan.HasChanges() {
+	if err == nil && u.plan != nil && (u.plan.HasChanges() || len(u.renewed()) > 0) {
 		err = u.update(ctx, x)
 	}
 	if err != nil {
@@ -220,7 +253,7 @@ func (u *projectUnit) update(ctx context.Context, x *execution) error {
 	timeout := x.plan.timeoutOf(u.name)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err := u.stack.Up(limited, u.snapshot, u.plan, u.options)
+	err := u.stack.Up(limited, u.snapshot, u.plan, u.options, func() error { return u.record(ctx, x) })
 	u.warn(x.events)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return timeoutError(limited, timeout)
@@ -228,4 +261,14 @@ func (u *projectUnit) update(ctx context.Context, x *execution) error {
 		u.snapshot, err = u.stack.Read(ctx)
 	}
 	return err
+}
+
+// record lists a new stack in the state. Without a cluster there is no lock, and the plan that follows does that.
+func (u *projectUnit) record(ctx context.Context, x *execution) error {
+	if x.plan.lacksCluster {
+		return nil
+	}
+	x.lateMu.Lock()
+	defer x.lateMu.Unlock()
+	return x.d.recordProject(ctx, u.stackIn(x.accepted))
 }

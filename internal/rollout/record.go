@@ -78,16 +78,23 @@ func (d *Deployment) trackSources(ctx context.Context, p *Plan) error {
 	return nil
 }
 
+// recordProjects leaves out a stack that does not exist yet, so that one that is listed and missing is known to be lost.
 func (d *Deployment) recordProjects(ctx context.Context, p *Plan) error {
 	var stacks []*project.Stack
-	depths := p.needs.Depths(nil)
 	for _, u := range p.selectedProjects() {
-		if !u.isReference() {
-			stack := new(*u.stack)
-			stack.Depth, stacks = depths[u.name], append(stacks, stack)
+		if !u.isReference() && u.snapshot.Exists {
+			stacks = append(stacks, u.stackIn(p))
 		}
 	}
 	return project.Record(ctx, d.Config, d.session, stacks)
+}
+
+// recordProject stores a project's stack once that exists, while other units run.
+func (d *Deployment) recordProject(ctx context.Context, stack *project.Stack) error {
+	if err := project.Record(ctx, d.Config, d.session, []*project.Stack{stack}); err != nil {
+		return err
+	}
+	return d.session.Save(ctx)
 }
 
 // recordObjects puts a plan's objects into the inventory in memory. No unit may be running.

@@ -50,7 +50,7 @@ func (b *planning) planStackRemoval(ctx context.Context, s *removedStack) (err e
 		return fmt.Errorf("%w; if it is gone for good, run kdeploy forget %s", err, s.Source)
 	}
 	if s.snapshot.IsEmpty() {
-		return nil
+		return b.checkNotLost(s.Stack, s.snapshot)
 	}
 	successor := b.project(s.Source)
 	if successor != nil && !successor.isReference() && !b.consent.Has(consent.DeleteData) && !s.snapshot.IsPartOf(successor.snapshot) {
@@ -93,7 +93,7 @@ func (x *execution) destroyStacks(ctx context.Context, stacks []*removedStack) e
 		if s.plan != nil {
 			timeout := x.plan.timeoutOf(s.Source)
 			limited, cancel := context.WithTimeout(ctx, timeout)
-			err := s.Destroy(limited, s.snapshot, s.plan, projectOptions(x.events, s.Source))
+			err := s.Destroy(limited, s.plan, projectOptions(x.events, s.Source))
 			if errors.Is(err, context.DeadlineExceeded) {
 				err = timeoutError(limited, timeout)
 			}

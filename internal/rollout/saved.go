@@ -171,15 +171,16 @@ func hookItems(source, inputs string, events ...release.Event) (items []saved.It
 }
 
 func projectItems(p *project.Plan, config map[string]any) (items []saved.Item) {
-	inputs, _ := json.Marshal(config) // the preview has encoded it before
-	for _, change := range p.Changes {
+	settings, _ := json.Marshal(config) // the preview has encoded it before
+	for _, change := range p.Pinned() {
 		id := object.ID{Group: report.PulumiResource, Kind: change.Kind, Name: change.Name}
-		declared := map[string]any{"inputs": change.Inputs}
+		public, secret := change.Inputs()
+		declared := map[string]any{"inputs": public}
 		for _, field := range change.Fields {
 			declared["old "+field.Path] = field.Old
 		}
 		items = append(items, saved.Item{
-			Subject: saved.Subject{Source: change.Source, ID: id, Action: string(change.Action), Verified: true}, Declared: declared, Inputs: string(inputs),
+			Subject: saved.Subject{Source: change.Source, ID: id, Action: string(change.Action), Verified: true}, Declared: declared, Inputs: string(settings) + secret,
 		})
 	}
 	return items

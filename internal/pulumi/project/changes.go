@@ -1,11 +1,12 @@
 package project
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
 
-	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/pulumi/checkpoint"
@@ -33,10 +34,16 @@ type Plan struct {
 	// Changes include the resources that stay the same.
 	Changes []*Change
 	// Outputs are as the preview saw them, and nil if it saw none.
-	Outputs  output.Values
+	Outputs output.Values
+	// Renewed are the outputs that have another value in every run, such as a token, in a stack that has no changes.
+	Renewed  output.Values
 	Warnings []string
 
 	byURN map[resource.URN]*Change
+	// root is the change of the stack itself, which has the outputs. It is nil where those stay the same.
+	root *Change
+	// constraints hold the update to the preview. They are nil for a stack that does not exist, and so has nothing to lose.
+	constraints *apitype.DeploymentPlanV1
 	// secrets are those that the preview has seen, which the messages of the update may quote.
 	secrets []string
 }
@@ -46,13 +53,42 @@ type Change struct {
 	report.Change
 	// Real is false for a component or a provider, which exist only in the state.
 	Real bool
-	// Inputs are the new ones as JSON, without secrets and without the random end of a generated name.
-	Inputs string
+
+	// retained says that a deletion only takes the resource out of the stack.
+	retained bool
+	// onlyOptions marks an update that the engine's events call the same.
+	onlyOptions bool
+	// inputs are the new ones. They come from an event, which hides secrets.
+	inputs output.Values
+	// secretInputs are the inputs that change and hold a secret, with its value.
+	secretInputs output.Values
 }
 
 // Destroys reports whether the change deletes something that exists.
 func (c *Change) Destroys() bool {
-	return c.Real && (c.Action == report.Delete || c.Action == report.Replace)
+	return c.Real && !c.retained && (c.Action == report.Delete || c.Action == report.Replace)
+}
+
+func (c *Change) retain(retained bool) {
+	if c.retained = retained; retained && c.Real && c.Action == report.Delete {
+		c.Reason = "it only leaves the stack, since it has retainOnDelete"
+	}
+}
+
+// Needs returns the consents that the change requires. Nothing says which resources hold data, so all count as if they did.
+func (c *Change) Needs() (needs consent.Set) {
+	if c.Real && c.Action == report.Replace {
+		needs |= consent.AllowReplace
+	}
+	if c.Destroys() {
+		needs |= consent.DeleteData
+	}
+	return needs
+}
+
+// isCoveredBy reports whether the change needs no consent beyond that for an accepted one, which may be nil.
+func (c *Change) isCoveredBy(accepted *Change) bool {
+	return c.Needs() == 0 || accepted != nil && accepted.Action == c.Action && accepted.Needs().Has(c.Needs())
 }
 
 // Clone returns a copy for Up or Destroy to note their results in. The copy of nil is nil.
@@ -60,7 +96,8 @@ func (p *Plan) Clone() *Plan {
 	if p == nil {
 		return nil
 	}
-	clone := &Plan{Outputs: p.Outputs, Warnings: slices.Clone(p.Warnings), byURN: map[resource.URN]*Change{}, secrets: p.secrets}
+	clone := new(*p)
+	clone.Changes, clone.Warnings, clone.byURN = nil, slices.Clone(p.Warnings), map[resource.URN]*Change{}
 	copies := map[*Change]*Change{}
 	for _, change := range p.Changes {
 		copies[change] = new(*change)
@@ -69,12 +106,17 @@ func (p *Plan) Clone() *Plan {
 	for urn, change := range p.byURN {
 		clone.byURN[urn] = copies[change]
 	}
+	clone.root = cmp.Or(copies[p.root], p.root)
 	return clone
 }
 
 // HasChanges reports whether there is anything to update.
 func (p *Plan) HasChanges() bool {
 	return slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.Action != report.Same && c.Action != report.Keep })
+}
+
+func (p *Plan) hasVerifiedChanges() bool {
+	return slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.Action != report.Same && c.Verified })
 }
 
 func (p *Plan) add(urn resource.URN, change *Change) {
@@ -136,9 +178,9 @@ func (w *workspace) changeOf(step apitype.StepEventMetadata) *Change {
 		Real:   isReal(current.Custom, current.External, urn.Type()),
 	}
 	if step.New != nil {
-		inputs, _ := json.Marshal(withDigests(valuesOf(step.New.Inputs))) // it was JSON before
-		change.Inputs = regexp.MustCompile(`(?i)`+regexp.QuoteMeta(urn.Name())+`[-_]?[0-9a-z]{7,8}"`).ReplaceAllLiteralString(string(inputs), `"`)
+		change.inputs = valuesOf(step.New.Inputs)
 	}
+	change.retain(step.Old != nil && step.Old.RetainOnDelete && current.RetainOnDelete)
 	if step.Old == nil || step.New == nil {
 		return change
 	}
@@ -173,6 +215,13 @@ func (w *workspace) changeOf(step apitype.StepEventMetadata) *Change {
 // valuesOf converts the properties of a plan or an event. In an event all secrets have the same value.
 func valuesOf(properties map[string]any) output.Values {
 	return checkpoint.Values(properties, func(string) (string, error) { return "null", nil })
+}
+
+// newValuesOf returns the properties that a plan adds or updates.
+func newValuesOf(diff apitype.PlanDiffV1) output.Values {
+	values := valuesOf(diff.Adds)
+	maps.Copy(values, valuesOf(diff.Updates))
+	return values
 }
 
 // diff shows that a secret has changed, and not how.
@@ -213,24 +262,4 @@ func (w *workspace) shown(value any) any {
 		}
 	}
 	return w.mask.Value(value)
-}
-
-// PlanDestroy lists a stack's resources as deleted, or as kept for a reason. It starts no engine.
-func (s *Stack) PlanDestroy(snapshot *Snapshot, keptBecause string) (*Plan, error) {
-	plan := &Plan{}
-	var errs []error
-	for _, r := range snapshot.deployment.Resources {
-		if r.External || !isListed(r.URN) {
-			continue
-		}
-		change := &Change{Change: report.Change{Action: report.Delete, Verified: true, Object: nameOf(s.Source, r.URN)}, Real: isReal(r.Custom, r.External, r.Type)}
-		switch {
-		case keptBecause != "":
-			change.Action, change.Reason = report.Keep, keptBecause
-		case r.Protect:
-			errs = append(errs, fmt.Errorf("%s is protected; take its protect option off and run up, or leave the stack as it is with kdeploy forget %s", change.Object, s.Source))
-		}
-		plan.add(r.URN, change)
-	}
-	return plan, fault.Join(errs...)
 }

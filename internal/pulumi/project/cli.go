@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 
+	"github.com/kdeploy/kdeploy/internal/limited"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 )
 
@@ -73,7 +75,11 @@ func (s *Stack) newCLI() (*cli, error) {
 	return c, nil
 }
 
-const skipUpdateCheck = "PULUMI_SKIP_UPDATE_CHECK=true"
+const (
+	skipUpdateCheck        = "PULUMI_SKIP_UPDATE_CHECK=true"
+	passphraseVariable     = "PULUMI_CONFIG_PASSPHRASE"
+	passphraseFileVariable = passphraseVariable + "_FILE"
+)
 
 // Version implements auto.PulumiCommand.
 func (c *cli) Version() semver.Version { return c.version }
@@ -103,16 +109,43 @@ func (c *cli) Run(ctx context.Context, dir string, stdin io.Reader, _, _ []io.Wr
 	}
 	var out, errOut strings.Builder
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, stdin, &out, &errOut
-	cmd.Env = slices.Concat(cmd.Env, env, c.env, []string{"PULUMI_BACKEND_URL=" + c.backend, "PULUMI_SKIP_CHECKPOINTS=false", "PULUMI_AUTOMATION_API=true", skipUpdateCheck})
+	exported := &limitedWriter{to: &out, room: limited.Record}
+	if verb == "stack export" {
+		cmd.Stdout = exported
+	}
+	cmd.Env = slices.Concat(inherited(cmd.Env), env, c.env, []string{"PULUMI_BACKEND_URL=" + c.backend, "PULUMI_SKIP_CHECKPOINTS=false", "PULUMI_AUTOMATION_API=true", skipUpdateCheck})
 	if verb == "preview" {
 		err = c.waitForPlan(ctx, cmd)
 	} else {
 		err = c.wait(ctx, cmd, (verb == "up" || verb == "destroy") && !c.stack.inCloud())
 	}
+	if exported.room < 0 {
+		c.stdout, c.stderr = "", ""
+		return "", "", -1, tooLarge("checkpoint")
+	}
 	if err != nil || slices.Contains([]string{"preview", "up", "destroy"}, verb) {
 		c.stdout, c.stderr = out.String(), errOut.String()
 	}
 	return out.String(), errOut.String(), cmd.ProcessState.ExitCode(), err
+}
+
+// inherited returns the user's environment as Pulumi must have it.
+func inherited(env []string) (kept []string) {
+	for _, pair := range env {
+		switch name, value, _ := strings.Cut(pair, "="); {
+		case name == "PULUMI_CONFIG", name == "PULUMI_CONFIG_SECRET_KEYS":
+			// This is the config of a Pulumi program that runs kdeploy.
+		case name == passphraseVariable && value == "" && os.Getenv(passphraseFileVariable) != "":
+			// Pulumi would prefer the empty passphrase, which is what a CI system makes of a secret that it lacks.
+		case name == passphraseFileVariable && value != "":
+			// Pulumi runs in another folder.
+			path, _ := filepath.Abs(value)
+			kept = append(kept, name+"="+cmp.Or(path, value))
+		default:
+			kept = append(kept, pair)
+		}
+	}
+	return kept
 }
 
 func (c *cli) command(args []string) (*exec.Cmd, error) {
@@ -132,7 +165,15 @@ func (c *cli) waitForPlan(ctx context.Context, cmd *exec.Cmd) error {
 	defer pipe.Close()
 	cmd.ExtraFiles, c.plan = []*os.File{childEnd}, apitype.DeploymentPlanV1{}
 	decoded := make(chan error, 1)
-	go func() { decoded <- json.NewDecoder(pipe).Decode(&c.plan) }()
+	go func() {
+		plan := &io.LimitedReader{R: pipe, N: int64(limited.Record)}
+		err := json.NewDecoder(plan).Decode(&c.plan)
+		if plan.N == 0 {
+			err = tooLarge("preview")
+			_, _ = io.Copy(io.Discard, pipe) // lets the engine end
+		}
+		decoded <- err
+	}()
 	err = c.wait(ctx, cmd, false)
 	// A plugin that is left behind holds the pipe open.
 	return cmp.Or(err, childEnd.Close(), pipe.SetReadDeadline(time.Now().Add(time.Second)), <-decoded)

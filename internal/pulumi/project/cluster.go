@@ -37,7 +37,7 @@ func ClusterSources(cfg *config.Config) []string {
 	return use.Sources
 }
 
-// Connect opens the deployment on the cluster that the stacks' stored outputs lead to, unless opts names a file.
+// Connect opens the deployment on the cluster that the stacks' stored outputs lead to, unless opts has a kubeconfig.
 func Connect(ctx context.Context, cfg *config.Config, opts session.Options, mask *redact.Mask) (*session.Session, error) {
 	if opts.Kubeconfig != "" {
 		return session.Open(ctx, cfg, opts)
@@ -59,6 +59,9 @@ func Connect(ctx context.Context, cfg *config.Config, opts session.Options, mask
 			outputs.Set(source.Name, values)
 		}
 		opts.ClusterStacks = append(opts.ClusterStacks, stack.Key())
+	}
+	if opts.KubeconfigText != "" {
+		return session.Open(ctx, cfg, opts)
 	}
 	text, use, err := Kubeconfig(cfg, outputs, mask)
 	if err != nil {

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -64,8 +65,11 @@ func (s *Stack) mark(ctx context.Context, pid int, started time.Time) (unmark fu
 }
 
 // Check fails if the stack cannot be updated as it is. With writing set it first clears the locks of
-// kdeploy's dead engines; without, a lock is no obstacle.
+// kdeploy's dead engines; without, a lock is an obstacle only while its holder creates something.
 func (s *Stack) Check(ctx context.Context, snapshot *Snapshot, writing bool) error {
+	if err := s.checkQualified(); err != nil {
+		return err
+	}
 	if _, err := s.findCLI(); err != nil {
 		return err
 	}
@@ -74,27 +78,37 @@ func (s *Stack) Check(ctx context.Context, snapshot *Snapshot, writing bool) err
 			return err
 		}
 	}
-	var locked error
-	if writing && !s.inCloud() {
-		locked = s.withBlobs(ctx, func(blobs *state.Blobs) error { return s.clearLocks(ctx, blobs, snapshot.lockPrefix) })
+	// The lock comes first. To clear the pending creates of an update that still runs would lose their resources.
+	var err error
+	isCreating := snapshot.checkPending(s) != nil
+	if s.inCloud() && isCreating {
+		err = s.checkIdle(ctx)
+	} else if !s.inCloud() && (isCreating || writing) {
+		err = s.withBlobs(ctx, func(blobs *state.Blobs) error { return s.checkLocks(ctx, blobs, snapshot.lockPrefix, writing) })
 	}
-	return errors.Join(locked, snapshot.checkPending(s))
+	if err != nil || !isCreating {
+		return err
+	}
+	if snapshot, err = s.Read(ctx); err != nil {
+		return err
+	}
+	return cmp.Or(snapshot.checkPending(s), fmt.Errorf("another update of the stack %s has just ended; run again", s.Key()))
 }
 
-func (s *Stack) clearLocks(ctx context.Context, blobs *state.Blobs, prefix string) error {
+func (s *Stack) checkLocks(ctx context.Context, blobs *state.Blobs, prefix string, clearsDead bool) error {
 	keys, err := blobs.List(ctx, prefix)
 	if err != nil {
 		return err
 	}
 	for _, key := range keys {
 		if strings.HasSuffix(key, ".json") {
-			err = errors.Join(err, s.clearLock(ctx, blobs, key))
+			err = errors.Join(err, s.checkLock(ctx, blobs, key, clearsDead))
 		}
 	}
 	return err
 }
 
-func (s *Stack) clearLock(ctx context.Context, blobs *state.Blobs, key string) error {
+func (s *Stack) checkLock(ctx context.Context, blobs *state.Blobs, key string, clearsDead bool) error {
 	data, found, err := blobs.Read(ctx, key)
 	if !found {
 		return err
@@ -111,6 +125,9 @@ func (s *Stack) clearLock(ctx context.Context, blobs *state.Blobs, key string) e
 	if json.Unmarshal(data, &ours) != nil || ours.Version != markerVersion || ours.Machine == "" || ours.Machine != machineID() ||
 		held.Timestamp.Before(ours.Started) || isRunning(held.Pid) {
 		return &LockedError{s.Key(), fmt.Sprintf("%s@%s (process %d) since %s", held.Username, held.Hostname, held.Pid, held.Timestamp.UTC().Format(time.RFC3339))}
+	}
+	if !clearsDead {
+		return nil
 	}
 	// In a folder, Pulumi keeps a second file beside each.
 	for _, stale := range []string{key, key + ".attrs", markerKey} {

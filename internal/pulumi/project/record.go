@@ -79,7 +79,13 @@ func Recorded(ctx context.Context, cfg *config.Config, s *session.Session) ([]*S
 	return stacks, nil
 }
 
-// Record adds stacks to the state, before they are updated. The caller saves the inventory.
+// IsRecorded reports whether the state lists the stack, and for which source.
+func (s *Stack) IsRecorded(state *session.Session) (source string, listed bool) {
+	state.WithInventory(func(inv *inventory.Inventory) { source, listed = inv.Projects[s.Key()] })
+	return source, listed
+}
+
+// Record adds stacks that exist to the state, before they are updated. The caller saves the inventory.
 func Record(ctx context.Context, cfg *config.Config, s *session.Session, stacks []*Stack) error {
 	if len(stacks) == 0 {
 		return nil
@@ -88,10 +94,9 @@ func Record(ctx context.Context, cfg *config.Config, s *session.Session, stacks 
 	if err != nil {
 		return err
 	}
-	after := maps.Clone(before)
-	maps.DeleteFunc(after, func(key string, _ recordedStack) bool { return s.Inventory.Projects[key] == "" })
-	sources := map[string]string{}
-	maps.Copy(sources, s.Inventory.Projects)
+	after, sources := maps.Clone(before), map[string]string{}
+	s.WithInventory(func(inv *inventory.Inventory) { maps.Copy(sources, inv.Projects) })
+	maps.DeleteFunc(after, func(key string, _ recordedStack) bool { return sources[key] == "" })
 	for _, stack := range stacks {
 		entry := recordedStack{Backend: stack.backend, Project: stack.project, Name: stack.name, Runtime: stack.runtime, Depth: stack.Depth}
 		if strings.HasPrefix(stack.location, "file://") {

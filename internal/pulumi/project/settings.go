@@ -1,21 +1,20 @@
 package project
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/pulumi/pulumi/pkg/v3/secrets/cloud"
 	"github.com/pulumi/pulumi/pkg/v3/secrets/passphrase"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
 	pulumiworkspace "github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/limited"
 	"github.com/kdeploy/kdeploy/internal/state"
 )
 
@@ -29,6 +28,9 @@ func (s *Stack) ownSettings() (_ *pulumiworkspace.ProjectStack, path string, _ e
 		return nil, "", err
 	}
 	path = filepath.Join(s.dir, project.StackConfigDir, "Pulumi."+s.shortName()+filepath.Ext(file))
+	if err := limited.Settings.CheckFiles(path); err != nil {
+		return nil, "", err
+	}
 	loaded, err := pulumiworkspace.LoadProjectStack(nil, project, path)
 	if err != nil {
 		return nil, "", fmt.Errorf("%s: %w", path, err)
@@ -81,75 +83,28 @@ func (s *Stack) providerForNew(settings *pulumiworkspace.ProjectStack) (string, 
 	}
 }
 
-// secretConfig is a value that only the CLI can encrypt for every secrets provider.
-type secretConfig struct {
-	key, value string
-	isPath     bool
-}
+// scratchKey is a key that is only ever in the scratch folder's settings, and never when the program runs.
+func scratchKey() config.Key { return config.MustMakeKey("kdeploy", "scratch") }
 
-// setPlainConfig lays the source's config over the stack's own, and returns the secret parts that it left out.
-func (w *workspace) setPlainConfig(settings config.Map) (secrets []secretConfig, _ error) {
-	var withoutSecrets func(name string, nested bool, value any) any
-	withoutSecrets = func(name string, nested bool, value any) any {
-		switch v := value.(type) {
-		case map[string]any:
-			fields := map[string]any{}
-			for key, field := range v {
-				fields[key] = withoutSecrets(fmt.Sprintf("%s[%q]", name, key), true, field)
-			}
-			return fields
-		case []any:
-			items := []any{}
-			for i, item := range v {
-				items = append(items, withoutSecrets(fmt.Sprintf("%s[%d]", name, i), true, item))
-			}
-			return items
-		}
-		if !w.mask.MayHold(value) {
-			return value
-		}
-		secrets = append(secrets, secretConfig{name, fmt.Sprint(value), nested})
-		return ""
+// encrypt has the CLI encrypt a value, since only that can for every secrets provider. The settings get the key that it may have made.
+func (w *workspace) encrypt(ctx context.Context, settings *pulumiworkspace.ProjectStack, plaintext string) (string, error) {
+	// Pulumi takes one line break off its input.
+	if _, err := w.command(ctx, strings.NewReader(plaintext+"\n"), "config", "set", "--secret", scratchKey().String()); err != nil {
+		return "", err
 	}
-	// The round trip gives JSON's types to the values of a Config that was built in code.
-	var values map[string]any
-	data, err := json.Marshal(w.opts.Config)
-	if err == nil {
-		err = utiljson.Unmarshal(data, &values)
-	}
+	written, err := w.takeKeyFromScratch(settings)
 	if err != nil {
-		return nil, fmt.Errorf("config: %w", err)
+		return "", err
 	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		qualified := name
-		if !strings.Contains(name, ":") {
-			qualified = w.project + ":" + name
-		}
-		key, err := config.ParseKey(qualified)
-		if err != nil {
-			return nil, fmt.Errorf("config: %w", err)
-		}
-		if values[name] == nil {
-			delete(settings, key)
-		} else {
-			settings[key] = configValue(withoutSecrets(qualified, false, values[name]))
-		}
-	}
-	return secrets, nil
+	return written[scratchKey()].Value(config.NopDecrypter)
 }
 
-func configValue(value any) config.Value {
-	data, _ := json.Marshal(value) // it was JSON before
-	switch v := value.(type) {
-	case string:
-		return config.NewTypedValue(v, config.TypeString)
-	case bool:
-		return config.NewTypedValue(string(data), config.TypeBool)
-	case int64:
-		return config.NewTypedValue(string(data), config.TypeInt)
-	case float64:
-		return config.NewTypedValue(string(data), config.TypeFloat)
-	default:
-		return config.NewObjectValue(string(data))
+// takeKeyFromScratch copies the secrets provider from the scratch folder's settings, and returns their config.
+func (w *workspace) takeKeyFromScratch(settings *pulumiworkspace.ProjectStack) (config.Map, error) {
+	written, err := pulumiworkspace.LoadProjectStack(nil, &pulumiworkspace.Project{Name: tokens.PackageName(w.project)}, w.settingsFile())
+	if err != nil {
+		return nil, err
 	}
+	settings.SecretsProvider, settings.EncryptedKey, settings.EncryptionSalt = written.SecretsProvider, written.EncryptedKey, written.EncryptionSalt
+	return written.Config, nil
 }

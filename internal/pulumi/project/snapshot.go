@@ -2,13 +2,13 @@ package project
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
-	"github.com/pulumi/pulumi/sdk/v3/go/common/encoding"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/pulumi/checkpoint"
@@ -34,6 +34,9 @@ func (s *Stack) Read(ctx context.Context) (snapshot *Snapshot, err error) {
 			snapshot, err = s.readCheckpoint(ctx, blobs)
 			return err
 		})
+	}
+	if err == nil {
+		err = snapshot.checkOwner(s.project)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the stack %s: %w", s.Key(), err)
@@ -74,38 +77,38 @@ func (s *Snapshot) load(ctx context.Context, blobs *state.Blobs, name string) er
 		if !found {
 			continue
 		}
-		var stored json.RawMessage
-		if err := encoding.Compress(encoding.JSON, encoding.DetectCompression(data)).Unmarshal(data, &stored); err != nil {
-			return fmt.Errorf("its checkpoint is damaged: %w", err)
-		}
-		c, err := checkpoint.Decode(stored)
-		if err != nil {
+		if s.stored, err = inflate(data); err != nil {
 			return err
 		}
-		s.Exists, s.stored = true, stored
-		if c.Checkpoint.Latest != nil {
-			s.deployment = *c.Checkpoint.Latest
-		}
-		break
+		s.Exists = true
+		s.deployment, err = decode(s.stored)
+		return err
 	}
 	return nil
 }
 
-func (s *Stack) export(ctx context.Context) (*Snapshot, error) {
-	w, err := s.newWorkspace(Options{})
-	if err != nil {
-		return nil, err
+// checkOwner refuses another project's resources. In Pulumi's older layout all projects share one set of names.
+func (s *Snapshot) checkOwner(project string) error {
+	for _, r := range s.deployment.Resources {
+		if !r.URN.IsValid() {
+			return errors.New("its checkpoint is damaged: a resource has no valid URN; restore it from a backup")
+		}
+		if owner := string(r.URN.Project()); owner != project {
+			return fmt.Errorf("it belongs to the project %q, and not to %q; give the source another stack or backend", owner, project)
+		}
 	}
-	defer w.close()
-	text, err := w.command(ctx, nil, "stack", "export", "--show-secrets")
-	if err != nil && strings.Contains(err.Error(), "no stack named") {
-		return &Snapshot{}, nil
+	return nil
+}
+
+// byURN leaves out the old copies that wait for their deletion.
+func (s *Snapshot) byURN() map[resource.URN]*apitype.ResourceV3 {
+	resources := map[resource.URN]*apitype.ResourceV3{}
+	for i, r := range s.deployment.Resources {
+		if !r.Delete {
+			resources[r.URN] = &s.deployment.Resources[i]
+		}
 	}
-	var exported struct{ Deployment apitype.DeploymentV3 }
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &exported)
-	}
-	return &Snapshot{Exists: true, deployment: exported.Deployment}, err
+	return resources
 }
 
 // Outputs decrypts the stack's outputs.
@@ -138,9 +141,15 @@ func (s *Snapshot) shares(other *Snapshot) (resources int) {
 func (s *Snapshot) managed() map[string]bool {
 	ids := map[string]bool{}
 	for _, r := range s.deployment.Resources {
-		if isReal(r.Custom, r.External, r.Type) {
-			ids[fmt.Sprint(r.Type, " ", r.ID)] = true
+		if !isReal(r.Custom, r.External, r.Type) {
+			continue
 		}
+		id := fmt.Sprint(r.Type, " ", r.ID)
+		// Some providers give every resource the same ID. The time of its creation moves with a resource to another stack.
+		if slices.Contains([]resource.ID{"", "-", "none", "static"}, r.ID) {
+			id = fmt.Sprint(id, " ", r.URN.Name(), " ", r.Created)
+		}
+		ids[id] = true
 	}
 	return ids
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/limited"
 	"github.com/kdeploy/kdeploy/internal/state"
 )
 
@@ -36,7 +37,7 @@ type Stack struct {
 	// location is the backend as it is compared and shown.
 	location string
 	project  string
-	// name is as Pulumi takes it, with the organization in Pulumi Cloud.
+	// name is ORGANIZATION/PROJECT/STACK in Pulumi Cloud, and only the last part elsewhere.
 	name string
 	// key is set for a recorded stack, whose location may be spelled otherwise in this checkout.
 	key string
@@ -44,6 +45,8 @@ type Stack struct {
 	// dir and runtime are empty for an inline program and for a stackRef.
 	dir, runtime string
 	program      pulumi.RunFunc
+	// declared is the config section of Pulumi.yaml.
+	declared map[string]pulumiworkspace.ProjectConfigType
 	// backendIsDefault is set where neither the source nor Pulumi.yaml names one.
 	backendIsDefault bool
 	// secretsProvider is for a new stack that has no settings of its own.
@@ -52,7 +55,16 @@ type Stack struct {
 
 // Key says where the stack is. It holds no credentials.
 func (s *Stack) Key() string {
+	if s.inCloud() {
+		return cmp.Or(s.key, s.name+" in "+s.location)
+	}
 	return cmp.Or(s.key, fmt.Sprintf("%s/%s in %s", s.project, s.name, s.location))
+}
+
+// Missing is the error for a stack that its backend lacks, although the state lists it for a source.
+// To make it anew would double its resources, and to forget it would leave them running.
+func (s *Stack) Missing(source string) error {
+	return fmt.Errorf("the state lists the stack %s, and that backend lacks it; restore it there, or if it is gone for good or has moved, run kdeploy forget %s", s.Key(), source)
 }
 
 func (s *Stack) shortName() string { return path.Base(s.name) }
@@ -82,7 +94,7 @@ func Locate(cfg *config.Config, source config.Source) (*Stack, error) {
 		if len(parts) == 3 && s.project != string(settings.Name) {
 			return nil, fmt.Errorf("stack names the project %q, and Pulumi.yaml %q; give only the stack's name", s.project, settings.Name)
 		}
-		s.project, s.runtime = string(settings.Name), settings.Runtime.Name()
+		s.project, s.runtime, s.declared = string(settings.Name), settings.Runtime.Name(), settings.Config
 		if backend == "" && settings.Backend != nil && settings.Backend.URL != "" {
 			backend, from = settings.Backend.URL, s.dir
 		}
@@ -98,7 +110,10 @@ func Locate(cfg *config.Config, source config.Source) (*Stack, error) {
 		return nil, err
 	}
 	if s.inCloud() {
-		return s, nil
+		if len(parts) == 2 {
+			s.name = path.Join(parts[0], s.project, parts[1])
+		}
+		return s, s.checkQualified()
 	}
 	if len(parts) > 1 && parts[0] != selfManagedOrganization {
 		return nil, fmt.Errorf("%s has no organization %q; write %[3]q in its place, or set backend: https://api.pulumi.com", s.location, parts[0], selfManagedOrganization)
@@ -155,6 +170,9 @@ func loadProject(dir string) (_ *pulumiworkspace.Project, file string, _ error) 
 	for _, extension := range encoding.Exts {
 		file = filepath.Join(dir, pulumiworkspace.ProjectFile+extension)
 		if _, err := os.Stat(file); err == nil {
+			if err := limited.Settings.CheckFiles(file); err != nil {
+				return nil, "", err
+			}
 			settings, err := pulumiworkspace.LoadProject(file)
 			if err != nil {
 				return nil, "", fmt.Errorf("%s: %w", file, err)

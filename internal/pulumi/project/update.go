@@ -1,171 +1,49 @@
 package project
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/events"
-	"github.com/pulumi/pulumi/sdk/v3/go/auto/optdestroy"
-	"github.com/pulumi/pulumi/sdk/v3/go/auto/optpreview"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/optup"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
-	"github.com/kdeploy/kdeploy/internal/output"
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
-	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-const userAgent = "kdeploy"
+const (
+	userAgent = "kdeploy"
+	// maxUpdates ends the attempts with a program that departs from every preview in another way.
+	maxUpdates = 10
+)
 
 // Options are what an operation on a project needs besides its stack.
 type Options struct {
 	// Config is the source's, with the outputs filled in. A value that holds one of Secrets is stored as a secret.
 	Config  map[string]any
 	Secrets []string
+	// Pinned says that the preview is for a saved plan, or is compared with one.
+	Pinned bool
 	// Log takes the engine's output, a line at a time.
 	Log func(string)
 	// Progress counts the changes that are made, and names the one that has begun.
 	Progress func(done, total int, current string)
 }
 
-// Preview runs the program, and writes nothing to the stack's backend.
-func (s *Stack) Preview(ctx context.Context, snapshot *Snapshot, opts Options) (*Plan, error) {
-	w, err := s.newWorkspace(opts)
-	if err != nil {
-		return nil, err
-	}
-	defer w.close()
-	if !snapshot.Exists {
-		// Creating the stack is a write, so the preview runs on an empty one elsewhere.
-		w.cli.backend = w.scratch.Backend()
-		if s.inCloud() {
-			w.Stack = new(*s)
-			w.name = s.shortName()
-		}
-		if s.inCloud() && state.CheckPassphrase() != nil {
-			w.cli.env = []string{"PULUMI_CONFIG_PASSPHRASE=" + rand.Text()} // in place of the service's encryption
-		}
-	}
-	if err := w.prepare(ctx, snapshot); err != nil {
-		return nil, err
-	}
-	for copied := map[string]bool{}; ; {
-		plan, err := w.preview(ctx, snapshot)
-		if err == nil || snapshot.Exists || s.inCloud() {
-			return plan, err
-		}
-		referenced := unknownStack.FindStringSubmatch(err.Error())
-		if referenced == nil || copied[referenced[0]] || w.copyToScratch(ctx, cmp.Or(referenced[1], s.project), referenced[2]) != nil {
-			return nil, err
-		}
-		copied[referenced[0]] = true
-	}
-}
-
-var unknownStack = regexp.MustCompile(`unknown stack "(?:[\w.-]+/(?:([\w.-]+)/)?)?([\w.-]+)"`)
-
-// copyToScratch lets a StackReference find its stack in the scratch backend.
-func (w *workspace) copyToScratch(ctx context.Context, project, name string) error {
-	snapshot, err := (&Stack{backend: w.backend, location: w.location, project: project, name: name}).Read(ctx)
-	if err != nil || !snapshot.Exists {
-		return cmp.Or(err, os.ErrNotExist)
-	}
-	blobs, err := state.OpenBlobs(ctx, w.scratch.Backend())
-	if err != nil {
-		return err
-	}
-	return errors.Join(blobs.Write(ctx, filepath.Join(".pulumi/stacks", project, name+".json"), snapshot.stored), blobs.Close())
-}
-
-func (w *workspace) preview(ctx context.Context, snapshot *Snapshot) (*Plan, error) {
-	plan := &Plan{}
-	var steps []apitype.StepEventMetadata
-	err := w.run(ctx, plan, func(event apitype.EngineEvent) {
-		if event.ResourcePreEvent != nil {
-			steps = append(steps, event.ResourcePreEvent.Metadata)
-		}
-	}, func(stack auto.Stack, stream chan<- events.EngineEvent) error {
-		_, err := stack.Preview(ctx, optpreview.ConfigFile(w.settingsFile()), optpreview.EventStreams(stream),
-			optpreview.SuppressOutputs(), optpreview.UserAgent(userAgent))
-		for _, planned := range w.cli.plan.ResourcePlans {
-			if planned.Goal != nil {
-				_, secrets, _ := output.Reveal([]any{valuesOf(planned.Goal.InputDiff.Adds), valuesOf(planned.Goal.InputDiff.Updates), valuesOf(planned.Outputs)})
-				plan.secrets = append(plan.secrets, secrets...)
-			}
-		}
-		w.mask.Add(plan.secrets...)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, step := range steps {
-		if change := w.changeOf(step); change != nil {
-			plan.merge(resource.URN(step.URN), change)
-		}
-	}
-	if !plan.HasChanges() && !snapshot.IsEmpty() {
-		plan.Changes = append(plan.Changes, w.changesOfDefaultProviders()...)
-	}
-	for urn, planned := range w.cli.plan.ResourcePlans {
-		if urn.QualifiedType() == resource.RootStackType && planned.Goal != nil {
-			plan.Outputs = valuesOf(planned.Outputs)
-			// The stack is listed only where nothing else says that there is something to update.
-			if !plan.HasChanges() {
-				plan.Changes = append(plan.Changes, w.changesOfRoot(ctx, snapshot, urn, planned)...)
-			}
-		}
-	}
-	return plan, nil
-}
-
-// merge makes one change of the several steps that a resource can have.
-func (p *Plan) merge(urn resource.URN, change *Change) {
-	switch earlier := p.byURN[urn]; {
-	case earlier == nil:
-		p.add(urn, change)
-	case change.Action == report.Replace && (earlier.Action != report.Replace || earlier.Fields == nil):
-		*earlier = *change
-	}
-}
-
-// changesOfDefaultProviders come from the plan, since the engine sends no events for them.
-func (w *workspace) changesOfDefaultProviders() (changes []*Change) {
-	for _, urn := range slices.Sorted(maps.Keys(w.cli.plan.ResourcePlans)) {
-		if isDefaultProvider(urn) && slices.Contains(w.cli.plan.ResourcePlans[urn].Steps, apitype.OpUpdate) {
-			changes = append(changes, &Change{Change: report.Change{Action: report.Update, Verified: true, Object: nameOf(w.Source, urn), Reason: "its config has changed"}})
-		}
-	}
-	return changes
-}
-
-// changesOfRoot is empty if the stack has been updated before, and its outputs stay the same.
-func (w *workspace) changesOfRoot(ctx context.Context, snapshot *Snapshot, urn resource.URN, planned apitype.ResourcePlanV1) []*Change {
-	change := report.Change{Action: report.Create, Verified: true, Object: nameOf(w.Source, urn)}
-	if !snapshot.IsEmpty() {
-		if outputs := planned.Goal.OutputDiff; len(outputs.Adds)+len(outputs.Updates)+len(outputs.Deletes) == 0 {
-			return nil
-		}
-		change.Action = report.Update
-		change.Fields = w.diff(output.Values{"outputs": snapshot.Outputs(ctx)}, output.Values{"outputs": valuesOf(planned.Outputs)})
-	}
-	return []*Change{{Change: change}}
-}
-
 // Up updates the stack, and notes in plan what happened. It creates a missing stack.
-func (s *Stack) Up(ctx context.Context, snapshot *Snapshot, plan *Plan, opts Options) error {
+// It calls begin once the stack exists, and before the stack gets a resource.
+func (s *Stack) Up(ctx context.Context, snapshot *Snapshot, plan *Plan, opts Options, begin func() error) error {
 	w, err := s.newWorkspace(opts)
 	if err != nil {
 		return err
@@ -174,42 +52,68 @@ func (s *Stack) Up(ctx context.Context, snapshot *Snapshot, plan *Plan, opts Opt
 	if err := w.prepare(ctx, snapshot); err != nil {
 		return err
 	}
-	return w.carryOut(ctx, plan, func(ctx context.Context, stack auto.Stack, stream chan<- events.EngineEvent) error {
-		_, err := stack.Up(ctx, optup.ConfigFile(w.settingsFile()), optup.EventStreams(stream),
+	if err := begin(); err != nil {
+		return err
+	}
+	// The engine also stops at what is harmless, such as a resource that the program declares only once a value is known.
+	// A new preview then sees further.
+	var violations []string
+	accepted := plan.Clone()
+	for constraints := plan.constraints; ; {
+		err := w.update(ctx, plan, constraints)
+		if err == nil || constraints == nil || !planViolation.MatchString(err.Error()) {
+			return err
+		}
+		if slices.Contains(violations, err.Error()) || len(violations)+1 == maxUpdates {
+			return fmt.Errorf("the update was stopped, since the program does not do what its preview shows; make it do the same in both: %w", err)
+		}
+		violations = append(violations, err.Error())
+		if constraints, err = w.previewRest(ctx, accepted); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *workspace) update(ctx context.Context, plan *Plan, constraints *apitype.DeploymentPlanV1) error {
+	var planFile string
+	if constraints != nil {
+		planFile = filepath.Join(w.scratch.Dir(), "plan.json")
+		data, err := json.Marshal(constraints)
+		if err == nil {
+			err = os.WriteFile(planFile, data, 0o600)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return w.carryOut(ctx, plan, func(stack auto.Stack, stream chan<- events.EngineEvent) error {
+		_, err := stack.Up(ctx, optup.ConfigFile(w.configFile), optup.Plan(planFile), optup.EventStreams(stream),
 			optup.SuppressOutputs(), optup.ShowSecrets(false), optup.UserAgent(userAgent))
 		return err
 	})
 }
 
-// Destroy deletes the stack's resources. The stack stays, with its history and its key.
-func (s *Stack) Destroy(ctx context.Context, snapshot *Snapshot, plan *Plan, opts Options) error {
-	s = new(*s)
-	if project, _, err := loadProject(s.dir); s.dir != "" && (err != nil || string(project.Name) != s.project) {
-		s.dir = "" // a destroy needs no program
-	}
-	w, err := s.newWorkspace(opts)
+// previewRest returns the constraints for what a stopped update has left to do. That must destroy no more than the accepted plan.
+func (w *workspace) previewRest(ctx context.Context, accepted *Plan) (*apitype.DeploymentPlanV1, error) {
+	snapshot, err := w.Read(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer w.close()
-	if err := w.prepare(ctx, snapshot); err != nil {
-		return err
+	rest, err := w.preview(ctx, snapshot)
+	if err != nil {
+		return nil, err
 	}
-	if s.dir != "" {
-		// Pulumi checks the project's config even now. A stack without a history has none to take it from, and Pulumi then says what it lacks.
-		_, _ = w.command(ctx, nil, "config", "refresh", "--force")
+	var errs []error
+	for _, urn := range slices.Sorted(maps.Keys(rest.byURN)) {
+		if change := rest.byURN[urn]; !change.isCoveredBy(accepted.byURN[urn]) {
+			errs = append(errs, fmt.Errorf("%s: Pulumi would now %s it, which the plan did not show, so the update was stopped before that; run again", change.Object, change.Action))
+		}
 	}
-	return w.carryOut(ctx, plan, func(ctx context.Context, stack auto.Stack, stream chan<- events.EngineEvent) error {
-		_, err := stack.Destroy(ctx, optdestroy.ConfigFile(w.settingsFile()), optdestroy.EventStreams(stream),
-			optdestroy.SuppressOutputs(), optdestroy.ShowSecrets(false), optdestroy.UserAgent(userAgent))
-		return err
-	})
+	return rest.constraints, fault.Join(errs...)
 }
 
-// carryOut interrupts the engine if it begins to destroy something that the plan did not show.
-func (w *workspace) carryOut(ctx context.Context, plan *Plan, operation func(context.Context, auto.Stack, chan<- events.EngineEvent) error) error {
-	ctx, interrupt := context.WithCancelCause(ctx)
-	defer interrupt(nil)
+// carryOut runs an update or a destroy, and notes in plan how far it gets.
+func (w *workspace) carryOut(ctx context.Context, plan *Plan, operation func(auto.Stack, chan<- events.EngineEvent) error) error {
 	progress := func(current string) {
 		done, total := 0, 0
 		for _, change := range plan.Changes {
@@ -237,13 +141,9 @@ func (w *workspace) carryOut(ctx context.Context, plan *Plan, operation func(con
 			if change == nil {
 				return
 			}
-			planned := plan.byURN[urn]
-			if change.Destroys() && (planned == nil || !planned.Destroys() || change.Action == report.Delete && planned.Action != report.Delete) {
-				interrupt(fmt.Errorf("%s: Pulumi began to %s it, which the plan did not show, so the update was interrupted; run again", change.Object, change.Action))
-			}
-			if planned == nil {
+			if planned := plan.byURN[urn]; planned == nil {
 				plan.add(urn, change)
-			} else if planned.Action != change.Action {
+			} else if planned.Action != change.Action && !planned.onlyOptions && planned.Status != report.Done {
 				*planned = *change // a value that was unknown has turned out otherwise
 			}
 			if change.Action != report.Same {
@@ -254,7 +154,7 @@ func (w *workspace) carryOut(ctx context.Context, plan *Plan, operation func(con
 		case event.ResOpFailedEvent != nil:
 			end(event.ResOpFailedEvent.Metadata, report.Failed)
 		}
-	}, func(stack auto.Stack, stream chan<- events.EngineEvent) error { return operation(ctx, stack, stream) })
+	}, operation)
 	if err == nil {
 		for _, change := range plan.Changes {
 			change.Status = report.Done
@@ -292,14 +192,14 @@ func (w *workspace) run(ctx context.Context, plan *Plan, handle func(apitype.Eng
 		}
 	}
 	plan.Warnings = append(plan.Warnings, w.messages(diagnostics, "warning")...)
+	// Pulumi exits with 0 after some errors, as when fn::readFile fails and gives the program "".
+	messages := w.messages(diagnostics, "error")
 	switch {
-	case err == nil:
+	case err == nil && len(messages) == 0:
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	}
-	messages := w.messages(diagnostics, "error")
-	if len(messages) == 0 || strings.TrimSpace(w.cli.stderr) != "" {
+	case err != nil && (len(messages) == 0 || strings.TrimSpace(w.cli.stderr) != ""):
 		messages = append(messages, engine.ShortenURNs(w.mask.Text(w.cli.complaint(err))))
 	}
 	return errors.New(strings.Join(messages, "\n"))

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/pulumi/pulumi/pkg/v3/backend/diy"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
@@ -31,6 +30,8 @@ type workspace struct {
 	opts    Options
 	cli     *cli
 	scratch *engine.Folder
+	// configFile is the settings file for the engine. It is empty where Pulumi Cloud stores the stack's config.
+	configFile string
 	// mask has the secrets that the stack's messages may quote.
 	mask *redact.Mask
 }
@@ -79,25 +80,37 @@ func (w *workspace) prepare(ctx context.Context, snapshot *Snapshot) error {
 	if err := keepSecretsProvider(settings, snapshot); err != nil {
 		return err
 	}
-	if !snapshot.Exists {
+	// A stack that was made and never updated has no provider either.
+	if snapshot.deployment.SecretsProviders == nil && snapshot.IsEmpty() {
 		if settings.SecretsProvider, err = w.providerForNew(settings); err != nil {
 			return err
 		}
 	}
-	secrets, err := w.setPlainConfig(settings.Config)
-	if err == nil {
-		err = settings.Save(w.settingsFile())
-	}
-	if err == nil && !snapshot.Exists {
-		err = fault.Prefix("create the stack "+w.Key()+": ", w.create(ctx, settings.SecretsProvider))
-	}
-	for _, secret := range secrets {
-		if err == nil {
-			// Pulumi takes one line break off its input.
-			_, err = w.command(ctx, strings.NewReader(secret.value+"\n"), "config", "set", "--secret", fmt.Sprint("--path=", secret.isPath), "--", secret.key)
+	if snapshot.Exists && w.inCloud() {
+		switch inService, err := w.hasConfigInService(ctx, *settings); {
+		case inService && err == nil && len(w.opts.Config) > 0:
+			return fmt.Errorf("the config of the stack %s is stored in Pulumi Cloud, and nothing can be laid over it; move the source's config there", w.Key())
+		case inService || err != nil:
+			return err
 		}
 	}
-	return err
+	w.configFile = w.settingsFile()
+	if err := settings.Save(w.configFile); err != nil {
+		return err
+	}
+	if !snapshot.Exists {
+		if err := w.create(ctx, settings.SecretsProvider); err != nil {
+			return fault.Prefix("create the stack "+w.Key()+": ", err)
+		}
+		if _, err := w.takeKeyFromScratch(settings); err != nil {
+			return err
+		}
+	}
+	writer := configWriter{w.Stack, w.mask, func(plaintext string) (string, error) { return w.encrypt(ctx, settings, plaintext) }}
+	if err := writer.layOver(settings.Config, w.opts.Config); err != nil {
+		return err
+	}
+	return settings.Save(w.configFile)
 }
 
 func (w *workspace) create(ctx context.Context, provider string) error {
