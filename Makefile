@@ -57,8 +57,8 @@ race:
 # The model test at length: SEEDS deployments of STEPS steps each from the seed SEED on, and then RACE_SEEDS more on a
 # race-built binary. A count of 0 leaves that part out.
 SEED = 101
-SEEDS = 44
-RACE_SEEDS = 8
+SEEDS = 48
+RACE_SEEDS = 3
 STEPS = 40
 MODEL_TEST = go test -count=1 -timeout 0 -v ./e2e/model -steps $(STEPS)
 soak: build

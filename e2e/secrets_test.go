@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -274,6 +275,28 @@ func TestAShortSecretIsMaskedInsideLongerText(t *testing.T) {
 	w.run("preview --out plan.json", "up --plan plan.json", "history 2", "preview --revision 1")
 	equal(t, "the applied value", w.kubectl("get", "configmap/overlay", "-o", "jsonpath={.data.value}"), "overlay=8342")
 	w.wantHidden("=4711", "=8342")
+}
+
+func TestWhatAChartMakesOfASecretIsMasked(t *testing.T) {
+	t.Parallel()
+	w := newWatched(t, map[string]string{
+		"chart/Chart.yaml":          chartYAML,
+		"chart/templates/NOTES.txt": "Log in with {{ upper .Values.token }}.",
+		"chart/templates/a.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {level: '{{ .Values.level }}',
+  loud: '{{ upper .Values.token }}', hash: '{{ sha256sum .Values.token }}', pin: 'pin={{ .Values.pin }}'}}`,
+	})
+	var secrets []string
+	for _, round := range []struct{ level, token, pin string }{{"info", "first-8fj2", "4711"}, {"debug", "second-x71k", "8342"}} {
+		w.env = append(w.env, "TOKEN="+round.token, "PIN="+round.pin)
+		secrets = append(secrets, strings.ToUpper(round.token), fmt.Sprintf("%x", sha256.Sum256([]byte(round.token))), "pin="+round.pin)
+		w.sources(`{name: app, chart: ./chart, values: {level: ` + round.level + `, token: "${{ secret.TOKEN }}", pin: "${{ secret.PIN }}"}}`)
+		w.run("preview --out plan.json", "up --plan plan.json -v", "render").says("level: " + round.level)
+		equal(t, "the applied value", w.kubectl("get", "configmap/settings", "-o", "jsonpath={.data.loud}"), strings.ToUpper(round.token))
+	}
+	equal(t, "a stack ran again", strings.Contains(w.run("up --json").output(), `"ran": true`), false)
+	w.run("history 2").says(`"info" => "debug"`)
+	w.run("preview --revision 1", "rollback --yes", "history 3 --json", "preview")
+	w.wantHidden(secrets...)
 }
 
 func TestANameThatHoldsASecretIsHidden(t *testing.T) {

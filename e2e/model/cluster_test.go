@@ -67,6 +67,18 @@ func (d *deployment) snapshot() snapshot {
 	return live
 }
 
+func (d *deployment) hooksLeftBy(chart slot) (left []key) {
+	list, err := cluster.Admin.CoreV1().ConfigMaps(d.id).List(d.t.Context(), metav1.ListOptions{LabelSelector: "kdeploy.io/hook-of"})
+	must(d.t, err)
+	for _, item := range list.Items {
+		k := keyOf("ConfigMap", item.Name)
+		if owner, _, _ := k.hook(); owner == chart {
+			left = append(left, k)
+		}
+	}
+	return left
+}
+
 // stash reads the Pulumi project's resource from its checkpoint. Its version is encrypted there.
 func (d *deployment) stash() (_ object, found bool) {
 	data, err := os.ReadFile(filepath.Join(d.dir, "stacks/.pulumi/stacks/infra", d.id+".json"))

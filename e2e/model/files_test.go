@@ -36,7 +36,7 @@ const chartTemplate = `
 {{- $name := .Release.Name }}
 {{- $labels := dict "model" .Release.Namespace "version" .Values.version | toJson }}
 {{- $kept := dig "data" "password" (randAlphaNum 16 | b64enc) (lookup "v1" "Secret" .Release.Namespace (print $name "-kept")) }}
-{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ $name }}, labels: {{ $labels }}}, data: {url: 'db://app:{{ .Values.token }}@{{ .Values.version }}'}}
+{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ $name }}, labels: {{ $labels }}}, data: {url: 'db://app:{{ .Values.token }}@{{ .Values.version }}', loud: '{{ upper .Values.token }}'}}
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: {{ $name }}-random, labels: {{ $labels }}}, data: {password: '{{ randAlphaNum 16 | b64enc }}'}}
 ---

@@ -169,6 +169,10 @@ func (d *deployment) checkPasswords(r *run) {
 			switch {
 			case r.verb == rollback && r.exitCode == 0 && r.only == nil && isDeclared && after.password != atTarget.password:
 				d.failf("invariant 3: %s does not have the password of revision %d", k, r.target)
+			case r.upgrades(chart) && k == chart.randomSecret():
+				if r.exitCode == 0 && before.password == after.password {
+					d.failf("invariant 3: %s has its password still, after --upgrade", k)
+				}
 			case before.password == "", after.password == "", before.password == after.password:
 			case r.verb == rollback && (r.declared == nil || after.password == atTarget.password):
 			case r.verb == up && d.releases[chart].recordInDoubt && d.passwords[after.password]: // an unfinished rollback had stored it
@@ -215,7 +219,7 @@ func (d *deployment) checkHooks(r *run) {
 			continue
 		}
 		declared, isDeclared := r.declared[chart.anchor()]
-		unchanged := d.releases[chart].settled && isDeclared && declared.version == r.before[chart.anchor()].version
+		unchanged := d.releases[chart].settled && !r.upgrades(chart) && isDeclared && declared.version == r.before[chart.anchor()].version
 		isOfUndo := event == "pre-rollback" || event == "pre-delete" && isDeclared
 		switch {
 		case !w.created():
@@ -271,6 +275,12 @@ func (d *deployment) checkConverged(r *run) {
 			d.failf("invariant 5: %s is not declared, and was not pruned", k)
 		}
 	}
+	for _, chart := range charts {
+		uninstalled := r.verb != rollback && r.deleteData && r.before.has(chart.anchor()) && !r.after.has(chart.anchor())
+		if left := d.hooksLeftBy(chart); uninstalled && !d.stateWasLost && len(left) > 0 {
+			d.failf("invariant 5: the chart was uninstalled with --delete-data, and its hooks have left %s", left)
+		}
+	}
 	if r.verb == destroy {
 		return
 	}
@@ -305,7 +315,7 @@ func (d *deployment) checkRepetition(first, second *run) {
 }
 
 func (d *deployment) checkSecretIsHidden(where string, content []byte) {
-	for _, form := range []string{canary, base64.RawStdEncoding.EncodeToString([]byte(canary))[:20]} {
+	for _, form := range []string{canary, strings.ToUpper(canary), base64.RawStdEncoding.EncodeToString([]byte(canary))[:20]} {
 		if bytes.Contains(content, []byte(form)) {
 			d.failf("invariant 6: the secret is in %s", where)
 		}

@@ -36,6 +36,8 @@ type step struct {
 	// only holds the sources of --only, or the one to forget.
 	only                        []slot
 	undo, deleteData, savedPlan bool
+	// upgraded holds the charts of --upgrade.
+	upgraded []slot
 	// back chooses a rollback's target among the good revisions, from the latest. With 0 it gets no number.
 	back  int
 	fault fault
@@ -44,6 +46,8 @@ type step struct {
 }
 
 func (s step) selects(source slot) bool { return s.only == nil || slices.Contains(s.only, source) }
+
+func (s step) upgrades(chart slot) bool { return slices.Contains(s.upgraded, chart) }
 
 // fails reports whether an up applies a source that has a failing Pod.
 func (s step) fails(source slot) bool {
@@ -112,6 +116,8 @@ func (g *generator) step() step {
 	}
 	if g.chance(35) {
 		s.fault, s.repeats = g.fault(), g.chance(50)
+	} else if chart := pick(g, charts...); s.verb == up && s.config.sources[chart].present && s.selects(chart) && !s.hasFailingSource() && g.chance(25) {
+		s.upgraded = []slot{chart}
 	}
 	return s
 }

@@ -1,7 +1,10 @@
 package model
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -81,9 +84,14 @@ func (d *deployment) execute(s step, operands []string) *run {
 		r.declared = s.config.declared(output)
 	}
 	r.flags = d.flagsOf(r)
-	args := slices.Concat([]string{string(s.verb)}, operands, r.flags)
+	flags := slices.Clone(r.flags)
+	for _, chart := range s.upgraded {
+		flags = append(flags, "--upgrade", s.config.name(chart))
+		d.totals.add("upgrades on request", 1)
+	}
+	args := slices.Concat([]string{string(s.verb)}, operands, flags)
 	if s.savedPlan {
-		if preview := d.read(append([]string{"preview", "--out", "plan.json"}, r.flags...)...); preview.exitCode == 0 {
+		if preview := d.read(append([]string{"preview", "--out", "plan.json"}, flags...)...); preview.exitCode == 0 {
 			args, r.saved = []string{"up", "--plan", "plan.json"}, &preview.report
 			d.totals.add("saved plans", 1)
 		}
@@ -139,6 +147,21 @@ func (d *deployment) convergeAndDestroy() {
 		d.take(last) // this one prunes nothing
 	}
 	d.take(last)
+	if last.config.sources[infra].present {
+		d.checkMissingStackStopsTheRun()
+	}
 	last.verb = destroy
 	d.take(last)
+}
+
+// checkMissingStackStopsTheRun hides the project's backend, as a fresh checkout does.
+func (d *deployment) checkMissingStackStopsTheRun() {
+	backend, aside := filepath.Join(d.dir, "stacks"), filepath.Join(d.dir, "stacks-aside")
+	must(d.t, os.Rename(backend, aside))
+	for _, command := range []verb{up, destroy} {
+		if d.read(string(command), "--yes", "--delete-data").exitCode != 1 || d.snapshot().has(stashKey) {
+			d.failf("invariant 2: %s goes on without the project's stack", command)
+		}
+	}
+	must(d.t, errors.Join(os.RemoveAll(backend), os.Rename(aside, backend)))
 }

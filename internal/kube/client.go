@@ -32,7 +32,7 @@ const (
 	// OwnerLabel holds the name of the deployment that owns an object.
 	OwnerLabel = "kdeploy.io/deployment"
 	// HookLabel names the deployment that made a hook's object. Hooks lack the owner
-	// label, because they are in no inventory and are never pruned.
+	// label, because they are in no inventory.
 	HookLabel = "kdeploy.io/hook-of"
 	// DefaultParallel is the default bound on requests in flight.
 	DefaultParallel = 32

@@ -30,6 +30,8 @@ type Removal struct {
 	Disowned bool
 	// LeftBehind is set for an object that is nobody's since the adoption of its Helm release.
 	LeftBehind bool
+	// LeftByHook is set for an object that a hook of an uninstalled release has made. Live is nil if a delete hook is yet to make it.
+	LeftByHook bool
 	// First is set for a deletion that comes before the writes.
 	First bool
 	// Last is set for a volume whose claim is deleted only after the volume's own turn.
@@ -269,6 +271,8 @@ func (r *Removal) servedVersion(catalog *kube.Catalog) string {
 // decideRemoval decides from the live object whether it may be deleted.
 func (p *Planner) decideRemoval(removal *Removal) {
 	switch {
+	case removal.LeftByHook && p.isLeftByHook(removal.Live):
+		removal.Action = report.Delete
 	case !p.isOurs(removal.Live, removal.Entry) && (!removal.LeftBehind || ownerOf(removal.Live) != ""):
 		removal.keep("it no longer carries this deployment's label")
 		removal.Disowned = true

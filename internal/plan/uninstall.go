@@ -38,7 +38,7 @@ func (p *Planner) planUninstalls(ctx context.Context, set *desired.Set, plan *Pl
 		}
 		plan.Uninstalls = append(plan.Uninstalls, uninstall)
 	}
-	return nil
+	return p.planHookLeftovers(ctx, set, plan, wanted)
 }
 
 func uninstallOf(key string, record inventory.Release, plan *Plan, wanted map[object.ID]bool) release.Uninstall {
@@ -46,7 +46,8 @@ func uninstallOf(key string, record inventory.Release, plan *Plan, wanted map[ob
 	for _, entry := range plan.Owned {
 		u.Moved = u.Moved || record.Has(entry) && wanted[entry.ID]
 	}
-	u.Stays = u.Moved || record.SkipsDeleteHooks || objectsStay(record, plan.Removals)
+	u.GoesOn = u.Moved || record.SkipsDeleteHooks && record.Installed || objectsStay(record, plan.Removals)
+	u.Stays = u.GoesOn || record.SkipsDeleteHooks
 	return u
 }
 

@@ -41,7 +41,7 @@ func (m *Manager) RunHooks(ctx context.Context, event Event, opts hooks.Options)
 		return nil
 	}
 	record, _ := m.record(event.release)
-	opts.Attempt = event.Name + "-" + record.Hooks.Attempt
+	opts.Release, opts.Attempt = event.release, event.Name+"-"+record.Hooks.Attempt
 	opts.Succeeded = func(ctx context.Context, hook render.Hook) error {
 		return m.markDone(ctx, event.release, event.nameOf(hook))
 	}

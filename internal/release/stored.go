@@ -23,7 +23,7 @@ type stored struct {
 	Rendering *render.Rendering `json:"rendered"`
 	// DeleteHooks are stored as transformed, because destroy renders nothing.
 	DeleteHooks []storedHook `json:"deleteHooks,omitempty"`
-	// Secrets are the values to keep out of those hooks' errors and logs.
+	// Secrets are the values to keep out of the hooks' names, errors and logs.
 	Secrets []string `json:"secrets,omitempty"`
 }
 
@@ -32,6 +32,7 @@ type storedHook struct {
 	Events         []string                   `json:"events"`
 	Weight         int                        `json:"weight,omitempty"`
 	DeletePolicies []string                   `json:"deletePolicies,omitempty"`
+	Keep           bool                       `json:"keep,omitempty"`
 }
 
 func recordName(key string) string { return "releases/" + key }
@@ -88,7 +89,7 @@ func isDeleteHook(hook render.Hook) bool {
 func (s stored) deleteHooks(source string) (hooks []render.Hook) {
 	for _, hook := range s.DeleteHooks {
 		hooks = append(hooks, render.Hook{
-			Object: &object.Object{Unstructured: hook.Object, Source: source},
+			Object: &object.Object{Unstructured: hook.Object, Source: source, Keep: hook.Keep},
 			Events: hook.Events, Weight: hook.Weight, DeletePolicies: hook.DeletePolicies,
 		})
 	}
@@ -114,9 +115,8 @@ func (m *Manager) write(ctx context.Context, r *Release, secrets []string) error
 		}
 	}
 	for _, hook := range r.hooks {
-		if isDeleteHook(hook) {
-			release.DeleteHooks = append(release.DeleteHooks, storedHook{hook.Object.Unstructured, hook.Events, hook.Weight, hook.DeletePolicies})
-			release.Secrets = secrets
+		if release.Secrets = secrets; isDeleteHook(hook) {
+			release.DeleteHooks = append(release.DeleteHooks, storedHook{hook.Object.Unstructured, hook.Events, hook.Weight, hook.DeletePolicies, hook.Object.Keep})
 		}
 	}
 	return m.writeStored(ctx, r.key, release)

@@ -3,8 +3,10 @@ package release
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/redact"
@@ -27,6 +29,8 @@ type Uninstall struct {
 	inventory.Release
 	// Stays is true if the run does not take the release down, and so runs no hooks for it.
 	Stays bool
+	// GoesOn is true if it stays because its objects do. Otherwise an earlier run may have taken it down already.
+	GoesOn bool
 	// Moved is true if it stays because the config now has its objects elsewhere.
 	Moved                 bool
 	PreDelete, PostDelete Event
@@ -46,6 +50,24 @@ func (m *Manager) LoadHooks(ctx context.Context, u *Uninstall, deletesObjects bo
 		u.PreDelete = newEvent(u.Key, preDelete, runnable, u.Hooks)
 	}
 	return nil
+}
+
+// Namespace is the release's own.
+func (u Uninstall) Namespace() string { return path.Dir(u.Key) }
+
+// HookObjects names the objects of the release's latest hooks, and adds the secrets that the names may hold to mask.
+func (m *Manager) HookObjects(ctx context.Context, u Uninstall, mask *redact.Mask) ([]object.ID, error) {
+	_, hooks, secrets, err := m.Deployed(ctx, config.Source{Name: u.Source, Namespace: u.Namespace(), Release: path.Base(u.Key)}, "")
+	mask.Add(secrets...)
+	var ids []object.ID
+	for _, hook := range hooks {
+		id := hook.Object.ID()
+		if kind, _ := m.session.Client.Catalog().Kind(id.GroupKind()); !kind.Namespaced {
+			id.Namespace = ""
+		}
+		ids = append(ids, id)
+	}
+	return ids, err
 }
 
 func (m *Manager) namespaceGone(ctx context.Context, name string) bool {

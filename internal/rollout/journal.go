@@ -25,6 +25,8 @@ type write struct {
 	done bool
 	// destroys is true if the run deleted the object, also if only to replace it.
 	destroys bool
+	// ofHook is true for an object that only its hook can make again.
+	ofHook bool
 	// adopts is true if the object was not the deployment's.
 	adopts bool
 	// removesExtras is true if the run removed fields of other managers.
@@ -36,7 +38,7 @@ func (x *execution) journal() []write {
 	writes := map[object.ID]write{}
 	for _, removal := range slices.Concat(x.deletedFirst, x.plan.objects.Removals) {
 		if attempted := removal.Action == report.Delete && removal.Status != ""; removal.Live != nil && (attempted || removal.BecomesHook) {
-			writes[removal.ID] = write{entry: removal.Entry, before: removal.Live, done: attempted && removal.Status == report.Done, destroys: true}
+			writes[removal.ID] = write{entry: removal.Entry, before: removal.Live, done: attempted && removal.Status == report.Done, destroys: true, ofHook: removal.LeftByHook}
 		}
 	}
 	for _, w := range x.writer.Journal() {

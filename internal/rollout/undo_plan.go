@@ -126,6 +126,12 @@ func (u *undoing) leave(w write, reason string) {
 func (u *undoing) reverse(w write, now *unstructured.Unstructured) {
 	id := w.entry.ID
 	earlier, wasListed := u.earlier[id]
+	if w.ofHook {
+		if now == nil {
+			u.leave(w, "only its hook can make it again")
+		}
+		return
+	}
 	switch w.reversal(now, u.failed.d.Config.Name) {
 	case reverseNothing:
 		return

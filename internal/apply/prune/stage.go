@@ -17,6 +17,8 @@ const (
 	// customResources go before any controller, whichever source holds that.
 	customResources phase = iota
 	bySource
+	// hookLeftovers may be needed by any release's delete hooks.
+	hookLeftovers
 	crds
 	namespaces
 	// boundVolumes wait for claims that go with a Namespace, or with an earlier source.
@@ -49,6 +51,8 @@ func stageOf(removal *plan.Removal, uninstalls []release.Uninstall) stage {
 	switch {
 	case removal.Last:
 		return stage{phase: boundVolumes}
+	case removal.LeftByHook && (wave != apply.CustomResources || removal.Live == nil):
+		return stage{phase: hookLeftovers, wave: wave}
 	case removal.IsNamespace():
 		return stage{phase: namespaces}
 	case removal.IsCRD():

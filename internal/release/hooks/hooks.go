@@ -28,6 +28,8 @@ const cleanupTimeout = 15 * time.Second
 // Options tunes Run.
 type Options struct {
 	Deployment string
+	// Release is the key of the release that the hooks belong to.
+	Release string
 	// Timeout limits each hook, within the context's own deadline. Zero is no limit.
 	Timeout time.Duration
 	Mask    *redact.Mask

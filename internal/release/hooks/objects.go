@@ -13,20 +13,39 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 )
 
-// attemptAnnotation holds Options.Attempt.
-const attemptAnnotation = "kdeploy.io/hook-attempt"
+// These hold Options.Attempt and Options.Release.
+const (
+	attemptAnnotation = "kdeploy.io/hook-attempt"
+	releaseAnnotation = "kdeploy.io/hook-release"
+)
 
 var errTerminating = errors.New("it is still being deleted")
 
 // neverDeleted reports whether deleting such an object would delete data.
 func neverDeleted(u *unstructured.Unstructured) bool {
 	return object.IDOf(u).IsCRD() || object.HoldsData(u)
+}
+
+// ReleaseOf returns the release whose hook has made an object.
+func ReleaseOf(live *unstructured.Unstructured) string {
+	return live.GetAnnotations()[releaseAnnotation]
+}
+
+// WasMadeByUs tells a hook's object from one that only has a copy of its labels.
+func WasMadeByUs(live *unstructured.Unstructured) bool {
+	return fields.HasManager(live, func(manager string) bool { return manager == kube.Manager })
+}
+
+// LeavesObject reports whether a hook's object stays after it has succeeded.
+func LeavesObject(hook render.Hook) bool {
+	return !hasPolicy(hook, release.HookSucceeded) || neverDeleted(hook.Object.Unstructured)
 }
 
 // creation makes a hook's object at most once, in place of an earlier one.
@@ -99,10 +118,15 @@ func (r runner) objectFor(hook render.Hook) *unstructured.Unstructured {
 	own := labels.Merge(u.GetLabels(), labels.Set{kube.HookLabel: r.opts.Deployment})
 	delete(own, kube.OwnerLabel)
 	u.SetLabels(own)
-	u.SetAnnotations(labels.Merge(labels.Set{release.HookAnnotation: strings.Join(hook.Events, ",")}, u.GetAnnotations()))
+	annotations := labels.Merge(labels.Set{release.HookAnnotation: strings.Join(hook.Events, ",")}, u.GetAnnotations())
+	annotations[releaseAnnotation] = r.opts.Release
 	if r.opts.Attempt != "" && hook.Object.ID().RunsOnce() {
-		u.SetAnnotations(labels.Merge(u.GetAnnotations(), labels.Set{attemptAnnotation: r.opts.Attempt}))
+		annotations[attemptAnnotation] = r.opts.Attempt
 	}
+	if hook.Object.Keep {
+		annotations[object.KeepAnnotation] = object.KeepPolicy
+	}
+	u.SetAnnotations(annotations)
 	return u
 }
 

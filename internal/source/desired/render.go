@@ -114,6 +114,7 @@ func (s *Source) load(ctx context.Context, env render.Env) (err error) {
 
 func (b *builder) renderChart(ctx context.Context, env render.Env, source *Source) (err error) {
 	var output *render.Output
+	env.Secrets = slices.Concat(b.config.Secrets(), source.Uses.Secrets, source.derived)
 	switch {
 	case source.chart == nil:
 		return nil

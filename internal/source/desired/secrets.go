@@ -30,7 +30,7 @@ func (b *builder) collectSecrets() {
 	b.addSecrets(slices.DeleteFunc(b.lookedUp, publicTo(b.Sources...)), b.Sources...)
 	b.lookedUp = nil
 	for _, source := range b.work {
-		source.Secrets = slices.DeleteFunc(slices.Concat(source.Secrets, source.Uses.Secrets, source.derived), func(s string) bool { return s == "" })
+		source.Secrets = slices.DeleteFunc(slices.Concat(source.Secrets, source.Uses.Secrets, source.derivedTexts()), func(s string) bool { return s == "" })
 		for _, o := range slices.Concat(source.Objects, hookObjects(source)) {
 			source.Secrets = append(source.Secrets, slices.DeleteFunc(object.SecretData(o.Unstructured), publicTo(source))...)
 		}
@@ -38,6 +38,14 @@ func (b *builder) collectSecrets() {
 		source.Secrets = slices.Compact(source.Secrets)
 		b.addSecrets(source.Secrets, source)
 	}
+}
+
+// derivedTexts includes those that a chart's templates have made.
+func (s *Source) derivedTexts() []string {
+	if s.chartOutput == nil {
+		return s.derived
+	}
+	return slices.Concat(s.derived, s.chartOutput.Rendering.Derived)
 }
 
 // publicIn returns the sources from whose plain outputs one of the users has the value.
@@ -63,7 +71,7 @@ func (b *builder) markSecretNames(context.Context) error {
 	fromConfig := b.config.Secrets()
 	for _, source := range b.work {
 		known := &redact.Mask{}
-		if known.Add(slices.Concat(fromConfig, source.Uses.Secrets, source.derived)...); source.chart != nil {
+		if known.Add(slices.Concat(fromConfig, source.Uses.Secrets, source.derivedTexts())...); source.chart != nil {
 			known.Add(source.chart.Secrets()...)
 		}
 		namespaces := slices.DeleteFunc(slices.Clone(b.Namespaces), func(o *object.Object) bool { return o.Source != source.Name })

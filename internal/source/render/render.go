@@ -43,6 +43,8 @@ type Env struct {
 	DeclaresCRD func(name string) bool
 	// FindGenerated fills in the Generated of the objects of a chart that is rendered anew.
 	FindGenerated bool
+	// Secrets are those that a chart's values may hold, besides what SOPS has encrypted there.
+	Secrets []string
 	// Regenerate renders an unchanged chart again, with new random values and certificates.
 	Regenerate bool
 	// Worker runs the templates and kustomize. Without one, each rendering starts a process of its own.

@@ -46,6 +46,9 @@ type Rendering struct {
 	ListsGenerated bool        `json:"listsGenerated,omitempty"`
 	// Restored holds what the templates printed for each field that was given its deployed text instead.
 	Restored map[string]string `json:"restored,omitempty"`
+	// Derived are the texts that were made from a secret in the values, and DerivedFrom is a digest of those secrets.
+	Derived     []string `json:"derived,omitempty"`
+	DerivedFrom string   `json:"derivedFrom,omitempty"`
 }
 
 // Render runs the chart's templates. If previous was made from the same inputs,
@@ -77,7 +80,7 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 		if err != nil {
 			return nil, err
 		} else if reusable {
-			return c.output(stored)
+			return r.finish(ctx, stored)
 		}
 		revision, before = previous.Revision+1, stored
 	} else if upgrade {
@@ -87,7 +90,15 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 	if err != nil {
 		return nil, err
 	}
-	return c.output(next)
+	return r.finish(ctx, next)
+}
+
+func (r *renderer) finish(ctx context.Context, d *draft) (*Output, error) {
+	d, err := r.withDerived(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	return r.output(d)
 }
 
 func (r *renderer) isReusable(ctx context.Context, stored *draft) (bool, error) {
