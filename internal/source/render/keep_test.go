@@ -131,9 +131,10 @@ func TestGeneratedValuesStayThroughAChange(t *testing.T) {
 				}
 			}
 			check(upgradeWeb(t, env, first, stored(t, first.Rendering), on), test.changed)
-			if test.unrecorded == "-" {
+			switch test.unrecorded {
+			case "-":
 				return
-			} else if test.unrecorded == "" {
+			case "":
 				test.unrecorded = test.changed
 			}
 			earlierRelease := stored(t, first.Rendering)
