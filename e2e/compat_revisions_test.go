@@ -120,7 +120,8 @@ func (s *sample) checkSavedPlanApplies(uids *strings.Replacer) {
 	s.useEdition(sampleEditions + 2)
 	s.start("up", "--plan", "plan.json").exits(1).says("ConfigMap/shop/settings: the config gives it other content")
 	s.useEdition(sampleEditions + 1)
-	equal(s.t, "the updates", s.reportOf("up", "--plan", "plan.json").Summary.Update, 3)
+	// The plan has a third update, for a password that the release would have generated anew.
+	equal(s.t, "the updates", s.reportOf("up", "--plan", "plan.json").Summary.Update, 2)
 	equal(s.t, "the editions of the object and the hook", s.editions(), "e4 e4")
 }
 

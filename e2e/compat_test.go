@@ -65,10 +65,10 @@ func TestADeploymentWithoutHistoryGetsABaseline(t *testing.T) {
 	before, token := contents(), s.env
 	s.env = append(s.env[:len(s.env):len(s.env)], "TOKEN=another-token")
 	s.write(map[string]string{"next.yaml": "transforms: [{exclude: {match: {name: pruned}}}, {images: {rewrite: {web: next}}}]"})
-	s.expect(report.Summary{Update: 3, Delete: 1, Same: sampleObjects - 4}, "up", "--config=cluster.yaml", "--config=next.yaml")
+	s.expect(report.Summary{Update: 2, Delete: 1, Same: sampleObjects - 3}, "up", "--config=cluster.yaml", "--config=next.yaml")
 	s.start("history").exits(0).says(`\n1 .* done +ci@runner .* baseline\n2 `)
 
-	equal(t, "the old token is shown", strings.Contains(s.start("rollback").exits(0).says("1 created, 3 updated").output(), sampleToken), false)
+	equal(t, "the old token is shown", strings.Contains(s.start("rollback").exits(0).says("1 created, 2 updated").output(), sampleToken), false)
 	equal(t, "what the rollback restored", contents(), before)
 	s.kubectl("annotate", "configmap/settings", "theirs-")
 	s.env = token

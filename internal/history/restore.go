@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -23,7 +24,14 @@ func (l *Log) Sources(ctx context.Context, r *Revision) ([]*desired.Source, erro
 		if err := l.decode(ctx, digest, &stored); err != nil {
 			return nil, err
 		}
-		source := stored.settings()
+		// A source has a further record for the objects that CarryOverObjects has added.
+		i := slices.IndexFunc(sources, func(source *desired.Source) bool { return source.Name == stored.Name })
+		if i < 0 {
+			i, sources = len(sources), append(sources, stored.settings())
+		} else {
+			sources[i].Secrets = append(sources[i].Secrets, stored.Secrets...)
+		}
+		source := sources[i]
 		for _, digest := range stored.Objects {
 			o, err := l.object(ctx, digest, source.Name)
 			if err != nil {
@@ -38,7 +46,6 @@ func (l *Log) Sources(ctx context.Context, r *Revision) ([]*desired.Source, erro
 				return nil, err
 			}
 		}
-		sources = append(sources, source)
 	}
 	return sources, nil
 }

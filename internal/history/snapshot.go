@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -146,12 +147,13 @@ func (s *Snapshot) secretsOf(source *desired.Source, manifests []manifest) []str
 
 // CarryOver adds those sources of an earlier revision that the run has not looked at.
 func (s *Snapshot) CarryOver(ctx context.Context, l *Log, from *Revision, carries func(source string) bool) error {
+	carriedBefore := slices.Clone(s.carried)
 	for _, digest := range from.Sources {
 		var source storedSource
 		if err := l.decode(ctx, digest, &source); err != nil {
 			return err
 		}
-		if !carries(source.Name) || slices.Contains(s.carried, source.Name) {
+		if !carries(source.Name) || slices.Contains(carriedBefore, source.Name) {
 			continue
 		}
 		s.sources, s.carried = append(s.sources, digest), append(s.carried, source.Name)
@@ -160,4 +162,36 @@ func (s *Snapshot) CarryOver(ctx context.Context, l *Log, from *Revision, carrie
 		}
 	}
 	return nil
+}
+
+// CarryOverObjects adds single objects as an earlier revision has them, in a further record of their source.
+// Wanted holds their IDs by source, and the result those that the revision lacks.
+func (s *Snapshot) CarryOverObjects(ctx context.Context, l *Log, from *Revision, wanted map[string][]object.ID) (map[string][]object.ID, error) {
+	missing := maps.Clone(wanted)
+	for _, digest := range from.Sources {
+		var source storedSource
+		if err := l.decode(ctx, digest, &source); err != nil {
+			return nil, err
+		}
+		all := source.Objects
+		source.Objects, source.Release = nil, nil
+		for _, part := range all {
+			if len(missing[source.Name]) == 0 {
+				break
+			}
+			o, err := l.object(ctx, part, source.Name)
+			if err != nil {
+				return nil, err
+			}
+			if i := slices.Index(missing[source.Name], o.ID()); i >= 0 {
+				missing[source.Name] = slices.Delete(slices.Clone(missing[source.Name]), i, i+1)
+				source.Objects, s.contents[part] = append(source.Objects, part), nil // it is stored already
+			}
+		}
+		if len(source.Objects) > 0 {
+			digest = s.digestOf(source)
+			s.sources, s.contents[digest] = append(s.sources, digest), func() any { return source }
+		}
+	}
+	return missing, nil
 }

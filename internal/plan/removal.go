@@ -44,8 +44,8 @@ type Removal struct {
 	// Status is empty until the removal has been carried out, or has failed.
 	Status report.Status
 
-	// postponed is set for an object that is kept only until the next run.
-	postponed bool
+	// Postponed is set for an object that is kept only until the next run.
+	Postponed bool
 	// predatesTarget is set for an object that a rollback keeps, because it was not made after the target.
 	predatesTarget bool
 }
@@ -204,7 +204,7 @@ func (r *Removal) keep(reason string) { r.Action, r.Reason = report.Keep, reason
 
 func (r *Removal) postpone(because string) {
 	r.keep(because + ", so it is left for the next run")
-	r.postponed = true
+	r.Postponed = true
 }
 
 // mayHoldEarlierData reports whether a new object can bind data that existed before it. A Namespace cannot,

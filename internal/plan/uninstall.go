@@ -63,7 +63,7 @@ func objectsStay(record inventory.Release, removals []*Removal) bool {
 	for _, removal := range removals {
 		switch {
 		case !record.Has(removal.Entry):
-		case removal.Disowned, removal.postponed, removal.predatesTarget:
+		case removal.Disowned, removal.Postponed, removal.predatesTarget:
 			return true
 		case removal.Action == report.Delete:
 			deleted = true

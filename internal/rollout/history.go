@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/history"
+	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
@@ -117,15 +118,41 @@ func (d *Deployment) snapshotOf(ctx context.Context, p *Plan, earlier ...*histor
 	carries := func(name string) bool {
 		return (isUndo || !p.selects(name) || p.sourceState(name) != planned) && slices.Contains(deployed, name)
 	}
+	moved := movedOutOfPlan(p, d.session.Inventory, carries)
 	for _, from := range earlier {
 		if from == nil {
 			continue
 		}
-		if err := snapshot.CarryOver(ctx, d.log, from, carries); err != nil {
+		err := snapshot.CarryOver(ctx, d.log, from, carries)
+		if err == nil && len(moved) > 0 {
+			moved, err = snapshot.CarryOverObjects(ctx, d.log, from, moved)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	return snapshot, nil
+}
+
+// movedOutOfPlan returns, by source, the objects that have left a planned source for one that the plan does not apply.
+// They are still deployed, but neither source would bring them into a snapshot.
+func movedOutOfPlan(p *Plan, inv *inventory.Inventory, isCarried func(source string) bool) map[string][]object.ID {
+	settled := map[object.ID]bool{}
+	for _, u := range p.sources {
+		for _, step := range u.steps {
+			settled[step.Entry.ID] = !u.isDeferred()
+		}
+	}
+	for _, removal := range p.objects.Removals {
+		settled[removal.ID] = !removal.Postponed
+	}
+	moved := map[string][]object.ID{}
+	for id, entry := range inv.Objects {
+		if p.declares() && !settled[id] && !id.IsCRD() && !entry.Implicit && !isCarried(entry.Source) {
+			moved[entry.Source] = append(moved[entry.Source], id)
+		}
+	}
+	return moved
 }
 
 // amendRevision keeps the latest revision true to a config that has changed without a change in the

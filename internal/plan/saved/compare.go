@@ -132,7 +132,9 @@ func (d Digests) difference(planned *Change, item Item) string {
 	}
 	// An update that the server could not check may turn out to be none.
 	estimated := !planned.Verified && planned.Action == string(report.Update) && item.Action == string(report.Same)
-	if planned.Action != item.Action && !estimated {
+	// An earlier release planned to generate values anew that now stay.
+	kept := len(planned.Unpinned) > 0 && planned.Action == string(report.Update) && item.Action == string(report.Same)
+	if planned.Action != item.Action && !estimated && !kept {
 		return fmt.Sprintf("the plan has %s, and the run now has %s", planned.describe(), item.describe())
 	}
 	var unpinned []fieldpath.Path
@@ -150,7 +152,7 @@ func (d Digests) difference(planned *Change, item Item) string {
 		return ""
 	case item.UID != planned.UID:
 		return "it has been made anew since the plan"
-	case live != planned.Live:
+	case live != planned.Live && !kept:
 		return "fields that this run would set have changed in the cluster since the plan"
 	default:
 		return ""

@@ -48,6 +48,8 @@ func TestWhenARunDiffersFromItsPlan(t *testing.T) {
 		{name: "an estimated update has become none", planned: one("update", "a: 1", unverified), now: one("same", "a: 1")},
 
 		{name: "another generated value", planned: one("create", "a: x, b: 1", generating("a")), now: one("create", "a: z, b: 1", generating("a"))},
+		{name: "a generated value now stays", planned: one("update", "a: x", generating("a"), replacing("a", "z")), now: one("same", "a: z")},
+		{"a generated value stays, and a field next to it too", one("update", "a: x, b: 1", generating("a")), one("same", "a: z, b: 2"), content, content},
 		{name: "a Secret's generated stringData", planned: secret("data: {a: eA==}", generating("stringData.a")), now: secret("data: {a: eQ==}")},
 		{"a field next to a generated one", one("create", "a: x, b: 1", generating("a")), one("create", "a: z, b: 2"), content, content},
 		{"a field has become generated", one("create", "a: x"), one("create", "a: z", generating("a")), content, content},
