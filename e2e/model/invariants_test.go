@@ -289,6 +289,10 @@ func (d *deployment) checkConverged(r *run) {
 		args = append(args, "--revision", strconv.Itoa(r.target))
 	}
 	preview := d.read(args...)
+	// Once a rollback has removed a source that its target lacks, --only has nothing to name.
+	if r.verb == rollback && r.only != nil && !r.after.has(r.only[0].anchor()) && strings.Contains(preview.stderr, "no such source") {
+		return
+	}
 	if prunesLater {
 		preview.report.Summary.Delete, preview.report.Hooks = 0, nil
 	}
