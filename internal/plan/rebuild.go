@@ -18,10 +18,19 @@ import (
 // The first run of another deployment with the same name looks alike, and must not prune this one's objects later.
 // Its sign is that the label is also in use in a namespace that the config does not have.
 func (p *Planner) recoverInventory(ctx context.Context, set *desired.Set, plan *Plan) error {
-	if p.StateFound || len(p.Namesakes) > 0 || !slices.ContainsFunc(plan.Steps, func(s *Step) bool { return p.isOurs(s.Live, s.Entry) }) {
+	if p.StateFound || len(p.Namesakes) > 0 {
 		return nil
 	}
-	found, err := p.findLabelled(ctx, plan.Steps)
+	// A run with --only makes a state too, after which no run would look for what the lost one had.
+	unselected := unselectedSteps(set)
+	if err := p.readSteps(ctx, unselected); err != nil {
+		return err
+	}
+	steps := slices.Concat(plan.Steps, unselected)
+	if !slices.ContainsFunc(steps, func(s *Step) bool { return p.isOurs(s.Live, s.Entry) }) {
+		return nil
+	}
+	found, err := p.findLabelled(ctx, steps)
 	if err != nil {
 		return fmt.Errorf("rebuild the missing state from owner labels: %w", err)
 	}
@@ -44,6 +53,15 @@ func (p *Planner) recoverInventory(ctx context.Context, set *desired.Set, plan *
 	}
 	plan.rebuilt, plan.Warnings = true, append(plan.Warnings, warning)
 	return nil
+}
+
+func unselectedSteps(set *desired.Set) (steps []*Step) {
+	for _, o := range slices.Concat(set.Namespaces, set.Objects()) {
+		if !set.Source(o.Source).Selected {
+			steps = append(steps, &Step{Object: o, Entry: inventory.Entry{ID: o.ID(), Version: o.GroupVersionKind().Version}})
+		}
+	}
+	return steps
 }
 
 // findLabelled lists the objects with the owner label. They must have our field manager too, because
