@@ -18,6 +18,7 @@ const APIVersion = "kdeploy/v1"
 
 const (
 	defaultTimeout = 10 * time.Minute
+	defaultSettle  = 10 * time.Second
 	defaultBackend = "kubernetes://kdeploy-system"
 )
 
@@ -31,6 +32,7 @@ type Config struct {
 	Vars       map[string]any `json:"vars,omitempty" doc:"Values for ${{ vars.NAME }}. --var NAME=VALUE overrides one."`
 	Wait       *bool          `json:"wait,omitempty" doc:"Whether to wait for readiness, for sources that do not say. Default: true."`
 	Timeout    time.Duration  `json:"timeout,omitempty" doc:"The time limit of sources that set none, such as 90s or 15m. Default: 10m."`
+	Settle     *time.Duration `json:"settle,omitempty" doc:"How long a changed workload without a readiness probe must run without a restart, and how long a controller has to answer. 0s turns both off. Default: 10s."`
 	Transforms []Transform    `json:"transforms,omitempty" doc:"Transforms for every source. They run before a source's own."`
 	Sources    []Source       `json:"sources,omitempty" doc:"What to deploy. Sources that do not need each other run in parallel."`
 	Outputs    map[string]any `json:"outputs,omitempty" doc:"What kdeploy output prints, such as ${{ outputs.db.host }}."`
@@ -100,15 +102,16 @@ type Source struct {
 
 	Outputs map[string]Output `json:"outputs,omitempty" doc:"Fields of live objects, for ${{ outputs.SOURCE.NAME }}."`
 
-	Auth            Auth          `json:"auth,omitzero" doc:"Credentials for a remote source. Helm's and Docker's stored logins work without it."`
-	Substitute      bool          `json:"substitute,omitempty" doc:"Expand ${{ }} expressions in this source's files and values files. Default: false."`
-	Enabled         *bool         `json:"enabled,omitempty" doc:"false is the same as leaving the source out. Default: true."`
-	CreateNamespace *bool         `json:"createNamespace,omitempty" doc:"Create the namespace if it is missing. Default: true."`
-	Hooks           *bool         `json:"hooks,omitempty" doc:"Run the chart's hooks. Default: true."`
-	Needs           []string      `json:"needs,omitempty" doc:"Sources that must be applied, healthy and through their hooks first."`
-	Wait            *Wait         `json:"wait,omitempty" doc:"true, false, or conditions on top of the usual readiness. Default: the top-level wait."`
-	Timeout         time.Duration `json:"timeout,omitempty" doc:"The source's time limit, such as 90s or 15m. Default: the top-level timeout."`
-	Transforms      []Transform   `json:"transforms,omitempty" doc:"Transforms for this source. They run after the top-level ones."`
+	Auth            Auth           `json:"auth,omitzero" doc:"Credentials for a remote source. Helm's and Docker's stored logins work without it."`
+	Substitute      bool           `json:"substitute,omitempty" doc:"Expand ${{ }} expressions in this source's files and values files. Default: false."`
+	Enabled         *bool          `json:"enabled,omitempty" doc:"false is the same as leaving the source out. Default: true."`
+	CreateNamespace *bool          `json:"createNamespace,omitempty" doc:"Create the namespace if it is missing. Default: true."`
+	Hooks           *bool          `json:"hooks,omitempty" doc:"Run the chart's hooks. Default: true."`
+	Needs           []string       `json:"needs,omitempty" doc:"Sources that must be applied, healthy and through their hooks first."`
+	Wait            *Wait          `json:"wait,omitempty" doc:"true, false, or a list that says when objects are ready. Default: the top-level wait."`
+	Timeout         time.Duration  `json:"timeout,omitempty" doc:"The source's time limit, such as 90s or 15m. Default: the top-level timeout."`
+	Settle          *time.Duration `json:"settle,omitempty" doc:"The source's own settle, such as 30s or 0s. Default: the top-level settle."`
+	Transforms      []Transform    `json:"transforms,omitempty" doc:"Transforms for this source. They run after the top-level ones."`
 }
 
 // Output is a field of a live object. It is waited for, so a controller may make the object.
@@ -135,11 +138,13 @@ type Wait struct {
 	Conditions []Condition `json:"conditions,omitempty"`
 }
 
-// Condition is a status condition that objects of a source must reach.
+// Condition says when objects of a source are ready. It has at least one of Condition, Ready and Failed.
 type Condition struct {
 	Kind      string `json:"kind" doc:"The kind of the objects to wait for."`
 	Name      string `json:"name,omitempty" doc:"The objects' name; a glob. Default: every object of the kind."`
-	Condition string `json:"condition" doc:"The type of the status condition, such as Ready."`
+	Condition string `json:"condition,omitempty" doc:"The type of a status condition, such as Ready, on top of the usual readiness."`
+	Ready     string `json:"ready,omitempty" doc:"CEL on the live object, self, in place of the usual readiness. \"true\" waits for nothing."`
+	Failed    string `json:"failed,omitempty" doc:"CEL on the live object, self, that fails the source at once."`
 }
 
 // Transform is a built-in transform and its options. In a file it is a bare
@@ -166,6 +171,11 @@ type Match struct {
 // SourceTimeout is the time limit of s: its own, else the config's, else ten minutes.
 func (c *Config) SourceTimeout(s Source) time.Duration {
 	return cmp.Or(s.Timeout, c.Timeout, defaultTimeout)
+}
+
+// SourceSettle is the settle of s: its own, else the config's, else ten seconds.
+func (c *Config) SourceSettle(s Source) time.Duration {
+	return *cmp.Or(s.Settle, c.Settle, new(defaultSettle))
 }
 
 func (s Source) disabled() bool { return s.Enabled != nil && !*s.Enabled }

@@ -55,6 +55,8 @@ func (d *decoder) decode(n *node, path keyPath, target any) {
 		*target = d.decodeCount(n, path)
 	case *time.Duration:
 		*target = d.decodeDuration(n, path)
+	case **time.Duration:
+		*target = d.decodeDurationOrZero(n, path)
 	case *map[string]any:
 		if d.expect(n, mapNode, path, "a map") {
 			d.freeMaps[path] = d.resolveAll(n, path)
@@ -170,6 +172,14 @@ func (d *decoder) decodeDuration(n *node, path keyPath) time.Duration {
 		d.reject(n, path, "expected a positive duration with a unit, such as 90s or 15m, found %s", n.describe())
 	}
 	return duration
+}
+
+func (d *decoder) decodeDurationOrZero(n *node, path keyPath) *time.Duration {
+	duration, err := time.ParseDuration(n.text)
+	if err != nil || duration < 0 {
+		d.reject(n, path, "expected a duration with a unit, such as 30s, or 0s for none, found %s", n.describe())
+	}
+	return &duration
 }
 
 func (d *decoder) decodeTextMap(n *node, path keyPath) map[string]string {

@@ -24,6 +24,8 @@ type LoadOptions struct {
 	Masked []string
 	// Timeout, if set, replaces the top-level timeout. A source's own stays.
 	Timeout time.Duration
+	// Settle does the same for settle.
+	Settle *time.Duration
 	// LookupEnv serves env and secret expressions. The default is os.LookupEnv.
 	LookupEnv func(string) (string, bool)
 }
@@ -46,7 +48,7 @@ func Load(ctx context.Context, paths []string, opts LoadOptions) (*Config, error
 }
 
 // LoadIdentity is Load for work that renders nothing, such as destroy. It sets
-// only APIVersion, Name, Cluster, State, Timeout, Dir, Files, Environment, the sources' names, and the place
+// only APIVersion, Name, Cluster, State, Timeout, Settle, Dir, Files, Environment, the sources' names, and the place
 // and the needs of their Pulumi stacks, so that a missing secret or a mistake elsewhere does not stand in the way.
 func LoadIdentity(ctx context.Context, paths []string, opts LoadOptions) (*Config, error) {
 	return load(ctx, paths, opts, func(d *decoder, root *node) {
@@ -58,7 +60,7 @@ func LoadIdentity(ctx context.Context, paths []string, opts LoadOptions) (*Confi
 }
 
 func newDecoder(opts LoadOptions) *decoder {
-	d := &decoder{config: &Config{lookupEnv: opts.LookupEnv, Timeout: opts.Timeout}, found: newProblems(), freeMaps: map[keyPath]*node{}}
+	d := &decoder{config: &Config{lookupEnv: opts.LookupEnv, Timeout: opts.Timeout, Settle: opts.Settle}, found: newProblems(), freeMaps: map[keyPath]*node{}}
 	for _, secret := range opts.Masked {
 		d.config.expandedSecrets().add(secret)
 	}
@@ -141,6 +143,9 @@ func (d *decoder) findSources(root *node, opts LoadOptions) {
 func (d *decoder) decodeSettings(root *node, skip ...string) {
 	if d.config.Timeout != 0 {
 		skip = append(skip, "timeout")
+	}
+	if d.config.Settle != nil {
+		skip = append(skip, "settle")
 	}
 	settings := root.filterKeys(func(key string) bool {
 		return !slices.Contains(skip, key) && key != environmentsKey && !strings.HasPrefix(key, anchorPrefix)

@@ -118,6 +118,20 @@ sources:
 	})
 }
 
+func TestSettleCanBeZeroAtEachLevel(t *testing.T) {
+	text := header + "settle: 5s\nsources: [{name: a, files: a}, {name: b, files: b, settle: 0s}, {name: c, files: c, settle: 1m}]"
+	settles := func(opts config.LoadOptions) (all []time.Duration) {
+		cfg := mustLoad(t, opts, text)
+		for _, source := range cfg.Sources {
+			all = append(all, cfg.SourceSettle(source))
+		}
+		return all
+	}
+	wantEqual(t, settles(config.LoadOptions{}), []time.Duration{5 * time.Second, 0, time.Minute})
+	wantEqual(t, settles(config.LoadOptions{Settle: new(time.Duration(0))}), []time.Duration{0, 0, time.Minute})
+	wantEqual(t, new(config.Config).SourceSettle(config.Source{}), 10*time.Second)
+}
+
 func TestTimeoutOptionReplacesOnlyTheTopLevel(t *testing.T) {
 	text := header + "timeout: 5m\nsources: [{name: a, files: a}, {name: b, files: b, timeout: 1h}]"
 	cfg := mustLoad(t, config.LoadOptions{Timeout: time.Second}, text)

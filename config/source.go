@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kdeploy/kdeploy/internal/object/predicate"
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 // maxReleaseLength is Helm's limit.
@@ -35,6 +38,9 @@ func (s Source) check(found *problems, path keyPath) {
 		s.Wait.check(found, path.key("wait"))
 	}
 	checkTimeout(found, path.key("timeout"), s.Timeout)
+	if s.Settle != nil {
+		checkTimeout(found, path.key("settle"), *s.Settle)
+	}
 	checkTransforms(found, path.key("transforms"), s.Transforms)
 }
 
@@ -110,9 +116,22 @@ func (w Wait) check(found *problems, path keyPath) {
 			found.add(path.index(i).key("kind"), "missing; name the kind of the objects to wait for")
 		}
 		checkGlob(found, path.index(i).key("name"), condition.Name)
-		if condition.Condition == "" {
-			found.add(path.index(i).key("condition"), "missing; name a status condition such as Ready")
+		if len(keysSet(found, path.index(i), condition, "condition", "ready", "failed")) == 0 {
+			found.add(path.index(i).key("condition"), "missing; name a status condition such as Ready, or give ready or failed as CEL")
 		}
+		checkPredicate(found, path.index(i).key("ready"), condition.Ready)
+		checkPredicate(found, path.index(i).key("failed"), condition.Failed)
+	}
+}
+
+// checkPredicate leaves an expression that uses an output to the run, which knows the output's value.
+func checkPredicate(found *problems, path keyPath, expression string) {
+	checkNotBlank(found, path, expression)
+	if expression == "" || len(expand.OutputLookalikes(expression)) > 0 {
+		return
+	}
+	if _, err := predicate.Compile(expression); err != nil {
+		found.add(path, "%s; write CEL on the object self, such as self.status.phase == 'Running'", err.Error())
 	}
 }
 

@@ -53,6 +53,7 @@ func (c *Config) checkIdentity(found *problems) {
 		found.add("state.history", "must not be negative; leave it out for the default")
 	}
 	checkTimeout(found, "timeout", c.Timeout)
+	checkTimeout(found, "settle", c.SourceSettle(Source{}))
 
 	taken := map[string]bool{}
 	for path, source := range c.enabledSources {

@@ -38,6 +38,7 @@ type project struct {
 
 func newProject(t *testing.T, files map[string]string) *project {
 	p := &project{t: t, id: teststore.NewName(), dir: t.TempDir(), cluster: cluster, kubeconfig: cluster.Kubeconfig()}
+	p.env = []string{"KDEPLOY_SETTLE=0s"} // no container runs on these nodes, and few resources have a controller
 	p.switchMachine()
 	p.write(files)
 	return p

@@ -29,6 +29,8 @@ type DeploymentArgs struct {
 	// Kubeconfig is a kubeconfig's text.
 	Kubeconfig pulumi.StringPtrInput
 	Context    pulumi.StringPtrInput
+	// Test runs the charts' tests in each update.
+	Test pulumi.BoolPtrInput
 	// These give consent, as in stacks.Options.
 	Adopt, ForceConflicts, AllowReplace, DeleteData, MigrateCRDs, RemoveExtras pulumi.BoolPtrInput
 }
@@ -41,6 +43,7 @@ type deploymentArgs struct {
 	Secrets        map[string]string `pulumi:"secrets"`
 	Kubeconfig     *string           `pulumi:"kubeconfig"`
 	Context        *string           `pulumi:"context"`
+	Test           *bool             `pulumi:"test"`
 	Adopt          *bool             `pulumi:"adopt"`
 	ForceConflicts *bool             `pulumi:"forceConflicts"`
 	AllowReplace   *bool             `pulumi:"allowReplace"`

@@ -38,6 +38,8 @@ type Options struct {
 	// RollbackOnFailure reverses the writes of an Up or a Rollback that fails. The
 	// operation fails all the same, and its report has that of the rollback.
 	RollbackOnFailure bool
+	// Test has Up run the charts' test hooks once all sources are ready, and before it deletes anything. A preview lists them.
+	Test bool
 
 	// Offline takes remote sources from the cache only.
 	Offline bool
@@ -70,6 +72,9 @@ type Transform struct {
 
 func (o Options) desired() desired.Options {
 	build := desired.Options{Only: o.Only, Offline: o.Offline, Upgrade: o.Upgrade}
+	if o.Test {
+		build.Tests = desired.TestsToDeploy
+	}
 	for _, transform := range o.Transforms {
 		build.Edits = append(build.Edits, desired.Edit{Name: transform.Name, Apply: transform.Edit})
 	}

@@ -51,6 +51,17 @@ func Status(ctx context.Context, cfg *config.Config, opts Options) (*report.Repo
 	return reportOf(Owner{}.perform(ctx, cfg, opts, rollout.Status))
 }
 
+// Test runs the test hooks of the charts as they are deployed, and reports the Tests with their logs.
+func Test(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
+	return reportOf(Owner{}.perform(ctx, cfg, opts, rollout.Test))
+}
+
+// List reports the Deployments in a backend. Of the config it uses only Cluster, State.Backend and Dir.
+// Without a backend it reports all deployments that have their state or their objects in the cluster.
+func List(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
+	return reportOf(Owner{}.perform(ctx, cfg, opts, rollout.List))
+}
+
 // Validate checks the config and its sources without a cluster.
 func Validate(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {
 	return reportOf(Owner{}.perform(ctx, cfg, opts, rollout.Validate))

@@ -19,7 +19,7 @@ type exitCode int
 const (
 	exitSuccess     exitCode = 0
 	exitFailure     exitCode = 1
-	exitChanges     exitCode = 2
+	exitFindings    exitCode = 2
 	exitInterrupted exitCode = 130
 )
 

@@ -59,7 +59,7 @@ func (c *cli) environmentNames(ctx context.Context) ([]string, error) {
 
 // loadEnvironment overrides the config with the flags and their variables.
 func (c *cli) loadEnvironment(ctx context.Context, load loader, name string) (*config.Config, error) {
-	cfg, err := load(ctx, c.configs, config.LoadOptions{Environment: name, Vars: c.vars, Timeout: c.timeout})
+	cfg, err := load(ctx, c.configs, config.LoadOptions{Environment: name, Vars: c.vars, Timeout: c.timeout, Settle: c.settle})
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (c *cli) loadEnvironment(ctx context.Context, load loader, name string) (*c
 	return cfg, nil
 }
 
-// inspect runs an operation that only reads in each environment, and prints the reports.
+// inspect runs an operation that leaves the state as it is in each environment, and prints the reports.
 func (c *cli) inspect(ctx context.Context, op stacks.Operation, configs []*config.Config, opts stacks.Options, view func(*report.Report) error) ([]*report.Report, error) {
 	if len(configs) == 1 {
 		r := c.runOperation(ctx, op, configs[0], opts)

@@ -54,13 +54,14 @@ fields that a transform hides are counted. -v shows them all.`,
 				return err
 			}
 			if c.detailedExitCode && slices.ContainsFunc(reports, (*report.Report).HasChanges) {
-				return exitChanges
+				return exitFindings
 			}
 			return nil
 		},
 	}
 	c.planFlags(cmd, &opts)
 	noopYesFlag(cmd)
+	cmd.Flags().BoolVar(&opts.Test, "test", false, "list the tests that up --test would run")
 	cmd.Flags().BoolVar(&c.markdown, "markdown", false, "print a report that fits a pull-request comment")
 	cmd.Flags().Var((*fileName)(&opts.SavePlan), "out", "save the plan as `FILE`, for up --plan")
 	cmd.Flags().StringVar(&revision, "revision", "", "show what a rollback to revision `N` would do")

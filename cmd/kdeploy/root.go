@@ -18,8 +18,8 @@ Every setting is also an environment variable, such as KDEPLOY_CONTEXT for
 --context. A flag beats the environment, which beats the file. A command's own
 flags, such as --yes and --only, are never read from the environment.
 
-Exit codes: 0 success, 1 failure, 2 preview --detailed-exitcode found changes,
-130 interrupted.`,
+Exit codes: 0 success, 1 failure, 130 interrupted. With --detailed-exitcode, 2 says
+that preview found changes, or status a source that is not ready or has drifted.`,
 		Example: `  kdeploy init       # write a starter config
   kdeploy preview    # see what would change
   kdeploy up         # make it so`,
@@ -42,7 +42,7 @@ Exit codes: 0 success, 1 failure, 2 preview --detailed-exitcode found changes,
 	defineSettings(root.PersistentFlags())
 	_ = root.RegisterFlagCompletionFunc("environment", c.completeEnvironments) // the flag exists
 
-	addGroup(root, "cluster", "With a cluster:", newUp(c), newPreview(c), newStatus(c), newOutput(c), newHistory(c), newRollback(c),
+	addGroup(root, "cluster", "With a cluster:", newUp(c), newPreview(c), newStatus(c), newTest(c), newList(c), newOutput(c), newHistory(c), newRollback(c),
 		newDestroy(c), newForget(c), newImport(c), newPulumi(c))
 	addGroup(root, "local", "Without a cluster:", newInit(c), newValidate(c), newRender(c), newPin(c), newOutdated(c), newSchema(c), newTypes(c))
 	root.AddCommand(newVersion(c), newCompletion(c), newDocs(c))

@@ -24,6 +24,8 @@ type settings struct {
 	vars                         map[string]string
 	parallel                     int
 	timeout                      time.Duration
+	// settle is nil unless it was given.
+	settle *time.Duration
 
 	json, offline, detailedExitCode, verbose bool
 }
@@ -37,9 +39,10 @@ func defineSettings(flags *pflag.FlagSet) {
 	flags.StringArray("var", nil, "set a variable of the config, as `NAME=VALUE`; repeats")
 	flags.Int("parallel", 0, "have at most `N` requests, N stacks and N environments under way at once (default 32 requests, stacks to suit the cores, and 4 environments)")
 	flags.Duration("timeout", 0, "time limit of sources that set none, as a `DURATION` such as 90s or 15m")
+	flags.String("settle", "", "for sources that set none, the `DURATION` that a changed workload without a readiness probe must run without a restart, and that a controller has to answer (default 10s); 0s turns both off")
 	flags.Bool("json", false, "print one JSON document, also on failure")
 	flags.Bool("offline", false, "take remote sources from the cache only")
-	flags.Bool("detailed-exitcode", false, "make preview exit with 2 where it finds changes")
+	flags.Bool("detailed-exitcode", false, "exit with 2 if preview finds changes, or status finds a source that is not ready or has drifted")
 	flags.BoolP("verbose", "v", false, "show every object and field in full, and the engine's detail")
 }
 
@@ -61,6 +64,7 @@ func (s *settings) read(flags *pflag.FlagSet) error {
 		vars:             r.vars(),
 		parallel:         r.count("parallel"),
 		timeout:          r.duration("timeout"),
+		settle:           r.durationOrZero("settle"),
 		json:             r.boolean("json"),
 		offline:          r.boolean("offline"),
 		detailedExitCode: r.boolean("detailed-exitcode"),
@@ -136,6 +140,19 @@ func (r *settingsReader) duration(name string) time.Duration {
 		r.reject(name, "a duration above zero with a unit, such as 90s or 15m")
 	}
 	return value
+}
+
+// durationOrZero returns nil for a setting that is not given.
+func (r *settingsReader) durationOrZero(name string) *time.Duration {
+	text := r.text(name)
+	if text == "" {
+		return nil
+	}
+	value, err := time.ParseDuration(text)
+	if err != nil || value < 0 {
+		r.reject(name, "a duration with a unit, such as 30s, or 0s for none")
+	}
+	return &value
 }
 
 // repeated bypasses Viper, which passes a flag's values through CSV and splits a variable at spaces.

@@ -18,8 +18,9 @@ func newUp(c *cli) *cobra.Command {
   1. Render and validate every source.
   2. Ask the API server what would change, and print that plan.
   3. Apply the CRDs, then each source once the sources that it needs are ready.
-  4. Wait for readiness.
-  5. Delete what has left the config.
+  4. Wait for readiness, and for workloads without a probe to keep running.
+  5. With --test, run the charts' tests.
+  6. Delete what has left the config.
 
 Changes made by hand are repaired. On a terminal, up asks before it deletes or
 replaces something. Off a terminal it never asks. Several environments are taken
@@ -28,6 +29,7 @@ in the order given, up to the first that fails.`,
   kdeploy up -c cluster.yaml -c prod.yaml --context prod
   kdeploy up --only argocd --var domain=example.org
   kdeploy up -e staging -e prod --rollback-on-failure
+  kdeploy up --test --rollback-on-failure
   kdeploy up --plan plan.json
   kdeploy up --adopt    # take over what Helm or kubectl installed`,
 		Args:              noArgs,
@@ -44,5 +46,6 @@ in the order given, up to the first that fails.`,
 		},
 	}
 	c.upFlags(cmd, &opts, &yes)
+	cmd.Flags().BoolVar(&opts.Test, "test", false, "run the charts' tests once all is ready; a failure fails the run")
 	return cmd
 }

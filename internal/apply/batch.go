@@ -65,6 +65,14 @@ func (w *Writer) Journal() []Write {
 	return slices.Collect(maps.Values(w.journal))
 }
 
+// Before returns an object as it was before the run first tried to write it, and nil if it did not exist.
+func (w *Writer) Before(id object.ID) (live *unstructured.Unstructured, written bool) {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	write, written := w.journal[id]
+	return write.Before, written
+}
+
 // note comes before each request that changes an object. Only the first one for an object has the state to go back to.
 func (w *Writer) note(step *plan.Step) {
 	w.mu.Lock()

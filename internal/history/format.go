@@ -20,6 +20,7 @@ type storedSource struct {
 	Wait       bool              `json:"wait,omitempty"`
 	Conditions []storedCondition `json:"conditions,omitempty"`
 	Timeout    time.Duration     `json:"timeout,omitempty"`
+	Settle     *time.Duration    `json:"settle,omitempty"`
 	After      []string          `json:"after,omitempty"`
 	AfterApply []string          `json:"afterApply,omitempty"`
 	Depth      int               `json:"depth,omitempty"`
@@ -33,6 +34,8 @@ type storedCondition struct {
 	Kind      string `json:"kind"`
 	Name      string `json:"name,omitempty"`
 	Condition string `json:"condition"`
+	Ready     string `json:"ready,omitempty"`
+	Failed    string `json:"failed,omitempty"`
 }
 
 type storedRelease struct {

@@ -70,7 +70,7 @@ const restored = "restored"
 
 func (s *storedSource) settings() *desired.Source {
 	source := &desired.Source{
-		Name: s.Name, Config: config.Source{Name: s.Name, Namespace: s.Namespace, CreateNamespace: &s.CreateNamespace, Timeout: s.Timeout},
+		Name: s.Name, Config: config.Source{Name: s.Name, Namespace: s.Namespace, CreateNamespace: &s.CreateNamespace, Timeout: s.Timeout, Settle: s.Settle},
 		SkipsWait: s.SkipsWait, Wait: s.Wait, After: s.After, AfterApply: s.AfterApply, Depth: s.Depth, Secrets: s.Secrets,
 	}
 	if s.Kustomize {

@@ -65,7 +65,7 @@ func (s *Snapshot) add(source *desired.Source, manifests []manifest) {
 	stored := storedSource{
 		Name: source.Name, Namespace: given.Namespace, CreateNamespace: given.CreateNamespace == nil || *given.CreateNamespace,
 		Kustomize: given.Kind() == config.KustomizeSource, SkipsWait: source.SkipsWait, Wait: source.Wait, Timeout: given.Timeout,
-		After: source.After, AfterApply: source.AfterApply, Depth: source.Depth,
+		Settle: given.Settle, After: source.After, AfterApply: source.AfterApply, Depth: source.Depth,
 	}
 	for _, condition := range source.Conditions {
 		stored.Conditions = append(stored.Conditions, storedCondition(condition))

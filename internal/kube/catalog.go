@@ -31,6 +31,8 @@ type Kind struct {
 	Namespaced bool
 	// Listable is set if the resource supports both list and patch.
 	Listable bool
+	// HasStatus is set if some version has the status subresource.
+	HasStatus bool
 	// Versions starts with the one that the server prefers.
 	Versions []string
 }
@@ -125,11 +127,16 @@ func discover(client discovery.DiscoveryInterface) (*Catalog, error) {
 				Plural:     resource.Name,
 				Namespaced: resource.Namespaced,
 				Listable:   slices.Contains(resource.Verbs, "list") && slices.Contains(resource.Verbs, "patch"),
+				HasStatus:  catalog.kinds[groupKind].HasStatus || hasResource(list, resource.Name+"/status"),
 				Versions:   append(catalog.kinds[groupKind].Versions, groupVersion.Version),
 			}
 		}
 	}
 	return catalog, nil
+}
+
+func hasResource(list *metav1.APIResourceList, name string) bool {
+	return slices.ContainsFunc(list.APIResources, func(resource metav1.APIResource) bool { return resource.Name == name })
 }
 
 // locate finds a kind's resource, at the preferred version if none is given.

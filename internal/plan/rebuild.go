@@ -87,6 +87,18 @@ func (p *Planner) findLabelled(ctx context.Context, steps []*Step) (all []*unstr
 	return slices.DeleteFunc(all, func(live *unstructured.Unstructured) bool { return !p.isOurs(live, inventory.Entry{}) }), nil
 }
 
+// CountByOwner counts the objects of every deployment in the cluster, as far as they may be listed. The Planner needs only its Client.
+func (p *Planner) CountByOwner(ctx context.Context) (map[string]int, error) {
+	found, err := p.scan(ctx, "", kube.OwnerLabel)
+	counts := map[string]int{}
+	for _, live := range found {
+		if slices.ContainsFunc(live.GetManagedFields(), IsOurApply) {
+			counts[ownerOf(live)]++
+		}
+	}
+	return counts, err
+}
+
 // findStray returns the first object in a namespace that no source uses. Those that pruning keeps do not count,
 // since a source that was removed long ago leaves them there.
 func findStray(set *desired.Set, found []*unstructured.Unstructured) (_ object.ID, isFound bool) {

@@ -27,6 +27,7 @@ type inputs struct {
 	Secrets     map[string]*string `json:"secrets"`
 	Kubeconfig  *string            `json:"kubeconfig"`
 	Context     *string            `json:"context"`
+	Test        bool               `json:"test"`
 
 	// consent has the inputs that are named in the table of consents.
 	consent consent.Set

@@ -64,7 +64,10 @@ func (s *server) up(ctx context.Context, c call, given *structpb.Struct) (_ *str
 	if err != nil {
 		return nil, err
 	}
-	result, failure := s.run(ctx, c, cfg, stacks.Owner.Up)
+	result, failure := s.run(ctx, c, cfg, func(owner stacks.Owner, ctx context.Context, cfg *config.Config, opts stacks.Options) (*stacks.Outcome, error) {
+		opts.Test = c.inputs.Test
+		return owner.Up(ctx, cfg, opts)
+	})
 	began := failure == nil || result.Changed
 	s.mu.Lock()
 	s.live[result.place()], s.notTakenOver[cfg.Name] = s.live[result.place()] || began, !began

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"path"
 	"strings"
 
 	helmrelease "helm.sh/helm/v4/pkg/release/v1"
@@ -63,6 +64,8 @@ type Release struct {
 	Forced bool
 	// inHelm is the release as Helm has it, where this run adopts that.
 	inHelm *helmrelease.Release
+	// before is what the state held of the release when the run was planned.
+	before stored
 	// restored is set for one that a rollback brings back, with its rendering and its digest.
 	restored bool
 
@@ -85,6 +88,36 @@ func New(source config.Source) *Release {
 // Key is namespace/name, which stays the same when the source is renamed.
 func (r *Release) Key() string { return r.key }
 
+// Name is the release's name in Helm's sense.
+func (r *Release) Name() string { return path.Base(r.key) }
+
+// Stored returns the rendering that an earlier run has deployed, or nil, and the values to mask in it.
+func (r *Release) Stored() (rendering *render.Rendering, secrets []string) {
+	return r.before.Rendering, r.before.Secrets
+}
+
+// Versions names the chart, and the version that the run renders or restores. Previous is empty unless another is deployed.
+func (r *Release) Versions() (chart, version, previous string) {
+	if r.rendering == nil {
+		return "", "", ""
+	}
+	if r.before.Rendering != nil {
+		previous = r.before.Rendering.Version
+	} else if r.inHelm != nil && r.inHelm.Chart != nil && r.inHelm.Chart.Metadata != nil {
+		previous = r.inHelm.Chart.Metadata.Version
+	}
+	if previous == r.rendering.Version {
+		previous = ""
+	}
+	return r.rendering.Chart, r.rendering.Version, previous
+}
+
+// ReadStored does for a restored release what Render does first: it reads what is deployed.
+func (m *Manager) ReadStored(ctx context.Context, r *Release) (err error) {
+	r.before, err = m.read(ctx, r.key)
+	return err
+}
+
 // Restore returns a release as an earlier revision had it.
 func Restore(source config.Source, rendering *render.Rendering, digest string) *Release {
 	r := New(source)
@@ -104,13 +137,12 @@ func (r *Release) Content() (rendering *render.Rendering, digest string) {
 // unchanged. For a release that the state does not know, installed says whether Helm, or a run whose state is
 // lost, has put its objects into the cluster. With the same chart and values it then starts from what Helm has stored.
 func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, env render.Env, installed func([]*object.Object) bool) (*render.Output, error) {
-	stored, err := m.read(ctx, r.key)
-	if err != nil {
+	if err := m.ReadStored(ctx, r); err != nil {
 		return nil, err
 	}
 	record, recorded := m.record(r.key)
 	r.upgrade = r.upgrade || record.Installed
-	previous := stored.Rendering
+	previous := r.before.Rendering
 	env.Regenerate = r.Forced
 	output, err := chart.Render(ctx, env, previous, r.upgrade && r.inHelm == nil)
 	if err == nil && !recorded && !r.upgrade && installed(output.Objects) {
@@ -128,7 +160,7 @@ func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, e
 	if err != nil {
 		return nil, err
 	}
-	r.rendering, r.rerendered, r.notes = output.Rendering, output.Rendering != stored.Rendering, output.Notes
+	r.rendering, r.rerendered, r.notes = output.Rendering, output.Rendering != previous, output.Notes
 	return output, nil
 }
 

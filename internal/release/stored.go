@@ -23,7 +23,7 @@ type stored struct {
 	Rendering *render.Rendering `json:"rendered"`
 	// DeleteHooks are stored as transformed, because destroy renders nothing.
 	DeleteHooks []storedHook `json:"deleteHooks,omitempty"`
-	// Secrets are the values to keep out of the hooks' names, errors and logs.
+	// Secrets are the values to keep out of the hooks' and the tests' names, errors and logs.
 	Secrets []string `json:"secrets,omitempty"`
 }
 
@@ -106,7 +106,7 @@ func (m *Manager) write(ctx context.Context, r *Release, secrets []string) error
 			m.overwritten[r.key] = present
 		}
 	})
-	release := stored{Version: formatVersion, Rendering: r.rendering}
+	release := stored{Version: formatVersion, Rendering: r.rendering, Secrets: secrets}
 	if r.restored && r.rendering != nil {
 		// The count goes on, as in Helm, so that a Job that is named after it gets a new name.
 		release.Rendering = new(*r.rendering)
@@ -115,7 +115,7 @@ func (m *Manager) write(ctx context.Context, r *Release, secrets []string) error
 		}
 	}
 	for _, hook := range r.hooks {
-		if release.Secrets = secrets; isDeleteHook(hook) {
+		if isDeleteHook(hook) {
 			release.DeleteHooks = append(release.DeleteHooks, storedHook{hook.Object.Unstructured, hook.Events, hook.Weight, hook.DeletePolicies, hook.Object.Keep})
 		}
 	}

@@ -55,14 +55,20 @@ func (m *Manager) LoadHooks(ctx context.Context, u *Uninstall, deletesObjects bo
 // Namespace is the release's own.
 func (u Uninstall) Namespace() string { return path.Dir(u.Key) }
 
-// HookObjects names the objects of the release's latest hooks, and adds the secrets that the names may hold to mask.
+// HookObjects names the objects of the release's latest hooks and tests, and adds the secrets that the names may hold to mask.
 func (m *Manager) HookObjects(ctx context.Context, u Uninstall, mask *redact.Mask) ([]object.ID, error) {
-	_, hooks, secrets, err := m.Deployed(ctx, config.Source{Name: u.Source, Namespace: u.Namespace(), Release: path.Base(u.Key)}, "")
+	deployed, hooks, secrets, err := m.Deployed(ctx, config.Source{Name: u.Source, Namespace: u.Namespace(), Release: path.Base(u.Key)}, "")
 	mask.Add(secrets...)
+	if deployed.rendering != nil {
+		tests, _ := deployed.rendering.Tests(ctx, u.Source, deployed.Name()) // tests that cannot be decoded have never run
+		hooks = append(hooks, tests...)
+	}
 	var ids []object.ID
 	for _, hook := range hooks {
 		id := hook.Object.ID()
-		if kind, _ := m.session.Client.Catalog().Kind(id.GroupKind()); !kind.Namespaced {
+		if kind, _ := m.session.Client.Catalog().Kind(id.GroupKind()); kind.Namespaced {
+			id.Namespace = cmp.Or(id.Namespace, u.Namespace())
+		} else {
 			id.Namespace = ""
 		}
 		ids = append(ids, id)

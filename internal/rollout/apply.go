@@ -34,6 +34,8 @@ type execution struct {
 
 	// started is set once the run counts as one that changes something.
 	started bool
+	// followsFailure is set if the run before this one failed or was killed.
+	followsFailure bool
 	// revision has the number 0 until the run is in the history.
 	revision history.Revision
 	// failed is set if the run failed after its intent was recorded, and before all of it was applied.
@@ -71,7 +73,8 @@ func Apply(ctx context.Context, d *Deployment, p *Plan, g *gate) (*execution, er
 	}
 	inv := d.session.Inventory
 	x.earlierReleases, x.earlierLeftBehind = maps.Clone(inv.Releases), inv.LeftBehind
-	if shown.HasChanges() || d.changed || p.command == commandRollback || inv.LastRun == nil || d.lastRunFailed() {
+	x.followsFailure = d.lastRunFailed()
+	if shown.HasChanges() || d.changed || p.command == commandRollback || inv.LastRun == nil || x.followsFailure {
 		d.start(x)
 		d.engines.Prestart() // while the intent is stored
 	}
@@ -96,6 +99,9 @@ func (x *execution) changeCluster(ctx context.Context) error {
 	x.d.recordObjects(x.plan.objects, x.revision.Number)
 	if err == nil {
 		err = x.checkWritten(ctx)
+	}
+	if err == nil {
+		err = x.d.runTests(ctx, x.plan, x.progress) // before anything is deleted, so that an undo loses nothing
 	}
 	if err == nil {
 		err = x.planDeletionsLate(ctx)

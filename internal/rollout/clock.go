@@ -14,9 +14,11 @@ type clock struct {
 func (c *clock) run(ctx context.Context, work func(context.Context) error) error {
 	started := time.Now()
 	defer func() { c.used += time.Since(started) }()
-	ctx, cancel := context.WithTimeout(ctx, c.timeout-c.used)
+	ctx, cancel := context.WithTimeout(ctx, c.left())
 	defer cancel()
 	return work(ctx)
 }
+
+func (c *clock) left() time.Duration { return c.timeout - c.used }
 
 func (c *clock) expired() bool { return c.used >= c.timeout }

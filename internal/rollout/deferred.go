@@ -41,7 +41,7 @@ func (b *planning) forecast(ctx context.Context) error {
 
 // isUnfinished reports whether a run that failed has left the source applied, and not ready.
 func (b *planning) isUnfinished(ctx context.Context, u *sourceUnit) bool {
-	return u.Wait && b.d.lastRunFailed() && ready.Pending(ctx, b.d.session.Client, u.liveObjects(), u.Conditions) != ""
+	return u.Wait && b.d.lastRunFailed() && !ready.AllReady(ctx, b.d.session.Client, u.liveObjects(), u.Conditions)
 }
 
 // deferMore adds to unrendered the further sources that cannot be rendered yet. It returns true if the caller must plan again.

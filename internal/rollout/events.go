@@ -66,7 +66,12 @@ func (e *events) detail(unit string) func(line string) {
 	return func(line string) { e.emit(report.Event{Unit: unit, Stage: report.StageDetail, Message: line}) }
 }
 
-// end sends the last event of a source that is being removed.
+// problem takes the explanation of a workload that is not ready yet.
+func (e *events) problem(unit string) func(text string) {
+	return func(text string) { e.emit(report.Event{Unit: unit, Stage: report.StageProblem, Message: text}) }
+}
+
+// end sends the last event of a source that is being removed or tested.
 func (e *events) end(ctx context.Context, source string, err error) {
 	switch {
 	case err == nil:

@@ -70,7 +70,7 @@ func hookRunOf(source string, event release.Event, hook render.Hook) hookRun {
 func (x *execution) runHooks(ctx context.Context, source string, event release.Event, timeout time.Duration, yielded map[types.UID]bool) error {
 	done := 0
 	err := x.d.releases.RunHooks(ctx, event, hooks.Options{
-		Deployment: x.d.Config.Name, Timeout: timeout, Mask: x.d.Mask, Yielded: yielded,
+		Deployment: x.d.Config.Name, Timeout: timeout, Mask: x.d.Mask, Yielded: yielded, Explain: x.events.problem(source),
 		Progress: func(hook render.Hook, status report.Status) {
 			run := hookRunOf(source, event, hook)
 			if status == report.Planned {
@@ -84,12 +84,12 @@ func (x *execution) runHooks(ctx context.Context, source string, event release.E
 	return fault.Prefix(event.Name+" ", err)
 }
 
-func (t sourceTurn) runHooks(ctx context.Context, event release.Event) error {
+func (t *sourceTurn) runHooks(ctx context.Context, event release.Event) error {
 	return t.clock.run(ctx, func(ctx context.Context) error { return t.x.runHooks(ctx, t.name, event, t.Timeout, t.yielded) })
 }
 
 // hooksNotRunError names the hooks that a timeout has kept from starting, since what timed out may wait for them.
-func (t sourceTurn) hooksNotRunError() error {
+func (t *sourceTurn) hooksNotRunError() error {
 	var names []string
 	for _, hook := range hookRuns(t.name, t.pre, t.post) {
 		if t.x.progress.hook(hook) == "" {

@@ -99,7 +99,7 @@ func liveReader(s *session.Session, source config.Source, steps []*plan.Step) li
 }
 
 // awaitOutputs comes last for a source, so the sources that need it find them all.
-func (t sourceTurn) awaitOutputs(ctx context.Context) error {
+func (t *sourceTurn) awaitOutputs(ctx context.Context) error {
 	if len(t.Config.Outputs) == 0 {
 		return nil
 	}

@@ -16,6 +16,7 @@ type progress struct {
 	mu       sync.Mutex
 	outcomes map[string]outcome
 	hooks    map[hookRun]report.Status
+	logs     map[hookRun]string
 	stacks   map[string]time.Duration
 }
 
@@ -54,6 +55,18 @@ func (p *progress) hook(hook hookRun) report.Status {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.hooks[hook]
+}
+
+func (p *progress) setLog(test hookRun, log string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.logs = with(p.logs, test, log)
+}
+
+func (p *progress) log(test hookRun) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.logs[test]
 }
 
 func (p *progress) addStackTime(stack string, took time.Duration) {

@@ -8,6 +8,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -46,6 +47,10 @@ func (d *Deployment) report(p *Plan, done *progress) *report.Report {
 	steps := p.objects.Steps
 	for _, u := range p.sources {
 		b.addSource(u.name, len(u.Objects), u.plannedOutcome())
+		if u.Release != nil {
+			name, version, previous := u.Release.Versions()
+			b.Sources[len(b.Sources)-1].Chart = report.Chart{Name: b.mask.Text(name), Version: b.mask.Text(version), Previous: b.mask.Text(previous)}
+		}
 		steps = append(slices.Clip(steps), u.draft...)
 	}
 	b.addSteps(steps)
@@ -68,6 +73,9 @@ func (d *Deployment) report(p *Plan, done *progress) *report.Report {
 	}
 	slices.SortStableFunc(b.Sources, func(x, y report.Source) int { return positions[x.Name] - positions[y.Name] })
 	b.Warnings = d.events.warningsFrom(0)
+	if d.Desired.Tests != desired.NoTests && p.command == commandUp {
+		b.addTests(p)
+	}
 	b.addExtras(p, steps)
 	b.addStacks(p)
 	return b.Report
@@ -84,6 +92,19 @@ func (b reportBuilder) addSource(name string, objects int, planned outcome) {
 	b.Sources = append(b.Sources, report.Source{
 		Name: name, Objects: objects, Status: result.status, Message: b.mask.Text(result.message), Notes: b.mask.Text(result.notes),
 	})
+}
+
+// addTests leaves out the objects that only serve a test, such as its ConfigMap.
+func (b reportBuilder) addTests(p *Plan) {
+	b.Tests = []report.Test{}
+	for _, u := range p.sources {
+		event := u.tests()
+		for _, hook := range event.Hooks {
+			if run := hookRunOf(u.name, event, hook); hook.Object.ID().RunsOnce() {
+				b.Tests = append(b.Tests, report.Test{Object: b.masked(run.Object), Status: cmp.Or(b.done.hook(run), b.notStarted), Log: b.done.log(run)})
+			}
+		}
+	}
 }
 
 // addExtras leaves out those that the run removes, which are among its changes.

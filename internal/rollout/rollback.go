@@ -67,6 +67,11 @@ func planRollback(ctx context.Context, d *Deployment, why purpose, number int) (
 	}
 	for _, source := range sources {
 		b.config.Sources = append(b.config.Sources, source.Config)
+		if source.Release != nil {
+			if err := d.releases.ReadStored(ctx, source.Release); err != nil {
+				return b.Plan, err
+			}
+		}
 		// The revision may be from before a field was known to be secret.
 		for _, o := range source.Objects {
 			source.Secrets = append(source.Secrets, plan.SecretsAt(o.Unstructured, d.session.Inventory.Objects[o.ID()].AllSecretPaths())...)
@@ -91,6 +96,9 @@ func planRollback(ctx context.Context, d *Deployment, why purpose, number int) (
 func (d *Deployment) findTarget(ctx context.Context, number int) (*history.Revision, error) {
 	if len(d.Desired.Upgrade) > 0 {
 		return nil, errors.New("a rollback renders no chart, so --upgrade has nothing to do; leave it out")
+	}
+	if d.Desired.Tests != desired.NoTests {
+		return nil, errors.New("a rollback runs no tests; run kdeploy test after it")
 	}
 	if d.session == nil {
 		if err := d.open(ctx); err != nil {

@@ -2,13 +2,10 @@ package rollout
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kdeploy/kdeploy/internal/apply"
-	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -23,16 +20,22 @@ type sourceTurn struct {
 	x *execution
 	// clock limits the source's own work. Writes to the state do not count.
 	clock *clock
+	// waiter is nil until the source begins to wait.
+	waiter *ready.Waiter
 }
 
 func (u *sourceUnit) apply(ctx context.Context, x *execution, reach func(milestone)) (outcome, error) {
-	t := sourceTurn{u, x, &clock{timeout: u.Timeout}}
+	t := &sourceTurn{sourceUnit: u, x: x, clock: &clock{timeout: u.Timeout}}
 	err := t.write(ctx)
 	result := outcome{status: report.Skipped, message: stoppedMessage}
 	if err == nil {
 		reach(milestone{source: u.name, applied: true})
 		result = outcome{status: report.Applied}
-		if result.notes, err = t.complete(ctx); err != nil {
+		if result.notes, err = t.complete(ctx); err == nil {
+			reach(milestone{source: u.name}) // settling holds up no other source
+			err = t.settle(ctx)
+		}
+		if err != nil {
 			result.message = "applied, but " + stoppedMessage + " before its waits and hooks had ended"
 		} else if u.Wait {
 			result.status = report.Ready
@@ -46,15 +49,15 @@ func (u *sourceUnit) apply(ctx context.Context, x *execution, reach func(milesto
 	return result, err
 }
 
-func (t sourceTurn) wrote(step *plan.Step) bool { return t.x.writer.Wrote(step.Entry.ID) }
+func (t *sourceTurn) wrote(step *plan.Step) bool { return t.x.writer.Wrote(step.Entry.ID) }
 
-func (t sourceTurn) changedSomething() bool {
+func (t *sourceTurn) changedSomething() bool {
 	return slices.ContainsFunc(t.steps, t.wrote) ||
 		slices.ContainsFunc(hookRuns(t.name, t.pre), func(hook hookRun) bool { return t.x.progress.hook(hook) != "" })
 }
 
 // write runs the earlier hooks, and writes the objects.
-func (t sourceTurn) write(ctx context.Context) error {
+func (t *sourceTurn) write(ctx context.Context) error {
 	if t.isDeferred() {
 		if err := t.resolveDeferral(ctx); err != nil {
 			return err
@@ -77,7 +80,7 @@ func (t sourceTurn) write(ctx context.Context) error {
 }
 
 // resolveDeferral plans the source, and writes the CRDs that no shard knew of. The shards list them by the end of the run.
-func (t sourceTurn) resolveDeferral(ctx context.Context) error {
+func (t *sourceTurn) resolveDeferral(ctx context.Context) error {
 	// With its namespaces in place, the server can check the plan.
 	if err := t.writeAhead(ctx, t.Namespaces()); err != nil {
 		return err
@@ -106,7 +109,7 @@ func (t sourceTurn) resolveDeferral(ctx context.Context) error {
 }
 
 // writeAhead writes objects before the source's stack, such as the namespaces that its hooks need too.
-func (t sourceTurn) writeAhead(ctx context.Context, ids []object.ID) error {
+func (t *sourceTurn) writeAhead(ctx context.Context, ids []object.ID) error {
 	show := t.x.events.progress(t.name, report.StageApplying)
 	opts := apply.Options{Timeout: t.Timeout, Progress: func(_, _ int, waitingFor string) {
 		if waitingFor != "" {
@@ -128,8 +131,8 @@ func (t sourceTurn) writeAhead(ctx context.Context, ids []object.ID) error {
 }
 
 // complete waits for readiness and runs the later hooks. As under Helm without --wait, a source with wait: false
-// runs its hooks first, since its workloads may need them. It waits afterwards if another source needs it.
-func (t sourceTurn) complete(ctx context.Context) (notes string, err error) {
+// runs its hooks first, since its workloads may need them. It waits afterwards if another source or an output needs it.
+func (t *sourceTurn) complete(ctx context.Context) (notes string, err error) {
 	if !t.SkipsWait {
 		err = t.waitUntilReady(ctx)
 	} else {
@@ -141,7 +144,7 @@ func (t sourceTurn) complete(ctx context.Context) (notes string, err error) {
 	if err == nil && t.Release != nil {
 		notes, err = t.x.d.releases.Finish(ctx, t.Release)
 	}
-	if err == nil && t.SkipsWait && t.Wait {
+	if err == nil && t.SkipsWait && (t.Wait || len(t.Config.Outputs) > 0) {
 		err = t.waitUntilReady(ctx)
 	}
 	if err == nil {
@@ -150,54 +153,11 @@ func (t sourceTurn) complete(ctx context.Context) (notes string, err error) {
 	return notes, err
 }
 
-func (t sourceTurn) waitUntilReady(ctx context.Context) error {
-	x, seen := t.x, map[object.ID]bool{}
-	stuck := &apply.StuckPods{Client: x.client(), OnDelete: func(set, pod object.ID) {
-		x.events.warn(fmt.Sprintf("%s: %s was deleted, since it had an earlier template, was not ready, and held up %s", t.name, pod, set))
-	}}
-	err := t.clock.run(ctx, func(ctx context.Context) error {
-		notes, err := ready.Wait(ctx, x.client(), t.liveObjects(), ready.Options{
-			Conditions: t.Conditions, Timeout: t.Timeout, Mask: x.d.Mask, Progress: x.events.progress(t.name, report.StageWaiting),
-			OnReady: func(id object.ID) { seen[id] = true }, OnPending: stuck.Replace,
-		})
-		for _, note := range notes {
-			if x.writer.Writes(note.ID) {
-				x.events.warn(fmt.Sprintf("%s: %s %s", t.name, note.ID, note.Text))
-			}
-		}
-		return err
-	})
-	for _, step := range t.steps {
-		if step.Entry.Unfinished && seen[step.Entry.ID] {
-			step.Entry.Unfinished = false
-		}
-	}
-	if err != nil {
-		return t.withExtras(err)
-	}
-	return t.saveJobs(ctx)
-}
-
 // saveJobs stores at once that Jobs have run. If the run is killed later and they expire, they do not run again.
-func (t sourceTurn) saveJobs(ctx context.Context) error {
+func (t *sourceTurn) saveJobs(ctx context.Context) error {
 	jobs := slices.DeleteFunc(slices.Clone(t.steps), func(step *plan.Step) bool { return !step.Entry.IsJob() })
 	if len(jobs) == 0 || !t.x.started {
 		return nil
 	}
 	return t.x.d.saveSteps(ctx, jobs)
-}
-
-// withExtras adds its extras to the error of an object that is not ready, since they may be the cause.
-func (t sourceTurn) withExtras(err error) error {
-	return fault.Map(err, func(_ string, one error) error {
-		notReady, found := errors.AsType[*ready.NotReadyError](one)
-		if !found || t.step(notReady.ID) == nil || len(t.step(notReady.ID).Extras) == 0 {
-			return one
-		}
-		var fields []string
-		for _, extra := range t.step(notReady.ID).Extras {
-			fields = append(fields, fmt.Sprintf("%s (by %s)", extra.Path, extra.By))
-		}
-		return fmt.Errorf("%w\n  it has extras that the config lacks, which %s removes: %s", one, consent.RemoveExtras, strings.Join(fields, ", "))
-	})
 }

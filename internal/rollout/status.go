@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/state/lease"
@@ -61,7 +60,7 @@ func Status(ctx context.Context, req Request) (Result, error) {
 		}
 		for _, u := range p.sources {
 			if !u.Waiting {
-				found.setOutcome(u.name, readinessOf(ctx, d.session.Client, u))
+				found.setOutcome(u.name, readinessOf(ctx, d, u))
 			}
 		}
 		result := d.resultOf(p, found)
@@ -70,11 +69,11 @@ func Status(ctx context.Context, req Request) (Result, error) {
 	})
 }
 
-func readinessOf(ctx context.Context, client *kube.Client, u *sourceUnit) outcome {
+func readinessOf(ctx context.Context, d *Deployment, u *sourceUnit) outcome {
 	if i := slices.IndexFunc(u.steps, func(step *plan.Step) bool { return step.Action == report.Create }); i >= 0 {
 		return outcome{status: report.NotReady, message: fmt.Sprintf("%s does not exist", u.steps[i].Entry.ID)}
 	}
-	if reason := ready.Pending(ctx, client, u.liveObjects(), u.Conditions); reason != "" {
+	if reason := ready.Explain(ctx, d.session.Client, u.liveObjects(), ready.Options{Conditions: u.Conditions, Settle: u.Settle, Mask: d.Mask}); reason != "" {
 		return outcome{status: report.NotReady, message: reason}
 	}
 	return outcome{status: report.Ready}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
@@ -191,6 +192,11 @@ func (u *undoing) source(name string) *desired.Source {
 	like := known[slices.IndexFunc(known, func(s *desired.Source) bool { return named(s) && !s.Config.IsStack() })]
 	source := &desired.Source{
 		Name: name, Config: like.Config, Wait: like.Wait, SkipsWait: like.SkipsWait, After: like.After, AfterApply: like.AfterApply, Depth: like.Depth,
+	}
+	// What the failed config waits for may not suit the earlier objects, but what it opts out of does.
+	source.Conditions = slices.DeleteFunc(slices.Clone(like.Conditions), func(c config.Condition) bool { return !ready.OptsOut(c) })
+	if i := slices.IndexFunc(u.recorded, named); i >= 0 {
+		source.Conditions = append(source.Conditions, u.recorded[i].Conditions...)
 	}
 	source.Config.Outputs, source.Config.CreateNamespace = nil, new(false)
 	u.sources = append(u.sources, source)

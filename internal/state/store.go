@@ -154,7 +154,7 @@ func (s *Store) ownKeys(ctx context.Context) ([]string, error) {
 	return slices.DeleteFunc(append(checkpoints, records...), func(key string) bool { return key == s.dataKeyKey() }), err
 }
 
-func (s *Store) recordPrefix() string { return "kdeploy/" + s.deployment + "/" }
+func (s *Store) recordPrefix() string { return recordsFolder + s.deployment + "/" }
 
 func (s *Store) recordKey(name string) (string, error) {
 	if !fs.ValidPath(name) || name == "." || name == dataKeyName || atomicfile.IsTemp(name) {

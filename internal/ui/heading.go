@@ -24,7 +24,10 @@ func headingLines(r *report.Report, more ...line) []line {
 	if r.Environment != "" {
 		deployment += ", environment " + r.Environment
 	}
-	lines := []line{labelled("Deployment", bold, deployment)}
+	var lines []line
+	if deployment != "" {
+		lines = append(lines, labelled("Deployment", bold, deployment))
+	}
 	for _, field := range [][2]string{{"Context", r.Cluster.Context}, {"Server", r.Cluster.Server}, {"Config", strings.Join(r.Configs, ", ")}} {
 		if field[1] != "" {
 			lines = append(lines, labelled(field[0], plain, field[1]))

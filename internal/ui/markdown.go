@@ -45,7 +45,7 @@ func (o *Output) comment(r *report.Report, limit int) string {
 	}
 	text += codeBlock("text", warnings, messageLimit)
 
-	changes := slices.Concat(changeLines(r, previewing, o.verbose), extraLines(r.Extras, o.verbose), hiddenLines(r.Hidden, o.verbose))
+	changes := slices.Concat(changeLines(r, previewing, o.verbose), extraLines(r.Extras, o.verbose), hiddenLines(r.Hidden, o.verbose), testLines(r.Tests))
 	for i := range changes {
 		changes[i] = forDiffBlock(changes[i])
 	}

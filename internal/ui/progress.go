@@ -139,6 +139,12 @@ func (p *Progress) Event(event report.Event) {
 		if p.out.verbose {
 			p.print(paragraph(0, span{faint, withSource(event.Unit, "| ")}, event.Message)...)
 		}
+	case report.StageProblem:
+		first, rest, _ := strings.Cut(event.Message, "\n")
+		p.print(line{spans: []span{{bold, withSource(event.Unit, "")}, {yellow, first}}})
+		if rest != "" {
+			p.print(paragraph(0, span{}, rest)...)
+		}
 	default:
 		p.advance(event)
 	}
@@ -158,7 +164,7 @@ func (p *Progress) advance(event report.Event) {
 		p.run.Event = report.Event{}
 	}
 	switch event.Stage {
-	case report.StageApplying, report.StageHooks, report.StagePruning:
+	case report.StageApplying, report.StageHooks, report.StageTesting, report.StagePruning:
 		u.notable = true
 		if entered && p.out.size == nil {
 			p.log(u)

@@ -23,7 +23,7 @@ func (o *Output) Starting(r *report.Report) error {
 }
 
 func (o *Output) planLines(r *report.Report, at phase) []line {
-	return slices.Concat(changeLines(r, at, o.verbose), extraLines(r.Extras, o.verbose), hiddenLines(r.Hidden, o.verbose), planSummary(r))
+	return slices.Concat(changeLines(r, at, o.verbose), extraLines(r.Extras, o.verbose), hiddenLines(r.Hidden, o.verbose), testLines(r.Tests), planSummary(r))
 }
 
 // Result prints what a run did, the charts' notes and the closing summary.
@@ -83,7 +83,11 @@ func sourceTable(r *report.Report) []line {
 	for _, source := range r.Sources {
 		width = max(width, len(source.Name))
 	}
-	lines := []line{textLine(0, faint, fmt.Sprintf("%-*s  %-9s  OBJECTS  CHANGES  DRIFTED", width, "SOURCE", "STATUS"))}
+	title := fmt.Sprintf("%-*s  %-9s  OBJECTS  CHANGES  DRIFTED", width, "SOURCE", "STATUS")
+	if slices.ContainsFunc(r.Sources, func(source report.Source) bool { return source.Chart.Name != "" }) {
+		title += "  CHART"
+	}
+	lines := []line{textLine(0, faint, title)}
 	for _, source := range r.Sources {
 		c := yellow
 		switch source.Status {
@@ -96,12 +100,23 @@ func sourceTable(r *report.Report) []line {
 			{plain, fmt.Sprintf("%-*s  ", width, source.Name)},
 			{c, fmt.Sprintf("%-9s", source.Status)},
 			{plain, fmt.Sprintf("  %7d  %7d  %7d", source.Objects, changes[source.Name], drifted[source.Name])},
+			{plain, chartCell(source.Chart)},
 		}})
 		if source.Message != "" {
 			lines = append(lines, paragraph(2, span{}, source.Message)...)
 		}
 	}
 	return append(lines, line{})
+}
+
+func chartCell(chart report.Chart) string {
+	switch {
+	case chart.Name == "":
+		return ""
+	case chart.Previous == "":
+		return fmt.Sprintf("  %s %s", chart.Name, chart.Version)
+	}
+	return fmt.Sprintf("  %s %s => %s", chart.Name, chart.Previous, chart.Version)
 }
 
 func planSummary(r *report.Report) []line {
@@ -154,7 +169,7 @@ func hookTally(r *report.Report, words string) tally {
 }
 
 func outcomeLines(r *report.Report, took time.Duration) []line {
-	var lines []line
+	lines := testLines(r.Tests)
 	for _, source := range r.Sources {
 		if notes := strings.TrimSpace(source.Notes); notes != "" {
 			lines = append(lines, textLine(0, bold, "Notes from "+source.Name))

@@ -7,7 +7,7 @@ type Event struct {
 	Stage Stage
 	// Done of Total objects have finished the stage. Total is 0 where nothing is counted.
 	Done, Total int
-	// Message says what the unit waits for or why it failed, or holds a line of Detail.
+	// Message says what the unit waits for or why it failed, or holds the text of StageDetail or StageProblem.
 	Message string
 }
 
@@ -30,9 +30,13 @@ const (
 	StageHooks    Stage = "running hooks"
 	StageApplying Stage = "applying"
 	StageWaiting  Stage = "waiting"
+	StageSettling Stage = "settling"
+	StageTesting  Stage = "testing"
 	StageDone     Stage = "done"
 	StageFailed   Stage = "failed"
 	StageSkipped  Stage = "skipped"
 	// StageDetail carries a line from the Pulumi engine, and leaves the unit's stage as it is.
 	StageDetail Stage = "detail"
+	// StageProblem says in several lines why a workload is not ready yet, and leaves the unit's stage as it is.
+	StageProblem Stage = "problem"
 )

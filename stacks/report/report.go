@@ -23,6 +23,8 @@ type Report struct {
 	Changes []Change `json:"changes"`
 	// Hooks are the Helm hooks that ran, or would run.
 	Hooks []Hook `json:"hooks"`
+	// Tests are the charts' test hooks that ran, or would run, where they were asked for.
+	Tests []Test `json:"tests,omitzero"`
 	// Hidden are the differences that a transform keeps out of Changes.
 	Hidden   []Hidden  `json:"hidden"`
 	Sources  []Source  `json:"sources"`
@@ -37,6 +39,8 @@ type Report struct {
 	LastRun *Run `json:"lastRun,omitempty"`
 	// Revisions are set by History, oldest first.
 	Revisions []Revision `json:"revisions,omitzero"`
+	// Deployments are set by List.
+	Deployments []Deployment `json:"deployments,omitzero"`
 	// Rollback is the report of the rollback that has followed this run's failure.
 	Rollback *Report `json:"rollback,omitempty"`
 }
@@ -61,6 +65,12 @@ func (r *Report) HasChanges() bool {
 	s := r.Summary
 	return s.Create+s.Update+s.Replace+s.Delete+s.Adopt+len(r.Hooks) > 0 ||
 		slices.ContainsFunc(r.Sources, func(source Source) bool { return source.Status == Deferred })
+}
+
+// IsHealthy reports whether Status has found every source ready, and no object drifted.
+func (r *Report) IsHealthy() bool {
+	return !slices.ContainsFunc(r.Sources, func(source Source) bool { return source.Status != Ready }) &&
+		!slices.ContainsFunc(r.Changes, func(change Change) bool { return change.Drift })
 }
 
 // Summary counts the sources' objects, and Pulumi projects' resources, by action. It leaves out hooks, and
@@ -174,6 +184,22 @@ type Hook struct {
 	Status Status `json:"status"`
 }
 
+// Test is a Pod or a Job among a chart's test hooks.
+type Test struct {
+	Object
+	Status Status `json:"status"`
+	// Log is the end of what its containers have printed.
+	Log string `json:"log,omitempty"`
+}
+
+// Chart is a source's Helm chart.
+type Chart struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	// Previous is the version that was deployed before the run, if that is another.
+	Previous string `json:"previous,omitempty"`
+}
+
 // Source is the outcome for one source.
 type Source struct {
 	Name    string `json:"name"`
@@ -183,6 +209,8 @@ type Source struct {
 	Message string `json:"message,omitempty"`
 	// Notes are a chart's NOTES.txt, after an install.
 	Notes string `json:"notes,omitempty"`
+	// Chart is empty for another kind of source, and for a chart that is not rendered yet.
+	Chart Chart `json:"chart,omitzero"`
 }
 
 // Stack is one Pulumi stack. Its name carries no promise.
@@ -208,6 +236,22 @@ type Run struct {
 	Status Status `json:"status"`
 	// Running is set while that run is still under way.
 	Running bool `json:"running,omitempty"`
+}
+
+// Deployment is one entry of a list.
+type Deployment struct {
+	Name        string `json:"name"`
+	Environment string `json:"environment,omitempty"`
+	// Backend is empty for a deployment that has objects in the cluster, and its state elsewhere.
+	Backend  string   `json:"backend,omitempty"`
+	Revision int      `json:"revision,omitempty"`
+	Sources  []string `json:"sources"`
+	Objects  int      `json:"objects"`
+	LastRun  *Run     `json:"lastRun,omitempty"`
+	// Destroyed says that its objects are only those that a destroy has kept.
+	Destroyed bool `json:"destroyed,omitempty"`
+	// Message says why its state could not be read.
+	Message string `json:"message,omitempty"`
 }
 
 // Revision is a run that changed the deployment, or failed to.

@@ -10,7 +10,6 @@ import (
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
@@ -24,24 +23,7 @@ type Status struct {
 	Note string
 }
 
-// Check returns a live object's status, including the wait conditions that match it.
-// It makes no request.
-func Check(live *unstructured.Unstructured, conditions []config.Condition) Status {
-	result := health(live)
-	if !result.Ready {
-		return result
-	}
-	for _, wanted := range conditions {
-		if !Matches(wanted, object.IDOf(live)) {
-			continue
-		}
-		if reason := unmet(live, wanted.Condition); reason != "" {
-			return Status{Reason: reason}
-		}
-	}
-	return result
-}
-
+// health is the status by the built-in rules.
 func health(live *unstructured.Unstructured) Status {
 	id := object.IDOf(live)
 	// The outcome comes first: a finished Job with ttlSecondsAfterFinished may already be terminating.
@@ -75,6 +57,11 @@ func health(live *unstructured.Unstructured) Status {
 		return setHealth(live, number(live, "spec", "replicas"), "readyReplicas", "updatedReplicas")
 	case id.Is("apps", "DaemonSet"):
 		return setHealth(live, number(live, "status", "desiredNumberScheduled"), "numberAvailable", "updatedNumberScheduled")
+	case isAPIService(id):
+		reason := unmet(live, "Available")
+		return Status{Ready: reason == "", Reason: reason}
+	case isCustom(id.GroupKind()):
+		return customHealth(live)
 	}
 	return kstatus(live)
 }
@@ -170,7 +157,7 @@ func rollout(live *unstructured.Unstructured, wanted int64, readyField, updatedF
 
 func replicas(live *unstructured.Unstructured, ready, wanted int64) string {
 	if !observed(live) {
-		return "its controller has not seen the latest change"
+		return notObservedReason
 	}
 	return fmt.Sprintf("%d/%d replicas", ready, wanted)
 }
@@ -216,6 +203,8 @@ func unprovisioned(claim *unstructured.Unstructured) bool {
 
 func isPod(id object.ID) bool   { return id.Is("", "Pod") }
 func isClaim(id object.ID) bool { return id.Is("", "PersistentVolumeClaim") }
+
+func isAPIService(id object.ID) bool { return id.Is("apiregistration.k8s.io", "APIService") }
 
 func text(live *unstructured.Unstructured, path ...string) string {
 	value, _, _ := unstructured.NestedString(live.Object, path...)

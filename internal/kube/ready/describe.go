@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
@@ -32,7 +31,12 @@ func AfterTimeout(timeout time.Duration) string {
 	if timeout <= 0 {
 		return "in time"
 	}
-	return "after " + strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(timeout.String())
+	return "after " + FormatDuration(timeout)
+}
+
+// FormatDuration spells a duration as a user would type it.
+func FormatDuration(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
 // CleanupContext returns a short context for the work that follows a failure. It ignores
@@ -48,39 +52,43 @@ func CleanupContext(ctx context.Context, limit time.Duration) (context.Context, 
 }
 
 // describe returns one error for each target, with its events and the state and log of its worst pod.
-func (w *waiter) describe(ctx context.Context, targets []*target, summary string) error {
-	ctx, cancel := CleanupContext(ctx, describeTimeout)
-	defer cancel()
-
-	errs := make([]error, min(len(targets), maxDescribed))
-	var lookups sync.WaitGroup
-	for i := range errs {
-		lookups.Go(func() {
-			errs[i] = fault.CatchPanic(func() error { return w.describeOne(ctx, targets[i], summary) })
-		})
+func (w *Waiter) describe(ctx context.Context, targets []*target, summary string) error {
+	var errs []error
+	for i, message := range w.explainAll(ctx, targets[:min(len(targets), maxDescribed)], " "+summary) {
+		if t := targets[i]; w.goal == goalReady {
+			errs = append(errs, &NotReadyError{ID: t.id, Failed: t.status.Failed, message: message})
+		} else {
+			errs = append(errs, errors.New(message))
+		}
 	}
-	lookups.Wait()
 	if more := len(targets) - len(errs); more > 0 {
 		errs = append(errs, fmt.Errorf("%d more %s, such as %s", more, summary, targets[len(errs)].id))
 	}
 	return fault.Join(errs...)
 }
 
-func (w *waiter) describeOne(ctx context.Context, t *target, summary string) error {
-	headline := fmt.Sprintf("%s %s: %s", t.id, summary, t.status.Reason)
+// explainAll returns a text for each target. Summary follows the object's name.
+func (w *Waiter) explainAll(ctx context.Context, targets []*target, summary string) []string {
+	ctx, cancel := CleanupContext(ctx, describeTimeout)
+	defer cancel()
+	texts := make([]string, len(targets))
+	w.forEach(targets, func(t *target) { texts[slices.Index(targets, t)] = w.explainOne(ctx, t, summary) })
+	return texts
+}
+
+func (w *Waiter) explainOne(ctx context.Context, t *target, summary string) string {
+	headline := fmt.Sprintf("%s%s: %s", t.id, summary, t.status.Reason)
 	// Logs are read first, because a failed Job may be about to lose its pods.
 	pod := t.lastCrash
-	if worst := worstPod(ctx, w.client, t.live); worst != nil {
-		if now := w.reportPod(ctx, worst); len(now.log) > 0 || len(pod.log) == 0 {
+	if t.cause.severity == incurable {
+		pod = t.cause
+	} else if worst := worstPod(ctx, w.client, t.live); worst != nil {
+		if now := w.reportPod(ctx, worst, problemOf(worst)); len(now.log) > 0 || len(pod.log) == 0 {
 			pod = now
 		}
 	}
 	events := eventsOf(ctx, w.client, t.id, t.live.GetUID())
-	switch {
-	case isPod(t.id) && pod.reason != "":
-		headline += "; " + pod.reason
-	case pod.reason != "":
-		headline += fmt.Sprintf("; pod %s: %s", pod.id.Name, pod.reason)
+	if headline += t.because(pod); pod.reason != "" && !isPod(t.id) {
 		events = append(events, eventsOf(ctx, w.client, pod.id, pod.uid)...)
 	}
 
@@ -105,11 +113,18 @@ func (w *waiter) describeOne(ctx context.Context, t *target, summary string) err
 			detail("  %s", line)
 		}
 	}
-	message := strings.Join(lines, "\n")
-	if w.goal == goalReady {
-		return &NotReadyError{ID: t.id, Failed: t.status.Failed, message: message}
+	return strings.Join(lines, "\n")
+}
+
+// because words a pod's problem so that it can follow the target's own reason.
+func (t *target) because(pod podReport) string {
+	switch {
+	case pod.reason == "":
+		return ""
+	case isPod(t.id) || pod.id.Name == "":
+		return "; " + pod.reason
 	}
-	return errors.New(message)
+	return fmt.Sprintf("; pod %s: %s", pod.id.Name, pod.reason)
 }
 
 // eventsOf returns an object's events, or nil if they cannot be listed. An empty UID matches any object of that name.
@@ -165,7 +180,7 @@ func outcomeInEvents(events []corev1.Event) Status {
 	return Status{}
 }
 
-func (w *waiter) mask(text string) string {
+func (w *Waiter) mask(text string) string {
 	if w.opts.Mask == nil {
 		return text
 	}
@@ -174,7 +189,7 @@ func (w *waiter) mask(text string) string {
 
 // oneLine truncates text from the cluster and replaces its control characters, so that it is safe to print.
 // It masks first, because a secret cannot be recognised after either change.
-func (w *waiter) oneLine(s string) string {
+func (w *Waiter) oneLine(s string) string {
 	runes := []rune(strings.TrimRightFunc(w.mask(s), unicode.IsSpace))
 	if len(runes) > maxLineLength {
 		runes = append(runes[:maxLineLength], '…')

@@ -5,9 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,16 +17,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
-const (
-	maxLogLines = 10
-	// More lines are read than shown, so that a secret of many lines, such as a private key, is seen whole.
-	logLinesRead = 200
-	maxLogBytes  = 4 << 20
-	// logTimeout keeps a node that does not answer from using up the time for events.
-	logTimeout = 2 * time.Second
-)
-
-// podReport is a pod's problem and the end of its log, for the error about its workload.
+// podReport is a pod's problem and the end of its log, for the error about its workload. Its id is empty if no pod could be created.
 type podReport struct {
 	id  object.ID
 	uid types.UID
@@ -41,7 +31,7 @@ type podProblem struct {
 	container string
 	// previous is set if that container waits for a restart, so the log to read is that of its previous run.
 	previous bool
-	// severity ranks problems: starting, stuck or crashing. It is zero for a healthy pod.
+	// severity ranks problems. It is zero for a healthy pod.
 	severity int
 }
 
@@ -49,68 +39,83 @@ const (
 	starting = iota + 1
 	stuck
 	crashing
+	incurable
 )
 
-func (w *waiter) reportPod(ctx context.Context, pod *corev1.Pod) podReport {
-	r := podReport{id: object.ID{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, uid: pod.UID, podProblem: problemOf(pod)}
-	if r.container == "" {
-		return r
+func reportOf(pod *corev1.Pod, problem podProblem) podReport {
+	return podReport{id: object.ID{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, uid: pod.UID, podProblem: problem}
+}
+
+func (w *Waiter) reportPod(ctx context.Context, pod *corev1.Pod, problem podProblem) podReport {
+	r := reportOf(pod, problem)
+	if r.container != "" {
+		r.log = w.readLog(ctx, pod, corev1.PodLogOptions{Container: r.container, Previous: r.previous}, maxLogLines)
 	}
-	ctx, cancel := context.WithTimeout(ctx, logTimeout)
-	defer cancel()
-	log, err := w.client.Typed.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{
-		Container: r.container, Previous: r.previous, TailLines: new(int64(logLinesRead)), LimitBytes: new(int64(maxLogBytes)),
-	}).DoRaw(ctx)
-	if err != nil {
-		return r
-	}
-	lines := slices.Collect(strings.Lines(w.mask(string(log))))
-	if len(log) >= maxLogBytes {
-		lines = lines[:len(lines)-1] // the server may have cut it inside a secret
-	}
-	r.log = lines[max(0, len(lines)-maxLogLines):]
 	return r
 }
 
-// worstPod returns the workload's pod with the most severe problem, the newest if
-// several tie, or nil. For a Pod it returns that Pod.
-func worstPod(ctx context.Context, client *kube.Client, live *unstructured.Unstructured) *corev1.Pod {
+// runsPods reports whether podsOf knows the kind.
+func runsPods(id object.ID) bool {
+	return isPod(id) || id.IsJob() || id.Group == "apps" && id.PodSpecKeys() != nil
+}
+
+// podsOf returns a workload's pods. For a Pod it returns that Pod, without a request.
+func podsOf(ctx context.Context, client *kube.Client, live *unstructured.Unstructured) ([]corev1.Pod, error) {
 	id := object.IDOf(live)
 	if isPod(id) {
 		var pod corev1.Pod
-		if runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &pod) != nil {
-			return nil
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &pod); err != nil {
+			return nil, err
 		}
-		return &pod
-	}
-	if id.Group != "apps" && !id.IsJob() {
-		return nil
+		return []corev1.Pod{pod}, nil
 	}
 	fields, _, _ := unstructured.NestedMap(live.Object, "spec", "selector")
 	var selector metav1.LabelSelector
-	if len(fields) == 0 || runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &selector) != nil {
-		return nil
+	if !runsPods(id) || len(fields) == 0 || runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &selector) != nil {
+		return nil, nil
 	}
 	pods, err := client.Typed.CoreV1().Pods(id.Namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(&selector)})
-	if err != nil || len(pods.Items) == 0 {
+	if err != nil {
+		return nil, err
+	}
+	// A chart often gives the pods of its hooks and tests the labels of its workload.
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		owner := metav1.GetControllerOfNoCopy(&pod)
+		if owner != nil && id.Kind == "Deployment" {
+			return owner.Kind != "ReplicaSet" || owner.Name != id.Name+"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+		}
+		return owner == nil || owner.UID != live.GetUID()
+	}), nil
+}
+
+// worstOf returns the pod with the most severe problem, the newest if several tie, or nil if there is no pod.
+func worstOf(pods []corev1.Pod) *corev1.Pod {
+	if len(pods) == 0 {
 		return nil
 	}
-	worst := slices.MaxFunc(pods.Items, func(a, b corev1.Pod) int {
+	return new(slices.MaxFunc(pods, func(a, b corev1.Pod) int {
 		return cmp.Or(cmp.Compare(problemOf(&a).severity, problemOf(&b).severity), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
-	})
-	// A Job's pod is reported even if it is healthy, because the Job is waiting for it to finish.
-	if problemOf(&worst).severity == 0 && !id.IsJob() {
+	}))
+}
+
+// worstPod returns nil if a workload's pods are all healthy, or cannot be read.
+// A healthy pod counts only for an object that is waiting for the pod to finish.
+func worstPod(ctx context.Context, client *kube.Client, live *unstructured.Unstructured) *corev1.Pod {
+	pods, _ := podsOf(ctx, client, live)
+	worst := worstOf(pods)
+	if worst != nil && problemOf(worst).severity == 0 && !object.IDOf(live).RunsOnce() {
 		return nil
 	}
-	return &worst
+	return worst
 }
 
 func crashed(pod *corev1.Pod) bool { return problemOf(pod).severity == crashing }
 
 func problemOf(pod *corev1.Pod) podProblem {
 	var worst podProblem
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if t := containerProblem(c); t.severity > worst.severity {
+	keepsRunning := pod.Spec.RestartPolicy == corev1.RestartPolicyAlways && pod.DeletionTimestamp == nil
+	for i, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if t := containerProblem(c, keepsRunning && i >= len(pod.Status.InitContainerStatuses)); t.severity > worst.severity {
 			worst = t
 		}
 	}
@@ -136,16 +141,18 @@ func problemOf(pod *corev1.Pod) podProblem {
 	return podProblem{reason: string(pod.Status.Phase), container: pod.Spec.Containers[0].Name}
 }
 
-func containerProblem(c corev1.ContainerStatus) podProblem {
-	exit := func(end *corev1.ContainerStateTerminated) string {
-		return fmt.Sprintf("%s, exit code %d", cmp.Or(end.Reason, "Error"), end.ExitCode)
-	}
+func exitOf(end *corev1.ContainerStateTerminated) string {
+	return fmt.Sprintf("%s, exit code %d", cmp.Or(end.Reason, "Error"), end.ExitCode)
+}
+
+// containerProblem takes whether the container is restarted even after an exit with 0.
+func containerProblem(c corev1.ContainerStatus, mustRun bool) podProblem {
 	waiting, ended, before := c.State.Waiting, c.State.Terminated, c.LastTerminationState.Terminated
 	switch {
-	case ended != nil && ended.ExitCode != 0:
-		return podProblem{reason: exit(ended), message: ended.Message, container: c.Name, severity: crashing}
+	case ended != nil && (ended.ExitCode != 0 || mustRun):
+		return podProblem{reason: exitOf(ended), message: ended.Message, container: c.Name, severity: crashing}
 	case waiting != nil && before != nil:
-		return podProblem{reason: fmt.Sprintf("%s (%s)", waiting.Reason, exit(before)), message: before.Message, container: c.Name, previous: true, severity: crashing}
+		return podProblem{reason: fmt.Sprintf("%s (%s)", waiting.Reason, exitOf(before)), message: before.Message, container: c.Name, previous: true, severity: crashing}
 	case waiting != nil && (waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing"):
 		return podProblem{reason: waiting.Reason, severity: starting}
 	case waiting != nil:

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +23,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/retry"
 )
 
-// pollInterval is how often to check what is not watched: a claim's StorageClass and a Job's pods.
+// pollInterval is how often to check what is not watched: a claim's StorageClass and a workload's pods.
 const pollInterval = 2 * time.Second
 
 // What a wait is for, as its messages put it.
@@ -30,17 +32,25 @@ const (
 	goalFinished = "finished"
 )
 
-// Options tunes Wait.
+// Options tunes a Waiter.
 type Options struct {
 	Conditions []config.Condition
 	// Timeout is only for the message; the context has the deadline.
 	Timeout time.Duration
+	// Changed holds the objects that the run has created, or given a new generation.
+	Changed map[object.ID]bool
+	// Settle is how long a changed workload without a probe must run, and how long a controller has to answer.
+	Settle time.Duration
+	// SkipWindows leaves the workloads out of that.
+	SkipWindows bool
+	// SkipHealth waits only for the controllers of custom resources to see a change, whatever they make of it.
+	SkipHealth bool
 	// Mask hides secrets in text from the cluster before that is cut. It may be nil.
 	Mask *redact.Mask
-	// Progress is called on Wait's own goroutine, whenever one of its values changes.
-	Progress func(done, total int, waitingFor string)
-	// OnReady is called at the end for each object that became ready, even if Wait fails.
-	OnReady func(object.ID)
+	// Progress is called on the caller's goroutine, whenever one of its values changes. Settling is that for UntilSettled.
+	Progress, Settling func(done, total int, waitingFor string)
+	// Explain gets the reason, the events and the last log lines of a workload that is slow to become ready, and again if it gets worse.
+	Explain func(text string)
 	// OnPending is called every few seconds for each object that is not ready. What it returns is added to the reason.
 	OnPending func(ctx context.Context, live *unstructured.Unstructured) string
 }
@@ -61,50 +71,15 @@ type NotReadyError struct {
 
 func (e *NotReadyError) Error() string { return e.message }
 
-// Wait returns once every object has been ready, one has failed, or ctx ends.
-// The objects are the latest known live copies; one without a resourceVersion is
-// read first.
-//
-// After a failure or at ctx's deadline, the error joins a *NotReadyError for each
-// of the first ten objects at fault, and a plain error that counts the rest.
-func Wait(ctx context.Context, client *kube.Client, objects []*unstructured.Unstructured, opts Options) (notes []Note, err error) {
-	w := &waiter{client: client, opts: opts, goal: goalReady, check: func(live *unstructured.Unstructured) Status {
-		return Check(live, opts.Conditions)
-	}}
-	err = w.run(ctx, objects)
-	for _, t := range w.targets {
-		if t.status.Ready && opts.OnReady != nil {
-			opts.OnReady(t.id)
-		}
-		if t.status.Ready && t.status.Note != "" {
-			notes = append(notes, Note{t.id, t.status.Note})
-		}
-	}
-	return notes, err
-}
-
-// Pending describes the first object that is not ready, without waiting. It returns "" if all are ready.
-// The text is neither masked nor cut.
-func Pending(ctx context.Context, client *kube.Client, objects []*unstructured.Unstructured, conditions []config.Condition) string {
-	w := &waiter{client: client, check: func(live *unstructured.Unstructured) Status { return Check(live, conditions) }}
-	for _, live := range objects {
-		t := &target{id: object.IDOf(live), live: live}
-		w.updateStatus(ctx, t)
-		if !t.status.Ready {
-			return fmt.Sprintf("%s: %s", t.id, t.status.Reason)
-		}
-	}
-	return ""
-}
-
-// WaitForCompletion waits until a Job or a Pod has run to its end, which is more than being
-// ready. It returns at once for other kinds.
-func WaitForCompletion(ctx context.Context, client *kube.Client, live *unstructured.Unstructured, opts Options) error {
-	if id := object.IDOf(live); !id.IsJob() && !isPod(id) {
-		return nil
-	}
-	w := &waiter{client: client, opts: opts, goal: goalFinished, check: outcome}
-	return w.run(ctx, []*unstructured.Unstructured{live})
+// Waiter waits for a set of objects. It is not safe for concurrent use.
+type Waiter struct {
+	client  *kube.Client
+	opts    Options
+	rules   rules
+	goal    string
+	targets []*target
+	started time.Time
+	shown   progress
 }
 
 // target is an object that is waited for.
@@ -114,10 +89,26 @@ type target struct {
 	status Status
 	// oldStall is a failure condition from before the wait. It does not count, because the controller may still clear it.
 	oldStall condition
-	// lastCrash keeps a crashed pod's reason and log, for a Job that deletes its pods when it fails.
+	// answer is nil unless a controller has yet to answer a change.
+	answer *answer
+	// window is nil unless the workload has begun to settle, and note is what a user should know about that.
+	window *window
+	note   string
+	// cause is the worst problem of a workload's pods at the last look, and explained the worst severity that the caller was told of.
+	cause     podReport
+	explained int
+	// lastCrash keeps a crashed pod's reason and log, since a Job may delete the pod, and a container may be up again.
 	lastCrash podReport
 	// watchErr is set while the object cannot be watched.
 	watchErr error
+}
+
+func isPending(t *target) bool { return !t.status.Ready }
+
+func (t *target) noteCrash(crash podReport) {
+	if t.cause = crash; len(crash.log) > 0 || len(t.lastCrash.log) == 0 {
+		t.lastCrash = crash
+	}
 }
 
 type progress struct {
@@ -125,24 +116,71 @@ type progress struct {
 	waitingFor string
 }
 
-type waiter struct {
-	client  *kube.Client
-	opts    Options
-	goal    string
-	check   func(*unstructured.Unstructured) Status
-	targets []*target
-	shown   progress
+// NewWaiter takes the latest known live copies. One without a resourceVersion is read when the wait begins.
+func NewWaiter(ctx context.Context, client *kube.Client, objects []*unstructured.Unstructured, opts Options) *Waiter {
+	return newWaiter(ctx, client, objects, opts, goalReady)
 }
 
-func (w *waiter) run(ctx context.Context, objects []*unstructured.Unstructured) error {
+func newWaiter(ctx context.Context, client *kube.Client, objects []*unstructured.Unstructured, opts Options, goal string) *Waiter {
+	w := &Waiter{client: client, opts: opts, rules: compile(opts.Conditions), goal: goal, started: time.Now()}
 	for _, live := range objects {
-		t := &target{id: object.IDOf(live), live: live, oldStall: stall(live), status: Status{Reason: "not read yet"}}
-		if live.GetResourceVersion() != "" {
+		w.targets = append(w.targets, &target{id: object.IDOf(live), live: live, oldStall: stall(live), status: Status{Reason: "not read yet"}})
+	}
+	w.expectAnswers(ctx)
+	for _, t := range w.targets {
+		if t.live.GetResourceVersion() != "" {
 			w.updateStatus(ctx, t)
 		}
-		w.targets = append(w.targets, t)
 	}
+	return w
+}
 
+// WaitForCompletion waits until a Job or a Pod has run to its end, which is more than being
+// ready. It returns at once for other kinds.
+func WaitForCompletion(ctx context.Context, client *kube.Client, live *unstructured.Unstructured, opts Options) error {
+	if !object.IDOf(live).RunsOnce() {
+		return nil
+	}
+	return newWaiter(ctx, client, []*unstructured.Unstructured{live}, opts, goalFinished).UntilReady(ctx)
+}
+
+// UntilReady returns once every object has been ready, one has failed, or ctx ends. It does not wait for an answer; see UntilAnswered.
+//
+// After a failure or at ctx's deadline, the error joins a *NotReadyError for each
+// of the first ten objects at fault, and a plain error that counts the rest.
+func (w *Waiter) UntilReady(ctx context.Context) error {
+	late, err := w.watchWhile(ctx, func(t *target) bool { return isPending(t) && !t.awaitsAnswer() })
+	if len(late) > 0 {
+		return w.describe(ctx, late, "not "+w.goal+" "+AfterTimeout(w.opts.Timeout))
+	}
+	if err == nil {
+		w.openWindows(ctx)
+	}
+	return err
+}
+
+// Ready lists the objects that have been seen ready.
+func (w *Waiter) Ready() map[object.ID]bool {
+	seen := map[object.ID]bool{}
+	for _, t := range w.targets {
+		seen[t.id] = t.status.Ready
+	}
+	return seen
+}
+
+// Notes returns those of the objects that have been seen ready.
+func (w *Waiter) Notes() (notes []Note) {
+	for _, t := range w.targets {
+		if text := cmp.Or(t.status.Note, t.note); t.status.Ready && text != "" {
+			notes = append(notes, Note{t.id, text})
+		}
+	}
+	return notes
+}
+
+// watchWhile follows all objects that are not ready, for as long as one of them holds the wait up.
+// At ctx's deadline it returns those. If an object fails, it returns the error.
+func (w *Waiter) watchWhile(ctx context.Context, holdsUp func(*target) bool) (late []*target, _ error) {
 	var watches sync.WaitGroup
 	defer watches.Wait()
 	watchCtx, stop := context.WithCancel(ctx)
@@ -153,14 +191,16 @@ func (w *waiter) run(ctx context.Context, objects []*unstructured.Unstructured) 
 
 	var watchers map[scope]*watcher
 	for {
-		pending, failed := w.tally()
+		pending := w.those(isPending)
+		w.show(w.opts.Progress, pending, len(w.targets))
+		failed := slices.DeleteFunc(slices.Clone(pending), func(t *target) bool { return !t.status.Failed })
 		switch {
-		case len(pending) == 0:
-			return nil
+		case len(failed) == 0 && !slices.ContainsFunc(pending, holdsUp):
+			return nil, nil
 		case errors.Is(ctx.Err(), context.Canceled):
-			return ctx.Err()
+			return nil, ctx.Err()
 		case len(failed) > 0:
-			return w.describe(ctx, failed, "failed")
+			return nil, w.describe(ctx, failed, "failed")
 		case ctx.Err() != nil:
 			watches.Wait()
 			for _, each := range watchers {
@@ -168,7 +208,7 @@ func (w *waiter) run(ctx context.Context, objects []*unstructured.Unstructured) 
 					t.watchErr = cmp.Or(each.errAtDeadline, t.watchErr)
 				}
 			}
-			return w.describe(ctx, pending, "not "+w.goal+" "+AfterTimeout(w.opts.Timeout))
+			return w.those(holdsUp), nil
 		case watchers == nil:
 			watchers = newWatchers(w.client, pending, events)
 			for _, each := range watchers {
@@ -185,36 +225,48 @@ func (w *waiter) run(ctx context.Context, objects []*unstructured.Unstructured) 
 			w.poll(ctx, pending)
 		case event := <-events:
 			if event.fatal {
-				return fmt.Errorf("cannot wait for %s: %w", event.target.id, event.err)
+				return nil, fmt.Errorf("cannot wait for %s: %w", event.target.id, event.err)
 			}
 			w.handleEvent(ctx, event)
 		}
 	}
 }
 
-// tally returns the targets that are not ready and those of them that have
-// failed, and reports progress.
-func (w *waiter) tally() (pending, failed []*target) {
+func (w *Waiter) those(chosen func(*target) bool) (targets []*target) {
 	for _, t := range w.targets {
-		if !t.status.Ready {
-			pending = append(pending, t)
-		}
-		if t.status.Failed {
-			failed = append(failed, t)
+		if chosen(t) {
+			targets = append(targets, t)
 		}
 	}
-	now := progress{done: len(w.targets) - len(pending)}
-	if len(pending) > 0 {
-		now.waitingFor = w.oneLine(fmt.Sprintf("%s: %s", pending[0].id, pending[0].status.Reason))
-	}
-	if w.opts.Progress != nil && now != w.shown {
-		w.shown = now
-		w.opts.Progress(now.done, len(w.targets), now.waitingFor)
-	}
-	return pending, failed
+	return targets
 }
 
-func (w *waiter) handleEvent(ctx context.Context, event watchEvent) {
+// forEach works on several targets at once. A panic comes back on the caller's goroutine.
+func (w *Waiter) forEach(targets []*target, work func(*target)) {
+	var group errgroup.Group
+	group.SetLimit(w.client.Parallel)
+	for _, t := range targets {
+		group.Go(func() error { return fault.CatchPanic(func() error { work(t); return nil }) })
+	}
+	if err := group.Wait(); err != nil {
+		panic(err)
+	}
+}
+
+// show reports progress, with the first of the pending targets that has the worst problem.
+func (w *Waiter) show(report func(done, total int, waitingFor string), pending []*target, total int) {
+	now := progress{done: total - len(pending)}
+	if len(pending) > 0 {
+		t := slices.MaxFunc(pending, func(a, b *target) int { return a.cause.severity - b.cause.severity })
+		now.waitingFor = w.oneLine(fmt.Sprintf("%s: %s%s", t.id, t.status.Reason, t.because(t.cause)))
+	}
+	if report != nil && now != w.shown {
+		w.shown = now
+		report(now.done, total, now.waitingFor)
+	}
+}
+
+func (w *Waiter) handleEvent(ctx context.Context, event watchEvent) {
 	t := event.target
 	t.watchErr = event.err
 	switch {
@@ -244,7 +296,7 @@ func (w *waiter) handleEvent(ctx context.Context, event watchEvent) {
 	}
 }
 
-func (w *waiter) deletedTooSoon(t *target) Status {
+func (w *Waiter) deletedTooSoon(t *target) Status {
 	reason := "it was deleted before it was " + w.goal
 	if account, isToken := object.TokenAccount(t.live); isToken {
 		reason += fmt.Sprintf("; check that %s exists", account)
@@ -252,15 +304,31 @@ func (w *waiter) deletedTooSoon(t *target) Status {
 	return Status{Failed: true, Reason: reason}
 }
 
-func (w *waiter) updateStatus(ctx context.Context, t *target) {
+func (w *Waiter) check(live *unstructured.Unstructured) Status {
+	switch id := object.IDOf(live); {
+	case w.goal == goalFinished:
+		return outcome(live)
+	case !w.opts.SkipHealth:
+		return w.rules.check(live)
+	case w.opts.Changed[id] && isCustom(id.GroupKind()) && !w.rules.optOut(id):
+		return observedByController(live)
+	}
+	return Status{Ready: true}
+}
+
+func (w *Waiter) updateStatus(ctx context.Context, t *target) {
+	if t.noteAnswer(); t.awaitsAnswer() {
+		t.status = Status{Reason: "its controller has not answered yet"}
+		return
+	}
 	t.status = w.check(t.live)
 	if stall(t.live) != t.oldStall {
 		t.oldStall = condition{}
 	}
-	if t.oldStall.found {
+	if t.oldStall.found && health(t.live).Reason == t.status.Reason {
 		t.status.Failed = false
 	}
-	if t.status.Ready && isClaim(t.id) && unprovisioned(t.live) {
+	if t.status.Note != "" && isClaim(t.id) {
 		if reason := w.unboundReason(ctx, text(t.live, "spec", "storageClassName")); reason != "" {
 			t.status = Status{Reason: reason}
 		}
@@ -270,7 +338,7 @@ func (w *waiter) updateStatus(ctx context.Context, t *target) {
 // unboundReason says why an unbound claim of the named StorageClass is not ready. It
 // returns "" if the class is WaitForFirstConsumer, which a new claim does not show.
 // That is also assumed if the user may not read StorageClasses.
-func (w *waiter) unboundReason(ctx context.Context, name string) string {
+func (w *Waiter) unboundReason(ctx context.Context, name string) string {
 	class, err := w.client.Typed.StorageV1().StorageClasses().Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsForbidden(err):
@@ -283,7 +351,7 @@ func (w *waiter) unboundReason(ctx context.Context, name string) string {
 	return "not bound to a volume"
 }
 
-func (w *waiter) poll(ctx context.Context, pending []*target) {
+func (w *Waiter) poll(ctx context.Context, pending []*target) {
 	for _, t := range pending {
 		switch {
 		case t.live.GetResourceVersion() == "":
@@ -291,7 +359,7 @@ func (w *waiter) poll(ctx context.Context, pending []*target) {
 			w.updateStatus(ctx, t) // its StorageClass may have been created since
 		case t.id.IsJob() && losesPods(t.live):
 			if pod := worstPod(ctx, w.client, t.live); pod != nil && crashed(pod) {
-				t.lastCrash = w.reportPod(ctx, pod)
+				t.noteCrash(w.reportPod(ctx, pod, problemOf(pod)))
 			}
 		case w.opts.OnPending != nil:
 			if advice := w.opts.OnPending(ctx, t.live); advice != "" {
@@ -299,6 +367,8 @@ func (w *waiter) poll(ctx context.Context, pending []*target) {
 			}
 		}
 	}
+	w.findCauses(ctx)
+	w.openWindows(ctx)
 }
 
 // losesPods reports whether a Job's pods, and so its logs, can be deleted as soon as it fails.
@@ -309,7 +379,7 @@ func losesPods(job *unstructured.Unstructured) bool {
 
 // statusOfDeleted returns the status of an object whose deletion the watch missed.
 // A Job's events still say how it ended.
-func (w *waiter) statusOfDeleted(ctx context.Context, t *target) Status {
+func (w *Waiter) statusOfDeleted(ctx context.Context, t *target) Status {
 	if !t.id.IsJob() {
 		return w.deletedTooSoon(t)
 	}

@@ -50,18 +50,30 @@ func TestWait(t *testing.T) {
 	s.Case("a timeout says why", timeoutSaysWhy)
 	s.Case("a timeout shows why the watch failed", timeoutShowsTheServersError)
 	s.Case("a timeout names a few of many", timeoutIsCapped)
-	s.Case("only Wait returns a NotReadyError, one for each object", notReadyErrors)
+	s.Case("only a wait for readiness returns a NotReadyError, one for each object", notReadyErrors)
 	s.Case("only a new progress deadline fails", progressDeadline)
 	s.Case("an object's past does not count", pastDoesNotCount)
 	s.Case("a deleted object fails", deletedObject)
 	s.Case("a claim is fine only if its class waits for a consumer", claims)
 	s.Case("a namespace's Role is enough", namespaceRole)
 	s.Case("cancellation is returned as it is", cancellation)
+	s.Case("a window passes, and is only for changed workloads without a probe", windowPasses)
+	s.Case("a restart begins the window again, and too late a one fails", restartInWindow)
+	s.Case("without list on pods a window goes by the replicas", windowWithoutPods)
+	s.Case("a changed resource waits for its controller's answer", controllerAnswers)
+	s.Case("only a kind with a status waits for an answer", silentController)
+	s.Case("pods that Pod Security refuses fail at once, unless that is over", podSecurity)
 	s.Case("a restart of the API server is survived", restart)
 }
 
+func wait(ctx context.Context, client *kube.Client, all objects, opts Options) ([]Note, error) {
+	w := NewWaiter(ctx, client, all, opts)
+	err := w.UntilReady(ctx)
+	return w.Notes(), err
+}
+
 func waitFor(s *space, client *kube.Client, all ...*unstructured.Unstructured) error {
-	_, err := Wait(s.Within(kubetest.Timeout), client, all, Options{Conditions: []config.Condition{{Kind: "Widget", Condition: "Synced"}}})
+	_, err := wait(s.Within(kubetest.Timeout), client, all, Options{Conditions: []config.Condition{{Kind: "Widget", Condition: "Synced"}}})
 	return err
 }
 
@@ -70,7 +82,7 @@ func timeOut(s *space, all ...*unstructured.Unstructured) error {
 	for i := range all {
 		all[i] = s.Get(all[i])
 	}
-	_, err := Wait(s.Within(300*time.Millisecond), s.Client, all, Options{Timeout: 10 * time.Minute, Conditions: []config.Condition{{Kind: "Widget", Condition: "Synced"}}})
+	_, err := wait(s.Within(300*time.Millisecond), s.Client, all, Options{Timeout: 10 * time.Minute, Conditions: []config.Condition{{Kind: "Widget", Condition: "Synced"}}})
 	return err
 }
 
@@ -87,7 +99,7 @@ func logLines() string {
 
 func readyObjectsAreFree(s *space) {
 	client := s.Spy(func(_ http.ResponseWriter, r *http.Request) bool { s.Errorf("requested %s", r.URL); return false })
-	notes, err := Wait(s.Context(), client, objects{
+	notes, err := wait(s.Context(), client, objects{
 		s.Create("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"),
 		s.Create("{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: LoadBalancer, ports: [{port: 80}]}}"),
 	}, Options{})
@@ -102,7 +114,7 @@ func oneWatchEach(s *space) {
 	client := s.Spy(func(http.ResponseWriter, *http.Request) bool { requests.Add(1); return false })
 	all := objects{s.Create(kubetest.Deployment("a", "", "")), s.Create(kubetest.Deployment("b", "", "")), s.Create(kubetest.Job("c", "", ""))}
 	var shown []string
-	_, err := Wait(s.Within(kubetest.Timeout), client, all, Options{Progress: func(done, total int, waitingFor string) {
+	_, err := wait(s.Within(kubetest.Timeout), client, all, Options{Progress: func(done, total int, waitingFor string) {
 		name, _, _ := strings.Cut(waitingFor, ":")
 		shown = append(shown, fmt.Sprintf("%d/%d %s", done, total, name))
 	}})
@@ -111,7 +123,7 @@ func oneWatchEach(s *space) {
 		s.Errorf("%d requests, progress %q", requests.Load(), shown)
 	}
 	for _, live := range all {
-		if got := Check(s.Get(live), nil); !got.Ready {
+		if got := health(s.Get(live)); !got.Ready {
 			s.Errorf("%s: %+v", live.GetName(), got)
 		}
 	}
@@ -125,7 +137,7 @@ func timeoutShowsTheServersError(s *space) {
 		}
 		return isWatch
 	})
-	_, err := Wait(s.Within(time.Second), client, objects{s.Create(kubetest.Deployment("a", "", ""))}, Options{})
+	_, err := wait(s.Within(time.Second), client, objects{s.Create(kubetest.Deployment("a", "", ""))}, Options{})
 	s.Says(err, "/a not ready in time", "watching it failed: etcdserver: no leader")
 }
 
@@ -183,7 +195,7 @@ func logIsMaskedFirst(s *space) {
 	})
 	mask := &redact.Mask{}
 	mask.Add(password, key)
-	_, err := Wait(s.Within(kubetest.Timeout), client, objects{s.Create(kubetest.Job("bad", "fail", "backoffLimit: 0"))}, Options{Mask: mask})
+	_, err := wait(s.Within(kubetest.Timeout), client, objects{s.Create(kubetest.Job("bad", "fail", "backoffLimit: 0"))}, Options{Mask: mask})
 	s.Says(err, "main:\n    [secret]\n    xxx", "x[secret]")
 	if strings.Contains(err.Error(), "correct") || strings.Contains(err.Error(), "key-material") {
 		s.Errorf("shows part of a secret: %v", err)
@@ -195,7 +207,7 @@ func tokenSecrets(s *space) {
 		metadata: {name: %s, annotations: {kubernetes.io/service-account.name: %[1]s}}}`
 	s.Create("{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}")
 	live := s.Create(fmt.Sprintf(token, "robot"))
-	if Check(live, nil).Ready {
+	if health(live).Ready {
 		s.Error("it is ready without a token")
 	}
 	s.Must(waitFor(s, s.Client, live))
@@ -261,7 +273,7 @@ func notReadyErrors(s *space) {
 	}
 	cancelled, cancel := context.WithCancel(s.Context())
 	cancel()
-	_, err = Wait(cancelled, s.Client, objects{s.Get(job)}, Options{})
+	_, err = wait(cancelled, s.Client, objects{s.Get(job)}, Options{})
 	if !errors.Is(err, context.Canceled) || errors.As(err, new(*NotReadyError)) {
 		s.Errorf("when cancelled: %v", err)
 	}
@@ -300,7 +312,7 @@ func claims(s *space) {
 	s.Create(fmt.Sprintf(class, "lazy", "WaitForFirstConsumer"))
 	s.Create(fmt.Sprintf(class, "eager", "Immediate"))
 	s.Must(waitFor(s, s.Client, claim("lazy")))
-	_, err := Wait(s.Within(time.Second), s.Client, objects{claim("eager")}, Options{})
+	_, err := wait(s.Within(time.Second), s.Client, objects{claim("eager")}, Options{})
 	s.Says(err, "/eager not ready in time: not bound")
 	typo := claim("typo")
 	// On a busy server the time can run out before the StorageClass has been looked up.
@@ -309,7 +321,7 @@ func claims(s *space) {
 		s.Says(err, "/typo not ready after 10m: not bound")
 		return strings.Contains(err.Error(), `"typo"`)
 	})
-	if got := Pending(s.Context(), s.Client, objects{typo}, nil); !strings.Contains(got, `there is no StorageClass "typo"`) {
+	if got := Explain(s.Context(), s.Client, objects{typo}, Options{}); !strings.Contains(got, `there is no StorageClass "typo"`) {
 		s.Errorf("got %q", got)
 	}
 }
@@ -333,7 +345,7 @@ func cancellation(s *space) {
 	ctx, cancel := context.WithCancel(s.Context())
 	defer cancel()
 	client := s.Spy(func(http.ResponseWriter, *http.Request) bool { cancel(); return false })
-	if _, err := Wait(ctx, client, objects{s.Create(kubetest.Job("hangs", "hang", ""))}, Options{}); !errors.Is(err, context.Canceled) {
+	if _, err := wait(ctx, client, objects{s.Create(kubetest.Job("hangs", "hang", ""))}, Options{}); !errors.Is(err, context.Canceled) {
 		s.Errorf("got %v", err)
 	}
 }
@@ -344,7 +356,7 @@ func restart(s *space) {
 	watching, ended := make(chan struct{}), make(chan error, 1)
 	ctx := s.Within(kubetest.Timeout)
 	go func() {
-		_, err := Wait(ctx, s.Client, objects{probe, live}, Options{
+		_, err := wait(ctx, s.Client, objects{probe, live}, Options{
 			Conditions: []config.Condition{{Kind: "Widget", Condition: "Synced"}},
 			Progress: func(done, _ int, _ string) {
 				if done == 1 {

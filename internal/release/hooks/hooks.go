@@ -42,6 +42,10 @@ type Options struct {
 	Succeeded func(context.Context, render.Hook) error
 	// Progress gets Planned when a hook starts, then Done or Failed.
 	Progress func(hook render.Hook, status report.Status)
+	// Explain is as in ready.Options.
+	Explain func(text string)
+	// Log gets what each Job or Pod has printed, before any policy deletes it. If it is nil, no log is read for it.
+	Log func(hook render.Hook, log string)
 }
 
 // For returns the hooks of an event, such as pre-install, in Helm's order: by
@@ -133,7 +137,11 @@ func (r runner) runOne(ctx context.Context, hook render.Hook) (*unstructured.Uns
 	if err != nil {
 		return nil, fmt.Errorf("%s could not be created: %w", hook.Object.ID(), err)
 	}
-	return live, ready.WaitForCompletion(ctx, r.client, live, ready.Options{Timeout: r.opts.Timeout, Mask: r.opts.Mask})
+	err = ready.WaitForCompletion(ctx, r.client, live, ready.Options{Timeout: r.opts.Timeout, Mask: r.opts.Mask, Explain: r.opts.Explain})
+	if r.opts.Log != nil && hook.Object.ID().RunsOnce() {
+		r.opts.Log(hook, ready.Log(ctx, r.client, live, r.opts.Mask))
+	}
+	return live, err
 }
 
 func (r runner) deleteByPolicy(ctx context.Context, hooks []started, policy release.HookDeletePolicy) error {

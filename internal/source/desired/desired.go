@@ -48,6 +48,8 @@ type Options struct {
 	NoClusterYet bool
 	// FindGenerated is as in render.Env.
 	FindGenerated bool
+	// Tests says which test hooks the selected charts get.
+	Tests Tests
 }
 
 // Edit is a transform written in Go.
@@ -84,6 +86,7 @@ type Source struct {
 	Name     string
 	Selected bool
 	Timeout  time.Duration
+	Settle   time.Duration
 	// SkipsWait is the config's wait: false. Wait is true all the same for a source that another needs.
 	SkipsWait, Wait bool
 	Conditions      []config.Condition
@@ -95,7 +98,9 @@ type Source struct {
 	After, AfterApply []string
 	Depth             int
 
-	Hooks   []render.Hook
+	Hooks []render.Hook
+	// Tests are empty unless Options.Tests asks for them.
+	Tests   []render.Hook
 	Secrets []string
 	// derived are the texts that were made with a secret which the mask would not find in them.
 	derived []string
@@ -236,7 +241,7 @@ func newSet(cfg *config.Config, mask *redact.Mask, only []string) *Set {
 
 // NewSource returns a selected source with its settings, and without objects.
 func NewSource(cfg *config.Config, given config.Source) *Source {
-	source := &Source{Name: given.Name, Selected: true, Timeout: cfg.SourceTimeout(given), Wait: cfg.Wait == nil || *cfg.Wait}
+	source := &Source{Name: given.Name, Selected: true, Timeout: cfg.SourceTimeout(given), Settle: cfg.SourceSettle(given), Wait: cfg.Wait == nil || *cfg.Wait}
 	if given.Wait != nil {
 		source.Wait = !given.Wait.Skip
 	}
@@ -311,7 +316,7 @@ func (b *builder) validate(ctx context.Context) error {
 		for _, condition := range source.Conditions {
 			if !source.isUnknown() && !slices.ContainsFunc(source.Objects, func(o *object.Object) bool { return ready.Matches(condition, o.ID()) }) {
 				errs = append(errs, fault.WithSource(source.Name, fmt.Errorf("wait: no %s of this source matches the condition %s; check its kind and name",
-					strings.TrimSpace(condition.Kind+" "+condition.Name), condition.Condition)))
+					strings.TrimSpace(condition.Kind+" "+condition.Name), cmp.Or(condition.Condition, condition.Ready, condition.Failed))))
 			}
 		}
 	}
@@ -323,9 +328,10 @@ func (b *builder) validate(ctx context.Context) error {
 	return fault.Join(append(errs, ctx.Err())...)
 }
 
+// hookObjects includes those of the tests.
 func hookObjects(source *Source) []*object.Object {
 	var objects []*object.Object
-	for _, hook := range source.Hooks {
+	for _, hook := range slices.Concat(source.Hooks, source.Tests) {
 		objects = append(objects, hook.Object)
 	}
 	return objects

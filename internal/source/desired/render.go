@@ -136,7 +136,7 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 	}
 	source.Objects, source.Hooks, source.Secrets = output.Objects, output.Hooks, output.Secrets
 	source.chartOutput, source.LooksUp, source.failsWithoutCluster = output, len(output.Rendering.Lookups) > 0, false
-	return nil
+	return b.addTests(ctx, source)
 }
 
 // anyExists reports whether the cluster has one of the objects although the inventory does not list it.

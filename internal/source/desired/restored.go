@@ -69,7 +69,7 @@ func restore(set *Set, cfg *config.Config, live *session.Session, sources []*Sou
 	b := &builder{Set: set, config: cfg, live: live}
 	for _, given := range sources {
 		source := new(*given)
-		source.Selected, source.Timeout = b.Selects(source.Name), cfg.SourceTimeout(source.Config)
+		source.Selected, source.Timeout, source.Settle = b.Selects(source.Name), cfg.SourceTimeout(source.Config), cfg.SourceSettle(source.Config)
 		source.Objects, source.Secrets = slices.Clone(given.Objects), slices.Clone(given.Secrets)
 		b.Sources = append(b.Sources, source)
 	}

@@ -94,6 +94,7 @@ func (s *Source) retain(kept []*object.Object) {
 	}
 	s.Objects = slices.DeleteFunc(slices.Clone(s.Objects), func(o *object.Object) bool { return !remains[o] })
 	s.Hooks = slices.DeleteFunc(slices.Clone(s.Hooks), func(hook render.Hook) bool { return !remains[hook.Object] })
+	s.Tests = slices.DeleteFunc(slices.Clone(s.Tests), func(hook render.Hook) bool { return !remains[hook.Object] })
 }
 
 func (b *builder) edit(ctx context.Context, objects []*object.Object) error {

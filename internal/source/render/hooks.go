@@ -15,6 +15,9 @@ import (
 
 const hookAnnotation = "helm.sh/hook"
 
+// TestEvent is the event of a chart's tests.
+const TestEvent = "test"
+
 // Hook is an object that a chart wants created around an install, upgrade or delete.
 type Hook struct {
 	Object *object.Object
@@ -35,13 +38,13 @@ func annotationList(u *unstructured.Unstructured, key string) []string {
 	return strings.Fields(strings.ToLower(strings.ReplaceAll(value, ",", " ")))
 }
 
-// hookEvents returns a hook's events. It returns none for a test hook, or if an event is
-// unknown, since Helm then skips the hook.
-func hookEvents(u *unstructured.Unstructured) []string {
+// allEvents returns a hook's events, or none if one is unknown, since Helm then skips the hook.
+func allEvents(u *unstructured.Unstructured) []string {
 	var events []string
 	for _, event := range annotationList(u, hookAnnotation) {
 		switch event {
-		case "test", "test-success":
+		case TestEvent, "test-success":
+			events = append(events, TestEvent)
 		case "pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete", "pre-rollback", "post-rollback":
 			events = append(events, event)
 		default:
@@ -51,9 +54,21 @@ func hookEvents(u *unstructured.Unstructured) []string {
 	return events
 }
 
-// hookPreparer returns a function that reports whether an object is a hook that never runs. It also names a hook
+// hookEvents leaves out the test event, so that a chart's tests are no part of what is deployed.
+func hookEvents(u *unstructured.Unstructured) []string {
+	return slices.DeleteFunc(allEvents(u), func(event string) bool { return event == TestEvent })
+}
+
+func isDeployed(u *unstructured.Unstructured) bool {
+	_, isHook := annotation(u, hookAnnotation)
+	return !isHook || len(hookEvents(u)) > 0
+}
+
+func isTest(u *unstructured.Unstructured) bool { return slices.Contains(allEvents(u), TestEvent) }
+
+// hookPreparer returns a function that reports whether an object is not wanted. It also names a hook
 // that has only a generateName, the same way in every rendering, so that its next run replaces it.
-func hookPreparer(release string) func(*unstructured.Unstructured) (skip bool) {
+func hookPreparer(release string, wanted func(*unstructured.Unstructured) bool) func(*unstructured.Unstructured) (skip bool) {
 	seen := map[string]int{}
 	return func(u *unstructured.Unstructured) bool {
 		_, isHook := annotation(u, hookAnnotation)
@@ -62,25 +77,29 @@ func hookPreparer(release string) func(*unstructured.Unstructured) (skip bool) {
 			// As the API server does, cut the prefix to 58 characters and add five.
 			u.SetName(fmt.Sprintf("%.58s%.5s", prefix, fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, release, "/", prefix, "/", seen[prefix])))))
 		}
-		return isHook && len(hookEvents(u)) == 0
+		return !wanted(u)
 	}
+}
+
+func newHook(o *object.Object, events []string) Hook {
+	hook := Hook{Object: o, Events: events, DeletePolicies: annotationList(o.Unstructured, "helm.sh/hook-delete-policy")}
+	weight, _ := annotation(o.Unstructured, "helm.sh/hook-weight")
+	hook.Weight, _ = strconv.Atoi(weight) // Helm, too, reads anything else as 0
+	if len(hook.DeletePolicies) == 0 {
+		hook.DeletePolicies = []string{"before-hook-creation"}
+	}
+	return hook
 }
 
 // splitHooks separates the hooks and sorts them by weight and name. Rendered must be in
 // install order, which breaks ties.
 func splitHooks(rendered []*object.Object) (objects []*object.Object, hooks []Hook) {
 	for _, o := range rendered {
-		hook := Hook{Object: o, Events: hookEvents(o.Unstructured), DeletePolicies: annotationList(o.Unstructured, "helm.sh/hook-delete-policy")}
-		if len(hook.Events) == 0 {
+		if events := hookEvents(o.Unstructured); len(events) > 0 {
+			hooks = append(hooks, newHook(o, events))
+		} else {
 			objects = append(objects, o)
-			continue
 		}
-		weight, _ := annotation(o.Unstructured, "helm.sh/hook-weight")
-		hook.Weight, _ = strconv.Atoi(weight) // Helm, too, reads anything else as 0
-		if len(hook.DeletePolicies) == 0 {
-			hook.DeletePolicies = []string{"before-hook-creation"}
-		}
-		hooks = append(hooks, hook)
 	}
 	slices.SortStableFunc(hooks, func(a, b Hook) int {
 		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Object.GetName(), b.Object.GetName()))

@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -172,8 +173,12 @@ func (c *Chart) capabilities(env Env) (*common.Capabilities, error) {
 // objects decodes the release, hooks included, sorted by kind. The order is Helm 3's, and must stay so:
 // it is part of the stored digest that decides whether hooks are due. Objects and hooks are sorted again before they run.
 func (r *Rendering) objects(ctx context.Context, source, release string) ([]*object.Object, error) {
+	return r.objectsThat(ctx, source, release, isDeployed)
+}
+
+func (r *Rendering) objectsThat(ctx context.Context, source, release string, wanted func(*unstructured.Unstructured) bool) ([]*object.Object, error) {
 	var all []*object.Object
-	prepare := hookPreparer(release)
+	prepare := hookPreparer(release, wanted)
 	for _, name := range slices.Sorted(maps.Keys(r.Templates)) {
 		text := r.Templates[name]
 		if r.Helm == 0 {
@@ -205,6 +210,15 @@ func (r *Rendering) Hooks(ctx context.Context, source, release string) ([]Hook, 
 	all, err := r.objects(ctx, source, release)
 	_, hooks := splitHooks(all)
 	return hooks, err
+}
+
+// Tests decodes the test hooks as they were rendered, before any transform.
+func (r *Rendering) Tests(ctx context.Context, source, release string) (tests []Hook, _ error) {
+	all, err := r.objectsThat(ctx, source, release, isTest)
+	for _, o := range all {
+		tests = append(tests, newHook(o, []string{TestEvent}))
+	}
+	return tests, err
 }
 
 func (c *Chart) output(d *draft) (*Output, error) {
