@@ -90,6 +90,10 @@ func typeSchema(t reflect.Type) *jsonschema.Schema {
 		return ofType("object")
 	case reflect.TypeFor[Wait]():
 		return anyOf(ofType("boolean"), typeSchema(reflect.TypeFor[[]Condition]()))
+	case reflect.TypeFor[Condition]():
+		schema := structSchema(t)
+		schema.AllOf = []*jsonschema.Schema{{AnyOf: []*jsonschema.Schema{{Required: []string{"condition"}}, {Required: []string{"ready"}}, {Required: []string{"failed"}}}}}
+		return schema
 	case reflect.TypeFor[Match]():
 		return definition("match")
 	case reflect.TypeFor[Transform]():

@@ -173,7 +173,7 @@ func failedJob(s *space) {
 
 func logOutlivesPods(s *space) {
 	job := s.Create(kubetest.Job("bad", "fail", "ttlSecondsAfterFinished: 0"))
-	w := &waiter{client: s.Client}
+	w := &Waiter{client: s.Client}
 	t := &target{live: job}
 	t.id.Group, t.id.Kind, t.id.Name = "batch", "Job", "bad"
 	s.Eventually(func() bool { w.poll(s.Context(), []*target{t}); return len(t.lastCrash.log) > 0 })
