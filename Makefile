@@ -15,7 +15,8 @@ export CGO_ENABLED := 0
 GO_BUILD = go build -buildvcs=false -ldflags "-s -w -X main.version=$(VERSION)"
 PLUGIN = pulumi-resource-kdeploy
 CLUSTER_TOOLS = kube-apiserver kube-controller-manager kube-scheduler kubectl etcd kwok
-TEST_TOOLS = $(CLUSTER_TOOLS) helm helmfile kustomize weed pulumi pulumi-language-yaml pulumi-resource-kubernetes python tsc
+NODE_TOOLS = $(if $(filter Linux,$(shell uname)),kubelet kube-proxy)
+TEST_TOOLS = $(CLUSTER_TOOLS) $(NODE_TOOLS) helm helmfile kustomize weed pulumi pulumi-language-yaml pulumi-resource-kubernetes python tsc
 BENCH_TOOLS = $(CLUSTER_TOOLS) helm helmfile pulumi pulumi-resource-kubernetes
 
 # Nothing that make starts can find the user's own cluster or state.
@@ -39,17 +40,19 @@ tools:
 	sh tools/install.sh $(sort $(TEST_TOOLS) $(BENCH_TOOLS)) golangci-lint
 
 # -count=1, because Go's test cache does not see a change in the binary under test.
+# go test hides what a passing package prints, so the last line says if e2e/node is skipped, and why.
 test: build
 	sh tools/install.sh $(TEST_TOOLS)
 	go test -count=1 -timeout 30m $(or $(ARGS),./...)
+	@go run ./tools/cluster -report-skip
 
 # Pulumi's generated Kubernetes SDK is a third of the build, so it is neither instrumented nor optimized.
 RACE = -race -gcflags='github.com/pulumi/pulumi-kubernetes/...=-race=false -N -l'
 
 # Every package with tests that does not link Pulumi's engine, which would double the build.
-# e2e, its model test and compat only run other programs.
+# The e2e packages and compat only run other programs.
 RACE_PACKAGES = $(shell go list -test -f '{{if eq .Name "main"}}{{.ImportPath}} {{join .Deps " "}}{{end}}' ./... | \
-	grep -v 'pulumi/pkg/v3/engine ' | sed -n 's/\.test .*//p' | grep -Ev '/(e2e|e2e/model|compat)$$')
+	grep -v 'pulumi/pkg/v3/engine ' | sed -n 's/\.test .*//p' | grep -Ev '/(e2e|e2e/model|e2e/node|compat)$$')
 race:
 	sh tools/install.sh $(TEST_TOOLS)
 	CGO_ENABLED=1 go test $(RACE) -count=1 -timeout 30m $(or $(ARGS),$(RACE_PACKAGES))
@@ -85,8 +88,8 @@ demo: build
 	PATH="$(CURDIR)/bin:$(KDEPLOY_TEST_TOOLS):$$PATH" go run ./tools/cluster sh -c 'sh tools/demo.sh "$$KUBECONFIG"'
 
 cluster:
-	sh tools/install.sh $(CLUSTER_TOOLS)
-	go run ./tools/cluster $(ARGS)
+	sh tools/install.sh $(CLUSTER_TOOLS) $(if $(filter -node,$(ARGS)),$(NODE_TOOLS))
+	PATH="$(CURDIR)/bin:$(KDEPLOY_TEST_TOOLS):$$PATH" go run ./tools/cluster $(ARGS)
 
 bench: build
 	sh tools/install.sh $(BENCH_TOOLS)

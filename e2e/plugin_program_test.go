@@ -3,6 +3,8 @@ package e2e
 import (
 	"regexp"
 	"testing"
+
+	"github.com/kdeploy/kdeploy/internal/testing/script"
 )
 
 func TestADeploymentResourceWhoseProgramIsBesideItsProject(t *testing.T) {
@@ -11,7 +13,7 @@ func TestADeploymentResourceWhoseProgramIsBesideItsProject(t *testing.T) {
 	c := newProject(t, map[string]string{
 		"project/Pulumi.yaml":            "{name: platform, runtime: yaml, main: ../program}",
 		"program/Main.yaml":              "resources: {app: {type: 'kdeploy:index:Deployment'}}",
-		"project/cluster.yaml":           configOf("{name: app, chart: ./chart}"),
+		"project/cluster.yaml":           script.Config("{name: app, chart: ./chart}"),
 		"project/chart/Chart.yaml":       chartYAML,
 		"project/chart/words.txt":        words,
 		"project/chart/templates/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {text: plain}}",

@@ -15,16 +15,13 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/testing/localcluster"
+	"github.com/kdeploy/kdeploy/internal/testing/script"
 	"github.com/kdeploy/kdeploy/internal/testing/testserver"
 	"github.com/kdeploy/kdeploy/internal/testing/teststore"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// waitTimeout is generous, because the machine may be busy with other tests.
-const waitTimeout = 90 * time.Second
-
-// rawOutput matches stack traces and Pulumi's own output, which no user should see.
-var rawOutput = regexp.MustCompile(`goroutine \d+ \[|urn:pulumi|internal error|Updating \(`)
+const waitTimeout = script.WaitTimeout
 
 // project is a user's folder, with an empty home and nothing on PATH. Its id
 // names the deployment and its namespace, and stands for ${ID} in its files.
@@ -63,26 +60,7 @@ func (p *project) write(files map[string]string) {
 }
 
 func (p *project) sources(sources ...string) {
-	p.write(map[string]string{"cluster.yaml": configOf(sources...)})
-}
-
-// configOf takes sources as YAML flow maps, and other top-level lines as they are.
-func configOf(lines ...string) string {
-	top, sources := "apiVersion: kdeploy/v1\nname: ${ID}\n", "sources:\n"
-	for _, line := range lines {
-		switch {
-		case !strings.HasPrefix(line, "{"):
-			top += line + "\n"
-		case strings.Contains(line, "namespace:"), strings.Contains(line, "pulumi:"), strings.Contains(line, "stackRef:"):
-			sources += "  - " + line + "\n"
-		default:
-			sources += "  - {namespace: '${ID}', " + line[1:] + "\n"
-		}
-	}
-	if !strings.Contains(top, "timeout:") {
-		top += "timeout: " + waitTimeout.String() + "\n"
-	}
-	return top + sources
+	p.write(map[string]string{"cluster.yaml": script.Config(sources...)})
 }
 
 func configMaps(prefix string, count int) string {
@@ -135,7 +113,7 @@ func (p *project) start(args ...string) *process {
 func (run *process) exits(code int) *process {
 	run.t.Helper()
 	_ = run.Wait() // the exit code is checked below
-	if got := run.ProcessState.ExitCode(); got != code || code >= 0 && run.Args[1] != "pulumi" && !slices.Contains(run.Args, "-v") && rawOutput.MatchString(run.output()) {
+	if got := run.ProcessState.ExitCode(); got != code || code >= 0 && run.Args[1] != "pulumi" && !slices.Contains(run.Args, "-v") && script.RawOutput.MatchString(run.output()) {
 		run.t.Fatalf("%v exited with %d, want %d and no raw output:\n%s", run.Args[1:], got, code, run.output())
 	}
 	return run

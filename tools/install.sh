@@ -1,9 +1,10 @@
 #!/bin/sh
 # Puts the named programs into .tools/bin, as files or links.
 #
-# kwok, kwokctl and etcd are built from the module in pinned/. helm, pulumi and its YAML host are built from kdeploy's own module,
-# at the versions that kdeploy links. python needs micromamba, and tsc npm. Any other program is taken from PATH, else installed with micromamba;
-# without micromamba, kwokctl downloads the Kubernetes binaries.
+# kwok, kwokctl and etcd are built from the module in pinned/, and metrics-server and cloudnative-pg from that in operators/.
+# helm, pulumi and its YAML host are built from kdeploy's own module, at the versions that kdeploy links.
+# python needs micromamba, and tsc npm. Any other program is taken from PATH, else installed with micromamba;
+# without micromamba, kwokctl downloads the control plane and kubectl.
 set -eu
 
 kube_minor=34
@@ -18,6 +19,7 @@ mkdir -p "$bin"
 
 conda_package() {
 	case $1 in
+	kubelet | kube-proxy) echo "kubernetes-node=$kube_version" ;;
 	kube-*) echo "kubernetes-server=$kube_version" ;;
 	kubectl) echo "kubernetes-client=$kube_version" ;;
 	weed) echo seaweedfs ;;
@@ -29,7 +31,7 @@ conda_package() {
 suits() {
 	supported="v1\.($((kube_minor - 1))|$kube_minor|$((kube_minor + 1)))\."
 	case $1 in
-	kube-*) "$2" --version | grep -Eq "$supported" ;;
+	kube-* | kubelet) "$2" --version | grep -Eq "$supported" ;;
 	kubectl) KUBECONFIG=/dev/null "$2" version --client | grep -Eq "$supported" ;;
 	esac
 }
@@ -140,6 +142,8 @@ for name; do
 	case $name in
 	kwok) build kwok "$pinned" sigs.k8s.io/kwok/cmd/kwok ;;
 	etcd) build etcd "$pinned" go.etcd.io/etcd/server/v3 ;;
+	metrics-server) build "$name" "$checkout/tools/operators" sigs.k8s.io/metrics-server/cmd/metrics-server ;;
+	cloudnative-pg) build "$name" "$checkout/tools/operators" github.com/cloudnative-pg/cloudnative-pg/cmd/manager ;;
 	helm) build helm "$checkout" helm.sh/helm/v4/cmd/helm ;;
 	pulumi)
 		build pulumi "$checkout" github.com/pulumi/pulumi/pkg/v3/cmd/pulumi \
@@ -168,7 +172,7 @@ if command -v micromamba >/dev/null && install_with_micromamba "$@"; then exit; 
 kubernetes=
 for name; do
 	case $name in
-	kube*) kubernetes="$kubernetes $name" ;;
+	kube-apiserver | kube-controller-manager | kube-scheduler | kubectl) kubernetes="$kubernetes $name" ;;
 	*) echo "$name is not installed, so what needs it cannot run; put it or micromamba on PATH" >&2 ;;
 	esac
 done

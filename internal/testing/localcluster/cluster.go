@@ -2,7 +2,7 @@
 // benchmark: etcd, the API server, the controller manager, the scheduler, and KWOK in place of kubelets.
 //
 // No container runs. A pod becomes ready at once, and succeeds unless its restartPolicy is Always;
-// FateLabel chooses another outcome.
+// FateLabel chooses another outcome. RunWithRealNode has a real kubelet in place of KWOK.
 package localcluster
 
 import (
@@ -36,6 +36,7 @@ const (
 // Its processes and that folder are removed when Stop is called or when this process dies.
 type Cluster struct {
 	dir        string
+	realNode   bool
 	ports      ports
 	adminToken string
 	caPEM      []byte
@@ -47,16 +48,18 @@ type Cluster struct {
 }
 
 // Start returns a cluster that is ready for workloads. The context bounds the start only.
-func Start(ctx context.Context) (*Cluster, error) {
-	dir, err := os.MkdirTemp("", "kdeploy-cluster-")
+func Start(ctx context.Context) (*Cluster, error) { return startIn(ctx, os.TempDir(), false) }
+
+func startIn(ctx context.Context, parentDir string, realNode bool) (*Cluster, error) {
+	dir, err := os.MkdirTemp(parentDir, "kdeploy-cluster-")
 	if err != nil {
 		return nil, err
 	}
-	processes, err := newProcessGroup(dir)
+	processes, err := newProcessGroup(dir, environment(dir, realNode))
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	c := &Cluster{dir: dir, adminToken: rand.Text(), processes: processes}
+	c := &Cluster{dir: dir, realNode: realNode, adminToken: rand.Text(), processes: processes}
 	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("start a local cluster: %w", err), c.Stop())
 	}
@@ -82,7 +85,20 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := c.startControllers(); err != nil {
 		return err
 	}
+	if c.realNode {
+		return c.startRealNode(ctx)
+	}
 	return c.startNodes(ctx)
+}
+
+// environment is all that the cluster's programs get. None of the user's settings is in it.
+func environment(home string, realNode bool) []string {
+	if realNode {
+		return []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")} // for runc and iptables
+	}
+	// No one can listen on port 0, so this proxy makes any call beyond loopback fail at once, such as one to
+	// the Service of a chart's webhook.
+	return []string{"HOME=" + home, "HTTPS_PROXY=http://" + loopback(0)}
 }
 
 // Kubeconfig returns the path of an administrator's kubeconfig.

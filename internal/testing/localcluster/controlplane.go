@@ -6,7 +6,13 @@ import (
 	"strconv"
 )
 
-const apiServer = "kube-apiserver"
+const (
+	apiServer = "kube-apiserver"
+
+	serviceRange = "10.96.0.0/16"
+	// apiServiceIP is the address of the Service "kubernetes", which is the first of the range.
+	apiServiceIP = "10.96.0.1"
+)
 
 func (c *Cluster) startEtcd(ctx context.Context) error {
 	clients, peers := "http://"+loopback(c.ports.etcd), "http://"+loopback(c.ports.etcdPeer)
@@ -35,11 +41,8 @@ func (c *Cluster) startEtcd(ctx context.Context) error {
 }
 
 func (c *Cluster) startAPIServer(ctx context.Context) error {
-	err := c.processes.start(apiServer,
+	err := c.processes.start(apiServer, append(c.apiServerNetworkFlags(),
 		"--etcd-servers=http://"+loopback(c.ports.etcd),
-		"--bind-address=127.0.0.1",
-		"--advertise-address=127.0.0.1",
-		"--endpoint-reconciler-type=none", // an Endpoints object cannot hold a loopback address
 		"--secure-port="+strconv.Itoa(c.ports.apiServer),
 		"--tls-cert-file="+certFile,
 		"--tls-private-key-file="+keyFile,
@@ -48,17 +51,40 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file="+signingKeyFile,
 		"--service-account-signing-key-file="+signingKeyFile,
-		"--service-cluster-ip-range=10.96.0.0/16",
+		"--service-cluster-ip-range="+serviceRange,
 		"--kubelet-preferred-address-types=InternalIP",
 		"--allow-privileged",
 		"--disable-admission-plugins=TaintNodesByCondition", // no node lifecycle controller would lift the taint
-	)
+	)...)
 	if err != nil {
 		return err
 	}
 	return c.await(ctx, "the API server", func(ctx context.Context) error {
 		return c.client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 	})
+}
+
+func (c *Cluster) apiServerNetworkFlags() []string {
+	if !c.realNode {
+		return []string{
+			"--bind-address=127.0.0.1",
+			"--advertise-address=127.0.0.1",
+			"--endpoint-reconciler-type=none", // an Endpoints object cannot hold a loopback address
+		}
+	}
+	return []string{
+		"--bind-address=0.0.0.0", // of the node's own network namespace
+		"--advertise-address=" + realNodeIP,
+		"--kubelet-client-certificate=" + clientCertFile,
+		"--kubelet-client-key=" + clientKeyFile,
+		// The server behind an APIService trusts these headers from the holder of this certificate.
+		"--proxy-client-cert-file=" + clientCertFile,
+		"--proxy-client-key-file=" + clientKeyFile,
+		"--requestheader-client-ca-file=" + clientCertFile,
+		"--requestheader-username-headers=X-Remote-User",
+		"--requestheader-group-headers=X-Remote-Group",
+		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
+	}
 }
 
 func (c *Cluster) startControllers() error {

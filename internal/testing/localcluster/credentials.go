@@ -1,9 +1,12 @@
 package localcluster
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -15,9 +18,13 @@ import (
 const (
 	adminUser = "admin"
 
-	// One certificate for 127.0.0.1 serves the API server, the kubelets, webhooks and proxies.
+	// One certificate serves the API server, the kubelets, webhooks and proxies.
 	certFile = "tls.crt"
 	keyFile  = "tls.key"
+
+	// With this one the API server calls a real kubelet, and the servers behind APIServices.
+	clientCertFile = "client.crt"
+	clientKeyFile  = "client.key"
 
 	signingKeyFile    = "service-accounts.key"
 	tokenFile         = "tokens.csv"
@@ -25,7 +32,7 @@ const (
 )
 
 func (c *Cluster) writeCredentials() error {
-	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", []net.IP{net.ParseIP(realNodeIP), net.ParseIP(apiServiceIP)}, nil)
 	if err != nil {
 		return err
 	}
@@ -40,11 +47,26 @@ func (c *Cluster) writeCredentials() error {
 	return errors.Join(
 		c.writeFile(certFile, chain),
 		c.writeFile(keyFile, key),
+		c.writeClientCertificate(),
 		c.writeFile(signingKeyFile, signingKey),
 		c.writeFile(tokenFile, []byte(tokens)),
 		c.writeKubeconfig(c.Kubeconfig(), server, c.adminToken),
 		c.writeKubeconfig(c.path(controllersConfig), server, controllersToken),
 	)
+}
+
+func (c *Cluster) writeClientCertificate() error {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	certificate, err := cert.NewSelfSignedCACert(cert.Config{CommonName: apiServer, Organization: []string{"system:masters"}}, key)
+	if err != nil {
+		return err
+	}
+	certPEM, certErr := cert.EncodeCertificates(certificate)
+	keyPEM, keyErr := keyutil.MarshalPrivateKeyToPEM(key)
+	return errors.Join(certErr, keyErr, c.writeFile(clientCertFile, certPEM), c.writeFile(clientKeyFile, keyPEM))
 }
 
 func (c *Cluster) writeFile(name string, content []byte) error {

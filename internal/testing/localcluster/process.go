@@ -18,6 +18,7 @@ const janitorScript = `while read -r line; do pids=$line; done; kill -KILL $pids
 // processGroup runs programs that cannot outlive this process.
 type processGroup struct {
 	dir       string
+	env       []string
 	janitor   *exec.Cmd
 	toJanitor io.Writer
 
@@ -30,7 +31,7 @@ type process struct {
 	exited chan struct{}
 }
 
-func newProcessGroup(dir string) (*processGroup, error) {
+func newProcessGroup(dir string, env []string) (*processGroup, error) {
 	janitor := exec.Command("sh", "-c", janitorScript, "kdeploy-cluster-janitor", dir)
 	// A group of its own keeps Ctrl-C, and a kill of the caller's whole group, away from it.
 	janitor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -41,14 +42,20 @@ func newProcessGroup(dir string) (*processGroup, error) {
 	if err := janitor.Start(); err != nil {
 		return nil, err
 	}
-	return &processGroup{dir: dir, janitor: janitor, toJanitor: toJanitor, running: map[string]*process{}}, nil
+	return &processGroup{dir: dir, env: env, janitor: janitor, toJanitor: toJanitor, running: map[string]*process{}}, nil
 }
 
+// start runs one of the installed tools.
 func (g *processGroup) start(name string, args ...string) error {
 	path, err := Tool(name)
 	if err != nil {
 		return err
 	}
+	return g.startProgram(path, args...)
+}
+
+func (g *processGroup) startProgram(path string, args ...string) error {
+	name := filepath.Base(path)
 	log, err := os.Create(g.logPath(name))
 	if err != nil {
 		return err
@@ -57,9 +64,7 @@ func (g *processGroup) start(name string, args ...string) error {
 
 	cmd := exec.Command(path, args...)
 	cmd.Dir = g.dir
-	// Nothing of the user's environment gets in. No one can listen on port 0, so this proxy makes any call
-	// beyond loopback fail at once, such as one to the Service of a chart's webhook.
-	cmd.Env = []string{"HOME=" + g.dir, "HTTPS_PROXY=http://" + loopback(0)}
+	cmd.Env = g.env
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {

@@ -1,4 +1,5 @@
-package e2e
+// Package script runs testscript files against the kdeploy binary in $KDEPLOY_TEST_BINARY.
+package script
 
 import (
 	"encoding/json"
@@ -24,24 +25,40 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// TestScripts runs testdata/*.txtar. $ID, and ${ID} in files, is the script's own name for its
-// deployment, its namespace and its API group. Each script also gets the files of testdata/common.files.
-func TestScripts(t *testing.T) {
-	t.Parallel()
-	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: setUpScript, Cmds: map[string]func(*testscript.TestScript, bool, []string){
+// WaitTimeout is generous, because the machine may be busy with other tests.
+const WaitTimeout = 90 * time.Second
+
+// RawOutput matches stack traces and Pulumi's own output, which no user should see.
+var RawOutput = regexp.MustCompile(`goroutine \d+ \[|urn:pulumi|internal error|Updating \(`)
+
+// Suite is a folder of scripts that share a cluster. $ID, and ${ID} in files, is a script's own name for its
+// deployment, its namespace and its API group. Each script also gets the files of e2e/testdata/common.files.
+type Suite struct {
+	Dir string
+	// Checkout is the path of the repository's root.
+	Checkout string
+	Cluster  *localcluster.Cluster
+	// Env holds further variables for the scripts, as NAME=VALUE.
+	Env []string
+}
+
+// Run runs the scripts in parallel.
+func (s Suite) Run(t *testing.T) {
+	testscript.Run(t, testscript.Params{Dir: s.Dir, Setup: s.setUp, Cmds: map[string]func(*testscript.TestScript, bool, []string){
 		"kdeploy": runKdeploy, "exits": exits, "converge": converge, "summary": summary, "warns": warns, "config": writeConfig, "edit": edit,
-		"kubectl": tool("kubectl"), "helm": tool("helm"), "await": await, "login": login,
+		"kubectl": tool("kubectl"), "helm": tool("helm"), "await": await, "login": s.login,
 	}})
 }
 
-func setUpScript(env *testscript.Env) error {
+func (s Suite) setUp(env *testscript.Env) error {
 	id, home := teststore.NewName(), filepath.Join(env.WorkDir, "home")
-	examples, err := filepath.Abs("../examples")
+	examples, err := filepath.Abs(filepath.Join(s.Checkout, "examples"))
 	if err != nil {
 		return err
 	}
-	env.Vars = append(env.Vars, "ID="+id, "KUBECONFIG="+cluster.Kubeconfig(), "HOME="+home, "PATH="+home, "EXAMPLES="+examples)
-	common, err := txtar.ParseFile("testdata/common.files")
+	env.Vars = append(env.Vars, "ID="+id, "KUBECONFIG="+s.Cluster.Kubeconfig(), "HOME="+home, "PATH="+home, "EXAMPLES="+examples)
+	env.Vars = append(env.Vars, s.Env...)
+	common, err := txtar.ParseFile(filepath.Join(s.Checkout, "e2e/testdata/common.files"))
 	if err == nil {
 		err = txtar.Write(common, env.WorkDir)
 	}
@@ -70,7 +87,7 @@ func runKdeploy(ts *testscript.TestScript, neg bool, args []string) {
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	code := 0
 	var exit *exec.ExitError
-	if err := ts.Exec(binary, args[1:]...); errors.As(err, &exit) {
+	if err := ts.Exec(os.Getenv("KDEPLOY_TEST_BINARY"), args[1:]...); errors.As(err, &exit) {
 		code = exit.ExitCode()
 	} else {
 		ts.Check(err)
@@ -78,7 +95,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("kdeploy exited with %d, want %s", code, args[0])
 	}
-	if !slices.Contains(args, "pulumi") && !slices.Contains(args, "-v") && rawOutput.MatchString(ts.ReadFile("stdout")+ts.ReadFile("stderr")) {
+	if !slices.Contains(args, "pulumi") && !slices.Contains(args, "-v") && RawOutput.MatchString(ts.ReadFile("stdout")+ts.ReadFile("stderr")) {
 		ts.Fatalf("kdeploy showed raw output")
 	}
 }
@@ -142,9 +159,28 @@ func warns(ts *testscript.TestScript, neg bool, args []string) {
 	}
 }
 
-// config LINE... writes cluster.yaml; see configOf.
+// config LINE... writes cluster.yaml; see Config.
 func writeConfig(ts *testscript.TestScript, _ bool, args []string) {
-	ts.Check(os.WriteFile(ts.MkAbs("cluster.yaml"), []byte(strings.ReplaceAll(configOf(args...), "${ID}", ts.Getenv("ID"))), 0o600))
+	ts.Check(os.WriteFile(ts.MkAbs("cluster.yaml"), []byte(strings.ReplaceAll(Config(args...), "${ID}", ts.Getenv("ID"))), 0o600))
+}
+
+// Config returns a cluster.yaml. It takes sources as YAML flow maps, and other top-level lines as they are.
+func Config(lines ...string) string {
+	top, sources := "apiVersion: kdeploy/v1\nname: ${ID}\n", "sources:\n"
+	for _, line := range lines {
+		switch {
+		case !strings.HasPrefix(line, "{"):
+			top += line + "\n"
+		case strings.Contains(line, "namespace:"), strings.Contains(line, "pulumi:"), strings.Contains(line, "stackRef:"):
+			sources += "  - " + line + "\n"
+		default:
+			sources += "  - {namespace: '${ID}', " + line[1:] + "\n"
+		}
+	}
+	if !strings.Contains(top, "timeout:") {
+		top += "timeout: " + WaitTimeout.String() + "\n"
+	}
+	return top + sources
 }
 
 // edit FILE PATTERN NEW replaces every match, of which there must be one at least.
@@ -175,7 +211,7 @@ func runTool(ts *testscript.TestScript, name string, args []string) error {
 
 // await PATTERN ARGS repeats kubectl until its output matches.
 func await(ts *testscript.TestScript, _ bool, args []string) {
-	for deadline := time.Now().Add(waitTimeout); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(WaitTimeout); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 		_ = runTool(ts, "kubectl", args[1:]) // a failure can be what is waited for
 		if regexp.MustCompile(args[0]).MatchString(ts.ReadFile("stdout") + ts.ReadFile("stderr")) {
 			return
@@ -185,8 +221,8 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // login ACCOUNT writes ACCOUNT.kubeconfig for a ServiceAccount.
-func login(ts *testscript.TestScript, _ bool, args []string) {
+func (s Suite) login(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(runTool(ts, "kubectl", []string{"create", "token", args[0]}))
-	text := strings.Replace(ts.ReadFile(cluster.Kubeconfig()), cluster.RESTConfig().BearerToken, strings.TrimSpace(ts.ReadFile("stdout")), 1)
+	text := strings.Replace(ts.ReadFile(s.Cluster.Kubeconfig()), s.Cluster.RESTConfig().BearerToken, strings.TrimSpace(ts.ReadFile("stdout")), 1)
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]+".kubeconfig"), []byte(text), 0o600))
 }
