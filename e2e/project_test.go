@@ -23,6 +23,9 @@ import (
 
 const waitTimeout = script.WaitTimeout
 
+// noSettle saves time, since no container runs on the simulated nodes, and few resources have a controller.
+const noSettle = "KDEPLOY_SETTLE=0s"
+
 // project is a user's folder, with an empty home and nothing on PATH. Its id
 // names the deployment and its namespace, and stands for ${ID} in its files.
 type project struct {
@@ -35,7 +38,7 @@ type project struct {
 
 func newProject(t *testing.T, files map[string]string) *project {
 	p := &project{t: t, id: teststore.NewName(), dir: t.TempDir(), cluster: cluster, kubeconfig: cluster.Kubeconfig()}
-	p.env = []string{"KDEPLOY_SETTLE=0s"} // no container runs on these nodes, and few resources have a controller
+	p.env = []string{noSettle}
 	p.switchMachine()
 	p.write(files)
 	return p

@@ -8,5 +8,5 @@ import (
 
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	script.Suite{Dir: "testdata", Checkout: "..", Cluster: cluster}.Run(t)
+	script.Suite{Dir: "testdata", Checkout: "..", Cluster: cluster, Env: []string{noSettle}}.Run(t)
 }
