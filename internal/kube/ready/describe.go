@@ -104,7 +104,7 @@ func (w *Waiter) explainOne(ctx context.Context, t *target, summary string) stri
 	if pod.message != "" {
 		detail("%s", pod.message)
 	}
-	for _, e := range latest(events) {
+	for _, e := range latest(events, len(pod.log) > 0) {
 		detail("event: %s/%s: %s", e.InvolvedObject.Kind, e.InvolvedObject.Name, explain(e.Reason, e.Message))
 	}
 	if len(pod.log) > 0 {
@@ -140,10 +140,10 @@ func eventsOf(ctx context.Context, client *kube.Client, id object.ID, uid types.
 	return list.Items
 }
 
-// latest returns the last few warnings or, where there is none, the last few events.
-func latest(events []corev1.Event) []corev1.Event {
+// latest returns the last few warnings or, if there is neither a warning nor a log, the last few events.
+func latest(events []corev1.Event, hasLog bool) []corev1.Event {
 	routine := func(e corev1.Event) bool { return e.Type != corev1.EventTypeWarning }
-	if warnings := slices.DeleteFunc(slices.Clone(events), routine); len(warnings) > 0 {
+	if warnings := slices.DeleteFunc(slices.Clone(events), routine); len(warnings) > 0 || hasLog {
 		events = warnings
 	}
 	slices.SortStableFunc(events, byTime)
