@@ -21,6 +21,8 @@ type Report struct {
 	Summary Summary `json:"summary"`
 	// Changes leaves out the objects that stay the same.
 	Changes []Change `json:"changes"`
+	// Impact is what the changes do to running pods. It never stops a run.
+	Impact []Impact `json:"impact"`
 	// Hooks are the Helm hooks that ran, or would run.
 	Hooks []Hook `json:"hooks"`
 	// Tests are the charts' test hooks that ran, or would run, where they were asked for.
@@ -55,7 +57,7 @@ type Cluster struct {
 func New(deployment string) *Report {
 	return &Report{
 		Deployment: deployment, Configs: []string{}, Extras: []Extra{},
-		Changes: []Change{}, Hooks: []Hook{}, Hidden: []Hidden{}, Sources: []Source{},
+		Changes: []Change{}, Impact: []Impact{}, Hooks: []Hook{}, Hidden: []Hidden{}, Sources: []Source{},
 		Stacks: []Stack{}, Warnings: []string{}, Errors: []Problem{},
 	}
 }
@@ -148,6 +150,8 @@ type Change struct {
 	// Reason says why an object is replaced, kept or not verified.
 	Reason string  `json:"reason,omitempty"`
 	Fields []Field `json:"fields,omitempty"`
+	// Body is the manifest of an object that is created, masked. A CRD's schemas are left out.
+	Body map[string]any `json:"object,omitempty"`
 }
 
 // Field is one difference. Old is nil for an added field, New for a removed one.
