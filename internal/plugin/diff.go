@@ -13,6 +13,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/consent"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/ui"
 	"github.com/kdeploy/kdeploy/stacks"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -93,6 +94,9 @@ func describe(r *report.Report, secrets *redact.Mask) resource.PropertyValue {
 				break
 			}
 			text := resource.NewProperty(escape(show(field.Old) + " => " + show(field.New)))
+			if field.Old == nil && field.New == nil {
+				text = resource.NewProperty(ui.NullChange)
+			}
 			if secrets.MayHold([]any{field.Old, field.New}) { // the report does not mask a short secret inside longer text
 				text = resource.MakeSecret(text)
 			}

@@ -94,6 +94,9 @@ func (d *Deployment) recordRevision(ctx context.Context, x *execution, failure e
 		return err
 	}
 	whole := d.report(p, x.progress)
+	for i := range whole.Changes {
+		whole.Changes[i].Body = nil // the snapshot has the objects
+	}
 	revision.Run, revision.Summary = *inv.LastRun, history.Summary(whole.Summary)
 	recorded := &history.Report{Changes: whole.Changes, Hooks: whole.Hooks, Errors: fault.List(fault.Masked(failure, d.Mask.Message))}
 	if err := d.putRevision(ctx, revision, snapshot, recorded); err != nil {

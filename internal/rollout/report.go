@@ -139,7 +139,7 @@ func (b reportBuilder) addStacks(p *Plan) {
 }
 
 func (b reportBuilder) add(change report.Change) {
-	count(&b.Summary, change.Action)
+	b.Summary.Add(change.Action)
 	if change.Action != report.Same {
 		change.Status, change.Reason = cmp.Or(change.Status, b.notStarted), b.mask.Message(change.Reason)
 		b.Changes = append(b.Changes, change)
@@ -154,6 +154,9 @@ func (b reportBuilder) addSteps(steps []*plan.Step) {
 		change := report.Change{
 			Action: step.Action, Status: step.Status, Verified: step.Verified, Object: b.nameOf(step.Entry),
 			Drift: step.Drift, Reason: step.Reason, Fields: step.Fields,
+		}
+		if (step.Action == report.Create || step.Action == report.Replace) && step.Manifest() != nil {
+			change.Body = plan.Body(step.Manifest(), b.mask)
 		}
 		if step.Status == report.Done && !step.Verified {
 			change.Verified, change.Reason = true, ""
@@ -203,23 +206,4 @@ func (b reportBuilder) masked(o report.Object) report.Object {
 func nameOf(entry inventory.Entry) report.Object {
 	apiVersion := entry.GroupKind().WithVersion(entry.Version).GroupVersion().String()
 	return report.Object{Source: entry.Source, APIVersion: apiVersion, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name}
-}
-
-func count(summary *report.Summary, action report.Action) {
-	switch action {
-	case report.Create:
-		summary.Create++
-	case report.Update:
-		summary.Update++
-	case report.Replace:
-		summary.Replace++
-	case report.Delete:
-		summary.Delete++
-	case report.Adopt:
-		summary.Adopt++
-	case report.Keep:
-		summary.Keep++
-	case report.Same:
-		summary.Same++
-	}
 }

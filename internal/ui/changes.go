@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -32,49 +35,86 @@ const (
 type changeView struct {
 	phase             phase
 	verbose, collapse bool
+	// width is where lists of names break.
+	width int
 }
 
-func changeLines(r *report.Report, at phase, verbose bool) []line {
-	var sources []string
-	changes, hooks := map[string][]report.Change{}, map[string][]report.Hook{}
-	deferred := map[string][]line{}
-	for _, source := range r.Sources {
-		sources = append(sources, source.Name)
-		if source.Status == report.Deferred && at != ended {
-			deferred[source.Name] = []line{markedLine(span{yellow, "?"}, "deferred:", source.Message, "")}
-		}
-	}
-	creates := 0
-	for _, change := range r.Changes {
-		sources = append(sources, change.Source)
-		changes[change.Source] = append(changes[change.Source], change)
-		if change.Action == report.Create {
-			creates++
-		}
-	}
-	for _, hook := range r.Hooks {
-		sources = append(sources, hook.Source)
-		hooks[hook.Source] = append(hooks[hook.Source], hook)
-	}
+func (o *Output) changeView(at phase) changeView {
+	return changeView{phase: at, verbose: o.verbose, width: o.width()}
+}
 
-	view := changeView{verbose: verbose, phase: at, collapse: !verbose && creates > maxListedCreates}
-	var lines []line
-	for _, source := range sources {
-		if len(changes[source])+len(hooks[source])+len(deferred[source]) == 0 {
-			continue
-		}
-		lines = append(lines, textLine(0, bold, cmp.Or(source, "(no source)")))
-		lines = append(lines, deferred[source]...)
-		lines = append(lines, view.source(changes[source], hooks[source])...)
-		lines = append(lines, line{priority: ordinary})
-		delete(changes, source)
-		delete(hooks, source)
-		delete(deferred, source)
+// noSource stands for the source of an object that was found by its label.
+const noSource = "(no source)"
+
+// section holds the details of one source, or what repeats across sources.
+type section struct {
+	title string
+	lines []line
+}
+
+func (o *Output) changeLines(r *report.Report, at phase) (lines []line) {
+	for _, s := range o.changeView(at).sections(r) {
+		lines = slices.Concat(lines, []line{textLine(0, bold, s.title)}, s.lines, []line{{}})
 	}
 	return lines
 }
 
-func (v changeView) source(changes []report.Change, hooks []report.Hook) []line {
+func (v changeView) sections(r *report.Report) (sections []section) {
+	// parts is what one source has.
+	type parts struct {
+		deferred []line
+		all, own []report.Change
+		repeats  []line
+		hooks    []report.Hook
+	}
+	var sources []string
+	bySource := map[string]*parts{}
+	of := func(source string) *parts {
+		if bySource[source] == nil {
+			sources, bySource[source] = append(sources, source), &parts{}
+		}
+		return bySource[source]
+	}
+	for _, source := range r.Sources {
+		if p := of(source.Name); source.Status == report.Deferred && v.phase != ended {
+			p.deferred = []line{markedLine(span{yellow, "?"}, "deferred:", source.Message, "")}
+		}
+	}
+	creates := 0
+	for _, change := range r.Changes {
+		p := of(change.Source)
+		if p.all = append(p.all, change); change.Action == report.Create {
+			creates++
+		}
+	}
+	v.collapse = !v.verbose && creates > maxListedCreates
+	for _, hook := range r.Hooks {
+		p := of(hook.Source)
+		p.hooks = append(p.hooks, hook)
+	}
+	repeats, rest := v.findRepeats(r.Changes)
+	for _, change := range rest {
+		p := of(change.Source)
+		p.own = append(p.own, change)
+	}
+	shared := section{title: "In several sources"}
+	for _, repeat := range repeats {
+		if p := of(repeat.Source); repeat.isInOneSource() {
+			p.repeats = append(p.repeats, v.repeatLines(repeat)...)
+		} else {
+			shared.lines = append(shared.lines, v.repeatLines(repeat)...)
+		}
+	}
+
+	for _, source := range sources {
+		p := bySource[source]
+		lines := slices.Concat(p.deferred, v.objectLines(p.own), p.repeats, v.hookLines(p.hooks), v.unverifiedLines(p.all))
+		sections = append(sections, section{cmp.Or(source, noSource), lines})
+	}
+	return slices.DeleteFunc(append(sections, shared), func(s section) bool { return len(s.lines) == 0 })
+}
+
+func (v changeView) objectLines(changes []report.Change) (lines []line) {
 	// Destructive actions come first, so that they are not overlooked.
 	order := []report.Action{report.Delete, report.Replace, report.Adopt, report.Update, report.Create, report.Keep}
 	slices.SortStableFunc(changes, func(a, b report.Change) int {
@@ -88,24 +128,43 @@ func (v changeView) source(changes []report.Change, hooks []report.Hook) []line 
 			sizes[batch{change.Kind, v.note(change)}]++
 		}
 	}
-	var lines []line
 	for _, change := range changes {
 		b := batch{change.Kind, v.note(change)}
+		head := objectLine(change.Action, change.String(), b.note)
+		head.priority = priorityOf(change)
 		switch {
 		case !v.collapsible(change) || sizes[b] <= maxListedPerKind:
-			lines = append(lines, objectLine(change.Action, change.String(), b.note))
-			lines = append(lines, fieldLines(change, v.verbose)...)
+			lines = append(lines, head)
+			lines = append(lines, v.bodyLines(change)...)
+			lines = append(lines, fieldLines(change, head.priority, v.verbose)...)
 		case !shown[b]:
 			shown[b] = true
 			lines = append(lines, objectLine(change.Action, Count(sizes[b], change.Kind+" object"), b.note))
 		}
 	}
-	return slices.Concat(lines, v.hookLines(hooks), v.unverifiedLines(changes))
+	return lines
 }
 
 func (v changeView) collapsible(change report.Change) bool {
-	return v.collapse && change.Action == report.Create && !change.Drift && change.Status != report.Failed
+	return v.collapse && change.Action == report.Create && !change.Drift && change.Status != report.Failed && !isBinding(change)
 }
+
+// priorityOf is that of an object's own line. Labels alone make no workload or role important.
+func priorityOf(change report.Change) priority {
+	switch {
+	case change.Action == report.Delete, change.Action == report.Replace, slices.ContainsFunc(change.Fields, changesImage):
+		return essential
+	case onlyLabels(change.Fields):
+		return ordinary
+	case isRBAC(change.Object), object.ID{Group: groupOf(change.Object), Kind: change.Kind}.PodSpecKeys() != nil:
+		return important
+	}
+	return ordinary
+}
+
+func groupOf(o report.Object) string { return schema.FromAPIVersionAndKind(o.APIVersion, o.Kind).Group }
+
+func isRBAC(o report.Object) bool { return groupOf(o) == "rbac.authorization.k8s.io" }
 
 func objectLine(action report.Action, name, note string) line {
 	mark := span{faint, "="}
@@ -121,11 +180,7 @@ func objectLine(action report.Action, name, note string) line {
 	case report.Adopt:
 		mark = span{cyan, "<"}
 	}
-	l := markedLine(mark, string(action), name, note)
-	if action == report.Delete || action == report.Replace {
-		l.priority = essential
-	}
-	return l
+	return markedLine(mark, string(action), name, note)
 }
 
 func markedLine(mark span, verb, name, note string) line {
@@ -197,8 +252,8 @@ func (v changeView) unverifiedLines(changes []report.Change) []line {
 // hiddenLines counts the differences that transforms hide, or lists them.
 func hiddenLines(hidden []report.Hidden, verbose bool) []line {
 	var transforms []string
-	for _, object := range hidden {
-		for _, field := range object.Fields {
+	for _, one := range hidden {
+		for _, field := range one.Fields {
 			transforms = append(transforms, field.Transform)
 		}
 	}
@@ -213,9 +268,9 @@ func hiddenLines(hidden []report.Hidden, verbose bool) []line {
 		return []line{textLine(0, faint, heading+" (-v shows all)")}
 	}
 	lines := []line{textLine(0, bold, heading+" (live => declared)")}
-	for _, object := range hidden {
-		lines = append(lines, line{indent: 2, priority: detail, spans: []span{{plain, withSource(object.Source, object.String())}}})
-		for _, field := range object.Fields {
+	for _, one := range hidden {
+		lines = append(lines, line{indent: 2, priority: detail, spans: []span{{plain, withSource(one.Source, one.String())}}})
+		for _, field := range one.Fields {
 			lines = append(lines, fieldDiff(field, "hidden by", verbose)...)
 		}
 	}

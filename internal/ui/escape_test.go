@@ -19,15 +19,20 @@ func reportWith(text string) *report.Report {
 	object := report.Object{Source: text, Kind: text, Namespace: text, Name: text}
 	fields := []report.Field{
 		{Path: text, Old: text, New: text + "\nmore", Transform: text},
+		{Path: "spec.image", Old: "a/" + text, New: "b/" + text},
 		{Path: "map", New: map[string]any{text: text}},
 	}
 	r := reportOf(
 		report.Change{Action: report.Update, Object: object, Reason: text, Fields: fields},
-		report.Change{Action: report.Replace, Object: object, Reason: text})
+		report.Change{Action: report.Replace, Object: object, Reason: text},
+		report.Change{Action: report.Create, Object: report.Object{Source: text, APIVersion: "rbac.authorization.k8s.io/v1", Kind: "RoleBinding", Name: text},
+			Body: map[string]any{"roleRef": map[string]any{"name": text}, "subjects": []any{map[string]any{"name": text}}}})
 	r.Deployment = text
 	r.Hooks = []report.Hook{{Object: object, Event: text}}
 	r.Hidden = []report.Hidden{{Object: object, Fields: fields}}
-	r.Sources = []report.Source{{Name: text, Message: text, Notes: text}}
+	r.Sources = []report.Source{{Name: text, Message: text, Notes: text, Chart: report.Chart{Name: text, Version: text, Previous: text}}}
+	r.Impact = []report.Impact{{Type: report.Restart, Object: object, Reason: text}, {Type: report.Restart, Object: object, Reason: text}}
+	r.Tests = []report.Test{{Object: object, Log: text}}
 	r.Warnings = []string{text}
 	r.Errors = []report.Problem{{Source: text, Message: text}}
 	r.LastRun = &report.Run{By: text}
@@ -44,7 +49,7 @@ func TestUsersTextSteersNoTerminalAndNoCILog(t *testing.T) {
 		"progress": func(o *Output, _ *report.Report) error {
 			p := o.Progress()
 			defer p.Close()
-			for _, stage := range []report.Stage{report.StageWarning, report.StageDetail, report.StageApplying, report.StageFailed} {
+			for _, stage := range []report.Stage{report.StageWarning, report.StageDetail, report.StageProblem, report.StageApplying, report.StageFailed} {
 				p.Event(report.Event{Unit: specialCharacters, Stage: stage, Message: specialCharacters})
 			}
 			return nil

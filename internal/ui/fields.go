@@ -26,31 +26,49 @@ const (
 	maxMatchedLines = 20_000
 )
 
-// fieldLines shows the differences of one object.
-func fieldLines(change report.Change, verbose bool) []line {
+// NullChange describes a field whose old and new value are both nil in a report.
+const NullChange = "an explicit null is added or removed"
+
+// fieldLines shows the differences of one object, whose own line has the given priority. An image is never left out.
+func fieldLines(change report.Change, ofObject priority, verbose bool) []line {
 	fields := change.Fields
 	var lines, closing []line
-	if !verbose {
-		if change.Kind == "CustomResourceDefinition" {
-			fields, closing = foldSchema(fields)
+	if !verbose && change.Kind == "CustomResourceDefinition" {
+		fields, closing = foldSchema(fields)
+	}
+	more := 0
+	for i, field := range fields {
+		rank := detail
+		switch {
+		case changesImage(field):
+			rank = essential
+		case i >= maxFields && !verbose:
+			more++
+			continue
+		case ofObject <= important:
+			rank = important
 		}
-		if len(fields) > maxFields {
-			closing = append(closing, omitted(fieldIndent, Count(len(fields)-maxFields, "more field")))
-			fields = fields[:maxFields]
+		for _, l := range fieldDiff(field, "set by", verbose) {
+			l.priority = rank
+			lines = append(lines, l)
 		}
 	}
-	for _, field := range fields {
-		lines = append(lines, fieldDiff(field, "set by", verbose)...)
+	if more > 0 {
+		closing = append(closing, omitted(fieldIndent, Count(more, "more field")))
 	}
 	return append(lines, closing...)
 }
+
+func isSchemaField(field report.Field) bool { return strings.Contains(field.Path, "openAPIV3Schema") }
+
+func changesImage(field report.Field) bool { return len(imagesIn(field)) > 0 }
 
 // foldSchema sums up a CRD's schema, so that the fields around it stand out.
 func foldSchema(fields []report.Field) (others []report.Field, summary []line) {
 	var added, removed, changed int
 	for _, field := range fields {
 		switch {
-		case !strings.Contains(field.Path, "openAPIV3Schema"):
+		case !isSchemaField(field):
 			others = append(others, field)
 		case field.Old == nil:
 			added++
@@ -81,9 +99,12 @@ func fieldDiff(field report.Field, attribution string, verbose bool) []line {
 	var body []line
 	before, after := asJSON(field.Old), asJSON(field.New)
 	oldLines, newLines, byLine := asLines(field, max(len(before), len(after)), verbose)
-	if byLine {
+	switch {
+	case field.Old == nil && field.New == nil:
+		head.spans = append(head.spans, span{plain, " " + NullChange})
+	case byLine:
 		body = lineDiff(oldLines, newLines, verbose)
-	} else {
+	default:
 		if !verbose {
 			before, after = excerpts(before, after)
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 func fieldText(kind string, verbose bool, fields ...report.Field) string {
-	return (&Output{}).format(fieldLines(change(report.Update, "app", kind, "x", fields...), verbose))
+	return (&Output{}).format(fieldLines(change(report.Update, "app", kind, "x", fields...), ordinary, verbose))
 }
 
 func numberedLines(n int) string {
@@ -53,6 +53,7 @@ func TestNoDifferenceIsInvisible(t *testing.T) {
 		"late in a long line":     {"a\n" + long + "old", "a\n" + long + "new", "énew"},
 		"late in a long list":     {args("--old"), args("--new"), "+ - --new"},
 		"a masked value":          {"[secret]\n", "[secret]\n", `"[secret]\n" => "[secret]\n"`},
+		"null against absent":     {nil, nil, "x: an explicit null is added or removed"},
 		"an added text":           {nil, "a\nb\n", "+ b"},
 		"a text too long to diff": {numberedLines(30_000), numberedLines(30_001), "key30001"},
 	} {

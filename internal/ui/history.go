@@ -46,7 +46,7 @@ func (o *Output) Revision(r *report.Report) error {
 	if len(revision.Configs) > 0 {
 		facts = append(facts, labelled("From", plain, strings.Join(revision.Configs, ", ")))
 	}
-	return o.print(slices.Concat(headingLines(r), facts, []line{{}}, changeLines(r, ended, o.verbose), problemLines(revision.Errors),
+	return o.print(slices.Concat(headingLines(r), facts, []line{{}}, o.changeLines(r, ended), o.problemLines(revision.Errors),
 		[]line{textLine(0, bold, describeRevision(revision))}))
 }
 

@@ -33,7 +33,10 @@ type span struct {
 type priority int
 
 const (
+	// essential is for deletions, replacements and images.
 	essential priority = iota
+	// important is for workloads and RBAC.
+	important
 	ordinary
 	detail
 )

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"html"
 	"io"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ const (
 	// A comment on GitHub holds 65,536 characters. Counting bytes is on the
 	// safe side of that, and the rest is room for a script's own words.
 	maxCommentBytes = 64_000
-	maxMessageBytes = 12_000
+	maxMessageBytes = 10_000
 	maxCommentRunes = 1000 // of one line
 )
 
@@ -25,76 +26,166 @@ func (o *Output) Markdown(r *report.Report) error {
 }
 
 func (o *Output) comment(r *report.Report, limit int) string {
-	messageLimit := min(maxMessageBytes, limit/5)
+	// The comment is the same whether or not it is printed to a terminal.
+	o = &Output{verbose: o.verbose}
+	view, partLimit := o.changeView(previewing), min(maxMessageBytes, limit/7)
 	text := "### kdeploy preview"
 	if r.Deployment != "" {
-		name := shorten(textLine(0, plain, r.Deployment).format(false), maxValueRunes)
-		ticks := backticks(name, 1)
-		text += " of " + ticks + " " + name + " " + ticks
+		text += " of " + codeSpan(r.Deployment)
 	}
-	text += "\n" + codeBlock("text", headingLines(r), messageLimit)
+	text += "\n" + codeBlock("text", headingLines(r), partLimit)
 	if summary := describePlan(r); summary != "" {
 		text += "\n**" + summary + "**\n"
 	}
+	text += overviewTable(overviewOf(r), partLimit)
 	if len(r.Errors) > 0 {
-		text += "\n**The preview failed.**\n" + codeBlock("text", problemLines(r.Errors), messageLimit)
+		text += "\n**The preview failed.**\n" + codeBlock("text", o.problemLines(r.Errors), partLimit)
 	}
-	var warnings []line
-	for _, warning := range r.Warnings {
-		warnings = append(warnings, warningLines(warning)...)
-	}
-	text += codeBlock("text", warnings, messageLimit)
+	text += codeBlock("text", view.impactLines(r.Impact), partLimit)
+	text += codeBlock("text", o.warningLines(r.Warnings), partLimit)
 
-	changes := slices.Concat(changeLines(r, previewing, o.verbose), extraLines(r.Extras, o.verbose), hiddenLines(r.Hidden, o.verbose), testLines(r.Tests))
-	for i := range changes {
-		changes[i] = forDiffBlock(changes[i])
+	counts := map[string]string{}
+	for _, row := range overviewOf(r) {
+		counts[row.name()] = ": " + row.counts()
 	}
-	return text + codeBlock("diff", changes, limit-len(text))
+	var blocks []block
+	for _, s := range view.sections(r) {
+		title := html.EscapeString(shorten(textLine(0, plain, s.title).format(false), maxValueRunes))
+		blocks = append(blocks, diffBlock("<details><summary><code>"+title+"</code>"+counts[s.title]+"</summary>\n", s.lines, "\n</details>\n"))
+	}
+	blocks = append(blocks, diffBlock("", slices.Concat(extraLines(r.Extras, o.verbose), hiddenLines(r.Hidden, o.verbose), testLines(r.Tests)), ""))
+	return text + fitBlocks(blocks, limit-len(text))
 }
 
-// forDiffBlock moves a line's mark to the first column, where it colours the line.
-func forDiffBlock(l line) line {
-	if l.mark.text == "" {
-		return l
-	}
-	mark := l.mark.text
-	if mark == "~" {
-		mark = "!"
-	}
-	spans := append([]span{{plain, mark + strings.Repeat(" ", l.indent+1)}}, l.spans...)
-	return line{spans: spans, priority: l.priority}
-}
-
-// codeBlock fences as many lines as fit in limit bytes, choosing them by priority.
-func codeBlock(language string, lines []line, limit int) string {
-	if len(lines) == 0 {
+// codeSpan also suits a table's cell, which a pipe would end even inside a span.
+func codeSpan(text string) string {
+	const maxRunes = 300
+	if text = strings.ReplaceAll(shorten(textLine(0, plain, text).format(false), maxRunes), "|", `\x7c`); text == "" {
 		return ""
 	}
-	texts := make([]string, len(lines))
-	for i, l := range lines {
-		texts[i] = shorten(l.format(false), maxCommentRunes) + "\n"
+	ticks := backticks(text, 1)
+	if len(ticks) > 1 {
+		text = " " + text + " "
 	}
-	fence := backticks(strings.Join(texts, ""), 3)
-	const frame = 150 // the language, and the note on what is left out
-	room := limit - 2*len(fence) - frame
+	return ticks + text + ticks
+}
 
-	cut := 0
-	for _, r := range []priority{essential, ordinary, detail} {
-		for i, l := range lines {
-			if l.priority != r {
-				continue
-			}
-			if room -= len(texts[i]); room < 0 {
-				texts[i] = ""
-				cut++
+// overviewTable keeps the rows that delete something, or change a chart or an image, if not all fit in limit bytes.
+func overviewTable(rows []*overviewRow, limit int) string {
+	if len(rows) == 0 {
+		return ""
+	}
+	table := block{opening: "\n| source | chart | changes | images | restarts |\n| --- | --- | --- | --- | --- |\n"}
+	for _, row := range rows {
+		versions, caution := row.versions()
+		chart, counts, rank := codeSpan(versions), row.counts(), ordinary
+		if caution != "" {
+			chart += " **" + caution + "**"
+		}
+		if row.destroys() {
+			counts = "**" + counts + "**"
+		}
+		images, more := row.imageTexts(maxImages)
+		for i, image := range images {
+			images[i] = codeSpan(image)
+		}
+		if more > 0 {
+			images = append(images, fmt.Sprintf("and %d more", more))
+		}
+		if row.destroys() || len(images) > 0 || row.chart.Previous != "" {
+			rank = essential
+		}
+		cells := []string{codeSpan(row.name()), chart, counts, strings.Join(images, "<br>"), row.restartText()}
+		table.lines = append(table.lines, blockLine{"| " + strings.Join(cells, " | ") + " |\n", rank})
+	}
+	return fitBlocks([]block{table}, limit)
+}
+
+// block is a part of a comment whose lines can be left out. Without any line it is left out whole.
+type block struct {
+	opening, closing string
+	lines            []blockLine
+}
+
+type blockLine struct {
+	text     string
+	priority priority
+}
+
+func fencedBlock(language string, lines []line) (b block) {
+	for len(lines) > 0 && len(lines[len(lines)-1].spans) == 0 {
+		lines = lines[:len(lines)-1]
+	}
+	fence := "```"
+	for _, l := range lines {
+		text := shorten(l.format(false), maxCommentRunes) + "\n"
+		b.lines, fence = append(b.lines, blockLine{text, l.priority}), backticks(text, len(fence))
+	}
+	b.opening, b.closing = "\n"+fence+language+"\n", fence+"\n"
+	return b
+}
+
+// codeBlock fences as many lines as fit in limit bytes.
+func codeBlock(language string, lines []line, limit int) string {
+	return fitBlocks([]block{fencedBlock(language, lines)}, limit)
+}
+
+// diffBlock moves each line's mark to the first column, where it colours the line.
+func diffBlock(opening string, lines []line, closing string) block {
+	moved := slices.Clone(lines)
+	for i, l := range moved {
+		if mark := strings.ReplaceAll(l.mark.text, "~", "!"); mark != "" {
+			moved[i] = line{spans: append([]span{{plain, mark + strings.Repeat(" ", l.indent+1)}}, l.spans...), priority: l.priority}
+		}
+	}
+	b := fencedBlock("diff", moved)
+	if opening != "" {
+		b.opening, b.closing = "\n"+opening+b.opening, b.closing+closing
+	}
+	return b
+}
+
+// fitBlocks prints as many lines as fit in limit bytes. It chooses them by priority, across all blocks.
+func fitBlocks(blocks []block, limit int) string {
+	const note = "\n_%s left out to fit a comment. Run `kdeploy preview` to see all._\n"
+	room, cut := limit-len(note)-len("1000000 lines"), 0
+	kept := make([]map[int]bool, len(blocks))
+	for rank := essential; rank <= detail; rank++ {
+		for i, b := range blocks {
+			for j, l := range b.lines {
+				if l.priority != rank {
+					continue
+				}
+				if room -= len(l.text); kept[i] == nil {
+					room -= len(b.opening) + len(b.closing)
+				}
+				if room < 0 {
+					cut++
+				} else if kept[i] == nil {
+					kept[i] = map[int]bool{j: true}
+				} else {
+					kept[i][j] = true
+				}
 			}
 		}
 	}
-	block := fmt.Sprintf("\n%s%s\n%s\n%s\n", fence, language, strings.TrimRight(strings.Join(texts, ""), "\n"), fence)
-	if cut > 0 {
-		block += fmt.Sprintf("\n_%s left out to fit a comment. Run `kdeploy preview` to see all._\n", Count(cut, "line"))
+	var text strings.Builder
+	for i, b := range blocks {
+		if kept[i] == nil {
+			continue
+		}
+		text.WriteString(b.opening)
+		for j, l := range b.lines {
+			if kept[i][j] {
+				text.WriteString(l.text)
+			}
+		}
+		text.WriteString(b.closing)
 	}
-	return block
+	if cut > 0 {
+		fmt.Fprintf(&text, note, Count(cut, "line"))
+	}
+	return text.String()
 }
 
 // backticks returns a delimiter that is longer than any run of backticks in text.

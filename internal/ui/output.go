@@ -45,7 +45,17 @@ func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 func (o *Output) Message(message string) error { return o.print(paragraph(0, span{}, message)) }
 
 // Problems prints errors.
-func (o *Output) Problems(problems []report.Problem) error { return o.print(problemLines(problems)) }
+func (o *Output) Problems(problems []report.Problem) error { return o.print(o.problemLines(problems)) }
+
+// width is where lists break. In a wide terminal they break sooner than at its edge, which is easier to read.
+func (o *Output) width() int {
+	const comfortable = 120
+	if o.size == nil {
+		return comfortable
+	}
+	columns, _ := o.size()
+	return min(columns, comfortable)
+}
 
 func (o *Output) print(lines []line) error {
 	if len(lines) == 0 {
@@ -63,16 +73,6 @@ func (o *Output) format(lines []line) string {
 	}
 	return text.String()
 }
-
-func problemLines(problems []report.Problem) []line {
-	var lines []line
-	for _, p := range groupRefusals(problems) {
-		lines = append(lines, paragraph(0, span{red, "error: "}, withSource(p.Source, p.Message))...)
-	}
-	return lines
-}
-
-func warningLines(warning string) []line { return paragraph(0, span{yellow, "warning: "}, warning) }
 
 func withSource(source, message string) string {
 	if source == "" || strings.HasPrefix(message, source+": ") {

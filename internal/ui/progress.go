@@ -31,6 +31,9 @@ type Progress struct {
 	units  []*unit
 	byName map[string]*unit
 	warned map[string]bool
+	// newWarnings wait for a moment, so that those which come together and say the same are printed once.
+	newWarnings []string
+	warnedAt    time.Time
 	// While paused, lines are buffered.
 	paused    bool
 	buffered  []line
@@ -85,12 +88,14 @@ func (p *Progress) Close() {
 	p.stop()
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.print()
 	p.erase()
 }
 
 // Pause clears the live display and prints nothing until fn has returned.
 func (p *Progress) Pause(fn func()) {
 	p.mu.Lock()
+	p.print()
 	p.erase()
 	p.paused = true
 	p.mu.Unlock()
@@ -118,12 +123,13 @@ func (p *Progress) Warn(warnings ...string) {
 	for _, warning := range warnings {
 		p.warn(warning)
 	}
+	p.print()
 }
 
 func (p *Progress) warn(warning string) {
 	if !p.warned[warning] {
 		p.warned[warning] = true
-		p.print(warningLines(warning)...)
+		p.newWarnings, p.warnedAt = append(p.newWarnings, warning), p.now()
 	}
 }
 
@@ -201,6 +207,9 @@ func (p *Progress) tick() {
 	if p.paused {
 		return
 	}
+	if p.now().Sub(p.warnedAt) >= tickInterval {
+		p.print()
+	}
 	for _, u := range p.units {
 		if u.active() && p.now().Sub(u.started) >= quietPeriod {
 			u.notable = true
@@ -213,8 +222,9 @@ func (p *Progress) tick() {
 	}
 }
 
-// print writes permanent lines. The next tick draws the live display below them.
+// print writes the new warnings, and then permanent lines. The next tick draws the live display below them.
 func (p *Progress) print(lines ...line) {
+	lines, p.newWarnings = append(p.out.warningLines(p.newWarnings), lines...), nil
 	if p.paused {
 		p.buffered = append(p.buffered, lines...)
 		return

@@ -14,21 +14,22 @@ import (
 
 // Plan prints what a run would do.
 func (o *Output) Plan(r *report.Report) error {
-	return o.print(append(headingLines(r), o.planLines(r, previewing)...))
+	return o.print(slices.Concat(headingLines(r), o.overviewLines(r), o.planLines(r, previewing)))
 }
 
 // Starting prints the plan of a run that is about to carry it out.
 func (o *Output) Starting(r *report.Report) error {
-	return o.print(slices.Concat(headingLines(r), o.planLines(r, starting), []line{{}}))
+	return o.print(slices.Concat(headingLines(r), o.overviewLines(r), o.planLines(r, starting), []line{{}}))
 }
 
 func (o *Output) planLines(r *report.Report, at phase) []line {
-	return slices.Concat(changeLines(r, at, o.verbose), extraLines(r.Extras, o.verbose), hiddenLines(r.Hidden, o.verbose), testLines(r.Tests), planSummary(r))
+	return slices.Concat(o.changeView(at).impactLines(r.Impact), o.changeLines(r, at),
+		extraLines(r.Extras, o.verbose), hiddenLines(r.Hidden, o.verbose), testLines(r.Tests), planSummary(r))
 }
 
 // Result prints what a run did, the charts' notes and the closing summary.
 func (o *Output) Result(r *report.Report, took time.Duration) error {
-	return o.print(slices.Concat(headingLines(r), changeLines(r, ended, o.verbose), extraLines(r.Extras, o.verbose), hiddenLines(r.Hidden, o.verbose), outcomeLines(r, took)))
+	return o.print(slices.Concat(headingLines(r), o.changeLines(r, ended), extraLines(r.Extras, o.verbose), hiddenLines(r.Hidden, o.verbose), outcomeLines(r, took)))
 }
 
 // Outcome is Result for a reader who has seen the plan. It leaves out what went as planned.
@@ -43,7 +44,7 @@ func (o *Output) Outcome(plan, r *report.Report, took time.Duration) error {
 		return change.Status == report.Done && change.Action == was.Action && reflect.DeepEqual(change.Fields, was.Fields)
 	})
 	news.Hooks = slices.DeleteFunc(slices.Clone(r.Hooks), func(hook report.Hook) bool { return hook.Status == report.Done })
-	return o.print(slices.Concat(changeLines(&news, ended, o.verbose), outcomeLines(r, took)))
+	return o.print(slices.Concat(o.changeLines(&news, ended), outcomeLines(r, took)))
 }
 
 // Status prints the last run, the sources' readiness, and what differs from the config.

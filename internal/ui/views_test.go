@@ -19,13 +19,8 @@ func change(action report.Action, source, kind, name string, fields ...report.Fi
 func reportOf(changes ...report.Change) *report.Report {
 	r := report.New("platform")
 	r.Changes = changes
-	s := &r.Summary
-	counters := map[report.Action]*int{
-		report.Create: &s.Create, report.Update: &s.Update, report.Replace: &s.Replace,
-		report.Delete: &s.Delete, report.Adopt: &s.Adopt, report.Keep: &s.Keep,
-	}
 	for _, c := range changes {
-		*counters[c.Action]++
+		r.Summary.Add(c.Action)
 	}
 	return r
 }
@@ -76,6 +71,11 @@ func TestPlanGroupsBySourceAndPutsDestructionFirst(t *testing.T) {
 	r.Sources = []report.Source{{Name: "quiet"}, {Name: "app"}, {Name: "issuers"}}
 	r.Hooks = []report.Hook{{Object: report.Object{Source: "app", Kind: "Job", Name: "check"}, Event: "post-upgrade", Status: report.Planned}}
 	wantText(t, printed(t, (*Output).Plan, r, false), `
+SOURCE   CHANGES
+app      1 update, 1 replace, 1 hook
+issuers  2 create
+old      1 delete
+
 app
   ! replace Job/ns/migrate  (spec.template is immutable)
   ~ update Deployment/ns/web  (drift)
@@ -172,7 +172,7 @@ func TestTheOutcomeListsOnlyWhatDidNotGoAsPlannedAndNamesTheCause(t *testing.T) 
 	}
 	plan, r := changes(), changes()
 	plan.Changes[0].Verified = false
-	wantText(t, printed(t, (*Output).Starting, plan, false), "app\n  + create Service/ns/a\n  + create Service/ns/b\n\nPlan: 2 to create.\n\n")
+	wantText(t, printed(t, (*Output).Starting, plan, false), "SOURCE  CHANGES\napp     2 create\n\napp\n  + create Service/ns/a\n  + create Service/ns/b\n\nPlan: 2 to create.\n\n")
 
 	r.Changes[0].Status, r.Changes[1].Status, r.Changes[1].Action = report.Done, report.Done, report.Update
 	r.Errors = []report.Problem{{Source: "app", Message: "Deployment/ns/web not ready after 3m\nits log"}, {Message: "another"}}
@@ -193,6 +193,9 @@ func TestManyHooksOfOneEventShareALine(t *testing.T) {
 		}
 	}
 	wantText(t, printed(t, (*Output).Plan, r, false), `
+SOURCE  CHANGES
+app     12 hooks
+
 app
   > hooks Job/certs and 5 more objects  (pre-upgrade)
   > hooks Job/certs and 5 more objects  (post-upgrade)

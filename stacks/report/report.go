@@ -87,6 +87,26 @@ type Summary struct {
 	Same    int `json:"same"`
 }
 
+// Add counts one object.
+func (s *Summary) Add(action Action) {
+	switch action {
+	case Create:
+		s.Create++
+	case Update:
+		s.Update++
+	case Replace:
+		s.Replace++
+	case Delete:
+		s.Delete++
+	case Adopt:
+		s.Adopt++
+	case Keep:
+		s.Keep++
+	case Same:
+		s.Same++
+	}
+}
+
 // Action is what happens to an object.
 type Action string
 
@@ -150,7 +170,7 @@ type Change struct {
 	// Reason says why an object is replaced, kept or not verified.
 	Reason string  `json:"reason,omitempty"`
 	Fields []Field `json:"fields,omitempty"`
-	// Body is the manifest of an object that is created, masked. A CRD's schemas are left out.
+	// Body is the manifest of an object that is created or replaced, masked. A CRD's schemas are left out.
 	Body map[string]any `json:"object,omitempty"`
 }
 
