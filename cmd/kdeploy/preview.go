@@ -21,8 +21,10 @@ func newPreview(c *cli) *cobra.Command {
 checks each change in a dry run; one that it cannot check yet is marked "not
 verified". Preview takes no lock and writes nothing.
 
-Long values, large CRD schemas and hundreds of new objects are summarised, and
-fields that a transform hides are counted. -v shows them all.`,
+A table by source comes first, then what happens to running pods, then the
+details. A change that repeats is said once. Long values, large CRD schemas and
+hundreds of new objects are summarised, and fields that a transform hides are
+counted. -v shows them all, and the manifest of each new object.`,
 		Example: `  kdeploy preview
   kdeploy preview --only argocd -v
   kdeploy preview --detailed-exitcode    # 0: no changes, 2: changes, 1: failure

@@ -3,6 +3,7 @@ package ui
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -97,6 +98,10 @@ func omitted(indent int, what string) line {
 func fieldDiff(field report.Field, attribution string, verbose bool) []line {
 	head := line{indent: fieldIndent, priority: detail, spans: []span{{plain, field.Path + ":"}}}
 	var body []line
+	var origin []span
+	if field.Transform != "" {
+		origin = []span{{faint, fmt.Sprintf("  (%s %s)", attribution, field.Transform)}}
+	}
 	before, after := asJSON(field.Old), asJSON(field.New)
 	oldLines, newLines, byLine := asLines(field, max(len(before), len(after)), verbose)
 	switch {
@@ -108,11 +113,14 @@ func fieldDiff(field report.Field, attribution string, verbose bool) []line {
 		if !verbose {
 			before, after = excerpts(before, after)
 		}
+		head.stacked = []line{
+			{indent: fieldIndent, spans: slices.Concat(head.spans, origin)},
+			{indent: fieldIndent + 2, spans: []span{{red, before}, {plain, " =>"}}},
+			{indent: fieldIndent + 2, spans: []span{{green, after}}},
+		}
 		head.spans = append(head.spans, span{plain, " "}, span{red, before}, span{plain, " => "}, span{green, after})
 	}
-	if field.Transform != "" {
-		head.spans = append(head.spans, span{faint, fmt.Sprintf("  (%s %s)", attribution, field.Transform)})
-	}
+	head.spans = append(head.spans, origin...)
 	return append([]line{head}, body...)
 }
 
@@ -229,7 +237,8 @@ func excerpts(a, b string) (string, string) {
 
 func excerpt(text string, start int) string {
 	length := utf8.RuneCountInString(text)
-	if length <= maxValueRunes {
+	// The note on its length would be longer than what is cut from a value that is barely too long.
+	if length <= maxValueRunes+len("... (100 characters)") {
 		return text
 	}
 	shown := shorten(text[start:], maxValueRunes)

@@ -34,7 +34,9 @@ func (v changeView) impactLines(all []report.Impact) []line {
 		if pods > 0 {
 			subject += fmt.Sprintf(" (%s)", Count(pods, "pod"))
 		}
-		lines = append(lines, line{indent: 2, priority: rank, spans: []span{label, {plain, " " + subject + ": " + first.Reason}}})
+		lines = append(lines, line{indent: 2, priority: rank, spans: []span{label, {plain, " " + subject + ": " + first.Reason}}, stacked: []line{
+			{indent: 2, spans: []span{label, {plain, " " + subject + ":"}}}, textLine(4, plain, first.Reason),
+		}})
 		if len(group) > 1 {
 			lines = append(lines, v.nameLines(names, rank)...)
 		}

@@ -47,6 +47,8 @@ type line struct {
 	mark     span
 	spans    []span
 	priority priority
+	// stacked replaces the line in a terminal that it does not fit.
+	stacked []line
 }
 
 func textLine(indent int, c color, text string) line {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -68,10 +69,22 @@ func (o *Output) print(lines []line) error {
 func (o *Output) format(lines []line) string {
 	var text strings.Builder
 	for _, l := range lines {
-		text.WriteString(l.format(o.colored))
-		text.WriteByte('\n')
+		if l.stacked != nil && !o.fits(l) {
+			text.WriteString(o.format(l.stacked))
+		} else {
+			text.WriteString(l.format(o.colored) + "\n")
+		}
 	}
 	return text.String()
+}
+
+// fits is false only for a line that a terminal would wrap.
+func (o *Output) fits(l line) bool {
+	if o.size == nil {
+		return true
+	}
+	columns, _ := o.size()
+	return ansi.StringWidth(l.format(false)) <= columns
 }
 
 func withSource(source, message string) string {

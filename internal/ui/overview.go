@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -134,7 +133,7 @@ func (o *Output) overviewLines(r *report.Report) []line {
 	}
 	cells = withoutEmptyColumns(cells)
 	table := tableLines(cells)
-	fits := o.size == nil || !slices.ContainsFunc(table, func(l line) bool { return ansi.StringWidth(l.format(false)) > o.width() })
+	fits := !slices.ContainsFunc(table, func(l line) bool { return !o.fits(l) })
 
 	var lines []line
 	if fits {

@@ -92,7 +92,8 @@ func TestANarrowTerminalStacksTheTable(t *testing.T) {
 	if err := (&Output{w: &text, size: func() (int, int) { return 50, 24 }}).Plan(bumpReport()); err != nil {
 		t.Fatal(err)
 	}
-	wantParts(t, text.String(), "app\n  chart 1.9.0 => 2.0.0 (major)\n  changes 1 create, 8 update\n  restarts 3 (6 pods)\n", "    Deployment/ns/web, Deployment/ns/api,\n    Deployment/ns/worker\n")
+	wantParts(t, text.String(), "app\n  chart 1.9.0 => 2.0.0 (major)\n  changes 1 create, 8 update\n  restarts 3 (6 pods)\n", "    Deployment/ns/web, Deployment/ns/api,\n    Deployment/ns/worker\n",
+		".image:\n        \"example.com/web:1\" =>\n        \"example.com/web:2\"\n")
 }
 
 func TestNoRepeatHidesAFailureADeletionOrABinding(t *testing.T) {
