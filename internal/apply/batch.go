@@ -34,8 +34,9 @@ type Planner interface {
 
 // Writer holds the writes of one plan. It is safe for concurrent use.
 type Writer struct {
-	client  *kube.Client
-	planner Planner
+	client    *kube.Client
+	planner   Planner
+	recreator Recreator
 	// slots limits how many encoded request bodies are in memory at once.
 	slots chan struct{}
 	// changesAdmission is set if the plan writes a quota, an account, a class or the like.
@@ -56,6 +57,8 @@ type Write struct {
 	Adopts bool
 	// Destroys is true if the object was deleted, to be made again.
 	Destroys bool
+	// Recreates is true if a copy may have taken the place of a StatefulSet.
+	Recreates bool
 }
 
 // Journal returns the writes that have been attempted, in no order.
@@ -79,6 +82,15 @@ func (w *Writer) note(step *plan.Step) {
 	w.journal[step.Entry.ID] = write
 }
 
+// noteRecreation follows note.
+func (w *Writer) noteRecreation(step *plan.Step) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	write := w.journal[step.Entry.ID]
+	write.Recreates = true
+	w.journal[step.Entry.ID] = write
+}
+
 type task struct {
 	step  *plan.Step
 	start sync.Once
@@ -88,8 +100,11 @@ type task struct {
 }
 
 // NewWriter takes the steps that write.
-func NewWriter(client *kube.Client, planner Planner, steps []*plan.Step) *Writer {
-	w := &Writer{client: client, planner: planner, tasks: map[object.ID]*task{}, journal: map[object.ID]Write{}, slots: make(chan struct{}, client.Parallel)}
+func NewWriter(client *kube.Client, planner Planner, recreator Recreator, steps []*plan.Step) *Writer {
+	w := &Writer{
+		client: client, planner: planner, recreator: recreator,
+		tasks: map[object.ID]*task{}, journal: map[object.ID]Write{}, slots: make(chan struct{}, client.Parallel),
+	}
 	w.Add(steps)
 	return w
 }

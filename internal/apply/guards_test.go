@@ -89,7 +89,7 @@ func testGuards(cluster *kubetest.Space) {
 		adopted := s.Create(theirs)
 		remove(s, theirs)
 		created := s.Create(theirs)
-		s.Says(NewWriter(s.Client, nil, nil).dropFormerManagers(s.Context(), adopted, nil), "the object has been modified")
+		s.Says(NewWriter(s.Client, nil, Recreator{}, nil).dropFormerManagers(s.Context(), adopted, nil), "the object has been modified")
 		if live := s.Get(created); live.GetResourceVersion() != created.GetResourceVersion() {
 			s.Errorf("it was written to: %v", live)
 		}

@@ -32,7 +32,7 @@ type StuckPods struct {
 func (s *StuckPods) Replace(ctx context.Context, live *unstructured.Unstructured) (advice string) {
 	var set appsv1.StatefulSet
 	id := object.IDOf(live)
-	if !id.Is("apps", "StatefulSet") || runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &set) != nil ||
+	if !id.IsStatefulSet() || runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &set) != nil ||
 		set.Spec.UpdateStrategy.Type != appsv1.RollingUpdateStatefulSetStrategyType || set.Status.ObservedGeneration < set.Generation {
 		return ""
 	}

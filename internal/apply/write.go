@@ -36,7 +36,7 @@ func (w *Writer) write(ctx context.Context, step *plan.Step, onWait func(error))
 			deadline = time.Now().Add(propagationDelay)
 		}
 		switch {
-		case errors.Is(err, errNoConversion):
+		case errors.Is(err, errNoConversion), errors.Is(err, errUnfinished):
 			return false, err
 		case kube.IsWebhookDown(err), kube.IsUnknownKind(err), kube.IsNamespaceNotReady(err), errors.Is(err, errTerminating):
 			onWait(err)
@@ -52,8 +52,17 @@ func (w *Writer) write(ctx context.Context, step *plan.Step, onWait func(error))
 }
 
 func (w *Writer) attempt(ctx context.Context, step *plan.Step, replan bool, onWait func(error)) error {
-	if replan {
+	if step.Recreation != nil {
+		if done, err := w.finishRecreation(ctx, step, onWait); done || err != nil {
+			return err
+		}
+	} else if replan {
 		if done, err := w.replan(ctx, step); done || err != nil {
+			return err
+		}
+	}
+	if step.Resize != nil {
+		if done, err := w.resize(ctx, step, onWait); done || err != nil {
 			return err
 		}
 	}

@@ -63,7 +63,7 @@ func tryPlan(s *kubetest.Space, client *kube.Client, planner *plan.Planner, mani
 	if err != nil {
 		return planned{}, err
 	}
-	return planned{s, NewWriter(client, planner, p.Steps), p.Steps}, nil
+	return planned{s, NewWriter(client, planner, Recreator{}, p.Steps), p.Steps}, nil
 }
 
 func (p planned) batch() *Batch {

@@ -67,6 +67,11 @@ func IsBuiltInAdmissionDenied(err error) bool {
 		!IsWardenDenied(err) && !messageContains(err, "attempting to grant RBAC")
 }
 
+// IsResizeDenied reports whether a claim may not grow because of its StorageClass, or because it has none.
+func IsResizeDenied(err error) bool {
+	return apierrors.IsForbidden(err) && messageContains(err, "must support resize")
+}
+
 // IsRBACForbidden reports whether the user lacks an RBAC permission. Admission answers with 403 Forbidden too.
 func IsRBACForbidden(err error) bool {
 	return apierrors.IsForbidden(err) && messageContains(err, `" cannot `) && !IsWardenDenied(err)

@@ -218,13 +218,30 @@ func (c *Client) SetStoredVersions(ctx context.Context, crd *unstructured.Unstru
 
 // Delete requests the deletion of the object with that UID, and does not wait for it. An absent object is no error.
 func (c *Client) Delete(ctx context.Context, id object.ID, uid types.UID) error {
-	background := metav1.DeletePropagationBackground
-	body, err := json.Marshal(metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: &background})
+	return c.delete(ctx, id, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: new(metav1.DeletePropagationBackground)})
+}
+
+// DeleteAlone is Delete for an object that has not changed since it was read. What it owns stays.
+func (c *Client) DeleteAlone(ctx context.Context, live *unstructured.Unstructured) error {
+	unchanged := &metav1.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())}
+	return c.delete(ctx, object.IDOf(live), metav1.DeleteOptions{Preconditions: unchanged, PropagationPolicy: new(metav1.DeletePropagationOrphan)})
+}
+
+// CheckDelete says whether the server would accept DeleteAlone.
+func (c *Client) CheckDelete(ctx context.Context, id object.ID) error {
+	return c.delete(ctx, id, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}, PropagationPolicy: new(metav1.DeletePropagationOrphan)})
+}
+
+func (c *Client) delete(ctx context.Context, id object.ID, options metav1.DeleteOptions) error {
+	body, err := json.Marshal(options)
 	if err != nil {
 		return err
 	}
 	_, err = c.send(ctx, http.MethodDelete, id, "", Metadata, func(r *rest.Request) {
 		r.SetHeader("Content-Type", "application/json").Body(body)
+		for _, value := range options.DryRun {
+			r.Param("dryRun", value) // the server reads the body, and a proxy or an audit log the URL
+		}
 	})
 	if c.isAbsent(ctx, id, err) {
 		return nil

@@ -31,7 +31,7 @@ func HoldsData(u *unstructured.Unstructured) bool {
 	policy, _, _ := unstructured.NestedString(u.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
 	templates, _, _ := unstructured.NestedSlice(u.Object, "spec", "volumeClaimTemplates")
 	return id.IsNamespace() || id.Is("", "PersistentVolumeClaim") || id.Is("", "PersistentVolume") ||
-		id.Is("apps", "StatefulSet") && policy == "Delete" && len(templates) > 0
+		id.IsStatefulSet() && policy == "Delete" && len(templates) > 0
 }
 
 // HasSucceeded reports whether a live Job or Pod has run to a good end.

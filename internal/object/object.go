@@ -133,6 +133,9 @@ func (id ID) IsSecret() bool { return id.Is("", "Secret") }
 // IsJob reports whether the object is a Job.
 func (id ID) IsJob() bool { return id.Is("batch", "Job") }
 
+// IsStatefulSet reports whether the object is a StatefulSet.
+func (id ID) IsStatefulSet() bool { return id.Is("apps", "StatefulSet") }
+
 // String is Kind/namespace/name, or Kind/name.
 func (id ID) String() string {
 	if id.Namespace == "" {

@@ -24,6 +24,14 @@ const maxRereads = 5
 // finalError is a change that no flag allows.
 type finalError struct{ error }
 
+// decideStep makes the whole decision on an object that has been read.
+func (p *Planner) decideStep(ctx context.Context, step *Step) error {
+	if err := p.decideWithExtras(ctx, step); err != nil {
+		return err
+	}
+	return p.planResize(ctx, step)
+}
+
 func (p *Planner) decide(ctx context.Context, step *Step) error {
 	live := step.Live
 	switch {
@@ -34,6 +42,8 @@ func (p *Planner) decide(ctx context.Context, step *Step) error {
 		return p.planUnreadable(step)
 	case live == nil:
 		return p.planCreate(ctx, step)
+	case step.Recreation != nil:
+		p.planRecovery(step)
 	case live.GetDeletionTimestamp() != nil && step.isExpiredJob():
 		step.Live, step.Decision = nil, Decision{Action: report.Same, Verified: true}
 	case live.GetDeletionTimestamp() != nil:
@@ -219,6 +229,9 @@ func (p *Planner) decideUpdate(ctx context.Context, step *Step, changes []fieldp
 }
 
 func (p *Planner) classify(step *Step, changes []fieldpath.Change) {
+	if sizes := p.sizeChanges(step); len(sizes) > 0 {
+		changes = slices.Concat(changes, fieldpath.Diff(step.Live.Object, resized(step.Live, sizes).Object))
+	}
 	step.Entry.SecretPaths = p.secretPaths(step)
 	step.Fields = p.fields(step, changes)
 	switch {

@@ -50,7 +50,8 @@ func (p *Planner) decideWithExtras(ctx context.Context, step *Step) error {
 	if err := p.decide(ctx, step); err != nil {
 		return err
 	}
-	if step.Live == nil || step.Unowned || step.Entry.Implicit || step.Entry.IsCRD() || step.Action == report.Create || step.Action == report.Replace {
+	if step.Live == nil || step.Unowned || step.Entry.Implicit || step.Entry.IsCRD() || step.Recreation != nil ||
+		step.Action == report.Create || step.Action == report.Replace {
 		return nil
 	}
 	candidates := findCandidates(step)

@@ -43,6 +43,7 @@ func (p *Planner) readSteps(ctx context.Context, steps []*Step) error {
 		var readFor []*Step
 		for _, step := range steps {
 			id, version := step.Entry.ID, step.Entry.Version
+			step.Recreation = p.Inventory.RecreationOf(id)
 			if _, served := catalog.Kind(id.GroupKind()); id.IsNamespace() != namespaces || !served || missing[id.Namespace] {
 				continue
 			}
@@ -56,7 +57,7 @@ func (p *Planner) readSteps(ctx context.Context, steps []*Step) error {
 			if r.err != nil && !apierrors.IsForbidden(r.err) && !kube.IsWebhookDown(r.err) {
 				return fmt.Errorf("read %s: %w", r.id, r.err)
 			}
-			readFor[i].Live, readFor[i].readErr = r.live, r.err
+			readFor[i].Live, readFor[i].readErr = p.afterRecovery(r.id, r.live), r.err
 		}
 		missing = missingNamespaces(steps)
 	}

@@ -44,7 +44,7 @@ func (p *Planner) ReadLive(ctx context.Context, entries []inventory.Entry) (live
 		if r.err != nil && !kube.IsWebhookDown(r.err) && !kube.IsUnknownKind(r.err) && !kube.IsRBACForbidden(r.err) {
 			return nil, nil, fmt.Errorf("read %s: %w", r.id, r.err)
 		}
-		lives[r.id], unread[r.id] = r.live, r.err
+		lives[r.id], unread[r.id] = p.afterRecovery(r.id, r.live), r.err
 	}
 	return lives, unread, nil
 }

@@ -5,6 +5,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -84,6 +85,10 @@ type Step struct {
 	Decision
 	// Status is empty until the step has been carried out, or has failed.
 	Status report.Status
+	// Recreation is set for a StatefulSet that an earlier run has left in the middle of a resize. Live is then a forecast.
+	Recreation *inventory.Recreation
+	// Grown are the claims that the step has grown so far.
+	Grown []Growth
 
 	// manifest is the object as it is sent at creation, and digest is its digest.
 	manifest *unstructured.Unstructured
@@ -130,6 +135,8 @@ type Decision struct {
 	Handover []metav1.ManagedFieldsEntry
 	// Migration must be carried out before a CRD's Send can be applied.
 	Migration *Migration
+	// Resize must be carried out before a StatefulSet's Send can be applied.
+	Resize *Resize
 
 	// Extras stay, and FormerManagers own those of an object that is adopted. Removes are the ones that go: the
 	// object is first changed into Stripped. Without that it is replaced, or they can go only after the apply.
@@ -247,7 +254,7 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 		case missing[step.Entry.Namespace]:
 			step.Decision = Decision{Action: report.Create, Send: step.manifest, Reason: "its namespace does not exist yet"}
 		default:
-			errs[i] = p.decideWithExtras(ctx, step)
+			errs[i] = p.decideStep(ctx, step)
 		}
 	})
 	for i, err := range errs {
@@ -277,6 +284,12 @@ func (p *Planner) decideAll(ctx context.Context, set *desired.Set, plan *Plan) e
 
 // deferReason says why a refused dry run may succeed later in this run, or returns "" if the refusal is final.
 func deferReason(err error, step *Step, set *desired.Set, plan *Plan) string {
+	if refused, ofClaim := errors.AsType[claimError](err); ofClaim {
+		if i := slices.IndexFunc(plan.Steps, func(other *Step) bool { return other.Writes() && refused.repairs(other) }); i >= 0 {
+			return fmt.Sprintf("its claims can grow only once %s has changed", plan.Steps[i].Entry.ID)
+		}
+		return ""
+	}
 	source := set.Source(step.Entry.Source)
 	if slices.ContainsFunc(source.After, set.IsWaiting) && (kube.IsAdmissionDenied(err) || kube.IsBuiltInAdmissionDenied(err) || apierrors.IsNotFound(err)) {
 		return "a source before it is deferred, and the server refuses it so far: " + err.Error()
@@ -318,7 +331,7 @@ func (p *Planner) Replan(ctx context.Context, step *Step) error {
 	}
 	planned := step.Decision
 	step.Live, step.Decision, step.readErr = live, Decision{}, nil
-	err = p.decideWithExtras(ctx, step)
+	err = p.decideStep(ctx, step)
 	if err == nil && step.Action == report.Replace && step.Live.GetUID() != step.replaces && !p.Unattended {
 		err = fmt.Errorf("%s, and the plan did not show this replacement; run again to confirm it", step.Reason)
 	}

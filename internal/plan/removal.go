@@ -52,7 +52,7 @@ type Removal struct {
 
 // detailToRemove asks for the whole object where its content decides how it is removed.
 func detailToRemove(id object.ID) kube.Detail {
-	if id.Is("apps", "StatefulSet") || id.IsAutoscaler() || isVolume(id) || judgesWrites(id) {
+	if id.IsStatefulSet() || id.IsAutoscaler() || isVolume(id) || judgesWrites(id) {
 		return kube.FullObject
 	}
 	return kube.Metadata
@@ -181,6 +181,7 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 	}
 	p.readAll(ctx, reads)
 	for _, r := range reads {
+		r.live = p.afterRecovery(r.id, r.live)
 		removal := &Removal{Entry: plan.Owned[r.id], Live: r.live}
 		switch {
 		case kube.IsWebhookDown(r.err):
@@ -300,7 +301,7 @@ func (p *Planner) claimsLeftBehind(ctx context.Context, removal *Removal) []stri
 	if removal.Is("", "PersistentVolumeClaim") && removal.Action == report.Keep && !removal.Disowned {
 		return []string{removal.Name}
 	}
-	if !removal.Is("apps", "StatefulSet") || removal.Action != report.Delete || removal.Live == nil {
+	if !removal.IsStatefulSet() || removal.Action != report.Delete || removal.Live == nil {
 		return nil
 	}
 	templates, _, _ := unstructured.NestedSlice(removal.Live.Object, "spec", "volumeClaimTemplates")

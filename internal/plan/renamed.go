@@ -74,7 +74,7 @@ func (p *Planner) checkEmptyVolumes(ctx context.Context, set *desired.Set, plan 
 }
 
 func hasVolumes(id object.ID) bool {
-	return id.Is("apps", "StatefulSet") || id.Is("", "PersistentVolumeClaim")
+	return id.IsStatefulSet() || id.Is("", "PersistentVolumeClaim")
 }
 
 // leavingWithData does not use the plan's removals, which lack what --only leaves for a later run.

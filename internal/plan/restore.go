@@ -25,7 +25,8 @@ func cannotGoBack(set *desired.Set, refusal error) bool {
 	if refused, needsConsent := errors.AsType[*ConsentError](refusal); needsConsent {
 		return set.Restores() && refused.Needs.Has(consent.DeleteData)
 	}
-	isFinal := errors.As(refusal, &finalError{}) || kube.IsUnknownKind(refusal) || kube.IsInvalid(refusal) || kube.IsBuiltInAdmissionDenied(refusal)
+	isFinal := errors.As(refusal, &finalError{}) || errors.As(refusal, &claimError{}) ||
+		kube.IsUnknownKind(refusal) || kube.IsInvalid(refusal) || kube.IsBuiltInAdmissionDenied(refusal)
 	return set.Restores() && isFinal
 }
 

@@ -13,9 +13,17 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// updateBody returns what to apply to an existing object: the manifest, with the live values of ignored and
-// adjusted fields. Hidden lists the differences that this keeps out of the diff.
+// updateBody returns what to apply to an existing object. A StatefulSet keeps its claim sizes, which only a Resize can change.
 func (p *Planner) updateBody(step *Step, live *unstructured.Unstructured) (send *unstructured.Unstructured, hidden []report.Field) {
+	if send, hidden = p.declaredBody(step, live); step.Entry.IsStatefulSet() {
+		send.Object = withTemplateSizes(send.Object, templateSizes(live.Object))
+	}
+	return send, hidden
+}
+
+// declaredBody returns the manifest, with the live values of ignored and adjusted fields.
+// Hidden lists the differences that this keeps out of the diff.
+func (p *Planner) declaredBody(step *Step, live *unstructured.Unstructured) (send *unstructured.Unstructured, hidden []report.Field) {
 	body, carried := step.manifest.Object, false
 	carry := func(mark object.Mark, at fieldpath.Path, want, got any) any {
 		if !reflect.DeepEqual(want, got) {

@@ -78,7 +78,7 @@ func Apply(ctx context.Context, d *Deployment, p *Plan, g *gate) (*execution, er
 	if err := d.recordIntent(ctx, x); err != nil {
 		return x, err
 	}
-	x.writer = apply.NewWriter(x.client(), p.planner, x.plan.objects.Steps)
+	x.writer = apply.NewWriter(x.client(), p.planner, d.recreator(), x.plan.objects.Steps)
 	err = fault.CatchPanic(func() error { return x.changeCluster(ctx) })
 	x.failed = err != nil
 	if err == nil {
@@ -149,6 +149,9 @@ func (x *execution) pruneFirst(ctx context.Context, p *Plan) error {
 
 // prune carries out the remaining removals, and takes what is gone out of the inventory.
 func (x *execution) prune(ctx context.Context) error {
+	if err := x.finishRecreations(ctx); err != nil {
+		return err
+	}
 	err := prune.Run(ctx, x.client(), x.plan.planner, x.plan.objects, x.pruneOptions())
 	for _, removal := range x.plan.objects.Removals {
 		if removal.Action == report.Keep && err == nil {

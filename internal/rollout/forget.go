@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -55,6 +56,11 @@ func Forget(ctx context.Context, req Request, source string) (Result, error) {
 func (d *Deployment) forget(ctx context.Context, source string) error {
 	inv := d.session.Inventory
 	entries := slices.DeleteFunc(inv.Entries(), func(entry inventory.Entry) bool { return entry.Source != source })
+	for _, entry := range entries {
+		if _, err := d.finishRecreation(ctx, entry, d.Config.SourceTimeout(config.Source{})); err != nil {
+			return err
+		}
+	}
 	var group errgroup.Group
 	group.SetLimit(d.session.Client.Parallel)
 	for _, entry := range entries {

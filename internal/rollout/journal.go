@@ -25,6 +25,10 @@ type write struct {
 	done bool
 	// destroys is true if the run deleted the object, also if only to replace it.
 	destroys bool
+	// recreates is true if a copy may have taken the place of a StatefulSet. That counts as the same object.
+	recreates bool
+	// grown are the claims of a StatefulSet that the run has grown.
+	grown []object.ID
 	// ofHook is true for an object that only its hook can make again.
 	ofHook bool
 	// adopts is true if the object was not the deployment's.
@@ -43,9 +47,13 @@ func (x *execution) journal() []write {
 	}
 	for _, w := range x.writer.Journal() {
 		step, deletion := w.Step, writes[w.Step.Entry.ID]
+		var grown []object.ID
+		for _, growth := range step.Grown {
+			grown = append(grown, growth.ID())
+		}
 		writes[step.Entry.ID] = write{
 			entry: step.Entry, before: cmp.Or(deletion.before, w.Before), declared: step.Object, done: step.Status == report.Done,
-			destroys: deletion.destroys || w.Destroys, adopts: w.Adopts, removesExtras: len(step.Removes) > 0,
+			destroys: deletion.destroys || w.Destroys, adopts: w.Adopts, removesExtras: len(step.Removes) > 0, recreates: w.Recreates, grown: grown,
 		}
 	}
 	return slices.SortedFunc(maps.Values(writes), func(a, b write) int { return a.entry.Compare(b.entry.ID) })
@@ -79,6 +87,8 @@ func (w write) reversal(now *unstructured.Unstructured, deployment string) rever
 		return reverseNothing
 	case isSame && now.GetDeletionTimestamp() != nil:
 		return irreversible
+	case w.recreates && now != nil:
+		return reverseByRestoring
 	case isSame:
 		// The label shows that a deletion or an adoption has failed. A hook that takes an object over removes the label.
 		untouched := w.declared == nil && isOurs || w.adopts && !isOurs

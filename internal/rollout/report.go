@@ -138,8 +138,28 @@ func (b reportBuilder) addSteps(steps []*plan.Step) {
 			change.Verified, change.Reason = true, ""
 		}
 		b.add(change)
+		b.addClaims(step, change)
 		if len(step.Hidden) > 0 {
 			b.Hidden = append(b.Hidden, report.Hidden{Object: change.Object, Fields: step.Hidden})
+		}
+	}
+}
+
+// addClaims adds the claims that grow with a StatefulSet, whose own change is given.
+func (b reportBuilder) addClaims(step *plan.Step, of report.Change) {
+	add := func(growth plan.Growth, status report.Status) {
+		name := b.masked(nameOf(inventory.Entry{ID: growth.ID(), Version: "v1", Source: step.Entry.Source}))
+		b.add(report.Change{Action: report.Update, Status: status, Verified: of.Verified, Object: name, Fields: []report.Field{growth.Field()}})
+	}
+	for _, growth := range step.Grown {
+		add(growth, report.Done)
+	}
+	if step.Resize == nil {
+		return
+	}
+	for _, growth := range step.Resize.Claims {
+		if !slices.ContainsFunc(step.Grown, func(grown plan.Growth) bool { return grown.ID() == growth.ID() }) {
+			add(growth, step.Status)
 		}
 	}
 }

@@ -132,6 +132,13 @@ func (u *undoing) reverse(w write, now *unstructured.Unstructured) {
 		}
 		return
 	}
+	if len(w.grown) > 0 {
+		u.warnings = append(u.warnings, plan.CannotShrink(w.entry.Source, w.grown))
+	}
+	if w.recreates && now != nil {
+		w.before = w.before.DeepCopy()
+		w.before.SetUID(now.GetUID())
+	}
 	switch w.reversal(now, u.failed.d.Config.Name) {
 	case reverseNothing:
 		return

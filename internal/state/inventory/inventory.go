@@ -32,6 +32,8 @@ type Inventory struct {
 	// Projects names the source of each Pulumi project's stack, by where that is. The rest is stored apart, encrypted.
 	Projects   map[string]string `json:"projects,omitempty"`
 	LeftBehind []LeftBehind      `json:"leftBehind,omitempty"`
+	// Recreations are those that have not finished. While there is one, the inventory is stored encrypted.
+	Recreations []*Recreation `json:"recreations,omitempty"`
 	// Revision is the latest in the history, and Contents a digest of its sources. An unchanged run needs no more of the history.
 	Revision int    `json:"revision,omitempty"`
 	Contents string `json:"contents,omitempty"`

@@ -168,6 +168,7 @@ func (s *Session) checkCluster(system *unstructured.Unstructured, err error) err
 		s.Moved = true
 		clear(s.Inventory.Objects)
 		clear(s.Inventory.Releases)
+		s.Inventory.Recreations = nil
 	default:
 		return fmt.Errorf("the state of %q belongs to another cluster (kube-system has UID %s there, and %s at %s); "+
 			"check --context, or give this cluster a state of its own", s.config.Name, s.Inventory.Cluster, system.GetUID(), s.Client.Host)
@@ -238,7 +239,7 @@ func (s *Session) Save(ctx context.Context) (err error) {
 	var data []byte
 	write := s.Store.Write
 	s.WithInventory(func(inv *inventory.Inventory) {
-		if data, err = inv.Encode(); inv.Sealed {
+		if data, err = inv.Encode(); inv.HoldsSecrets() {
 			write = s.Store.WriteSealed
 		}
 	})
