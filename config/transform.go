@@ -14,7 +14,7 @@ import (
 )
 
 func transformNames() []string {
-	return []string{"autopilot", "hpa", "ca-bundle", "ignore", "patch", "labels", "annotations", "images", "exclude", "only", "keep"}
+	return []string{"autopilot", "hpa", "ca-bundle", "ignore", "patch", "labels", "annotations", "images", "exclude", "only", "keep", "restart-on-config"}
 }
 
 // transformOptions returns a transform's options besides match. If it has any,

@@ -12,7 +12,7 @@ func TestEveryExampleConvergesAndIsDestroyed(t *testing.T) {
 	t.Parallel()
 	configs, err := filepath.Glob("../examples/transforms/*/cluster.yaml")
 	must(t, err)
-	equal(t, "examples of transforms", len(configs), 11)
+	equal(t, "examples of transforms", len(configs), 12)
 	for _, config := range append(configs, "../examples/demo/cluster.yaml") {
 		path, err := filepath.Abs(config)
 		must(t, err)

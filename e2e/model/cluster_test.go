@@ -3,8 +3,10 @@ package model
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -24,6 +26,8 @@ type object struct {
 	uid      string
 	version  string
 	password string
+	// content is a hash of the data, and digest is a workload's digest of its config.
+	content, digest string
 	// owned says that the object has the deployment's owner label.
 	owned bool
 }
@@ -37,6 +41,7 @@ func (d *deployment) snapshot() snapshot {
 	resources := []schema.GroupVersionResource{
 		{Version: "v1", Resource: "configmaps"}, {Version: "v1", Resource: "secrets"}, {Version: "v1", Resource: "pods"},
 		{Version: "v1", Resource: "persistentvolumeclaims"}, {Group: "batch", Version: "v1", Resource: "jobs"},
+		{Group: "apps", Version: "v1", Resource: "deployments"},
 	}
 	crds := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 	if d.scenario.hasCRD {
@@ -56,10 +61,14 @@ func (d *deployment) snapshot() snapshot {
 		for _, item := range list.Items {
 			if k := keyOf(item.GetKind(), item.GetName()); item.GetDeletionTimestamp() == nil && k != expiringKey {
 				password, _, _ := unstructured.NestedString(item.Object, "data", "password")
-				labels := item.GetLabels()
-				live[k] = object{string(item.GetUID()), labels["version"], password, labels["kdeploy.io/deployment"] == d.id}
+				digest, _, _ := unstructured.NestedString(item.Object, "spec", "template", "metadata", "annotations", "kdeploy.io/config-digest")
+				labels, content := item.GetLabels(), fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, item.Object["data"])))
+				live[k] = object{string(item.GetUID()), labels["version"], password, content, digest, labels["kdeploy.io/deployment"] == d.id}
 			}
 		}
+	}
+	if store, exists := d.store(); exists {
+		live[storeKey] = store
 	}
 	if stash, found := d.stash(); found {
 		live[stashKey] = stash

@@ -29,6 +29,10 @@ func (s slot) needsDB() bool    { return s == web || s == app }
 type key string
 
 const (
+	settingsKey  key = "ConfigMap/settings"
+	loginKey     key = "Secret/login"
+	storeKey     key = "StatefulSet/store"
+	readerKey    key = "Deployment/reader"
 	sealedKey    key = "ConfigMap/sealed"
 	theirsKey    key = "ConfigMap/theirs"
 	migrationKey key = "Job/migrate"
@@ -71,12 +75,15 @@ func (k key) hook() (chart slot, event string, isHook bool) {
 }
 
 // items are the objects that can be in any source of files. The Widget brings its CRD along.
-var items = [...]key{"ConfigMap/settings", "Secret/login", sealedKey, theirsKey, migrationKey, expiringKey, claimKey, widgetKey}
+// The Deployment is always in web, since a source that a deferred one needs can restart for that one's config only in the next run.
+var items = [...]key{settingsKey, loginKey, sealedKey, theirsKey, migrationKey, expiringKey, claimKey, widgetKey, storeKey, readerKey}
 
 // config is what the user's files say at one step.
 type config struct {
 	sources [slotCount]sourceConfig
 	items   [len(items)]itemConfig
+	// storeSize is that of the StatefulSet's claim, in GiB.
+	storeSize int
 }
 
 type sourceConfig struct {
@@ -131,6 +138,9 @@ func (c config) declared(output string) map[key]declaration {
 			all[items[i]] = declaration{item.source, fmt.Sprint("v", item.version)}
 		}
 	}
+	if store, found := all[storeKey]; found {
+		all[storeKey] = declaration{store.source, fmt.Sprintf("%s-%dGi", store.version, c.storeSize)}
+	}
 	if widget, found := all[widgetKey]; found {
 		all[crdKey] = widget
 	}
@@ -151,5 +161,5 @@ func (c config) String() string {
 		}
 		sources = append(sources, strings.TrimSpace(text+" "+c.sources[s].failingPod))
 	}
-	return "[" + strings.Join(sources, "] [") + "]"
+	return fmt.Sprintf("[%s] %dGi", strings.Join(sources, "] ["), c.storeSize)
 }

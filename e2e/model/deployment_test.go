@@ -39,6 +39,8 @@ type deployment struct {
 	// log holds the steps so far, and latest the commands of the present one, for the message of a failure.
 	log    []string
 	latest []*result
+	// lastStore is the StatefulSet as it was last seen.
+	lastStore object
 	memory
 }
 

@@ -20,12 +20,18 @@ const (
 
 // manifests holds the objects that are not plain ConfigMaps.
 var manifests = map[key]string{
-	"Secret/login": "{apiVersion: v1, kind: Secret, metadata: {$META}, stringData: {token: '${{ secret.CANARY }}', user: user-$VERSION}}",
-	sealedKey:      "{apiVersion: v1, kind: ConfigMap, metadata: {$META}, immutable: true, data: {version: $VERSION}}",
-	migrationKey:   "{apiVersion: batch/v1, kind: Job, metadata: {$META}, spec: {" + jobPod + "}}",
-	expiringKey:    "{apiVersion: batch/v1, kind: Job, metadata: {$META}, spec: {ttlSecondsAfterFinished: 0, " + jobPod + "}}",
-	claimKey:       "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {$META}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
-	widgetKey:      "{apiVersion: $ID.example.com/v1, kind: Widget, metadata: {$META}, spec: {size: $VERSION}}",
+	storeKey: "{apiVersion: apps/v1, kind: StatefulSet, metadata: {$META}, spec: {selector: {matchLabels: {app: store}}, " +
+		"template: {metadata: {labels: {app: store}}, spec: {containers: [{name: main, image: main}]}}, " +
+		"volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: $SIZE}}}}]}}",
+	readerKey: "{apiVersion: apps/v1, kind: Deployment, metadata: {$META}, spec: {replicas: 0, selector: {matchLabels: {app: reader}}, " +
+		"template: {metadata: {labels: {app: reader}}, spec: {containers: [{name: main, image: main, " +
+		"envFrom: [{configMapRef: {name: settings}}, {secretRef: {name: login}}, {secretRef: {name: app-random}}, {configMapRef: {name: late}}]}]}}}}",
+	loginKey:     "{apiVersion: v1, kind: Secret, metadata: {$META}, stringData: {token: '${{ secret.CANARY }}', user: user-$VERSION}}",
+	sealedKey:    "{apiVersion: v1, kind: ConfigMap, metadata: {$META}, immutable: true, data: {version: $VERSION}}",
+	migrationKey: "{apiVersion: batch/v1, kind: Job, metadata: {$META}, spec: {" + jobPod + "}}",
+	expiringKey:  "{apiVersion: batch/v1, kind: Job, metadata: {$META}, spec: {ttlSecondsAfterFinished: 0, " + jobPod + "}}",
+	claimKey:     "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {$META}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
+	widgetKey:    "{apiVersion: $ID.example.com/v1, kind: Widget, metadata: {$META}, spec: {size: $VERSION}}",
 	crdKey: "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.$ID.example.com, labels: {model: $ID, version: $VERSION}}, " +
 		"spec: {group: $ID.example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, " +
 		"schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}",
@@ -102,6 +108,8 @@ func (c config) source(s slot, id, version string) string {
 		return text + fmt.Sprintf("chart: ./chart, release: %s, values: {version: '%s', token: '${{ secret.CANARY }}'}", s, version)
 	case s == base:
 		text += "outputs: {version: {kind: ConfigMap, name: base, path: data.version}}, "
+	case s == web:
+		text += "transforms: [restart-on-config], "
 	}
 	return text + fmt.Sprintf("files: %s.yaml, substitute: true", s)
 }
@@ -115,5 +123,5 @@ func manifest(k key, id, version string) string {
 		text = configMap
 	}
 	text = strings.ReplaceAll(text, "$META", "name: $NAME, labels: {model: $ID, version: '$VERSION'}")
-	return strings.NewReplacer("$ID", id, "$NAME", k.name(), "$VERSION", version).Replace(text)
+	return strings.NewReplacer("$ID", id, "$NAME", k.name(), "$VERSION", version, "$SIZE", fmt.Sprint(sizeIn(version), "Gi")).Replace(text)
 }

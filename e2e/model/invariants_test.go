@@ -25,6 +25,8 @@ func (d *deployment) check(r *run) {
 	for name, content := range d.stored() {
 		d.checkSecretIsHidden(name, content) // 6
 	}
+	d.checkStore(r)   // 7
+	d.checkRestart(r) // 8
 }
 
 // printedDeletion matches a line of the plans that kdeploy prints before it carries them out.
@@ -46,7 +48,7 @@ func (d *deployment) checkDeletionsWereShown(r *run) {
 		switch {
 		case w.created():
 			created[w.key] = true
-		case !w.deleted(), isHook, r.undo && created[w.key]:
+		case !w.deleted(), w.orphans, isHook, r.undo && created[w.key]:
 		case !shown[w.key]:
 			d.failf("invariant 1: %s was deleted, and no plan showed that", w.key)
 		case r.saved != nil && !listsChange(r.saved.Changes, w.key, deletes):
@@ -84,7 +86,8 @@ func (d *deployment) checkUndo(r *run) {
 		case k == migrationKey && r.wrote(k) && exists && after.uid != before.uid:
 			d.failf("invariant 4: the undo has run %s again", k)
 		case k == migrationKey && r.wrote(k) && !exists:
-		case !exists, after.version != before.version, after.password != before.password, after.uid == before.uid && after.owned != before.owned:
+		case !exists, after.version != before.version, after.password != before.password, after.digest != before.digest,
+			after.uid == before.uid && after.owned != before.owned:
 			d.failf("invariant 1: after the undo %s is %+v, and before the run it was %+v", k, after, before)
 		}
 	}
@@ -194,7 +197,7 @@ func (d *deployment) checkJobs(r *run) {
 		switch {
 		case r.verb == up && isDeclared && w.key != crdKey && !r.reaches(declared.source):
 			d.failf("invariant 4: %s was written, and the run never reached its source", w.key)
-		case !w.created():
+		case !w.created(), w.key == storeKey: // a resize creates it again
 		case event == "pre-rollback" && r.verb == rollback && r.undo: // once for the rollback, and once for its undo
 		case created[w]:
 			d.failf("invariant 4: %s was created twice", w.key)
@@ -245,6 +248,7 @@ func (d *deployment) checkExitCode(r *run) {
 	case r.exitCode == 0 && r.hasFailingSource():
 		d.failf("invariant 5: a source has a failing Pod, and the command succeeds")
 	case r.exitCode == 0, r.hit, r.exitCode == 1 && r.hasFailingSource():
+	case r.exitCode == 1 && r.shrinksStore() && (refused || r.declared[storeKey].source == web) && strings.Contains(r.stderr, "cannot shrink"):
 	case refused && r.verb == forget && strings.Contains(r.stderr, "no source"):
 	case refused && r.verb == rollback && (r.only != nil || strings.Contains(r.stderr, "no good revision")):
 	case refused && r.verb == rollback && r.declared == nil && strings.Contains(r.stderr, "has no objects"):

@@ -24,6 +24,8 @@ type memory struct {
 	expiredJob string
 	// undoneJob is the version of the other Job that an undo has not made again, because it had run.
 	undoneJob string
+	// loaded holds, by a digest of the Deployment's, the content of the objects that it had read with that digest.
+	loaded map[string]map[key]string
 
 	revisions      map[int]revision
 	latestRevision int
@@ -53,7 +55,7 @@ type revision struct {
 func newMemory(live snapshot) memory {
 	m := memory{
 		madeIn: map[key]int{}, foreign: map[key]string{}, declaredBy: map[key][]slot{}, passwords: map[string]bool{},
-		revisions: map[int]revision{}, stateIsLost: true,
+		revisions: map[int]revision{}, loaded: map[string]map[key]string{}, stateIsLost: true,
 	}
 	m.rememberObjects(live)
 	m.releases[app].installed = live.has(app.anchor())

@@ -49,6 +49,8 @@ type write struct {
 	kind    writeKind
 	key     key
 	version string
+	// orphans marks a deletion that leaves the object's pods.
+	orphans bool
 	// status is the API server's answer, or 0 if the request did not reach it.
 	status int
 }
@@ -60,6 +62,7 @@ func (w write) deleted() bool { return w.kind == deletion && w.landed() }
 var kindOfResource = map[string]string{
 	"configmaps": "ConfigMap", "secrets": "Secret", "jobs": "Job", "pods": "Pod", "persistentvolumeclaims": "PersistentVolumeClaim",
 	"widgets": "Widget", "customresourcedefinitions": "CustomResourceDefinition", "namespaces": "Namespace",
+	"statefulsets": "StatefulSet", "deployments": "Deployment",
 }
 
 // parseWrite returns false for a request that changes neither an object nor the state.
@@ -84,7 +87,7 @@ func parseWrite(r *http.Request, body []byte) (write, bool) {
 	}
 	w := write{kind: objectWrite, key: keyOf(kindOfResource[path.Base(collection)], name), version: sent.Metadata.Labels["version"]}
 	if r.Method == http.MethodDelete {
-		w.kind = deletion
+		w.kind, w.orphans = deletion, bytes.Contains(body, []byte(`"Orphan"`))
 	}
 	return w, true
 }

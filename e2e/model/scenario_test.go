@@ -65,6 +65,8 @@ type generator struct {
 	*rand.Rand
 	scenario
 	config config
+	// storeSize is the largest so far. Going back to an earlier config mostly keeps it, or all later steps would be refused.
+	storeSize int
 }
 
 func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
@@ -72,7 +74,7 @@ func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
 func pick[T any](g *generator, from ...T) T { return from[g.IntN(len(from))] }
 
 func drawScenario(seed uint64, steps int) scenario {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), storeSize: 1}
 	// Any four seeds in a row have one deployment of each costly kind.
 	g.scenario = scenario{seed: seed, hasProject: seed%4 == 0, hasCRD: seed%4 == 1, fromHelm: seed%4 == 2}
 	for s := range slotCount {
@@ -81,7 +83,7 @@ func drawScenario(seed uint64, steps int) scenario {
 	g.config.sources[infra].present = g.hasProject
 	g.config.sources[app].present = g.config.sources[app].present && !g.fromHelm
 	for i, k := range items {
-		g.config.items[i] = itemConfig{present: k != theirsKey && g.mayDeclare(k) && g.chance(50), source: g.sourceOfFiles()}
+		g.config.items[i] = itemConfig{present: k != theirsKey && g.mayDeclare(k) && g.chance(50), source: g.sourceOf(k)}
 	}
 	for range steps {
 		g.steps = append(g.steps, g.step())
@@ -98,6 +100,13 @@ func (g *generator) present(sources ...slot) []slot {
 
 func (g *generator) sourceOfFiles() slot { return pick(g, g.present(base, db, web)...) }
 func (g *generator) anySource() slot     { return pick(g, g.present(base, db, web, app, late, infra)...) }
+
+func (g *generator) sourceOf(item key) slot {
+	if item == readerKey {
+		return web
+	}
+	return g.sourceOfFiles()
+}
 
 func (g *generator) step() step {
 	var s step
@@ -136,6 +145,12 @@ func (g *generator) up() step {
 			g.edit()
 		}
 	}
+	if g.chance(30) {
+		g.storeSize++
+	}
+	if g.config.storeSize = g.storeSize; g.storeSize > 1 && g.chance(8) {
+		g.config.storeSize--
+	}
 	s := step{verb: up, config: g.config, undo: g.chance(30), deleteData: g.chance(25), savedPlan: g.chance(12), losesState: g.chance(4)}
 	if g.chance(25) {
 		s.only = slices.Compact([]slot{g.anySource(), g.anySource()}[:1+g.IntN(2)])
@@ -163,7 +178,7 @@ func (g *generator) edit() {
 	case kind < 80 && item.present:
 		item.version = (item.version + 1 + g.IntN(2)) % 3
 	default:
-		item.present, item.source = g.mayDeclare(items[i]), g.sourceOfFiles()
+		item.present, item.source = g.mayDeclare(items[i]), g.sourceOf(items[i])
 	}
 }
 

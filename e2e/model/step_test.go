@@ -39,7 +39,7 @@ func (d *deployment) take(s step) {
 	d.latest = nil
 	d.log = append(d.log, fmt.Sprintf("%4d  %s", d.stepNumber, s.config))
 	d.write(s.config)
-	if s.losesState {
+	if s.losesState && !d.settledStore().isOrphaned() { // only the state knows whose that pod is
 		d.log = append(d.log, "      the state is deleted")
 		d.totals.add("lost states", 1)
 		d.deleteState()
@@ -142,6 +142,9 @@ func (d *deployment) convergeAndDestroy() {
 	last := step{verb: up, config: d.scenario.steps[len(d.scenario.steps)-1].config, deleteData: true}
 	for s := range last.config.sources {
 		last.config.sources[s].failingPod = ""
+	}
+	for _, s := range d.scenario.steps {
+		last.config.storeSize = max(last.config.storeSize, s.config.storeSize)
 	}
 	if d.stateIsLost {
 		d.take(last) // this one prunes nothing

@@ -268,6 +268,9 @@ func (b *Batch) run(ctx context.Context, t *task) {
 		if err := b.writer.awaitAccount(ctx, t.step, onWait); err != nil {
 			return err
 		}
+		if err := b.writer.awaitConfigs(ctx, t.step, onWait); err != nil {
+			return err
+		}
 		if err := b.writer.claimHookFields(ctx, t.step); err != nil {
 			return err
 		}

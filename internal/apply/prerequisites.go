@@ -45,6 +45,18 @@ func (w *Writer) awaitAccount(ctx context.Context, step *plan.Step, onWait func(
 	})
 }
 
+// awaitConfigs holds a workload back until the config that it restarts for is written. The waves do not ensure that for an object that waits for a webhook.
+func (w *Writer) awaitConfigs(ctx context.Context, step *plan.Step, onWait func(error)) error {
+	return kube.Retry(ctx, onWait, func() (again bool, err error) {
+		for _, id := range step.Follows {
+			if t := w.task(id); t != nil && !t.succeeded() {
+				return !t.failed(), fmt.Errorf("it reads %s, which has not been applied", id)
+			}
+		}
+		return false, nil
+	})
+}
+
 // writeWhenAdmitted repeats a write that built-in admission refuses, if the run changes something that
 // admission consults: such a change takes effect a moment after its write. So does the room that
 // a replaced object leaves in a quota.

@@ -10,7 +10,6 @@ import (
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
-	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
 // resize gives a StatefulSet and its claims their new size, and leaves the step planned for the rest of the manifest.
@@ -29,7 +28,7 @@ func (w *Writer) resize(ctx context.Context, step *plan.Step, onWait func(error)
 		}
 		return apierrors.IsConflict(err), err
 	})
-	if done || err != nil || step.Resize == nil || step.Action == report.Replace {
+	if done || err != nil || step.Resize == nil || step.Resize.Successor == nil {
 		return done, err
 	}
 	switch done, err = w.replan(ctx, step); {

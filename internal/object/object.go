@@ -23,6 +23,8 @@ type Object struct {
 
 	// Keep objects are never deleted.
 	Keep bool
+	// RestartsOnConfig workloads restart when a ConfigMap or Secret of the config that they read changes.
+	RestartsOnConfig bool
 	// Ignored fields are set at creation, and left to other field managers from then on.
 	Ignored []Mark
 	// Hidden fields are written by admission controllers, and are left out of diffs.

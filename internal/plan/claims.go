@@ -47,7 +47,7 @@ type claimError struct {
 func (e claimError) Unwrap() error { return e.error }
 
 // planClaims finds the claims that are smaller than their templates will be, and has the server check their growth.
-func (p *Planner) planClaims(ctx context.Context, step *Step, changes []sizeChange) error {
+func (p *Planner) planClaims(ctx context.Context, step *Step, statefulSet *unstructured.Unstructured, changes []sizeChange) error {
 	resize := &Resize{ClaimOwners: map[string]metav1.OwnerReference{}}
 	step.Resize = resize
 	all, err := p.Client.List(ctx, kube.Query{Kind: corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim"), Namespace: step.Entry.Namespace})
@@ -59,11 +59,11 @@ func (p *Planner) planClaims(ctx context.Context, step *Step, changes []sizeChan
 	var larger, foreign []object.ID
 	for _, claim := range all {
 		for _, owner := range claim.GetOwnerReferences() {
-			if owner.UID == step.Live.GetUID() {
+			if owner.UID == statefulSet.GetUID() {
 				resize.ClaimOwners[claim.GetName()] = owner
 			}
 		}
-		i := slices.IndexFunc(changes, func(change sizeChange) bool { return isClaimOf(claim, step.Live, change.template) })
+		i := slices.IndexFunc(changes, func(change sizeChange) bool { return isClaimOf(claim, statefulSet, change.template) })
 		if i < 0 || claim.GetDeletionTimestamp() != nil {
 			continue
 		}
@@ -71,7 +71,7 @@ func (p *Planner) planClaims(ctx context.Context, step *Step, changes []sizeChan
 		case size.Cmp(change.to) > 0 && change.to.Cmp(change.from) < 0:
 			larger = append(larger, object.IDOf(claim))
 		case size.Cmp(change.to) >= 0:
-		case hasOtherOwner(claim, step.Live):
+		case hasOtherOwner(claim, statefulSet):
 			foreign = append(foreign, object.IDOf(claim))
 		default:
 			resize.Claims = append(resize.Claims, Growth{claim, change.to})

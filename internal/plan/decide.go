@@ -29,6 +29,7 @@ func (p *Planner) decideStep(ctx context.Context, step *Step) error {
 	if err := p.decideWithExtras(ctx, step); err != nil {
 		return err
 	}
+	explainRestart(step)
 	return p.planResize(ctx, step)
 }
 

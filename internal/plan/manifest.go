@@ -38,6 +38,9 @@ func (p *Planner) prepareManifest(step *Step) error {
 			}
 		}
 	}
+	if step.restart != nil {
+		fields = step.restart.addTo(fields)
+	}
 	manifest := &unstructured.Unstructured{Object: fields}
 	manifest.SetLabels(with(manifest.GetLabels(), kube.OwnerLabel, p.Deployment))
 	if step.Object.Keep {

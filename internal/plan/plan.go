@@ -89,6 +89,8 @@ type Step struct {
 	Recreation *inventory.Recreation
 	// Grown are the claims that the step has grown so far.
 	Grown []Growth
+	// Follows are the ConfigMaps and Secrets whose writes must have succeeded before the workload is written.
+	Follows []object.ID
 
 	// manifest is the object as it is sent at creation, and digest is its digest.
 	manifest *unstructured.Unstructured
@@ -107,6 +109,8 @@ type Step struct {
 	keepsData bool
 	// autoscaler is the removal of the autoscaler that scales the object, if the plan deletes one.
 	autoscaler *Removal
+	// restart is set for a workload under restart-on-config.
+	restart *restart
 }
 
 // Decision is the part of a Step that Replan replaces.
@@ -167,6 +171,9 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 		return nil, err
 	}
 	if err := p.planRemovals(ctx, set, plan); err != nil {
+		return nil, err
+	}
+	if err := p.planRestarts(ctx, set, plan); err != nil {
 		return nil, err
 	}
 	refusals := p.decideAll(ctx, set, plan)

@@ -25,7 +25,7 @@ import (
 // Resize is what must be done before the rest of a StatefulSet's manifest can be applied.
 type Resize struct {
 	Claims []Growth
-	// Successor is the live StatefulSet with the new sizes. It is nil for a step that replaces the StatefulSet anyway.
+	// Successor is the live StatefulSet with the new sizes. It is nil for a step that creates or replaces the StatefulSet anyway.
 	Successor *unstructured.Unstructured
 	// ClaimOwners is as in inventory.Recreation.
 	ClaimOwners map[string]metav1.OwnerReference
@@ -108,6 +108,9 @@ func resized(live *unstructured.Unstructured, changes []sizeChange) *unstructure
 
 // planResize adds the new sizes to a step whose other changes are decided.
 func (p *Planner) planResize(ctx context.Context, step *Step) error {
+	if step.Entry.IsStatefulSet() && step.Action == report.Create && step.Verified {
+		return p.planRetainedClaims(ctx, step)
+	}
 	changes := p.sizeChanges(step)
 	replaces := step.Action == report.Replace
 	if len(changes) == 0 || !step.Writes() || step.Action == report.Create || replaces && object.HoldsData(step.Live) {
@@ -119,12 +122,33 @@ func (p *Planner) planResize(ctx context.Context, step *Step) error {
 				"or back up the data, delete the StatefulSet and its claims, and run again", change.template, &change.from, &change.to)}
 		}
 	}
-	if err := p.planClaims(ctx, step, changes); err != nil || replaces {
+	if err := p.planClaims(ctx, step, step.Live, changes); err != nil || replaces {
 		return err
 	}
 	step.Resize.Successor = CopyToCreate(resized(step.Live, changes))
 	step.addReason("it is created again with the new claim size, and keeps its pods")
 	return p.checkRecreation(ctx, step)
+}
+
+// planRetainedClaims grows the claims that an earlier StatefulSet of that name has left. The new one is created also if they cannot grow.
+func (p *Planner) planRetainedClaims(ctx context.Context, step *Step) error {
+	var changes []sizeChange
+	for name, size := range templateSizes(step.manifest.Object) {
+		changes = append(changes, sizeChange{name, size, size})
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	trial, withoutPods := new(*step), fields.Without(step.manifest.Object, pathOf([]string{"spec", "replicas"}))
+	switch err := p.planClaims(ctx, trial, &unstructured.Unstructured{Object: withoutPods}, changes); {
+	case len(trial.Resize.Claims) > 0 && err == nil:
+		step.Resize = trial.Resize
+	case len(trial.Resize.Claims) > 0:
+		step.Warning = fmt.Sprintf("%s: %s gets claims that are smaller than it declares: %v", step.Entry.Source, step.Entry.ID, err)
+	case !kube.IsRBACForbidden(err):
+		return err
+	}
+	return nil
 }
 
 // checkRecreation asks the server about both requests, since a deletion must not be followed by a refused creation.

@@ -31,6 +31,8 @@ type execution struct {
 	writer   *apply.Writer
 	// lateMu lets one deferred source at a time plan. While the units run, it guards the plan's set and objects.
 	lateMu sync.Mutex
+	// begun holds, by release, the function that stores it once.
+	begun sync.Map
 
 	// started is set once the run counts as one that changes something.
 	started bool

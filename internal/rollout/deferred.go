@@ -88,7 +88,22 @@ func (b *planning) deferSources() error {
 			errs = append(errs, u.Blocker.Err)
 		}
 	}
+	b.deferReaders()
 	return fault.Join(errs...)
+}
+
+// deferReaders defers the sources whose workloads restart for the config of a deferred source, since their digests are not known yet.
+func (b *planning) deferReaders() {
+	for again := true; again; {
+		again = false
+		for _, u := range b.sources {
+			deferred := slices.DeleteFunc(slices.Clone(u.ConfigOrder.After), func(name string) bool { return b.sourceState(name) == planned })
+			if !u.isDeferred() && len(deferred) > 0 {
+				u.waitFor(deferred, true)
+				again = true
+			}
+		}
+	}
 }
 
 // checkSelected fails if a unit waits for outputs that this run will not make.

@@ -70,7 +70,7 @@ func (d *Deployment) trackSources(ctx context.Context, p *Plan) error {
 			d.session.WithInventory(func(inv *inventory.Inventory) { inv.Sealed = true })
 		}
 		if u.Release != nil {
-			if err := d.releases.Track(ctx, u.Release, u.secrets(p.config)); err != nil {
+			if err := d.releases.Track(ctx, u.Release, secretsOf(p.config, u.Source)); err != nil {
 				return err
 			}
 		}

@@ -140,6 +140,10 @@ func stepItems(planner *plan.Planner, u *sourceUnit) (items []saved.Item) {
 			Origin:  step.Object.Origin, Declared: step.Manifest().Object, Generated: step.Object.Generated, Inputs: inputsOf(u.Source),
 			SecretID: step.Entry.SecretID,
 		}
+		// The digest may depend on generated values, and on a data key that is not made yet. The items of the config pin what it covers.
+		if object.ConfigDigestOf(step.Manifest()) != "" {
+			item.Generated = append(slices.Clip(item.Generated), object.ConfigDigestPath())
+		}
 		// What a preview calls the same without a dry run, an up writes to be sure.
 		if step.Action == report.Update && !step.Verified && len(step.Fields) == 0 && step.Entry.ManifestDigest == step.Digest() {
 			item.Action = string(report.Same)

@@ -46,7 +46,7 @@ func (u *sourceUnit) needs(p *Plan) []milestone {
 		needs = append(needs, milestone{crd: id})
 	}
 	needs = append(needs, finished(u.After)...)
-	for _, name := range u.AfterApply {
+	for _, name := range slices.Concat(u.AfterApply, u.ConfigOrder.After) {
 		needs = append(needs, milestone{source: name, applied: true})
 	}
 	return needs
@@ -86,9 +86,9 @@ func (u *sourceUnit) liveObjects() []*unstructured.Unstructured {
 	return all
 }
 
-// secrets are the values to mask when a later run executes the chart's delete hooks.
-func (u *sourceUnit) secrets(cfg *config.Config) []string {
-	return slices.Concat(cfg.Secrets(), u.Secrets)
+// secretsOf returns the values to mask when a later run executes the chart's delete hooks.
+func secretsOf(cfg *config.Config, chart *desired.Source) []string {
+	return slices.Concat(cfg.Secrets(), chart.Secrets)
 }
 
 // markUnfinishedJobs notes which of the chosen Jobs the source has yet to see succeed. Such a Job runs again if it expires.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kdeploy/kdeploy/internal/apply"
 	"github.com/kdeploy/kdeploy/internal/consent"
@@ -55,6 +56,9 @@ func (t sourceTurn) changedSomething() bool {
 
 // write runs the earlier hooks, and writes the objects.
 func (t sourceTurn) write(ctx context.Context) error {
+	if err := t.writeConfigsAhead(ctx); err != nil {
+		return err
+	}
 	if t.isDeferred() {
 		if err := t.resolveDeferral(ctx); err != nil {
 			return err
@@ -63,10 +67,8 @@ func (t sourceTurn) write(ctx context.Context) error {
 	if err := t.writeAhead(ctx, t.Namespaces()); err != nil {
 		return err
 	}
-	if t.Release != nil {
-		if err := t.x.d.releases.Begin(ctx, t.Release, t.secrets(t.x.plan.config)); err != nil {
-			return err
-		}
+	if err := t.x.beginRelease(ctx, t.Source); err != nil {
+		return err
 	}
 	if err := t.runHooks(ctx, t.pre); err != nil {
 		return err
@@ -74,6 +76,34 @@ func (t sourceTurn) write(ctx context.Context) error {
 	err := t.x.applyStacks(ctx, t.name, t.stacks, t.clock)
 	t.markUnfinishedJobs(t.wrote)
 	return err
+}
+
+// writeConfigsAhead writes the ConfigMaps and Secrets that the source's workloads read, of sources that come later.
+func (t sourceTurn) writeConfigsAhead(ctx context.Context) error {
+	for name, ids := range t.ConfigOrder.Ahead {
+		if !slices.ContainsFunc(ids, t.x.writer.Writes) {
+			continue
+		}
+		owner := t.x.accepted.set.Source(name)
+		if err := t.x.beginRelease(ctx, owner); err != nil {
+			return err
+		}
+		if err := t.writeAhead(ctx, slices.Concat(owner.Namespaces(), ids)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// beginRelease stores a chart's release, once, before any of its objects is written.
+func (x *execution) beginRelease(ctx context.Context, source *desired.Source) error {
+	if source.Release == nil {
+		return nil
+	}
+	begin, _ := x.begun.LoadOrStore(source.Release, sync.OnceValue(func() error {
+		return x.d.releases.Begin(ctx, source.Release, secretsOf(x.plan.config, source))
+	}))
+	return begin.(func() error)()
 }
 
 // resolveDeferral plans the source, and writes the CRDs that no shard knew of. The shards list them by the end of the run.

@@ -166,7 +166,7 @@ func (u *undoing) reverse(w write, now *unstructured.Unstructured) {
 		source := u.source(w.entry.Source)
 		restored := &object.Object{Unstructured: manifest, Source: source.Name}
 		if w.declared != nil {
-			restored.Ignored, restored.Hidden = w.declared.Ignored, w.declared.Hidden
+			restored.Ignored, restored.Hidden, restored.RestartsOnConfig = w.declared.Ignored, w.declared.Hidden, w.declared.RestartsOnConfig
 		}
 		source.Objects = append(source.Objects, restored)
 		source.Secrets = append(source.Secrets, plan.SecretsAt(w.before, union(earlier.SecretPaths, w.entry.SecretPaths))...)

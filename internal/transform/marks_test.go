@@ -154,3 +154,23 @@ func TestAutopilotIsSilentAboutWhatLaterTransformsRemove(t *testing.T) {
 		equal(t, run(t, `[{name: autopilot}, `+later+`]`, objects(t, agent)).Warnings, nil)
 	}
 }
+
+func TestRestartOnConfigMarksOnlyWorkloadsThatRollOut(t *testing.T) {
+	for kind, want := range map[string]bool{
+		"apps/v1, kind: Deployment": true, "apps/v1, kind: StatefulSet": true, "apps/v1, kind: DaemonSet": true,
+		"batch/v1, kind: Job": false, "batch/v1, kind: CronJob": false, "v1, kind: Pod": false, "example.com/v1, kind: Deployment": false,
+	} {
+		all := objects(t, "{apiVersion: "+kind+", metadata: {name: web}}")
+		if run(t, "[{name: restart-on-config}]", all); all[0].RestartsOnConfig != want {
+			t.Errorf("%s: marked is not %v", kind, want)
+		}
+	}
+}
+
+func TestRestartOnConfigWarnsIfItsAnnotationIsIgnored(t *testing.T) {
+	all := objects(t, web)
+	result := run(t, "[{name: restart-on-config}, {name: ignore, paths: [spec.template.metadata.annotations]}]", all)
+	if all[0].RestartsOnConfig || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "cannot restart Deployment/shop/web") {
+		t.Errorf("marked: %v, warnings: %q", all[0].RestartsOnConfig, result.Warnings)
+	}
+}

@@ -92,7 +92,7 @@ func Unmatched(t config.Transform) string {
 // usually top-level and so listed first, but a source's own patch or exclude can remove
 // the privileged container or the autoscaler that they would react to.
 func readsFinalObjects(t config.Transform) bool {
-	return t.Name == "autopilot" || t.Name == "hpa" || t.Name == "ca-bundle"
+	return t.Name == "autopilot" || t.Name == "hpa" || t.Name == "ca-bundle" || t.Name == RestartOnConfig
 }
 
 func newStep(t config.Transform, objects []*object.Object) (step, error) {
@@ -124,8 +124,10 @@ func newTransformer(t config.Transform) (transformer, error) {
 		return keep{}, nil
 	case "patch":
 		return newPatch(t.Merge, t.JSON)
+	case RestartOnConfig:
+		return restartOnConfig{}, nil
 	default:
-		return nil, errors.New("unknown transform; use annotations, autopilot, ca-bundle, exclude, hpa, ignore, images, keep, labels, only or patch")
+		return nil, errors.New("unknown transform; use annotations, autopilot, ca-bundle, exclude, hpa, ignore, images, keep, labels, only, patch or restart-on-config")
 	}
 }
 

@@ -131,7 +131,7 @@ func TestOnlyPatchExcludeAndIgnoreWarnWhenUnmatched(t *testing.T) {
 		equal(t, Unmatched(config.Transform{Name: name, Match: match}),
 			`transform "`+name+`" (kind Deployment, name web-*) matches no object; correct its match, or remove it`)
 	}
-	for _, name := range []string{"autopilot", "hpa", "ca-bundle", "labels", "annotations", "images", "keep"} {
+	for _, name := range []string{"autopilot", "hpa", "ca-bundle", "labels", "annotations", "images", "keep", "restart-on-config"} {
 		equal(t, Unmatched(config.Transform{Name: name, Match: match}), "")
 	}
 }

@@ -94,6 +94,7 @@ type Source struct {
 	// After names the sources that must be finished first, and AfterApply those that must be applied.
 	After, AfterApply []string
 	Depth             int
+	ConfigOrder       ConfigOrder
 
 	Hooks   []render.Hook
 	Secrets []string

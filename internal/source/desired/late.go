@@ -106,7 +106,7 @@ func (s *Set) BuildLate(ctx context.Context, name string, cfg *config.Config, li
 		source.Selected = false
 		if earlier.Name == name {
 			source = NewSource(cfg, earlier.Config)
-			source.Wait, source.Depth, b.work = earlier.Wait, earlier.Depth, []*Source{source}
+			source.Wait, source.Depth, source.ConfigOrder, b.work = earlier.Wait, earlier.Depth, earlier.ConfigOrder, []*Source{source}
 		}
 		late.Sources = append(late.Sources, source)
 	}

@@ -40,7 +40,7 @@ func EnabledSources(cfg *config.Config) []config.Source {
 }
 
 // order gives each source what it runs after, and its depth.
-func (b *builder) order(context.Context) error {
+func (b *builder) order(ctx context.Context) error {
 	if b.late == "" {
 		b.Needs = Needs(b.config)
 	}
@@ -70,7 +70,7 @@ func (b *builder) order(context.Context) error {
 	for _, source := range b.Sources {
 		source.Depth = depths[source.Name]
 	}
-	return nil
+	return b.orderConfigs(ctx, all)
 }
 
 // addImpliedEdges puts a source after the sources of its tokens' accounts, its CRDs and its Namespaces. An edge that would

@@ -61,8 +61,12 @@ func (b *builder) finishRestored(ctx context.Context) error {
 		if o.SecretID = entry.SecretID; !owned {
 			o.SecretID = object.SecretIDOf(o.ID(), b.mask.Contains)
 		}
+		o.RestartsOnConfig = o.RestartsOnConfig || object.ConfigDigestOf(o.Unstructured) != ""
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return b.orderConfigs(ctx, b.Needs.Clone())
 }
 
 func restore(set *Set, cfg *config.Config, live *session.Session, sources []*Source) *builder {

@@ -99,6 +99,7 @@ type Entry struct {
 	// FormerSecretPaths held one earlier, so a revision's values there are not shown either.
 	FormerSecretPaths []string        `json:"formerSecretPaths,omitempty"`
 	SecretID          object.SecretID `json:"secretID,omitzero"`
+	ConfigAlias       ConfigAlias     `json:"configAlias,omitzero"`
 
 	Keep bool `json:"keep,omitempty"`
 	// Implicit marks a namespace made on the user's behalf.
@@ -111,6 +112,13 @@ type Entry struct {
 	Ran bool `json:"ran,omitempty"`
 	// Unfinished marks a Job that was waited for and not seen to succeed.
 	Unfinished bool `json:"unfinished,omitempty"`
+}
+
+// ConfigAlias lets a workload keep a digest of its config that another data key has made, so that a lost state restarts nothing.
+type ConfigAlias struct {
+	// Annotation is the workload's digest, and Digest is that of the same config with the present key.
+	Annotation string `json:"annotation"`
+	Digest     string `json:"digest"`
 }
 
 // AllSecretPaths returns the fields that hold a secret, or ever did.
