@@ -34,10 +34,10 @@ func (w *Writer) resize(ctx context.Context, step *plan.Step, onWait func(error)
 	switch done, err = w.replan(ctx, step); {
 	case err != nil:
 		return false, err
-	case step.Resize != nil:
-		return false, errors.New("it was created again, and does not have the new claim size; check what admission makes of that size")
 	case done:
 		step.Decision = planned
+	case step.Resize != nil:
+		return false, errors.New("it was created again, and does not have the new claim size; check what admission makes of that size")
 	default:
 		step.Fields, step.Reason, step.Resize = planned.Fields, planned.Reason, planned.Resize // for the report
 	}

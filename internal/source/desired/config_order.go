@@ -1,6 +1,7 @@
 package desired
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -41,63 +42,120 @@ func (s *Set) Configs() map[object.ID]*object.Object {
 	return configs
 }
 
-// orderConfigs takes the graph of all other edges, and adds to it. Known references go first, so that a guess never takes their place.
+// configOrderer adds the edges of restart-on-config to the graph of all others.
+type configOrderer struct {
+	*builder
+	all *graph.Graph
+	// added has only the new edges.
+	added graph.Graph
+}
+
+// orderConfigs adds the edges that are certain first, so that a guess never takes their place.
 func (b *builder) orderConfigs(ctx context.Context, all *graph.Graph) error {
 	readers := slices.DeleteFunc(slices.Clone(b.work), func(source *Source) bool { return !source.Selected || !b.restartsOnConfig(source) })
 	if b.late != "" || b.live == nil || len(readers) == 0 {
 		return nil
 	}
-	configs, onlyConfigs := b.Configs(), &graph.Graph{}
-	follow := func(reader *Source, name string) bool {
-		if name != reader.Name && b.Selects(name) {
-			reader.ConfigOrder.After = withEdge(all, reader, reader.ConfigOrder.After, name)
-		}
-		follows := slices.Contains(reader.ConfigOrder.After, name)
-		if follows {
-			onlyConfigs.Add(reader.Name, name)
-		}
-		return follows
-	}
-	later, undeclared := map[*Source][]*object.Object{}, map[*Source][]object.ID{}
+	o, configs := &configOrderer{builder: b, all: all}, b.Configs()
+	later, unknown := map[*Source][]*object.Object{}, map[*Source][]object.ID{}
 	for _, reader := range readers {
 		refs, err := b.configRefs(ctx, reader)
 		if err != nil {
 			return err
 		}
 		for _, ref := range refs {
-			if o := configs[ref.ID]; o != nil {
-				if !follow(reader, o.Source) && o.Source != reader.Name && b.Selects(o.Source) {
-					later[reader] = append(later[reader], o)
+			if declared := configs[ref.ID]; declared != nil {
+				if !o.follow(reader, declared.Source) {
+					later[reader] = append(later[reader], declared)
 				}
-			} else if owner := b.unavailableOwner(ref.ID); owner != nil {
-				follow(reader, owner.Name)
+			} else if owner := b.likelyOwner(ref.ID); owner != nil {
+				o.follow(reader, owner.Name)
 			} else {
-				undeclared[reader] = append(undeclared[reader], ref.ID)
+				unknown[reader] = append(unknown[reader], ref.ID)
 			}
 		}
 	}
-	// Among sources of which nothing is known, the later one in the config follows the earlier.
-	for _, reader := range slices.Backward(readers) {
-		for _, other := range b.work {
-			mayHave, err := b.mayHaveConfigOf(ctx, other, reader, undeclared[reader])
-			if err != nil {
-				return err
-			}
-			if mayHave {
-				follow(reader, other.Name)
-			}
-		}
+	if err := o.guess(ctx, readers, unknown); err != nil {
+		return err
 	}
 	for reader, objects := range later {
 		reader.ConfigOrder.Ahead = map[string][]object.ID{}
-		for _, o := range objects {
+		for _, declared := range objects {
 			// What a deferred source declares is not known before its turn.
-			if !onlyConfigs.Reaches(o.Source, func(name string) bool { return b.Source(name).mayBeDeferred() }) {
-				reader.ConfigOrder.Ahead[o.Source] = append(reader.ConfigOrder.Ahead[o.Source], o.ID())
+			if !o.added.Reaches(declared.Source, func(name string) bool { return b.Source(name).mayBeDeferred() }) {
+				reader.ConfigOrder.Ahead[declared.Source] = append(reader.ConfigOrder.Ahead[declared.Source], declared.ID())
 			}
 		}
 	}
 	return nil
+}
+
+// follow puts the reader after a source. It returns false if that would close a cycle.
+func (o *configOrderer) follow(reader *Source, name string) bool {
+	if name == reader.Name || !o.Selects(name) {
+		return true
+	}
+	reader.ConfigOrder.After = withEdge(o.all, reader, reader.ConfigOrder.After, name)
+	return slices.Contains(reader.ConfigOrder.After, name) && o.added.Add(reader.Name, name) == nil
+}
+
+// guess covers what only the rendering of a waiting source will show. Unknown holds what each reader reads and no source is known to have.
+func (o *configOrderer) guess(ctx context.Context, readers []*Source, unknown map[*Source][]object.ID) error {
+	waiting := slices.DeleteFunc(slices.Clone(o.work), func(source *Source) bool { return !source.Waiting || !source.Selected })
+	if len(waiting) == 0 {
+		return nil
+	}
+	// Where two guesses exclude each other, the source that is later in the config follows.
+	for _, reader := range slices.Backward(readers) {
+		mayBeDeclared, err := o.mayBeDeclared(ctx, unknown[reader])
+		if err != nil {
+			return err
+		}
+		for _, source := range waiting {
+			if mayBeDeclared {
+				o.follow(reader, source.Name)
+			}
+		}
+	}
+	for _, reader := range slices.Backward(readers) {
+		for _, source := range o.work {
+			if reader.Waiting && (source.Waiting || slices.ContainsFunc(source.Objects, func(o *object.Object) bool { return o.ID().IsConfig() })) {
+				o.follow(reader, source.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// mayBeDeclared is false if all the objects exist and are somebody else's.
+func (b *builder) mayBeDeclared(ctx context.Context, ids []object.ID) (bool, error) {
+	for _, id := range ids {
+		live, err := b.live.Client.Get(ctx, id, "v1", kube.Metadata)
+		switch {
+		case apierrors.IsForbidden(err):
+		case err != nil:
+			return false, fmt.Errorf("read %s: %w", id, err)
+		case live == nil || live.GetLabels()[kube.OwnerLabel] == b.config.Name:
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// likelyOwner returns the unrendered source whose sketch has the object, or else the one that has deployed it, or nil.
+func (b *builder) likelyOwner(id object.ID) *Source {
+	for _, source := range b.work {
+		if slices.ContainsFunc(source.sketch, func(o *object.Object) bool { return source.inNamespace(o.ID()) == id }) {
+			return source
+		}
+	}
+	return b.unavailableOwner(id)
+}
+
+// inNamespace completes an ID from the source's sketch.
+func (s *Source) inNamespace(id object.ID) object.ID {
+	id.Namespace = cmp.Or(id.Namespace, s.Config.Namespace)
+	return id
 }
 
 func (s *Source) mayBeDeferred() bool { return s.Waiting || s.LooksUp && len(s.DependsOn()) > 0 }
@@ -109,7 +167,7 @@ func (b *builder) restartsOnConfig(source *Source) bool {
 	return slices.ContainsFunc(source.Objects, func(o *object.Object) bool { return o.RestartsOnConfig })
 }
 
-// configRefs takes the deployed workloads for a source that is not rendered yet.
+// configRefs takes the sketch and the deployed workloads of a source that is not rendered yet.
 func (b *builder) configRefs(ctx context.Context, source *Source) (refs []object.ConfigRef, _ error) {
 	for _, o := range source.Objects {
 		if o.RestartsOnConfig {
@@ -118,6 +176,13 @@ func (b *builder) configRefs(ctx context.Context, source *Source) (refs []object
 	}
 	if !source.Waiting {
 		return refs, nil
+	}
+	for _, o := range source.sketch {
+		for _, ref := range object.ConfigRefs(o.Unstructured) {
+			if o.ID().RollsOut() {
+				refs = append(refs, object.ConfigRef{ID: source.inNamespace(ref.ID)})
+			}
+		}
 	}
 	for _, entry := range b.live.Inventory.Entries() {
 		if entry.Source != source.Name || !entry.RollsOut() {
@@ -131,26 +196,4 @@ func (b *builder) configRefs(ctx context.Context, source *Source) (refs []object
 		}
 	}
 	return refs, nil
-}
-
-// mayHaveConfigOf reports whether a source may turn out to declare what the reader reads, once both are rendered.
-// Undeclared is what the reader reads and no rendered source has.
-func (b *builder) mayHaveConfigOf(ctx context.Context, source, reader *Source, undeclared []object.ID) (bool, error) {
-	if reader.Waiting {
-		return source.Waiting || slices.ContainsFunc(source.Objects, func(o *object.Object) bool { return o.ID().IsConfig() }), nil
-	}
-	if !source.Waiting || !source.Selected {
-		return false, nil
-	}
-	for _, id := range undeclared {
-		live, err := b.live.Client.Get(ctx, id, "v1", kube.Metadata)
-		switch {
-		case apierrors.IsForbidden(err):
-		case err != nil:
-			return false, fmt.Errorf("read %s: %w", id, err)
-		case live == nil || live.GetLabels()[kube.OwnerLabel] == b.config.Name:
-			return true, nil
-		}
-	}
-	return false, nil
 }

@@ -116,6 +116,8 @@ type Source struct {
 	transforms          []config.Transform
 	chart               *render.Chart
 	chartOutput         *render.Output
+	// sketch holds the objects of a waiting source as they load with placeholders. It only guides the order of the sources.
+	sketch []*object.Object
 	// fetchErr is set for a source that is unavailable.
 	fetchErr error
 }

@@ -46,6 +46,7 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 	if blocker == nil && err != nil && (source.Uses.Failed || isFetch || loads && source.Config.Kind() == config.ChartSource && !source.Config.Substitute) {
 		return err
 	}
+	source.sketch = source.Objects
 	source.Waiting, source.Blocker, source.Objects, source.chart = true, blocker, nil, nil
 	return ctx.Err()
 }
