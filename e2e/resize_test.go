@@ -81,7 +81,7 @@ func TestTheNextRunFinishesAResizeThatWasKilled(t *testing.T) {
 			p, uids := newStore(t)
 			run, _ := p.startPausedInResize(before)
 			p.kill(run)
-			p.start("preview", "--out", "plan.json").exits(0).says(`update StatefulSet/\S+/store .*keeps its pods`)
+			p.start("preview", "--out", "plan.json").exits(0).says(`update StatefulSet/\S+/store `)
 			p.start("up", "--plan", "plan.json").exits(0)
 			p.expectStore(uids, "2Gi")
 			equal(t, "the claims", p.kubectl("get", "pvc", "-o", "jsonpath={.items[*].spec.resources.requests.storage}"), "2Gi 2Gi")

@@ -78,12 +78,14 @@ func drawScenario(seed uint64, steps int) scenario {
 	// Any four seeds in a row have one deployment of each costly kind.
 	g.scenario = scenario{seed: seed, hasProject: seed%4 == 0, hasCRD: seed%4 == 1, fromHelm: seed%4 == 2}
 	for s := range slotCount {
-		g.config.sources[s].present = s == base || g.chance(65)
+		g.config.sources[s].present = s == base || s == web || g.chance(65)
 	}
 	g.config.sources[infra].present = g.hasProject
 	g.config.sources[app].present = g.config.sources[app].present && !g.fromHelm
 	for i, k := range items {
-		g.config.items[i] = itemConfig{present: k != theirsKey && g.mayDeclare(k) && g.chance(50), source: g.sourceOf(k)}
+		// A resize and a restart take several objects and steps, and would be rare otherwise.
+		likely := k == storeKey || k == readerKey || slices.Contains(readKeys, k)
+		g.config.items[i] = itemConfig{present: k != theirsKey && g.mayDeclare(k) && (likely || g.chance(50)), source: g.sourceOf(k)}
 	}
 	for range steps {
 		g.steps = append(g.steps, g.step())
@@ -147,6 +149,9 @@ func (g *generator) up() step {
 	}
 	if g.chance(30) {
 		g.storeSize++
+	}
+	if settings := &g.config.items[slices.Index(items[:], settingsKey)]; g.chance(25) {
+		settings.version = (settings.version + 1) % 3
 	}
 	if g.config.storeSize = g.storeSize; g.storeSize > 1 && g.chance(8) {
 		g.config.storeSize--

@@ -97,7 +97,7 @@ func (d *deployment) checkStore(r *run) {
 	for _, w := range r.writes {
 		if w.orphans && w.landed() {
 			d.totals.add("resizes", 1)
-			if !strings.Contains(r.stderr, "keeps its pods") {
+			if !strings.Contains(r.stderr, "update StatefulSet/") && !strings.Contains(r.stderr, "adopt StatefulSet/") {
 				d.failf("invariant 1: %s was deleted without its pods, and no plan showed that", w.key)
 			}
 		}

@@ -32,7 +32,7 @@ func (p *Planner) afterRecovery(id object.ID, live *unstructured.Unstructured) *
 
 // planRecovery estimates the step, since a dry run needs the StatefulSet to be back.
 func (p *Planner) planRecovery(step *Step) {
-	p.planLocally(step, "an earlier run was stopped while resizing it; it is put back first, and keeps its pods")
+	p.planLocally(step, "an earlier run was stopped while resizing it, so it is put back first")
 	if step.Deferred = true; step.Action == report.Same {
 		step.Action = report.Update
 	}
