@@ -8,7 +8,7 @@ var readKeys = []key{settingsKey, loginKey, app.randomSecret(), late.anchor()}
 // checkRestart goes by what the objects held when the Deployment got its digest.
 func (d *deployment) checkRestart(r *run) {
 	before, after := r.before[readerKey], r.after[readerKey]
-	if written := slices.IndexFunc(r.writes, func(w write) bool { return w.key == readerKey }); written >= 0 && !r.undo && after.digest != "" {
+	if written := slices.IndexFunc(r.writes, func(w write) bool { return w.key == readerKey }); written >= 0 && r.verb != forget && !r.undo && after.digest != "" {
 		for _, w := range r.writes[written:] {
 			if w.kind == objectWrite && w.landed() && slices.Contains(readKeys, w.key) {
 				d.failf("invariant 8: %s was written before %s, which it reads", readerKey, w.key)

@@ -89,7 +89,7 @@ func TestWhenARemovedReleasesObjectsStay(t *testing.T) {
 		{name: "not when all are gone already"},
 		{name: "when one has moved to another source", removals: []*Removal{deleted}, stillWanted: []inventory.Entry{entry("db", "Deployment.apps", false)}, want: true},
 		{name: "not for what its source has made since it left", removals: []*Removal{deleted}, stillWanted: []inventory.Entry{{ID: idOf("Service", "new"), Source: "db", Since: 3}}},
-		{name: "when one is left for the next run", removals: []*Removal{deleted, {Entry: marked.Entry, Action: report.Keep, postponed: true}}, want: true},
+		{name: "when one is left for the next run", removals: []*Removal{deleted, {Entry: marked.Entry, Action: report.Keep, Postponed: true}}, want: true},
 		{name: "when a rollback keeps one", removals: []*Removal{deleted, {Entry: marked.Entry, Action: report.Keep, predatesTarget: true}}, want: true},
 		{name: "when one has another owner", removals: []*Removal{deleted, disowned}, want: true},
 		{name: "when all are marked to be kept", removals: []*Removal{marked}, want: true},
