@@ -39,7 +39,10 @@ func (c *cli) runOperation(ctx context.Context, op stacks.Operation, cfg *config
 			opts.OnPlan = func(plan *report.Report) { progress.Pause(func() { onPlan(plan) }) }
 		}
 		if onFailure := opts.OnFailure; onFailure != nil {
-			opts.OnFailure = func(failed *report.Report) { progress.Pause(func() { onFailure(failed) }) }
+			opts.OnFailure = func(failed *report.Report) {
+				progress.Pause(func() { onFailure(failed) })
+				progress.Restart()
+			}
 		}
 		r = c.call(ctx, op, cfg, opts)
 		progress.Warn(r.Warnings...)

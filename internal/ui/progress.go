@@ -104,6 +104,14 @@ func (p *Progress) Pause(fn func()) {
 	fn()
 }
 
+// Restart forgets the units and the time so far, so that an undo is not timed from the start of the failed run.
+func (p *Progress) Restart() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.started, p.run, p.units = p.now(), unit{}, nil
+	clear(p.byName)
+}
+
 // Message prints a message above the live display.
 func (p *Progress) Message(message string) {
 	p.mu.Lock()

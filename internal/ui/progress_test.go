@@ -86,6 +86,17 @@ func TestUnchangedUnitsStayQuiet(t *testing.T) {
 	}
 }
 
+func TestAnUndoIsTimedFromItsOwnStart(t *testing.T) {
+	r := newTestProgress(0, 0)
+	r.stages("app", report.StageApplying, report.StageDone)
+	r.clock = r.clock.Add(time.Minute)
+	r.Restart()
+	r.stages("app", report.StageApplying)
+	r.advanceClock(time.Second)
+	r.stages("app", report.StageDone)
+	wantText(t, r.screen(t), "app: applying\napp: done\napp: applying\napp: done (1s)\n")
+}
+
 func TestTheLogIsRateLimited(t *testing.T) {
 	r := newTestProgress(0, 0)
 	for done := range 250 {
