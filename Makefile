@@ -30,7 +30,7 @@ override KDEPLOY_CORPUS := $(or $(shell cd "$(KDEPLOY_CORPUS)" && pwd),$(error K
 export KDEPLOY_CORPUS
 endif
 
-.PHONY: build tools test race soak vet lint demo cluster bench install dist
+.PHONY: build tools test test-operators race soak vet lint demo cluster bench install dist
 
 build:
 	$(GO_BUILD) -o bin/kdeploy ./cmd/kdeploy
@@ -45,6 +45,12 @@ test: build
 	sh tools/install.sh $(TEST_TOOLS)
 	go test -count=1 -timeout 30m $(or $(ARGS),./...)
 	@go run ./tools/cluster -report-skip
+
+# One script at a time, since each takes down an API or a webhook that the whole cluster sees.
+test-operators: build
+	sh tools/install.sh $(CLUSTER_TOOLS) $(NODE_TOOLS) metrics-server cloudnative-pg
+	go mod download -C tools/operators sigs.k8s.io/metrics-server github.com/cloudnative-pg/cloudnative-pg
+	KDEPLOY_TEST_NODE=required go test -count=1 -timeout 30m -parallel 1 ./e2e/node -operators -run TestOperators $(ARGS)
 
 # Pulumi's generated Kubernetes SDK is a third of the build, so it is neither instrumented nor optimized.
 RACE = -race -gcflags='github.com/pulumi/pulumi-kubernetes/...=-race=false -N -l'
