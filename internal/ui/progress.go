@@ -104,6 +104,14 @@ func (p *Progress) Pause(fn func()) {
 	fn()
 }
 
+// Restart forgets the units and the time so far, so that an undo is not timed from the start of the failed run.
+func (p *Progress) Restart() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.started, p.run, p.units = p.now(), unit{}, nil
+	clear(p.byName)
+}
+
 // Message prints a message above the live display.
 func (p *Progress) Message(message string) {
 	p.mu.Lock()
@@ -139,6 +147,12 @@ func (p *Progress) Event(event report.Event) {
 		if p.out.verbose {
 			p.print(paragraph(0, span{faint, withSource(event.Unit, "| ")}, event.Message)...)
 		}
+	case report.StageProblem:
+		first, rest, _ := strings.Cut(event.Message, "\n")
+		p.print(line{spans: []span{{bold, withSource(event.Unit, "")}, {yellow, first}}})
+		if rest != "" {
+			p.print(paragraph(0, span{}, rest)...)
+		}
 	default:
 		p.advance(event)
 	}
@@ -158,7 +172,7 @@ func (p *Progress) advance(event report.Event) {
 		p.run.Event = report.Event{}
 	}
 	switch event.Stage {
-	case report.StageApplying, report.StageHooks, report.StagePruning:
+	case report.StageApplying, report.StageHooks, report.StageTesting, report.StagePruning:
 		u.notable = true
 		if entered && p.out.size == nil {
 			p.log(u)
