@@ -33,7 +33,7 @@ var manifests = map[key]string{
 	claimKey:     "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {$META}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
 	widgetKey:    "{apiVersion: $ID.example.com/v1, kind: Widget, metadata: {$META}, spec: {size: $VERSION}}",
 	crdKey: "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.$ID.example.com, labels: {model: $ID, version: $VERSION}}, " +
-		"spec: {group: $ID.example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, " +
+		"spec: {group: $ID.example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, subresources: {status: {}}, " +
 		"schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}",
 }
 
@@ -51,6 +51,8 @@ const chartTemplate = `
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: hook-{{ $name }}-{{ . }}, annotations: {helm.sh/hook: {{ . }}}}}
 {{- end }}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: hook-{{ $name }}-test, labels: {version: '{{ .Values.version }}'}, annotations: {helm.sh/hook: test}}}
 `
 
 // program needs no plugin: a Stash stores what it is given.
@@ -73,7 +75,7 @@ func (c config) files(id string) map[string]string {
 		"chart/Chart.yaml":             "{apiVersion: v2, name: chart, version: 1.0.0}",
 		"chart/templates/objects.yaml": chartTemplate,
 		"infra/Pulumi.yaml":            program,
-		"cluster.yaml":                 "apiVersion: kdeploy/v1\nname: " + id + "\ntimeout: 2m\nstate: {history: 6}\nsources:\n",
+		"cluster.yaml":                 "apiVersion: kdeploy/v1\nname: " + id + "\ntimeout: 2m\nsettle: 50ms\nstate: {history: 6}\nsources:\n",
 	}
 	declared := c.declared("${{ outputs." + c.name(base) + ".version }}")
 	for s := range slotCount {

@@ -27,6 +27,7 @@ func (d *deployment) check(r *run) {
 	}
 	d.checkStore(r)   // 7
 	d.checkRestart(r) // 8
+	d.checkTests(r)   // 9
 }
 
 // printedDeletion matches a line of the plans that kdeploy prints before it carries them out.
@@ -218,7 +219,7 @@ func (d *deployment) checkHooks(r *run) {
 			}
 		}
 		chart, event, isHook := w.key.hook()
-		if !isHook {
+		if !isHook || event == testEvent {
 			continue
 		}
 		declared, isDeclared := r.declared[chart.anchor()]

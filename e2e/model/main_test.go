@@ -1,5 +1,5 @@
 // Package model drives the kdeploy binary through random sequences of edits, commands and faults on a real
-// API server, and checks eight invariants after every command. docs/development.md describes it.
+// API server, and checks nine invariants after every command. docs/development.md describes it.
 package model
 
 import (

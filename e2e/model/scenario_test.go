@@ -36,6 +36,8 @@ type step struct {
 	// only holds the sources of --only, or the one to forget.
 	only                        []slot
 	undo, deleteData, savedPlan bool
+	// tests passes --test to an up, and follows a rollback with kdeploy test.
+	tests bool
 	// upgraded holds the charts of --upgrade.
 	upgraded []slot
 	// back chooses a rollback's target among the good revisions, from the latest. With 0 it gets no number.
@@ -125,6 +127,7 @@ func (g *generator) step() step {
 	default:
 		s = g.up()
 	}
+	s.tests = len(g.steps)%3 == 1
 	if g.chance(35) {
 		s.fault, s.repeats = g.fault(), g.chance(50)
 	} else if chart := pick(g, charts...); s.verb == up && s.config.sources[chart].present && s.selects(chart) && !s.hasFailingSource() && g.chance(25) {

@@ -99,6 +99,9 @@ func (d *deployment) execute(s step, operands []string) *run {
 	if s.undo {
 		args = append(args, "--rollback-on-failure")
 	}
+	if s.tests && s.verb == up {
+		args = append(args, "--test")
+	}
 	r.result = d.kdeploy(s.fault, append(args, "--yes")...)
 	r.after = d.snapshot()
 	if s.verb == rollback {
