@@ -142,7 +142,7 @@ type Wait struct {
 type Condition struct {
 	Kind      string `json:"kind" doc:"The kind of the objects to wait for."`
 	Name      string `json:"name,omitempty" doc:"The objects' name; a glob. Default: every object of the kind."`
-	Condition string `json:"condition,omitempty" doc:"The type of a status condition, such as Ready, on top of the usual readiness."`
+	Condition string `json:"condition" doc:"The type of a status condition, such as Ready, on top of the usual readiness."`
 	Ready     string `json:"ready,omitempty" doc:"CEL on the live object, self, in place of the usual readiness. \"true\" waits for nothing."`
 	Failed    string `json:"failed,omitempty" doc:"CEL on the live object, self, that fails the source at once."`
 }

@@ -92,6 +92,7 @@ func typeSchema(t reflect.Type) *jsonschema.Schema {
 		return anyOf(ofType("boolean"), typeSchema(reflect.TypeFor[[]Condition]()))
 	case reflect.TypeFor[Condition]():
 		schema := structSchema(t)
+		schema.Required = []string{"kind"}
 		schema.AllOf = []*jsonschema.Schema{{AnyOf: []*jsonschema.Schema{{Required: []string{"condition"}}, {Required: []string{"ready"}}, {Required: []string{"failed"}}}}}
 		return schema
 	case reflect.TypeFor[Match]():
