@@ -23,7 +23,7 @@ const storeSource = "{name: db, files: store.yaml, substitute: true, transforms:
 // newStore deploys a StatefulSet that an autoscaler has taken to two pods, and whose claims go with their pods. Its files ask for a larger size.
 func newStore(t *testing.T) (p *project, uids string) {
 	p = newProject(t, storeOf("1Gi"))
-	p.env = append(p.env, "TOKEN=token-of-the-store")
+	p.env = append(p.env, "TOKEN=token-of-the-store", "KDEPLOY_SETTLE=0s")
 	p.sources(storeSource)
 	p.expect(report.Summary{Create: 1}, "up")
 	p.kubectl("patch", "statefulset/store", "--subresource", "scale", "--field-manager", "autoscaler", "--type", "merge", "-p", `{"spec": {"replicas": 2}}`)

@@ -21,7 +21,7 @@ func newReader(t *testing.T, sources ...string) *project {
   template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: web, envFrom: [{configMapRef: {name: settings}}]}]}}}}`,
 	})
 	p.write(settings("info"))
-	p.sources(append(sources, "transforms: [restart-on-config]")...)
+	p.sources(append(sources, "transforms: [restart-on-config]", "settle: 0s")...)
 	p.expect(report.Summary{Create: 2}, "up")
 	p.write(settings("debug"))
 	return p

@@ -73,7 +73,7 @@ func (c config) files(id string) map[string]string {
 		"chart/Chart.yaml":             "{apiVersion: v2, name: chart, version: 1.0.0}",
 		"chart/templates/objects.yaml": chartTemplate,
 		"infra/Pulumi.yaml":            program,
-		"cluster.yaml":                 "apiVersion: kdeploy/v1\nname: " + id + "\ntimeout: 2m\nstate: {history: 6}\nsources:\n",
+		"cluster.yaml":                 "apiVersion: kdeploy/v1\nname: " + id + "\ntimeout: 2m\nsettle: 0s\nstate: {history: 6}\nsources:\n",
 	}
 	declared := c.declared("${{ outputs." + c.name(base) + ".version }}")
 	for s := range slotCount {
