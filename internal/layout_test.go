@@ -13,7 +13,7 @@ var layers = [][]string{
 	{"internal/text", "internal/redact", "internal/object", "internal/fields", "internal/graph", "internal/retry", "internal/atomicfile", "internal/limited", "internal/output", "internal/consent"},
 	{"config", "stacks/report", "internal/fault", "internal/ui"},
 	{"internal/kube", "internal/output/live"},
-	{"internal/state"},
+	{"internal/state", "internal/impact"},
 	{"internal/source", "internal/transform", "internal/validate", "internal/crdtypes"},
 	{"internal/release"},
 	{"internal/upkeep"},

@@ -1,15 +1,10 @@
 package plan
 
 import (
-	"encoding/base64"
-	"fmt"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 )
 
 const (
@@ -42,34 +37,6 @@ func (p *Planner) configKey() string {
 }
 
 // configPart includes the name, so that equal parts do not show that two Secrets are equal.
-func (p *Planner) configPart(id object.ID, data configData) string {
+func (p *Planner) configPart(id object.ID, data object.ConfigData) string {
 	return p.digestOf(object.ConfigDigestAnnotation, id, data)[:configPartLength]
-}
-
-// configData is what a container gets of a ConfigMap or a Secret, however the manifest spells it.
-type configData map[string][]byte
-
-// configDataOf leaves out the ignored keys, whose values are not the config's to change.
-func configDataOf(u *unstructured.Unstructured, ignored []object.Mark) configData {
-	data, isSecret := configData{}, object.IDOf(u).IsSecret()
-	for _, field := range []string{"data", "binaryData", "stringData"} {
-		entries, _ := u.Object[field].(map[string]any)
-		for key, value := range entries {
-			covers := func(mark object.Mark) bool {
-				at := func(field string) bool { return mark.Path.Covers(fieldpath.Path{}.Key(field).Key(key)) }
-				return at(field) || isSecret && (at("data") || at("stringData"))
-			}
-			if slices.ContainsFunc(ignored, covers) {
-				continue
-			}
-			if data[key] = []byte{}; value == nil {
-				continue
-			}
-			data[key] = fmt.Append(data[key], value)
-			if field == "binaryData" || isSecret && field == "data" {
-				data[key], _ = base64.StdEncoding.AppendDecode([]byte{}, data[key]) // the server refuses what does not decode
-			}
-		}
-	}
-	return data
 }

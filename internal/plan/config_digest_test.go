@@ -23,7 +23,7 @@ func TestAConfigsPartChangesOnlyWithItsData(t *testing.T) {
 	} {
 		part := func(fields string) string {
 			u := objectOf(t, test.kind, fields)
-			return p.configPart(idOf(test.kind, u.GetName()), configDataOf(u, marks("ignore", test.ignored)))
+			return p.configPart(idOf(test.kind, u.GetName()), object.ConfigDataOf(u, marks("ignore", test.ignored)))
 		}
 		expect(t, test.a+" and "+test.b+" are the same", part(test.a) == part(test.b), test.same)
 	}
@@ -32,7 +32,7 @@ func TestAConfigsPartChangesOnlyWithItsData(t *testing.T) {
 func TestAConfigDigestHasTheKeyInEachOfItsParts(t *testing.T) {
 	p, other := newPlanner(), newPlanner()
 	other.Digest = func(data []byte) string { return p.Digest(append(data, "key"...)) }
-	id, data := idOf("Secret", "login"), configData{"password": []byte("hunter2")}
+	id, data := idOf("Secret", "login"), object.ConfigData{"password": []byte("hunter2")}
 	expect(t, "the keys are the same", p.configKey() == other.configKey(), false)
 	expect(t, "the parts are the same", p.configPart(id, data) == other.configPart(id, data), false)
 

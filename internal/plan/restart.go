@@ -119,12 +119,12 @@ func (r *restartPlanner) planWorkload(ctx context.Context, step *Step, refs []ob
 }
 
 // dataAtWrite returns what a ConfigMap or Secret holds when the workload is written. It returns nil for one that is not the deployment's then.
-func (r *restartPlanner) dataAtWrite(ctx context.Context, step *Step, id object.ID) (configData, error) {
+func (r *restartPlanner) dataAtWrite(ctx context.Context, step *Step, id object.ID) (object.ConfigData, error) {
 	declared := r.declared[id]
 	entry, listed := r.plan.Owned[id]
 	switch {
 	case slices.Contains(step.Follows, id), declared != nil && r.isDeployed(declared, entry):
-		return configDataOf(declared.Unstructured, declared.Ignored), nil
+		return object.ConfigDataOf(declared.Unstructured, declared.Ignored), nil
 	case declared == nil && (!listed || r.plan.Deletes(id)):
 		return nil, nil
 	}
@@ -152,7 +152,7 @@ func (r *restartPlanner) isDeployed(declared *object.Object, entry inventory.Ent
 }
 
 // appliedData leaves out the keys that others have added. It is nil for a token Secret, as in desired.Set.Configs.
-func (r *restartPlanner) appliedData(live *unstructured.Unstructured) (configData, error) {
+func (r *restartPlanner) appliedData(live *unstructured.Unstructured) (object.ConfigData, error) {
 	owned, err := fields.Owned(live, kube.Manager)
 	if _, isToken := object.TokenAccount(live); err != nil || isToken {
 		return nil, err
@@ -161,12 +161,12 @@ func (r *restartPlanner) appliedData(live *unstructured.Unstructured) (configDat
 	if declared := r.declared[object.IDOf(live)]; declared != nil {
 		ignored = declared.Ignored
 	}
-	return configDataOf(owned, ignored), nil
+	return object.ConfigDataOf(owned, ignored), nil
 }
 
 // wasLiveAtLastWrite stands in for a digest that was made with another data key, as before the state was lost.
 // The pods have seen the data if it is live already, and kdeploy has not written it since it wrote the workload.
-func (r *restartPlanner) wasLiveAtLastWrite(ctx context.Context, step *Step, id object.ID, data configData) (bool, error) {
+func (r *restartPlanner) wasLiveAtLastWrite(ctx context.Context, step *Step, id object.ID, data object.ConfigData) (bool, error) {
 	live, err := r.read(ctx, id)
 	if live == nil {
 		return false, err

@@ -1,0 +1,103 @@
+package impact
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+)
+
+// KeepsPods reports whether the object is a workload whose pods are meant to go on running, unlike a Job's.
+func KeepsPods(u *unstructured.Unstructured) bool {
+	id := object.IDOf(u)
+	if id.Is("", "Pod") {
+		policy, _, _ := unstructured.NestedString(u.Object, "spec", "restartPolicy")
+		return policy == "" || policy == "Always"
+	}
+	return id.PodSpecKeys() != nil && id.Group != "batch"
+}
+
+// workload has what decides how pods are replaced, for every kind.
+type workload struct {
+	id object.ID
+	// replicas is 1 where isCounted is false.
+	replicas  int
+	isCounted bool
+	// updated is the number of pods that have the current template.
+	updated  int
+	paused   bool
+	strategy strategy
+}
+
+type strategy struct {
+	Type          string `json:"type"`
+	RollingUpdate struct {
+		Partition      int                 `json:"partition"`
+		MaxSurge       *intstr.IntOrString `json:"maxSurge"`
+		MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
+	} `json:"rollingUpdate"`
+}
+
+func workloadOf(u *unstructured.Unstructured) workload {
+	var fields struct {
+		Spec struct {
+			Replicas       *int     `json:"replicas"`
+			Paused         bool     `json:"paused"`
+			Strategy       strategy `json:"strategy"`
+			UpdateStrategy strategy `json:"updateStrategy"`
+		} `json:"spec"`
+		Status struct {
+			UpdatedReplicas        int  `json:"updatedReplicas"`
+			DesiredNumberScheduled *int `json:"desiredNumberScheduled"`
+			UpdatedNumberScheduled int  `json:"updatedNumberScheduled"`
+		} `json:"status"`
+	}
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &fields) // validation reports what does not decode
+	spec, status := fields.Spec, fields.Status
+	w := workload{
+		id: object.IDOf(u), replicas: 1, isCounted: true, updated: status.UpdatedReplicas + status.UpdatedNumberScheduled,
+		paused: spec.Paused, strategy: cmp.Or(spec.Strategy, spec.UpdateStrategy),
+	}
+	switch {
+	case w.id.Kind == "DaemonSet" && status.DesiredNumberScheduled == nil:
+		w.isCounted = false
+	case w.id.Kind == "DaemonSet":
+		w.replicas = *status.DesiredNumberScheduled
+	case spec.Replicas != nil:
+		w.replicas = *spec.Replicas
+	}
+	if u.GetResourceVersion() == "" {
+		w.updated = w.replicas // a rendered workload has no status
+	}
+	return w
+}
+
+// rolled returns how many of the running pods the controller replaces when they lack the current template.
+func (w workload) rolled(running int) int {
+	if !w.id.RollsOut() || w.paused || w.strategy.Type == "OnDelete" {
+		return 0
+	}
+	return max(running-w.strategy.RollingUpdate.Partition, 0)
+}
+
+// rolloutLimits returns by how many pods a rollout may exceed the replicas, and fall short of them. It rounds as the controllers do.
+func (w workload) rolloutLimits() (surge, unavailable int) {
+	if w.strategy.Type == "Recreate" {
+		return 0, w.replicas
+	}
+	defaultSurge, defaultUnavailable := intstr.FromInt32(0), intstr.FromInt32(1)
+	isDeployment := w.id.Kind == "Deployment"
+	if isDeployment {
+		defaultSurge, defaultUnavailable = intstr.FromString("25%"), intstr.FromString("25%")
+	}
+	limits := w.strategy.RollingUpdate
+	surge, _ = intstr.GetScaledValueFromIntOrPercent(cmp.Or(limits.MaxSurge, &defaultSurge), w.replicas, true)
+	unavailable, _ = intstr.GetScaledValueFromIntOrPercent(cmp.Or(limits.MaxUnavailable, &defaultUnavailable), w.replicas, w.id.Kind == "DaemonSet")
+	if surge == 0 {
+		unavailable = max(unavailable, 1)
+	}
+	return min(surge, w.replicas), unavailable
+}
