@@ -1,6 +1,10 @@
 package plan
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/kdeploy/kdeploy/internal/object"
+)
 
 func TestAConfigsPartChangesOnlyWithItsData(t *testing.T) {
 	p := newPlanner()
