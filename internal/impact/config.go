@@ -24,20 +24,16 @@ func configChanges(changes []Change) configs {
 // ChangesConfig reports whether the object is a ConfigMap or a Secret whose content changes.
 func (c Change) ChangesConfig() bool { return c.ID().IsConfig() && c.changesKey("") }
 
-// changesKey takes "" for any key.
+// changesKey takes "" for any key. A deletion changes all of them.
 func (c Change) changesKey(key string) bool {
-	if c.Before == c.After {
-		return false
+	if c.Before == c.After || c.After == nil {
+		return c.Before != c.After
 	}
-	var before, after object.ConfigData
-	var ignored []object.Mark
-	if c.After != nil {
-		ignored = c.After.Ignored
-		after = object.ConfigDataOf(c.After.Unstructured, ignored)
-	}
+	var before object.ConfigData
 	if c.Before != nil {
-		before = object.ConfigDataOf(c.Before.Unstructured, ignored)
+		before = object.ConfigDataOf(c.Before.Unstructured, c.After.Ignored)
 	}
+	after := object.ConfigDataOf(c.After.Unstructured, c.After.Ignored)
 	if key == "" {
 		return !maps.EqualFunc(before, after, bytes.Equal)
 	}

@@ -37,27 +37,20 @@ func (c Change) impact(kind report.ImpactType, pods int, reason string) report.I
 func Of(changes []Change) (impacts []report.Impact) {
 	configs := configChanges(changes)
 	for _, c := range changes {
-		if c.Before == nil || c.After == nil || !KeepsPods(c.After.Unstructured) {
+		if c.Before == nil || c.After == nil || !keepsPods(c.After.Unstructured) {
 			continue
 		}
 		before, after := workloadOf(c.Before.Unstructured), workloadOf(c.After.Unstructured)
 		running := min(before.replicas, after.replicas)
 		restarted, reason := restartOf(c, configs)
-		// Without a cluster the number of a DaemonSet's pods is not known.
-		count := func(pods int) int {
-			if !before.isCounted {
-				return 0
-			}
-			return pods
-		}
 		if restarted > 0 {
-			impacts = append(impacts, c.impact(report.Restart, count(restarted), reason))
+			impacts = append(impacts, c.impact(report.Restart, before.known(restarted), reason))
 			if reason := downtimeOf(c, restarted == running); reason != "" {
-				impacts = append(impacts, c.impact(report.Downtime, count(restarted), reason))
+				impacts = append(impacts, c.impact(report.Downtime, before.known(restarted), reason))
 			}
 		}
 		if stale := configs.staleIn(c.Before); len(stale) > 0 && running > restarted {
-			impacts = append(impacts, c.impact(report.StaleConfig, count(running-restarted), "its pods keep the old "+list(stale)))
+			impacts = append(impacts, c.impact(report.StaleConfig, before.known(running-restarted), "its pods keep the old "+list(stale)))
 		}
 	}
 	return impacts

@@ -53,24 +53,31 @@ func downtimeOf(c Change, restartsAll bool) string {
 
 // templateChanges have paths from the template's root.
 func templateChanges(c Change) []fieldpath.Change {
-	return fieldpath.Diff(normalTemplate(c.Before, c.After.Ignored), normalTemplate(c.After, c.After.Ignored))
+	if c.Before == c.After || c.ID().Is("", "Pod") {
+		return nil
+	}
+	templateOf := func(workload map[string]any) map[string]any {
+		for _, mark := range c.After.Ignored {
+			workload = fields.Without(workload, mark.Path)
+		}
+		return object.PodTemplate(&unstructured.Unstructured{Object: workload})
+	}
+	before, after := templateOf(c.Before.Object), templateOf(c.After.Object)
+	normalBefore, beforeErr := normalized(before)
+	normalAfter, afterErr := normalized(after)
+	if beforeErr != nil || afterErr != nil {
+		return fieldpath.Diff(before, after)
+	}
+	return fieldpath.Diff(normalBefore, normalAfter)
 }
 
-// normalTemplate spells a pod template as the server does, unless that would lose a field.
-func normalTemplate(workload *object.Object, ignored []object.Mark) map[string]any {
-	body := workload.Object
-	for _, mark := range ignored {
-		body = fields.Without(body, mark.Path)
-	}
-	keys := workload.ID().PodSpecKeys()
-	found, _, _ := unstructured.NestedFieldNoCopy(body, keys[:len(keys)-1]...)
-	template, _ := found.(map[string]any)
+// normalized spells a pod template as the server does. It fails if that would lose a field.
+func normalized(template map[string]any) (map[string]any, error) {
 	var typed corev1.PodTemplateSpec
-	if runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(template, &typed, true) != nil {
-		return template
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(template, &typed, true); err != nil {
+		return nil, err
 	}
-	normal, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&typed) // it has just been decoded
-	return normal
+	return runtime.DefaultUnstructuredConverter.ToUnstructured(&typed)
 }
 
 // causesOf names the fields that change, images first. It leaves the digest of restart-on-config to restartCauses.

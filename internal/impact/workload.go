@@ -10,8 +10,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 )
 
-// KeepsPods reports whether the object is a workload whose pods are meant to go on running, unlike a Job's.
-func KeepsPods(u *unstructured.Unstructured) bool {
+// keepsPods reports whether the object is a workload whose pods are meant to go on running, unlike a Job's.
+func keepsPods(u *unstructured.Unstructured) bool {
 	id := object.IDOf(u)
 	if id.Is("", "Pod") {
 		policy, _, _ := unstructured.NestedString(u.Object, "spec", "restartPolicy")
@@ -23,9 +23,12 @@ func KeepsPods(u *unstructured.Unstructured) bool {
 // workload has what decides how pods are replaced, for every kind.
 type workload struct {
 	id object.ID
-	// replicas is 1 where isCounted is false.
-	replicas  int
+	// replicas is the number of pods that should run at a time. It is 1 where isCounted is false.
+	replicas int
+	// isCounted is false for a DaemonSet that no controller has seen.
 	isCounted bool
+	// existing is the number of pods that there are.
+	existing int
 	// updated is the number of pods that have the current template.
 	updated  int
 	paused   bool
@@ -45,11 +48,16 @@ func workloadOf(u *unstructured.Unstructured) workload {
 	var fields struct {
 		Spec struct {
 			Replicas       *int     `json:"replicas"`
+			Parallelism    *int     `json:"parallelism"`
+			Completions    *int     `json:"completions"`
+			Suspend        bool     `json:"suspend"`
 			Paused         bool     `json:"paused"`
 			Strategy       strategy `json:"strategy"`
 			UpdateStrategy strategy `json:"updateStrategy"`
 		} `json:"spec"`
 		Status struct {
+			Replicas               int  `json:"replicas"`
+			CurrentNumberScheduled int  `json:"currentNumberScheduled"`
 			UpdatedReplicas        int  `json:"updatedReplicas"`
 			DesiredNumberScheduled *int `json:"desiredNumberScheduled"`
 			UpdatedNumberScheduled int  `json:"updatedNumberScheduled"`
@@ -68,11 +76,27 @@ func workloadOf(u *unstructured.Unstructured) workload {
 		w.replicas = *status.DesiredNumberScheduled
 	case spec.Replicas != nil:
 		w.replicas = *spec.Replicas
+	case spec.Suspend:
+		w.replicas = 0
+	case spec.Parallelism != nil:
+		w.replicas = min(*spec.Parallelism, *cmp.Or(spec.Completions, spec.Parallelism))
+	}
+	active, _, _ := unstructured.NestedInt64(u.Object, "status", "active") // a CronJob has a list there
+	if w.existing = status.Replicas + status.CurrentNumberScheduled + int(active); w.id.Kind == "Pod" {
+		w.existing = 1
 	}
 	if u.GetResourceVersion() == "" {
 		w.updated = w.replicas // a rendered workload has no status
 	}
 	return w
+}
+
+// known returns a number of its pods for a report, where 0 is an unknown one.
+func (w workload) known(pods int) int {
+	if !w.isCounted {
+		return 0
+	}
+	return pods
 }
 
 // rolled returns how many of the running pods the controller replaces when they lack the current template.

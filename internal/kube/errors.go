@@ -57,8 +57,14 @@ func IsSchemaMismatch(err error) bool {
 // IsAdmissionDenied reports whether an admission webhook, a ValidatingAdmissionPolicy or Pod Security
 // admission denied the request.
 func IsAdmissionDenied(err error) bool {
-	return messageContains(err, "denied the request") || messageContains(err, "denied request") || messageContains(err, "violates PodSecurity")
+	return messageContains(err, "denied the request") || messageContains(err, "denied request") || IsPodSecurityDenied(err)
 }
+
+// PodSecurityText is in every refusal by Pod Security admission.
+const PodSecurityText = "violates PodSecurity"
+
+// IsPodSecurityDenied reports whether Pod Security admission denied a pod.
+func IsPodSecurityDenied(err error) bool { return messageContains(err, PodSecurityText) }
 
 // IsBuiltInAdmissionDenied reports whether another of the API server's admission plugins, such as
 // ResourceQuota or LimitRanger, denied the request.

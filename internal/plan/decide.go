@@ -166,7 +166,7 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (changes []fieldpath.Change, raced bool, err error) {
 	live := step.Live
 	step.Send, step.Hidden = p.updateBody(step, live)
-	step.Force, step.Handover, step.Migration = false, nil, nil
+	step.Force, step.Handover, step.Migration, step.predicted = false, nil, nil, nil
 	if step.Entry.IsCRD() {
 		if err := p.planCRDChange(step, live); err != nil {
 			return nil, false, err
@@ -188,6 +188,9 @@ func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (change
 	}
 	if changes = fieldpath.Diff(diffable(step, live), diffable(step, result)); len(changes) == 0 {
 		changes = renamedFields(live, result)
+	}
+	if !step.Entry.IsCRD() {
+		step.predicted = result
 	}
 	return changes, len(changes) > 0 && result.GetResourceVersion() != live.GetResourceVersion(), nil
 }

@@ -148,6 +148,9 @@ type Decision struct {
 	FormerManagers []metav1.ManagedFieldsEntry
 	Removes        []fieldpath.Change
 	Stripped       *unstructured.Unstructured
+
+	// predicted is the result of an update's dry run. It is nil for a CRD, which may be large.
+	predicted *unstructured.Unstructured
 }
 
 // Writes reports whether the step changes the cluster.

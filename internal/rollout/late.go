@@ -39,6 +39,7 @@ func (x *execution) planSourceLate(ctx context.Context, u *sourceUnit) error {
 	if err != nil {
 		return err
 	}
+	b.assessment = x.plan.assessment
 	if err = b.planSet(ctx, set, state); b.set == nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (x *execution) planSourceLate(ctx context.Context, u *sourceUnit) error {
 	work.objects.Reuse(x.plan.objects.Steps)
 	work.distributeSteps()
 	*u = *work.sources[0]
-	x.plan.set = x.plan.set.With(set)
+	x.plan.set, x.plan.assessment = x.plan.set.With(set), late.assessment
 	x.plan.objects.Absorb(u.name, work.objects)
 	if err := x.d.recordLateIntent(ctx, work, x.revision.Number); err != nil {
 		return err

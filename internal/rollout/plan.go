@@ -58,7 +58,8 @@ type Plan struct {
 	// objects has the steps and the removals of all sources.
 	objects *plan.Plan
 	// planner made objects, and plans an object again if the cluster changes under the run.
-	planner *plan.Planner
+	planner    *plan.Planner
+	assessment assessment
 
 	sources []*sourceUnit
 	shards  []*shardUnit

@@ -88,6 +88,7 @@ func (b *planning) planUntilSettled(ctx context.Context) (refusals, _ error) {
 		}
 	}
 	b.warn()
+	b.assess(ctx)
 	return refusals, b.deferSources()
 }
 
@@ -151,6 +152,7 @@ func (b *planning) newPlanner(state *session.Session) *plan.Planner {
 func (b *planning) planSet(ctx context.Context, set *desired.Set, state *session.Session) error {
 	refusals, err := b.planObjects(ctx, set, state)
 	b.warn()
+	b.assess(ctx)
 	return fault.Join(refusals, err)
 }
 

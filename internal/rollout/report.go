@@ -30,7 +30,7 @@ func (d *Deployment) newReport() *report.Report {
 	return r
 }
 
-// report describes a plan, as far as it has got. That of a late plan has only its changes and its hooks.
+// report describes a plan, as far as it has got. That of a late plan has only its changes, their impact and its hooks.
 func (d *Deployment) report(p *Plan, done *progress) *report.Report {
 	b := reportBuilder{d.newReport(), d.Mask, done, report.Planned}
 	if b.RollbackTo = p.rollbackTo; done.over {
@@ -55,6 +55,7 @@ func (d *Deployment) report(p *Plan, done *progress) *report.Report {
 	}
 	b.addSteps(steps)
 	b.addRemovals(p.objects.Removals)
+	b.addImpact(p)
 	for _, hook := range p.hookRuns() {
 		b.Hooks = append(b.Hooks, report.Hook{Object: b.masked(hook.Object), Event: hook.event, Status: cmp.Or(done.hook(hook), b.notStarted)})
 	}

@@ -10,16 +10,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 // explainAfter keeps the log of a pod that starts normally out of the progress.
 const explainAfter = 5 * time.Second
-
-const podSecurityText = "violates PodSecurity"
 
 // findCauses looks at the pods of the first few workloads that are not ready. It fails those that cannot heal.
 func (w *Waiter) findCauses(ctx context.Context) {
@@ -33,7 +29,7 @@ func (w *Waiter) findCauses(ctx context.Context) {
 
 func (w *Waiter) findCause(ctx context.Context, t *target) {
 	pods, _ := podsOf(ctx, w.client, t.live) // what may not be read is left out
-	template := templateOf(t.live)
+	template := kube.TemplateOf(t.live)
 	for _, pod := range pods {
 		if problem := incurableIn(&pod, template); problem.severity > 0 {
 			t.cause, t.status.Failed = reportOf(&pod, problem), true
@@ -49,7 +45,7 @@ func (w *Waiter) findCause(ctx context.Context, t *target) {
 	if refusal != "" && t.cause.severity == 0 {
 		t.cause = podReport{podProblem: podProblem{reason: refusal, severity: stuck}}
 	}
-	if strings.Contains(refusal, podSecurityText) && w.isStillRefused(ctx, t, template) {
+	if strings.Contains(refusal, kube.PodSecurityText) && w.isStillRefused(ctx, t) {
 		t.status = Status{Failed: true, Reason: "Pod Security refuses its pods; correct their securityContext, or the level in the namespace's labels"}
 	}
 }
@@ -80,32 +76,12 @@ func (w *Waiter) refusalOfPods(ctx context.Context, t *target) string {
 
 // isStillRefused asks the server in a dry run, since the refusal may have been of an earlier template or an earlier level.
 // Without the permission for that it is sure only of a workload that this run has created.
-func (w *Waiter) isStillRefused(ctx context.Context, t *target, template corev1.PodTemplateSpec) bool {
-	pod := corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: *template.Spec.DeepCopy()}
-	pod.APIVersion, pod.Kind, pod.Namespace, pod.Name, pod.GenerateName = "v1", "Pod", t.id.Namespace, "", "kdeploy-dry-run-"
-	for _, claim := range mapsAt(t.live, "spec", "volumeClaimTemplates") {
-		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.GetName()}}
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim.GetName(), VolumeSource: source})
-	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod)
-	if err == nil {
-		err = w.client.CheckCreate(ctx, &unstructured.Unstructured{Object: fields})
-	}
+func (w *Waiter) isStillRefused(ctx context.Context, t *target) bool {
+	_, err := w.client.DryRunPod(ctx, kube.PodOf(t.live))
 	if kube.IsRBACForbidden(err) {
 		return w.opts.Changed[t.id] && t.live.GetGeneration() == 1
 	}
-	return err != nil && strings.Contains(err.Error(), podSecurityText)
-}
-
-// templateOf returns a Pod's own spec.
-func templateOf(live *unstructured.Unstructured) (template corev1.PodTemplateSpec) {
-	fields := live.Object
-	if live.GetKind() != "Pod" {
-		found, _, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "template")
-		fields, _ = found.(map[string]any)
-	}
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &template) // the server has validated it
-	return template
+	return kube.IsPodSecurityDenied(err)
 }
 
 // incurableIn returns a problem that only another template can end. A pod of an earlier template has none, since the run is about to replace it.

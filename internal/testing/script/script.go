@@ -45,7 +45,7 @@ type Suite struct {
 // Run runs the scripts in parallel.
 func (s Suite) Run(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: s.Dir, Setup: s.setUp, Cmds: map[string]func(*testscript.TestScript, bool, []string){
-		"kdeploy": runKdeploy, "exits": exits, "converge": converge, "summary": summary, "warns": warns, "config": writeConfig, "edit": edit,
+		"kdeploy": runKdeploy, "exits": exits, "converge": converge, "summary": summary, "warns": warns, "impact": impact, "config": writeConfig, "edit": edit,
 		"kubectl": tool("kubectl"), "helm": tool("helm"), "await": await, "login": s.login,
 	}})
 }
@@ -156,6 +156,21 @@ func warns(ts *testscript.TestScript, neg bool, args []string) {
 	warnings := reportOf(ts).Warnings
 	if slices.ContainsFunc(warnings, regexp.MustCompile(args[0]).MatchString) == neg {
 		ts.Fatalf("the warnings are %q", warnings)
+	}
+}
+
+// impact PATTERN... checks that the JSON on standard output has one impact for each pattern, and no other.
+// A pattern matches from the start of "TYPE NAME PODS: REASON".
+func impact(ts *testscript.TestScript, _ bool, patterns []string) {
+	var lines []string
+	for _, found := range reportOf(ts).Impact {
+		lines = append(lines, fmt.Sprintf("%s %s %d: %s", found.Type, found.Name, found.Pods, found.Reason))
+	}
+	isMissing := func(pattern string) bool {
+		return !slices.ContainsFunc(lines, regexp.MustCompile("^"+pattern).MatchString)
+	}
+	if len(lines) != len(patterns) || slices.ContainsFunc(patterns, isMissing) {
+		ts.Fatalf("the impact is:\n%s", strings.Join(lines, "\n"))
 	}
 }
 
