@@ -21,11 +21,12 @@ func TestTheRestartsOfAnUpgradeAreThoseThatThePreviewNamed(t *testing.T) {
 	for name, path := range charts {
 		must(t, os.CopyFS(filepath.Join(p.dir, name), os.DirFS(corpus(t, path))))
 	}
-	// The charts' webhooks and CRDs would disturb the other tests of this cluster.
+	// The cluster-wide objects would disturb other tests.
+	const namespacedOnly = "transforms: [{exclude: {match: {group: admissionregistration.k8s.io}}}, " +
+		"{exclude: {match: {group: rbac.authorization.k8s.io}}}, {exclude: {match: {kind: IngressClass}}}]"
 	deploy := func(certManager, ingress, redis string) {
-		p.sources("timeout: 5m",
-			"{name: cert-manager, chart: ./cert-manager, transforms: [{exclude: {match: {group: admissionregistration.k8s.io}}}], "+
-				"values: {startupapicheck: {enabled: false}, global: {leaderElection: {namespace: '${ID}'}}, "+certManager+"}}",
+		p.sources("timeout: 5m", namespacedOnly,
+			"{name: cert-manager, chart: ./cert-manager, values: {startupapicheck: {enabled: false}, "+certManager+"}}",
 			"{name: ingress-nginx, chart: ./ingress-nginx, values: {controller: {admissionWebhooks: {enabled: false}, service: {type: ClusterIP}, "+ingress+"}}}",
 			"{name: redis, chart: ./redis, values: {replica: {replicaCount: 2, "+redis+"}}}")
 	}
