@@ -97,6 +97,7 @@ type Source struct {
 	// After names the sources that must be finished first, and AfterApply those that must be applied.
 	After, AfterApply []string
 	Depth             int
+	ConfigOrder       ConfigOrder
 
 	Hooks []render.Hook
 	// Tests are empty unless Options.Tests asks for them.
@@ -120,6 +121,8 @@ type Source struct {
 	transforms          []config.Transform
 	chart               *render.Chart
 	chartOutput         *render.Output
+	// sketch holds the objects of a waiting source as they load with placeholders. It only guides the order of the sources.
+	sketch []*object.Object
 	// fetchErr is set for a source that is unavailable.
 	fetchErr error
 }
