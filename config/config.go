@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 )
 
 // APIVersion is the version of the config format.
@@ -47,6 +49,7 @@ type Config struct {
 
 	paths        []string
 	lookupEnv    func(string) (string, bool)
+	sandbox      *sandbox.Sandbox
 	warnings     []string
 	inlineValues map[valuesFile]inlineValues
 	writtenVars  map[string]*node

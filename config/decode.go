@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/text/spell"
 )
 
@@ -26,9 +27,14 @@ type decoder struct {
 // reject reports a value that cannot be read.
 func (d *decoder) reject(n *node, path keyPath, format string, args ...any) {
 	d.found.unreadable[path] = true
-	if n.kind != brokenNode {
+	if n.kind != brokenNode && !d.hasStandIn(n) {
 		d.found.addAt(n.at, path, format, args...)
 	}
+}
+
+// hasStandIn reports whether a sandbox has made up a part of the value, which is then no mistake of the config's.
+func (d *decoder) hasStandIn(n *node) bool {
+	return d.config.sandbox != nil && len(sandbox.StandInsIn(n.text)) > 0
 }
 
 func (d *decoder) expect(n *node, kind nodeKind, path keyPath, wanted string) bool {
@@ -40,7 +46,9 @@ func (d *decoder) expect(n *node, kind nodeKind, path keyPath, wanted string) bo
 
 // decode reads a resolved node into the variable that target points at.
 func (d *decoder) decode(n *node, path keyPath, target any) {
-	d.found.positions[path] = n.at
+	if d.found.positions[path] = n.at; d.hasStandIn(n) {
+		d.found.unreadable[path] = true
+	}
 	switch target := target.(type) {
 	case *string:
 		if d.expect(n, scalarNode, path, "text") {

@@ -24,7 +24,7 @@ type environment struct {
 
 // Environments returns the names in the files' environments, in their order.
 func Environments(ctx context.Context, paths []string) ([]string, error) {
-	d := newDecoder(LoadOptions{})
+	d := newDecoder(ctx, LoadOptions{})
 	root, err := d.readFiles(ctx, paths)
 	if err != nil {
 		return nil, err
@@ -155,7 +155,7 @@ func (c *Config) OtherEnvironments(ctx context.Context) []*Config {
 // UpdateCharts calls this; a program that only runs it need not.
 func (c *Config) SourcesOfEnvironment(ctx context.Context, name string) (*Config, error) {
 	opts := LoadOptions{Environment: name, LookupEnv: c.lookupEnv}
-	d := newDecoder(opts)
+	d := newDecoder(ctx, opts)
 	root, err := d.readFiles(ctx, c.paths)
 	if err == nil {
 		root, err = d.enterEnvironment(ctx, root, opts)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/text/expand"
 	"github.com/kdeploy/kdeploy/internal/text/spell"
 )
@@ -92,7 +93,7 @@ func (c *Config) refText(ref expand.Ref, dir string, varText func(string) (strin
 		text, err = c.resolver.text(ref)
 	case expand.File:
 		path := absolute(dir, ref.Name)
-		if text, err = readText(path); err != nil {
+		if text, err = c.readText(path); err != nil {
 			err = fmt.Errorf("%s: cannot read %s: %w", ref, path, err)
 		}
 	default:
@@ -109,7 +110,16 @@ func (c *Config) envText(ref expand.Ref) (string, error) {
 	if lookup == nil {
 		lookup = os.LookupEnv
 	}
-	value, set := lookup(ref.Name)
+	var value string
+	set := true
+	switch {
+	case c.sandbox == nil:
+		value, set = lookup(ref.Name)
+	case ref.Scope == expand.Secret:
+		value = sandbox.SecretStandIn(ref.Name)
+	default:
+		value = sandbox.EnvStandIn(ref.Name)
+	}
 	switch {
 	case !set:
 		return "", fmt.Errorf("%s is not set; export the environment variable %s", ref, ref.Name)

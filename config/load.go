@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
@@ -59,8 +60,8 @@ func LoadIdentity(ctx context.Context, paths []string, opts LoadOptions) (*Confi
 	})
 }
 
-func newDecoder(opts LoadOptions) *decoder {
-	d := &decoder{config: &Config{lookupEnv: opts.LookupEnv, Timeout: opts.Timeout, Settle: opts.Settle}, found: newProblems(), freeMaps: map[keyPath]*node{}}
+func newDecoder(ctx context.Context, opts LoadOptions) *decoder {
+	d := &decoder{config: &Config{lookupEnv: opts.LookupEnv, sandbox: sandbox.From(ctx), Timeout: opts.Timeout, Settle: opts.Settle}, found: newProblems(), freeMaps: map[keyPath]*node{}}
 	for _, secret := range opts.Masked {
 		d.config.expandedSecrets().add(secret)
 	}
@@ -68,7 +69,7 @@ func newDecoder(opts LoadOptions) *decoder {
 }
 
 func load(ctx context.Context, paths []string, opts LoadOptions, decode func(*decoder, *node)) (*Config, error) {
-	d := newDecoder(opts)
+	d := newDecoder(ctx, opts)
 	root, err := d.readFiles(ctx, paths)
 	if err == nil {
 		root, err = d.enterEnvironment(ctx, root, opts)
@@ -118,7 +119,7 @@ func (d *decoder) readEach(ctx context.Context, paths []string) (roots []*node, 
 		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return nil, err
 		}
-		roots, d.config.Files = append(roots, readFile(f, d.found)), append(d.config.Files, filepath.Clean(path))
+		roots, d.config.Files = append(roots, d.readFile(f)), append(d.config.Files, filepath.Clean(path))
 	}
 	if slices.Contains(roots, nil) {
 		return nil, d.found.err(nil)
@@ -129,7 +130,7 @@ func (d *decoder) readEach(ctx context.Context, paths []string) (roots []*node, 
 // findSources notes the sources' names ahead of all else, since they decide what is an expression.
 // It leaves every problem for the real decoding to report.
 func (d *decoder) findSources(root *node, opts LoadOptions) {
-	trial := &decoder{config: &Config{lookupEnv: d.config.lookupEnv}, found: newProblems()}
+	trial := &decoder{config: &Config{lookupEnv: d.config.lookupEnv, sandbox: d.config.sandbox}, found: newProblems()}
 	trial.declareVars(root, opts)
 	d.trial = trial
 	for _, n := range trial.sourceNodes(root) {

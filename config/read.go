@@ -15,7 +15,10 @@ import (
 
 // readText returns a file as UTF-8 with LF line ends. Its errors leave the
 // file's name to the caller.
-func readText(name string) (string, error) {
+func (c *Config) readText(name string) (string, error) {
+	if err := c.sandbox.Check(name); err != nil {
+		return "", err
+	}
 	data, err := readHead(name, maxFileSize+1)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return "", pathErr.Err
@@ -42,16 +45,16 @@ func readHead(name string, limit int64) ([]byte, error) {
 }
 
 // readFile parses one config file. It returns nil if the file is unusable.
-func readFile(f *file, found *problems) *node {
-	text, err := readText(f.name)
+func (d *decoder) readFile(f *file) *node {
+	text, err := d.config.readText(f.name)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%w; create a config with \"kdeploy init\", or name yours with -c", err)
 	}
 	if err != nil {
-		found.addAt(position{file: f}, "", "%w", err)
+		d.found.addAt(position{file: f}, "", "%w", err)
 		return nil
 	}
-	return parse(f, text, found)
+	return parse(f, text, d.found)
 }
 
 func parse(f *file, text string, found *problems) *node {

@@ -10,7 +10,7 @@ import (
 
 // layers follow the pipeline. A package may import those of its own layer and of earlier ones.
 var layers = [][]string{
-	{"internal/text", "internal/redact", "internal/object", "internal/fields", "internal/graph", "internal/retry", "internal/atomicfile", "internal/limited", "internal/output", "internal/consent"},
+	{"internal/text", "internal/redact", "internal/object", "internal/fields", "internal/graph", "internal/retry", "internal/atomicfile", "internal/limited", "internal/output", "internal/consent", "internal/sandbox"},
 	{"config", "stacks/report", "internal/fault", "internal/ui"},
 	{"internal/kube", "internal/output/live"},
 	{"internal/state", "internal/impact"},
@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"internal/upkeep"},
 	{"internal/source/desired"},
 	{"internal/plan"},
-	{"internal/apply", "internal/history"},
+	{"internal/apply", "internal/history", "internal/diff"},
 	{"programs", "internal/pulumi"},
 	{"internal/rollout"},
 	{"stacks"},

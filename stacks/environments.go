@@ -31,6 +31,10 @@ func InParallel(ctx context.Context, op Operation, configs []*config.Config, opt
 	if err := checkTogether(configs, opts); err != nil {
 		return nil, err
 	}
+	return eachInParallel(ctx, op, configs, opts)
+}
+
+func eachInParallel(ctx context.Context, op Operation, configs []*config.Config, opts Options) ([]*report.Report, error) {
 	if onEvent := opts.OnEvent; onEvent != nil {
 		var oneAtATime sync.Mutex
 		opts.OnEvent = func(event report.Event) {

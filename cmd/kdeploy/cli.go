@@ -29,7 +29,7 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 type cli struct {
 	stdin, stdout, stderr *os.File
 	settings
-	// markdown is set by preview --markdown, whose failures are Markdown too.
+	// markdown is set by --markdown, whose failures are Markdown too.
 	markdown bool
 	// loaded is the config, once that is known.
 	loaded *config.Config

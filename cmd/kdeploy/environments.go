@@ -93,14 +93,21 @@ func (c *cli) inspect(ctx context.Context, op stacks.Operation, configs []*confi
 	if refused != nil {
 		return nil, refused
 	}
-	var err error
+	return reports, c.printEach(reports, view)
+}
+
+// printEach prints one report as it is, and several with a table of the environments.
+func (c *cli) printEach(reports []*report.Report, view func(*report.Report) error) (err error) {
+	if len(reports) == 1 {
+		return c.printReport(reports[0], view)
+	}
 	for _, r := range reports {
 		if !c.json && !c.markdown {
 			err = errors.Join(err, view(r), c.out().Gap())
 		}
 		_ = c.log().Problems(inEnvironment(r)) // a failure to write to standard error cannot be reported
 	}
-	return reports, errors.Join(c.printEnvironments(reports), outputError(err))
+	return errors.Join(c.printEnvironments(reports), outputError(err))
 }
 
 func inEnvironment(r *report.Report) []report.Problem {

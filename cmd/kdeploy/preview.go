@@ -31,11 +31,8 @@ fields that a transform hides are counted. -v shows them all.`,
 		Args:              noArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if c.markdown && c.json {
-				if cmd.Flags().Changed("json") {
-					return errors.New("--json and --markdown both take standard output; choose one")
-				}
-				c.json = false // the flag beats KDEPLOY_JSON
+			if err := c.chooseFormat(cmd); err != nil {
+				return err
 			}
 			op, load := stacks.Operation(stacks.Preview), loader(config.Load)
 			if cmd.Flags().Changed("revision") {
@@ -53,17 +50,36 @@ fields that a transform hides are counted. -v shows them all.`,
 			if err != nil {
 				return err
 			}
-			if c.detailedExitCode && slices.ContainsFunc(reports, (*report.Report).HasChanges) {
-				return exitFindings
-			}
-			return nil
+			return c.exitCodeOf(reports)
 		},
 	}
 	c.planFlags(cmd, &opts)
 	noopYesFlag(cmd)
 	cmd.Flags().BoolVar(&opts.Test, "test", false, "list the tests that up --test would run")
-	cmd.Flags().BoolVar(&c.markdown, "markdown", false, "print a report that fits a pull-request comment")
+	c.markdownFlag(cmd)
 	cmd.Flags().Var((*fileName)(&opts.SavePlan), "out", "save the plan as `FILE`, for up --plan")
 	cmd.Flags().StringVar(&revision, "revision", "", "show what a rollback to revision `N` would do")
 	return cmd
+}
+
+func (c *cli) markdownFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&c.markdown, "markdown", false, "print a report that fits a pull-request comment")
+}
+
+func (c *cli) chooseFormat(cmd *cobra.Command) error {
+	if c.markdown && c.json {
+		if cmd.Flags().Changed("json") {
+			return errors.New("--json and --markdown both take standard output; choose one")
+		}
+		c.json = false // the flag beats KDEPLOY_JSON
+	}
+	return nil
+}
+
+// exitCodeOf is for plans that have been printed.
+func (c *cli) exitCodeOf(reports []*report.Report) error {
+	if c.detailedExitCode && slices.ContainsFunc(reports, (*report.Report).HasChanges) {
+		return exitFindings
+	}
+	return nil
 }

@@ -19,7 +19,8 @@ Every setting is also an environment variable, such as KDEPLOY_CONTEXT for
 flags, such as --yes and --only, are never read from the environment.
 
 Exit codes: 0 success, 1 failure, 130 interrupted. With --detailed-exitcode, 2 says
-that preview found changes, or status a source that is not ready or has drifted.`,
+that preview or diff found changes, or status a source that is not ready or has
+drifted.`,
 		Example: `  kdeploy init       # write a starter config
   kdeploy preview    # see what would change
   kdeploy up         # make it so`,
@@ -44,7 +45,7 @@ that preview found changes, or status a source that is not ready or has drifted.
 
 	addGroup(root, "cluster", "With a cluster:", newUp(c), newPreview(c), newStatus(c), newTest(c), newList(c), newOutput(c), newHistory(c), newRollback(c),
 		newDestroy(c), newForget(c), newImport(c), newPulumi(c))
-	addGroup(root, "local", "Without a cluster:", newInit(c), newValidate(c), newRender(c), newPin(c), newOutdated(c), newSchema(c), newTypes(c))
+	addGroup(root, "local", "Without a cluster:", newInit(c), newValidate(c), newDiff(c), newRender(c), newPin(c), newOutdated(c), newSchema(c), newTypes(c))
 	root.AddCommand(newVersion(c), newCompletion(c), newDocs(c))
 
 	root.InitDefaultHelpCmd()

@@ -42,7 +42,7 @@ func defineSettings(flags *pflag.FlagSet) {
 	flags.String("settle", "", "for sources that set none, the `DURATION` that a changed workload without a readiness probe must run without a restart, and that a controller has to answer (default 10s); 0s turns both off")
 	flags.Bool("json", false, "print one JSON document, also on failure")
 	flags.Bool("offline", false, "take remote sources from the cache only")
-	flags.Bool("detailed-exitcode", false, "exit with 2 if preview finds changes, or status finds a source that is not ready or has drifted")
+	flags.Bool("detailed-exitcode", false, "exit with 2 if preview or diff finds changes, or status finds a source that is not ready or has drifted")
 	flags.BoolP("verbose", "v", false, "show every object and field in full, and the engine's detail")
 }
 

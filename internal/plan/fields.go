@@ -19,7 +19,11 @@ func (p *Planner) fields(step *Step, changes []fieldpath.Change) []report.Field 
 
 // field masks a change for the report.
 func (p *Planner) field(step *Step, change fieldpath.Change) report.Field {
-	field := report.Field{Path: p.Mask.Text(change.Path.String()), Old: p.Mask.Value(change.Old), New: p.Mask.Value(change.New)}
+	return maskedField(p.Mask, step, change)
+}
+
+func maskedField(mask *redact.Mask, step *Step, change fieldpath.Change) report.Field {
+	field := report.Field{Path: mask.Text(change.Path.String()), Old: mask.Value(change.Old), New: mask.Value(change.New)}
 	if step.Entry.IsSecret() && change.Path[0].Key == "data" {
 		field.Old, field.New = hide(change.Old), hide(change.New)
 	}

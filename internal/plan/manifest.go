@@ -20,33 +20,12 @@ import (
 
 // prepareManifest builds the object as it is sent at creation, and its digest.
 func (p *Planner) prepareManifest(step *Step) error {
-	fields := maps.Clone(step.Object.Object)
-	if !step.Entry.IsCRD() && scheme.Scheme.Recognizes(step.Object.GroupVersionKind()) {
-		// In a custom resource a null can mean something; dryRun drops those that the server refuses.
-		fields, _ = object.WithoutNulls(withEmptyStrings(step.Entry.ID, fields)).(map[string]any)
-		delete(fields, "status")
-	}
-	if step.Entry.IsCRD() {
-		delete(fields, "status")
-	}
-	fields["metadata"] = object.WithoutNulls(withEmptyMetadataValues(withoutServerFields(fields["metadata"])))
-	if step.Entry.IsSecret() {
-		foldStringData(fields)
-		for i, mark := range step.Object.Ignored {
-			if mark.Path[0].Key == "stringData" {
-				step.Object.Ignored[i].Path = slices.Concat(fieldpath.Path{}.Key("data"), mark.Path[1:])
-			}
-		}
-	}
+	fields := Manifest(step.Object).Object
 	if step.restart != nil {
 		fields = step.restart.addTo(fields)
 	}
 	manifest := &unstructured.Unstructured{Object: fields}
 	manifest.SetLabels(with(manifest.GetLabels(), kube.OwnerLabel, p.Deployment))
-	if step.Object.Keep {
-		// The annotation protects the object even if the state is lost.
-		manifest.SetAnnotations(with(manifest.GetAnnotations(), object.KeepAnnotation, object.KeepPolicy))
-	}
 
 	data, err := json.Marshal(fields)
 	if err != nil {
@@ -61,6 +40,30 @@ func (p *Planner) prepareManifest(step *Step) error {
 		step.Entry.SecretPaths = p.secretPaths(step)
 	}
 	return nil
+}
+
+// declaredFields spells an object as the server reads it. It moves a Secret's ignored paths along with its stringData.
+func declaredFields(o *object.Object) map[string]any {
+	id := o.ID()
+	fields := maps.Clone(o.Object)
+	if !id.IsCRD() && scheme.Scheme.Recognizes(o.GroupVersionKind()) {
+		// In a custom resource a null can mean something; dryRun drops those that the server refuses.
+		fields, _ = object.WithoutNulls(withEmptyStrings(id, fields)).(map[string]any)
+		delete(fields, "status")
+	}
+	if id.IsCRD() {
+		delete(fields, "status")
+	}
+	fields["metadata"] = object.WithoutNulls(withEmptyMetadataValues(withoutServerFields(fields["metadata"])))
+	if id.IsSecret() {
+		foldStringData(fields)
+		for i, mark := range o.Ignored {
+			if mark.Path[0].Key == "stringData" {
+				o.Ignored[i].Path = slices.Concat(fieldpath.Path{}.Key("data"), mark.Path[1:])
+			}
+		}
+	}
+	return fields
 }
 
 func with(m map[string]string, key, value string) map[string]string {
@@ -112,15 +115,19 @@ func diffable(step *Step, live *unstructured.Unstructured) map[string]any {
 	for _, mark := range slices.Concat(step.Object.Ignored, step.Object.Hidden) {
 		content = fields.Without(content, mark.Path)
 	}
-	metadata := withoutServerFields(content["metadata"])
+	content["metadata"] = diffableMetadata(content["metadata"])
+	return content
+}
+
+func diffableMetadata(original any) map[string]any {
+	metadata := withoutServerFields(original)
 	for _, key := range []string{"labels", "annotations"} {
 		// An empty map, so that adding the first key is reported as that key and not as the whole map.
 		if metadata[key] == nil {
 			metadata[key] = map[string]any{}
 		}
 	}
-	content["metadata"] = metadata
-	return content
+	return metadata
 }
 
 // liveDigest covers a live object. For a CRD it uses the generation, which changes with the spec.

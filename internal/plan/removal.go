@@ -271,22 +271,31 @@ func (r *Removal) servedVersion(catalog *kube.Catalog) string {
 
 // decideRemoval decides from the live object whether it may be deleted.
 func (p *Planner) decideRemoval(removal *Removal) {
-	switch {
+	switch reason := whyKept(removal.Live, removal.Keep, p.Consent.Has(consent.DeleteData)); {
 	case removal.LeftByHook && p.isLeftByHook(removal.Live):
 		removal.Action = report.Delete
 	case !p.isOurs(removal.Live, removal.Entry) && (!removal.LeftBehind || ownerOf(removal.Live) != ""):
 		removal.keep("it no longer carries this deployment's label")
 		removal.Disowned = true
-	case removal.Keep || object.HasKeepPolicy(removal.Live):
-		removal.keep("it is marked to be kept")
-	case belongsToKubernetes(removal.ID):
-		removal.keep("it is a part of Kubernetes itself")
-	case object.HoldsData(removal.Live) && !p.Consent.Has(consent.DeleteData):
-		removal.keep("it can hold data; " + consent.DeleteData.Remedy() + " to delete it")
+	case reason != "":
+		removal.keep(reason)
 	case removal.IsNamespace() && removal.Name == p.LockNamespace:
 		removal.keep("it holds kdeploy's lock or state")
 	default:
 		removal.Action, removal.Reason = report.Delete, ""
+	}
+}
+
+func whyKept(u *unstructured.Unstructured, marked, deletesData bool) string {
+	switch {
+	case marked || object.HasKeepPolicy(u):
+		return "it is marked to be kept"
+	case belongsToKubernetes(object.IDOf(u)):
+		return "it is a part of Kubernetes itself"
+	case object.HoldsData(u) && !deletesData:
+		return "it can hold data; " + consent.DeleteData.Remedy() + " to delete it"
+	default:
+		return ""
 	}
 }
 

@@ -168,7 +168,7 @@ func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, e
 // succeeded once for this content. So a failed hook runs again, and a repair of drift runs none.
 func (m *Manager) Plan(r *Release, objects []*object.Object, allHooks []render.Hook, depth int) error {
 	if !r.restored {
-		data, err := contentOf(objects, allHooks)
+		data, err := json.Marshal(ContentOf(objects, allHooks))
 		if err != nil {
 			return err
 		}
@@ -183,8 +183,8 @@ func (m *Manager) Plan(r *Release, objects []*object.Object, allHooks []render.H
 	return nil
 }
 
-func contentOf(objects []*object.Object, allHooks []render.Hook) ([]byte, error) {
-	var content []map[string]any
+// ContentOf returns what has to change for a release's hooks to run.
+func ContentOf(objects []*object.Object, allHooks []render.Hook) (content []map[string]any) {
 	for _, o := range objects {
 		// CRDs and Namespaces are left out: which source holds a shared one depends on --only.
 		if id := o.ID(); !id.IsCRD() && !id.IsNamespace() {
@@ -194,7 +194,7 @@ func contentOf(objects []*object.Object, allHooks []render.Hook) ([]byte, error)
 	for _, hook := range allHooks {
 		content = append(content, hook.Object.Object)
 	}
-	return json.Marshal(content)
+	return content
 }
 
 // Installs reports whether the run installs the release, and neither upgrades nor adopts it.

@@ -67,6 +67,9 @@ func (v changeView) sections(r *report.Report) (sections []section) {
 		repeats  []line
 		hooks    []report.Hook
 	}
+	if r.Base.Ref != "" {
+		v.phase = starting // the heading says that no server has verified anything
+	}
 	var sources []string
 	bySource := map[string]*parts{}
 	of := func(source string) *parts {

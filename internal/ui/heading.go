@@ -33,6 +33,9 @@ func headingLines(r *report.Report, more ...line) []line {
 			lines = append(lines, labelled(field[0], plain, field[1]))
 		}
 	}
+	if r.Base.Commit != "" {
+		lines = append(lines, labelled("Base", plain, fmt.Sprintf("%s (%.12s), without a cluster", r.Base.Ref, r.Base.Commit)))
+	}
 	if r.RollbackTo > 0 {
 		lines = append(lines, labelled("Rollback", yellow, fmt.Sprint("to revision ", r.RollbackTo)))
 	}

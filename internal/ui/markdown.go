@@ -29,7 +29,11 @@ func (o *Output) comment(r *report.Report, limit int) string {
 	// The comment is the same whether or not it is printed to a terminal.
 	o = &Output{verbose: o.verbose}
 	view, partLimit := o.changeView(previewing), min(maxMessageBytes, limit/7)
-	text := "### kdeploy preview"
+	command := "preview"
+	if r.Base.Ref != "" {
+		command = "diff"
+	}
+	text := "### kdeploy " + command
 	if r.Deployment != "" {
 		text += " of " + codeSpan(r.Deployment)
 	}
@@ -39,7 +43,7 @@ func (o *Output) comment(r *report.Report, limit int) string {
 	}
 	text += overviewTable(overviewOf(r), partLimit)
 	if len(r.Errors) > 0 {
-		text += "\n**The preview failed.**\n" + codeBlock("text", o.problemLines(r.Errors), partLimit)
+		text += "\n**The " + command + " failed.**\n" + codeBlock("text", o.problemLines(r.Errors), partLimit)
 	}
 	text += codeBlock("text", view.impactLines(r.Impact), partLimit)
 	text += codeBlock("text", o.warningLines(r.Warnings), partLimit)

@@ -135,7 +135,7 @@ func describePlan(r *report.Report) string {
 		if len(r.Errors) > 0 {
 			return ""
 		}
-		return noChanges(s)
+		return noChanges(s) + notRendered(r)
 	}
 	counts := listTallies(
 		tally{s.Create, "to create"}, tally{s.Update, "to update"}, tally{s.Replace, "to replace"},
@@ -144,7 +144,16 @@ func describePlan(r *report.Report) string {
 	if len(r.Errors) > 0 {
 		return "Plan, with errors: " + counts + "."
 	}
-	return "Plan: " + counts + "."
+	return "Plan: " + counts + "." + notRendered(r)
+}
+
+// notRendered keeps a diff's summary from claiming more than was compared.
+func notRendered(r *report.Report) string {
+	skipped := slices.DeleteFunc(slices.Clone(r.Sources), func(source report.Source) bool { return source.Status != report.Skipped })
+	if r.Base.Ref == "" || len(skipped) == 0 {
+		return ""
+	}
+	return " " + Count(len(skipped), "source") + " not rendered."
 }
 
 func noChanges(s report.Summary) string {

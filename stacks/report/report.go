@@ -14,6 +14,8 @@ type Report struct {
 	Cluster     Cluster `json:"cluster"`
 	// Configs are the files that the config was merged from.
 	Configs []string `json:"configs"`
+	// Base is set by Diff, whose changes no API server has verified.
+	Base Base `json:"base,omitzero"`
 	// Revision is the one that the run has added, and RollbackTo the one that a rollback goes back to.
 	Revision   int `json:"revision,omitempty"`
 	RollbackTo int `json:"rollbackTo,omitempty"`
@@ -51,6 +53,13 @@ type Report struct {
 type Cluster struct {
 	Context string `json:"context"`
 	Server  string `json:"server"`
+}
+
+// Base is the git revision that the working tree is compared with.
+type Base struct {
+	// Ref is as it was given.
+	Ref    string `json:"ref"`
+	Commit string `json:"commit"`
 }
 
 // New returns an empty report whose lists encode as [] and not as null.

@@ -27,6 +27,33 @@ func (b *builder) renderCharts(ctx context.Context, env render.Env, firstPass bo
 	return fault.Join(errs...)
 }
 
+func (b *builder) renderOffline(ctx context.Context, env render.Env, source *Source) (*render.Output, error) {
+	if b.opts.Like != nil {
+		if earlier := b.opts.Like().SourceOfRelease(source); earlier != nil && earlier.chartOutput != nil {
+			return source.chart.RenderLike(ctx, env, earlier.chartOutput)
+		}
+	}
+	return source.chart.Render(ctx, env, nil, false)
+}
+
+// SourceOfRelease returns the source with the same release as one of another set, or nil.
+func (s *Set) SourceOfRelease(other *Source) *Source {
+	for _, source := range s.Sources {
+		if source.Release != nil && other.Release != nil && source.Release.Key() == other.Release.Key() {
+			return source
+		}
+	}
+	return nil
+}
+
+// Chart names the chart that the source has rendered, if any.
+func (s *Source) Chart() (name, version string) {
+	if s.chartOutput == nil {
+		return "", ""
+	}
+	return s.chartOutput.Rendering.Chart, s.chartOutput.Rendering.Version
+}
+
 // checkGenerated follows the transforms, since a field that they ignore or remove need not be kept.
 func (b *builder) checkGenerated(context.Context) error {
 	var errs []error

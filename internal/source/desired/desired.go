@@ -24,6 +24,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/release"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
@@ -50,6 +51,13 @@ type Options struct {
 	FindGenerated bool
 	// Tests says which test hooks the selected charts get.
 	Tests Tests
+
+	// Tolerates reports whether the set can do without a source that fails. That one is then waiting, with the error as its Blocker.
+	Tolerates func(*Source, error) bool
+	// Past says that the config is an earlier commit's, in a temporary folder.
+	Past bool
+	// Like returns a set whose charts give their generated values to those of the same release. It may block until that is built.
+	Like func() *Set
 }
 
 // Edit is a transform written in Go.
@@ -105,6 +113,8 @@ type Source struct {
 	Secrets []string
 	// derived are the texts that were made with a secret which the mask would not find in them.
 	derived []string
+	// StandIns are those that a sandbox has put into the source's settings and files.
+	StandIns []string
 	// Release is nil except for charts.
 	Release *release.Release
 
@@ -182,6 +192,11 @@ func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask 
 			return set, nil
 		}
 		more := set.Repairable(err)
+		for name, own := range fault.BySource(err) {
+			if source := set.Source(name); source != nil && opts.Tolerates != nil && opts.Tolerates(source, own) {
+				more[name] = &Blocker{Err: own}
+			}
+		}
 		maps.DeleteFunc(more, func(name string, _ *Blocker) bool { _, listed := opts.Waiting[name]; return listed })
 		if len(more) == 0 || ctx.Err() != nil {
 			return nil, err
@@ -202,7 +217,11 @@ func (b *builder) build(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	b.fetcher, err = fetch.New(fetch.Options{LockFile: filepath.Join(b.config.Dir, "cluster.lock"), Offline: b.opts.Offline, Pin: b.opts.Pin, KeepPins: b.opts.KeepPins})
+	lockFile := filepath.Join(b.config.Dir, "cluster.lock")
+	if err := sandbox.From(ctx).Check(lockFile); err != nil {
+		return fmt.Errorf("%s: %w", lockFile, err)
+	}
+	b.fetcher, err = fetch.New(fetch.Options{LockFile: lockFile, Offline: b.opts.Offline, Pin: b.opts.Pin, KeepPins: b.opts.KeepPins, PastPins: b.opts.Past})
 	if err != nil {
 		return err
 	}

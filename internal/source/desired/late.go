@@ -11,6 +11,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/output"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/internal/state/session"
@@ -33,6 +34,9 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 	loads := err == nil && !lacksLocation(source.Config)
 	if loads {
 		err = source.load(ctx, env)
+	}
+	if sandbox.From(ctx) != nil {
+		source.StandIns = probe.standInsOf(source)
 	}
 	if source.Uses = reader.Use(); loads && err == nil && len(source.Uses.Pending) == 0 {
 		err = b.findShortSecrets(ctx, env, source, probe)

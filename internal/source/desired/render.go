@@ -25,7 +25,7 @@ const concurrentSources = 8
 // render fills in every source's objects, with their namespaces.
 func (b *builder) render(ctx context.Context) error {
 	defer b.collectSecrets()
-	env := render.Env{Dir: b.config.Dir, Fetcher: b.fetcher, KubeVersion: b.config.Cluster.KubeVersion, FindGenerated: b.opts.FindGenerated}
+	env := render.Env{Dir: b.config.Dir, Fetcher: b.fetcher, KubeVersion: b.config.Cluster.KubeVersion, FindGenerated: b.opts.FindGenerated, Temporary: b.opts.Past}
 	for _, source := range b.Sources {
 		env.Sources = append(env.Sources, source.Name)
 	}
@@ -119,7 +119,7 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 	case source.chart == nil:
 		return nil
 	case b.live == nil:
-		output, err = source.chart.Render(ctx, env, nil, false)
+		output, err = b.renderOffline(ctx, env, source)
 	default:
 		var readErr error
 		source.Release.Forced = slices.Contains(b.opts.Upgrade, source.Name)

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
@@ -26,10 +28,15 @@ type shortSecretProbe struct {
 	reader  *output.Reader
 	sources []string
 	found   atomic.Bool
+	// standIns has a key for each of a sandbox's stand-ins that an expression gave.
+	standIns sync.Map
 }
 
 func (p *shortSecretProbe) expand(text, dir string) (string, error) {
 	expanded, err := p.config.Expand(text, dir)
+	for _, standIn := range sandbox.StandInsIn(expanded) {
+		p.standIns.Store(standIn, true)
+	}
 	if err == nil && expanded != text && !p.found.Load() && len(p.secrets()) > 0 {
 		if other, _ := p.expandWithStandIns(text, dir); other != expanded {
 			p.found.Store(true)

@@ -53,7 +53,7 @@ func (f *Fetcher) Chart(ctx context.Context, ref ChartRef, auth config.Auth) ([]
 			return f.pullChart(ctx, ref.Name, p, httpAuth{Auth: auth})
 		}
 		location := ref.Name
-		repo, err := findRepo(cmp.Or(ref.Repo, ref.Name), auth)
+		repo, err := findRepo(ctx, cmp.Or(ref.Repo, ref.Name), auth)
 		if err == nil && ref.Repo != "" {
 			location, p.Version, err = f.locateChart(ctx, repo, ref.Name, p.Version)
 		}

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 )
 
 // Options says how a run treats remote inputs.
@@ -24,6 +25,8 @@ type Options struct {
 	Offline bool
 	// Pin fetches whatever is current, for WriteLock. With KeepPins that is only what the lock file lacks.
 	Pin, KeepPins bool
+	// PastPins is for the lock file of an earlier commit. An input that has changed since is taken from the cache, or by its commit.
+	PastPins bool
 }
 
 // Fetcher serves one run, and is safe for concurrent use.
@@ -111,6 +114,9 @@ func (f *Fetcher) get(ctx context.Context, in input, fetch download) ([]byte, er
 	}
 	return f.downloads.do(in, func() ([]byte, error) {
 		data, err := f.load(ctx, in, fetch)
+		if sandbox.From(ctx) != nil && needsLogin(err) {
+			err = sandbox.Denied("it needs a login")
+		}
 		if err != nil {
 			return nil, &Error{in, err}
 		}
@@ -145,7 +151,9 @@ func (f *Fetcher) loadPin(ctx context.Context, want pin, fetch download) (got pi
 	pinned, attempts := want.id() != "", maxAttempts
 	var cached []byte
 	if pinned {
-		if cached, err = f.cache.read(want); err == nil {
+		if cached, err = f.cache.read(want); err == nil && f.options.PastPins {
+			return want, cached, nil
+		} else if err == nil {
 			attempts = 1 // the copy is as good, so a server that is down is not waited for
 		}
 	}

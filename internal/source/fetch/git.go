@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 )
 
 // Git returns a folder that holds the repository at the URL's ref, until Close. Resolve adds its submodules.
@@ -42,15 +43,22 @@ func (f *Fetcher) Git(ctx context.Context, url GitURL, auth config.Auth) (string
 func (f *Fetcher) gitDownload(url string, auth config.Auth) download {
 	return func(ctx context.Context, p pin) (got pin, data []byte, err error) {
 		if path, ok := strings.CutPrefix(url, "file://"); ok {
+			if sandbox.From(ctx) != nil {
+				return p, nil, sandbox.Denied("it is a local repository")
+			}
 			return readLocalRepo(ctx, path, p)
 		}
-		if p.Commit = strings.ToLower(p.Ref); plumbing.IsHash(p.Commit) {
+		ref := p.Ref
+		if f.options.PastPins {
+			ref = cmp.Or(p.Commit, ref)
+		}
+		if p.Commit = strings.ToLower(ref); plumbing.IsHash(p.Commit) {
 			if data, ok := f.cachedTree(p); ok {
 				return p, data, nil
 			}
 		}
 		err = withCredentialHelper(ctx, url, auth, func(auth config.Auth) (err error) {
-			got, data, err = f.fetchRepo(ctx, url, p, auth)
+			got, data, err = f.fetchRepo(ctx, url, ref, p, auth)
 			return err
 		})
 		return got, data, gitError(err)
@@ -79,13 +87,13 @@ func readLocalRepo(ctx context.Context, path string, p pin) (pin, []byte, error)
 	return p, data, err
 }
 
-func (f *Fetcher) fetchRepo(ctx context.Context, url string, p pin, auth config.Auth) (pin, []byte, error) {
+func (f *Fetcher) fetchRepo(ctx context.Context, url, ref string, p pin, auth config.Auth) (pin, []byte, error) {
 	remote, err := f.openRemote(ctx, url, auth)
 	if err != nil {
 		return p, nil, err
 	}
 	defer func() { _ = remote.session.Close() }()
-	wanted, commit, err := remote.resolve(p.Ref)
+	wanted, commit, err := remote.resolve(ref)
 	if err != nil {
 		return p, nil, err
 	}

@@ -10,13 +10,14 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 )
 
 // withCredentialHelper calls try. If the server asks for a login and git is installed, it
 // calls try again with the credentials from git's credential helpers.
 func withCredentialHelper(ctx context.Context, url string, auth config.Auth, try func(config.Auth) error) error {
 	err := try(auth)
-	if !errors.Is(err, transport.ErrAuthenticationRequired) || hasCredentials(auth) || strings.Contains(url, "\n") {
+	if !errors.Is(err, transport.ErrAuthenticationRequired) || hasCredentials(auth) || strings.Contains(url, "\n") || sandbox.From(ctx) != nil {
 		return err
 	}
 	fill := exec.CommandContext(ctx, "git", "-c", "credential.interactive=false", "credential", "fill")

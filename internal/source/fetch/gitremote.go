@@ -22,6 +22,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/limited"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 )
 
 // gitSession is the part of go-git's UploadPackSession that one fetch needs.
@@ -42,6 +43,9 @@ func (f *Fetcher) openRemote(ctx context.Context, url string, auth config.Auth) 
 	endpoint, err := transport.NewEndpoint(url)
 	if err != nil || endpoint.Protocol == "file" {
 		return nil, errors.New("not a valid git URL")
+	}
+	if endpoint.Protocol == "ssh" && sandbox.From(ctx) != nil {
+		return nil, sandbox.Denied("it needs an SSH key")
 	}
 	var session gitSession
 	if endpoint.Protocol == "ssh" {

@@ -24,6 +24,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/limited"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 )
 
 func (f *Fetcher) pullChart(ctx context.Context, location string, p pin, auth httpAuth) (pin, []byte, error) {
@@ -81,6 +82,9 @@ func openRepository(location string, auth config.Auth, client *http.Client) (*re
 // storedCredential reads what helm registry login and docker login have stored. A store
 // that cannot be opened is skipped, because public charts must work without a home folder.
 func storedCredential(ctx context.Context, host string) (ociauth.Credential, error) {
+	if sandbox.From(ctx) != nil {
+		return ociauth.EmptyCredential, nil
+	}
 	var stores []credentials.Store
 	helmConfig := cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json"))
 	if store, err := credentials.NewStore(helmConfig, credentials.StoreOptions{}); err == nil {

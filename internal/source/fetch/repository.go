@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/limited"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 )
 
 // repository is an entry of Helm's repositories.yaml.
@@ -48,7 +50,7 @@ func readRepositories(optional bool) ([]repository, error) {
 }
 
 // findRepo combines a source's auth with what helm repo add stored for the repository.
-func findRepo(location string, auth config.Auth) (repository, error) {
+func findRepo(ctx context.Context, location string, auth config.Auth) (repository, error) {
 	// A URL must work in a container whose home folder is another user's.
 	stored, err := readRepositories(IsHTTP(location))
 	if err != nil {
@@ -65,6 +67,12 @@ func findRepo(location string, auth config.Auth) (repository, error) {
 	}
 	if !IsHTTP(repo.URL) {
 		return repo, errors.New("a repository is an http(s):// or oci:// URL, or @name after `helm repo add`")
+	}
+	if sandbox.From(ctx) != nil {
+		if !IsHTTP(location) {
+			location = Redact(repo.URL) // a stored URL may hold a password
+		}
+		repo = repository{URL: location, CAFile: repo.CAFile, SkipVerify: repo.SkipVerify}
 	}
 	if hasCredentials(auth) {
 		repo.Username, repo.Password = auth.Username, auth.Password

@@ -68,6 +68,10 @@ func isDown(err error) bool {
 	return ok && (network.Op == "dial" || network.Op == "proxyconnect") || isTransient(err) || errors.Is(err, errTimeout)
 }
 
+func needsLogin(err error) bool {
+	return errors.Is(err, statusError(http.StatusUnauthorized)) || errors.Is(err, statusError(http.StatusForbidden))
+}
+
 // statusError is a reply other than 2xx.
 type statusError int
 

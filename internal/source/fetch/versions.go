@@ -78,7 +78,7 @@ func (f *Fetcher) listVersions(ctx context.Context, ref ChartRef, auth config.Au
 	if ref.Repo == "" {
 		return nil, ErrNoVersions
 	}
-	repo, err := findRepo(ref.Repo, auth)
+	repo, err := findRepo(ctx, ref.Repo, auth)
 	if err != nil {
 		return nil, err
 	}

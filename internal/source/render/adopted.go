@@ -52,7 +52,7 @@ func (c *Chart) AsHelmHasIt(ctx context.Context, env Env, fresh *Rendering, depl
 	if rotated, err := r.hasRotatedValue(ctx, objects, fresh.Generated); rotated || err != nil {
 		return nil, err
 	}
-	return c.output(&draft{Rendering: stored, objects: objects})
+	return (&renderer{Chart: c}).output(&draft{Rendering: stored, objects: objects})
 }
 
 // hasRotatedValue reports whether somebody has changed a generated field since Helm wrote it.

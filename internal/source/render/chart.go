@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 	"github.com/kdeploy/kdeploy/internal/source/render/worker"
@@ -149,6 +151,9 @@ func (l *chartLoader) remote(ctx context.Context, ref fetch.ChartRef, depth int)
 
 func (l *chartLoader) local(ctx context.Context, path string, depth int) (*chart.Chart, error) {
 	name := l.env.displayPath(path)
+	if refused, err := sandbox.From(ctx).CheckTree(path); err != nil {
+		return nil, fmt.Errorf("%s: %w", l.env.displayPath(refused), err)
+	}
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("%w, and a chart from a repository needs `repo`", fileError(name, err))
 	}
@@ -157,7 +162,9 @@ func (l *chartLoader) local(ctx context.Context, path string, depth int) (*chart
 	dir := ""
 	if isDir(path) {
 		dir = path
-		loaded, err = loadFolder(path)
+		if loaded, err = loadFolder(path); err == nil && sandbox.From(ctx) != nil {
+			dropGitFiles(loaded)
+		}
 	} else {
 		var data []byte
 		if data, err = readFile(name, path); err != nil {
@@ -251,6 +258,14 @@ func loadFolder(dir string) (*chart.Chart, error) {
 		return nil, err
 	}
 	return loader.LoadDir(dir)
+}
+
+// dropGitFiles hides git's own folder from the templates of a chart that is at the top of a repository.
+func dropGitFiles(root *chart.Chart) {
+	isGits := func(file *common.File) bool { return sandbox.IsInGitDir(file.Name) }
+	for _, c := range breadthFirst(root) {
+		c.Files, c.Templates = slices.DeleteFunc(c.Files, isGits), slices.DeleteFunc(c.Templates, isGits)
+	}
 }
 
 func loadArchive(data []byte) (*chart.Chart, error) {

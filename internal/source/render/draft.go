@@ -25,6 +25,8 @@ type renderer struct {
 	cluster *lookups
 	inputs  string
 	upgrade bool
+	// keepsAll also keeps the generated values that an upgrade would make anew, such as one in a pod's annotation.
+	keepsAll bool
 	// now, offers and vary are as in templatesJob.
 	now    time.Time
 	offers []Generated

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
@@ -26,7 +27,7 @@ func Files(ctx context.Context, env Env, src config.Source) (*Output, error) {
 		found := []string{entry}
 		if !fetch.IsHTTP(entry) {
 			var err error
-			if found, err = findFiles(env, env.abs(entry)); err != nil {
+			if found, err = findFiles(ctx, env, env.abs(entry)); err != nil {
 				return nil, err
 			}
 		}
@@ -100,7 +101,7 @@ func readInput(ctx context.Context, env Env, src config.Source, location string)
 	var err error
 	if fetch.IsHTTP(location) {
 		file.data, err = env.Fetcher.File(ctx, location, env.inputAuth(src, location))
-	} else {
+	} else if err = env.checkPath(ctx, env.abs(location)); err == nil {
 		dir = filepath.Dir(env.abs(location))
 		file.data, err = readFile(file.name, env.abs(location))
 	}
@@ -112,7 +113,11 @@ func readInput(ctx context.Context, env Env, src config.Source, location string)
 		return file, err
 	}
 	if strings.Contains(text, sopsPrefix) {
-		if text, file.secrets, err = decrypt(ctx, file.name, text); err != nil {
+		open := decrypt
+		if sandbox.From(ctx) != nil {
+			open = withoutDecrypting
+		}
+		if text, file.secrets, err = open(ctx, file.name, text); err != nil {
 			return file, err
 		}
 	}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,12 +9,17 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 )
 
 const globCharacters = "*?["
 
 // findFiles returns the files that an absolute path, folder or glob stands for, sorted.
-func findFiles(env Env, pattern string) ([]string, error) {
+func findFiles(ctx context.Context, env Env, pattern string) ([]string, error) {
+	if err := env.checkPath(ctx, pattern); err != nil {
+		return nil, err
+	}
 	// The part of the path that exists is not treated as a glob, so a folder's name may hold brackets.
 	base, segments := pattern, []string(nil)
 	_, statErr := os.Stat(pattern)
@@ -27,7 +33,7 @@ func findFiles(env Env, pattern string) ([]string, error) {
 	case isDir(pattern):
 		segments, noMatch = []string{"**"}, "the folder holds no .yaml, .yml or .json file"
 	}
-	walk := globWalk{entered: map[string]bool{}}
+	walk := globWalk{sandbox: sandbox.From(ctx), entered: map[string]bool{}}
 	if err := walk.match(base, segments); err != nil {
 		return nil, fmt.Errorf("%s: %w", env.displayPath(pattern), err)
 	}
@@ -48,6 +54,7 @@ func findFiles(env Env, pattern string) ([]string, error) {
 }
 
 type globWalk struct {
+	sandbox *sandbox.Sandbox
 	files   []string
 	entered map[string]bool // the folders that ** is now inside, to stop symlink loops
 }
@@ -61,6 +68,9 @@ func (w *globWalk) match(path string, segments []string) error {
 	}
 	if !isDir(path) {
 		return nil
+	}
+	if err := w.sandbox.Check(path); err != nil {
+		return err
 	}
 	pattern, rest := segments[0], segments[1:]
 	if pattern == "**" {

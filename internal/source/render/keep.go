@@ -23,6 +23,12 @@ func (r *renderer) keepGenerated(ctx context.Context, fresh, before *draft) (*dr
 		return nil, err
 	}
 	identifying := identifyingFields(fresh.Generated, reached)
+	var passing []*field
+	for i, fields := range identifying {
+		if len(fields) == 0 && r.keepsAll {
+			identifying[i], passing = reached[i], append(passing, reached[i]...)
+		}
+	}
 	offers := fresh.Generated
 	if !r.env.Regenerate {
 		offers = chooseValues(fresh.Generated, identifying, before.Generated)
@@ -35,7 +41,7 @@ func (r *renderer) keepGenerated(ctx context.Context, fresh, before *draft) (*dr
 			return nil, err
 		}
 	}
-	next.ListsGenerated = true
+	next.ListsGenerated, next.unkept = true, passing
 	var standInFields []*field
 	for i, offer := range offers[:min(len(offers), len(next.Generated))] {
 		value := &next.Generated[i]

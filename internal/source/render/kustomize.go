@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +15,7 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
@@ -27,6 +30,9 @@ func Kustomize(ctx context.Context, env Env, src config.Source) (*Output, error)
 	}
 	name := tree.displayPath(root)
 	j := &kustomizeJob{Dir: root.dir, Files: tree.files, CustomSchema: tree.customSchema, Substitute: src.Substitute && env.Expand != nil}
+	if box := sandbox.From(ctx); box != nil {
+		j.Sandbox = &sandbox.Sandbox{Roots: slices.AppendSeq(slices.Clone(box.Roots), maps.Keys(tree.repos))}
+	}
 	dir := root.dir
 	if root.repo != "" {
 		dir = env.Dir
@@ -75,7 +81,7 @@ func (t *kustomizeTree) root(ctx context.Context, location string) (folder, erro
 	if repo, ok := fetch.ParseGitURL(location); ok && !isDir(dir) {
 		return t.checkout(ctx, repo)
 	}
-	resolved, err := filepath.EvalSymlinks(dir)
+	resolved, err := t.resolve(ctx, folder{}, dir)
 	if err != nil {
 		return folder{}, fileError(t.env.displayPath(dir), err)
 	}

@@ -3,6 +3,7 @@ package render
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/render/worker"
 )
 
@@ -23,6 +25,7 @@ type kustomizeJob struct {
 	Files        map[string][]byte
 	CustomSchema bool
 	Substitute   bool
+	Sandbox      *sandbox.Sandbox
 
 	// usedMore is set once the result depends on more than the fields above.
 	usedMore bool
@@ -31,6 +34,9 @@ type kustomizeJob struct {
 // run asks for each text to expand, preceded by its object's name and a zero byte.
 func (j *kustomizeJob) run(ask worker.Ask) (result, error) {
 	var built result
+	if j.Sandbox != nil {
+		os.Clearenv() // kustomize would run git for a folder whose name reads like a repository's
+	}
 	resources, err := j.build()
 	if err != nil {
 		return built, err
@@ -132,6 +138,9 @@ func (f *preparedFS) ReadFile(path string) ([]byte, error) {
 	if data, ok := f.job.Files[path]; ok {
 		f.job.usedMore = f.job.usedMore || isKustomization(path) && usesPlugins(data)
 		return f.filter(data), nil
+	}
+	if err := f.job.Sandbox.Check(path); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	data, err := f.FileSystem.ReadFile(path)
 	f.job.usedMore = f.job.usedMore || err == nil

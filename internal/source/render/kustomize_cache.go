@@ -25,7 +25,7 @@ func (e Env) buildOrReuse(ctx context.Context, src config.Source, j *kustomizeJo
 		}
 	}
 	built, err := e.run(ctx, e.budget(src), job{Kustomize: j}, answer)
-	if e.Fetcher != nil && built.Cacheable && len(built.Resources) > 0 {
+	if e.Fetcher != nil && !e.Temporary && built.Cacheable && len(built.Resources) > 0 {
 		_ = e.Fetcher.CacheBuild(location, inputs, bytes.Join(built.Resources, separator)) // without it the next run builds again
 	}
 	return built.Resources, err

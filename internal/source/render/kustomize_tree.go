@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
@@ -87,10 +88,13 @@ func (t *kustomizeTree) enter(ctx context.Context, from folder, name string) (fo
 
 // resolve follows links and, in a repository, submodules.
 func (t *kustomizeTree) resolve(ctx context.Context, from folder, name string) (string, error) {
-	if from.repo == "" {
-		return filepath.EvalSymlinks(name)
+	if from.repo != "" {
+		return t.env.Fetcher.Resolve(ctx, name)
 	}
-	return t.env.Fetcher.Resolve(ctx, name)
+	if err := sandbox.From(ctx).Check(name); err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(name)
 }
 
 func (t *kustomizeTree) prepare(ctx context.Context, at folder) error {

@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
@@ -47,6 +49,8 @@ type Env struct {
 	Secrets []string
 	// Regenerate renders an unchanged chart again, with new random values and certificates.
 	Regenerate bool
+	// Temporary says that Dir is gone after this run, so that caching a build would only fill the cache.
+	Temporary bool
 	// Worker runs the templates and kustomize. Without one, each rendering starts a process of its own.
 	Worker *Worker
 	// Timeout says how long a source may take to render; nil means no limit.
@@ -63,6 +67,9 @@ type Output struct {
 	Secrets []string
 	// Rendering is set for a chart.
 	Rendering *Rendering
+
+	// renderer has made a chart's Rendering.
+	renderer *renderer
 
 	warning, regenerateAdvice string
 	// regenerated and lost are as in draft.
@@ -90,6 +97,11 @@ func (e Env) displayPath(path string) string {
 func relativeTo(dir, path string) (rel string, ok bool) {
 	rel, err := filepath.Rel(dir, path)
 	return rel, err == nil && filepath.IsLocal(rel)
+}
+
+// checkPath refuses a local path that a sandbox keeps out of reach.
+func (e Env) checkPath(ctx context.Context, path string) error {
+	return fault.Prefix(e.displayPath(path)+": ", sandbox.From(ctx).Check(path))
 }
 
 // readFile reads a local file. Errors refer to it as name.

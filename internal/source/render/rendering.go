@@ -56,11 +56,10 @@ type Rendering struct {
 // and what it looked up is unchanged, its output is used again and
 // Output.Rendering is previous itself. Otherwise the deployed random values and certificates are kept.
 func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrade bool) (*Output, error) {
-	caps, err := c.capabilities(env)
+	r, err := c.newRenderer(env, upgrade)
 	if err != nil {
 		return nil, err
 	}
-	r := &renderer{Chart: c, env: env, caps: caps, cluster: c.newLookups(env), inputs: c.inputsDigest(c.content, caps), upgrade: upgrade, now: time.Now()}
 	revision := 1
 	before := &draft{Rendering: &Rendering{}}
 	if previous != nil && previous.Helm == 0 {
@@ -92,6 +91,14 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 		return nil, err
 	}
 	return r.finish(ctx, next)
+}
+
+func (c *Chart) newRenderer(env Env, upgrade bool) (*renderer, error) {
+	caps, err := c.capabilities(env)
+	if err != nil {
+		return nil, err
+	}
+	return &renderer{Chart: c, env: env, caps: caps, cluster: c.newLookups(env), inputs: c.inputsDigest(c.content, caps), upgrade: upgrade, now: time.Now()}, nil
 }
 
 func (r *renderer) finish(ctx context.Context, d *draft) (*Output, error) {
@@ -221,13 +228,14 @@ func (r *Rendering) Tests(ctx context.Context, source, release string) (tests []
 	return tests, err
 }
 
-func (c *Chart) output(d *draft) (*Output, error) {
+func (r *renderer) output(d *draft) (*Output, error) {
+	c := r.Chart
 	objects, hooks := splitHooks(d.objects)
 	if c.src.Hooks != nil && !*c.src.Hooks {
 		hooks = nil
 	}
 	out := &Output{
-		Objects: append(c.CRDs(), objects...), Hooks: hooks, Notes: d.Notes, Secrets: c.Secrets(), Rendering: d.Rendering,
+		Objects: append(c.CRDs(), objects...), Hooks: hooks, Notes: d.Notes, Secrets: c.Secrets(), Rendering: d.Rendering, renderer: r,
 		warning: d.warning, regenerateAdvice: c.regenerateAdvice(), regenerated: d.pathsOf(d.regenerated), lost: d.pathsOf(d.lost),
 	}
 	if len(out.Objects)+len(out.Hooks) == 0 {

@@ -59,6 +59,12 @@ func sopsError(name string, err error) error {
 	return fmt.Errorf("%s: SOPS cannot decrypt it: %w", name, err)
 }
 
+// isEncrypted reports whether a value is the encrypted form of one of SOPS's types, such as str.
+func isEncrypted(value any, sopsType string) bool {
+	text, _ := value.(string)
+	return strings.HasPrefix(text, sopsPrefix) && strings.HasSuffix(text, "type:"+sopsType+"]")
+}
+
 func hasSOPSMetadata(doc any) bool {
 	fields, _ := doc.(map[string]any)
 	metadata, _ := fields["sops"].(map[string]any)
@@ -94,10 +100,7 @@ func encryptedValues(encrypted, decrypted any) []string {
 	case []any:
 		items, _ := decrypted.([]any)
 		// SOPS stores a list's comments as items.
-		encrypted = slices.DeleteFunc(encrypted, func(item any) bool {
-			text, _ := item.(string)
-			return strings.HasPrefix(text, sopsPrefix) && strings.HasSuffix(text, "type:comment]")
-		})
+		encrypted = slices.DeleteFunc(encrypted, func(item any) bool { return isEncrypted(item, "comment") })
 		for i := range min(len(encrypted), len(items)) {
 			secrets = append(secrets, encryptedValues(encrypted[i], items[i])...)
 		}

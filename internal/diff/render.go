@@ -1,0 +1,112 @@
+package diff
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/stacks/report"
+)
+
+// side is what one tree renders to. It has no config and no sources where the tree lacks the environment.
+type side struct {
+	*desired.Set
+	config *config.Config
+	// err is why nothing could be rendered.
+	err error
+}
+
+// Compare reports on one environment, also when it fails. It adds the secrets of both sides to mask, which the error has not been through.
+func (c *Comparison) Compare(ctx context.Context, environment string, build desired.Options, mask *redact.Mask) (*report.Report, error) {
+	r := report.New("")
+	r.Base, r.Environment, r.Configs = c.base, environment, slices.Clone(c.Configs)
+	load := c.Load
+	load.Environment = environment
+	cfg, err := c.new.load(ctx, load)
+	if err != nil {
+		return r, err
+	}
+	// Both sides render every source, since an object may have moved to or from one that is not selected.
+	only := build.Only
+	build.Only = nil
+	selects := func(source string) bool { return len(only) == 0 || slices.Contains(only, source) }
+
+	past, present := build, build
+	past.Past, past.Tolerates = true, func(*desired.Source, error) bool { return true }
+	base := sync.OnceValue(func() side {
+		cfg, err := c.old.load(ctx, load)
+		if err != nil {
+			return side{Set: &desired.Set{}, err: err}
+		}
+		return c.old.render(ctx, cfg, past, mask)
+	})
+	go base()
+	present.Like = func() *desired.Set { return base().Set }
+	present.Tolerates = func(source *desired.Source, err error) bool {
+		return !selects(source.Name) || errors.Is(err, sandbox.ErrDenied) || hasUntriedStandIn(source, base().Source(source.Name))
+	}
+	after := c.new.render(ctx, cfg, present, mask)
+	before := base()
+
+	if named := cmp.Or(after.config, before.config); named != nil {
+		r.Deployment = named.Name
+	}
+	if cfg != nil {
+		r.Configs = cfg.Files
+	}
+	if err := cmp.Or(ctx.Err(), after.err, checkOnly(only, before, after)); err != nil {
+		return r, err
+	}
+	b := &reportBuilder{Report: r, comparison: c, before: before, after: after, selects: selects, mask: mask}
+	b.build()
+	return r, nil
+}
+
+func (t tree) render(ctx context.Context, cfg *config.Config, opts desired.Options, mask *redact.Mask) side {
+	rendered := side{Set: &desired.Set{}, config: cfg}
+	if cfg == nil {
+		return rendered
+	}
+	rendered.err = fault.CatchPanic(func() error {
+		set, err := desired.Build(t.sandbox.Enter(ctx), cfg, nil, mask, opts)
+		rendered.Set = cmp.Or(set, rendered.Set)
+		return err
+	})
+	return rendered
+}
+
+// hasUntriedStandIn reports whether a stand-in may be why a source fails. One that it has rendered with at the base is not.
+func hasUntriedStandIn(source, atBase *desired.Source) bool {
+	return slices.ContainsFunc(source.StandIns, func(standIn string) bool {
+		return atBase == nil || atBase.Waiting || !slices.Contains(atBase.StandIns, standIn)
+	})
+}
+
+func checkOnly(only []string, before, after side) error {
+	known := sourceNames(before, after)
+	for _, name := range only {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("--only %s: there is no such source; choose from %s", name, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+// sourceNames are in the config's order, followed by those that only the base has.
+func sourceNames(before, after side) (names []string) {
+	for _, source := range slices.Concat(after.Sources, before.Sources) {
+		if !slices.Contains(names, source.Name) {
+			names = append(names, source.Name)
+		}
+	}
+	return names
+}
