@@ -49,8 +49,10 @@ type Config struct {
 	lookupEnv    func(string) (string, bool)
 	warnings     []string
 	inlineValues map[valuesFile]inlineValues
-	writtenVars  map[string]*node
-	positions    map[keyPath]position
+	// writtenValues holds each source's values with their positions.
+	writtenValues map[string]*node
+	writtenVars   map[string]*node
+	positions     map[keyPath]position
 	// resolver is set in a Config from ResolveOutputs.
 	resolver *resolver
 	secrets  atomic.Value // of *secretSet; a mutex here would forbid copying a Config

@@ -104,7 +104,7 @@ func (d *decoder) enterEnvironment(ctx context.Context, root *node, opts LoadOpt
 		case e.key == "vars":
 			own.entries = append(own.entries, e)
 		case e.key == "context":
-			own.entries = append(own.entries, entry{"cluster", e.at, &node{kind: mapNode, at: e.at, entries: []entry{e}}})
+			own.entries = append(own.entries, entry{key: "cluster", at: e.at, value: &node{kind: mapNode, at: e.at, entries: []entry{e}}})
 		}
 	}
 

@@ -64,7 +64,7 @@ func mergeByKey(earlier, later *node, rule mergeRule) *node {
 	}
 	for _, e := range later.entries {
 		if i, both := index[e.key]; both {
-			merged.entries[i] = entry{e.key, e.at, layer(earlier.entries[i].value, e.value, rule.forKey(e.key))}
+			merged.entries[i] = entry{e.key, e.at, layer(earlier.entries[i].value, e.value, rule.forKey(e.key)), e.hasAnchor || earlier.entries[i].hasAnchor}
 		} else {
 			merged.entries = append(merged.entries, e)
 		}

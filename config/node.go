@@ -60,6 +60,8 @@ type entry struct {
 	key   string
 	at    position
 	value *node
+	// hasAnchor says that an anchor is defined in the value, so the key may exist only to hold that.
+	hasAnchor bool
 }
 
 func (n *node) broken() *node { return &node{kind: brokenNode, at: n.at} }

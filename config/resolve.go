@@ -126,7 +126,7 @@ func (d *decoder) copyTo(at position, n *node, depth int) (*node, error) {
 		if err != nil {
 			return nil, err
 		}
-		copied.entries = append(copied.entries, entry{e.key, at, value})
+		copied.entries = append(copied.entries, entry{e.key, at, value, e.hasAnchor})
 	}
 	return copied, nil
 }

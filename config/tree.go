@@ -2,6 +2,7 @@ package config
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -79,7 +80,7 @@ func (b *treeBuilder) entries(y *yaml.Node, depth int) []entry {
 			b.found.addAt(key.at, "", "duplicate key %q, first on line %d; remove one of them", key.text, first)
 		default:
 			lines[key.text] = key.at.line
-			own = append(own, entry{key.text, key.at, value})
+			own = append(own, entry{key.text, key.at, value, definesAnchor(y.Content[i+1])})
 		}
 	}
 	for _, e := range inherited {
@@ -89,6 +90,10 @@ func (b *treeBuilder) entries(y *yaml.Node, depth int) []entry {
 		}
 	}
 	return own
+}
+
+func definesAnchor(y *yaml.Node) bool {
+	return y.Anchor != "" || slices.ContainsFunc(y.Content, definesAnchor)
 }
 
 // inherit returns the entries that a merge key (<<) adds, those that take precedence first.

@@ -25,7 +25,7 @@ func (d *decoder) declareVars(root *node, opts LoadOptions) {
 		d.vars.written[e.key] = e
 	}
 	for name, value := range opts.TypedVars {
-		d.vars.written[name] = entry{name, position{file: &file{name: "vars"}}, d.nodeOf(value, root.at)}
+		d.vars.written[name] = entry{key: name, at: position{file: &file{name: "vars"}}, value: d.nodeOf(value, root.at)}
 	}
 	for name, text := range opts.Vars {
 		var declared any
@@ -34,7 +34,7 @@ func (d *decoder) declareVars(root *node, opts LoadOptions) {
 		}
 		text = expand.EscapeOutputs(text, d.sources)
 		value := &node{kind: scalarNode, at: root.at, text: text, value: overrideValue(text, declared), expanded: true}
-		d.vars.written[name] = entry{name, position{file: &file{name: "--var"}}, value}
+		d.vars.written[name] = entry{key: name, at: position{file: &file{name: "--var"}}, value: value}
 	}
 }
 
@@ -55,7 +55,7 @@ func (d *decoder) nodeOf(value any, at position) *node {
 	case map[string]any:
 		n.kind = mapNode
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			n.entries = append(n.entries, entry{key, at, d.nodeOf(value[key], at)})
+			n.entries = append(n.entries, entry{key: key, at: at, value: d.nodeOf(value[key], at)})
 		}
 	default:
 		n.text, _ = valueText(value) // what has no JSON fails where it is used

@@ -33,7 +33,9 @@ type inlineValues struct {
 // noteInlineValues must run after paths are made absolute.
 func (d *decoder) noteInlineValues() {
 	d.config.inlineValues = map[valuesFile]inlineValues{}
+	d.config.writtenValues = map[string]*node{}
 	for path, source := range d.config.enabledSources {
+		d.config.writtenValues[source.Name] = d.freeMaps[path.key("values")]
 		for i, location := range source.ValuesFiles {
 			if values := d.freeMaps[path.key("values")]; values != nil {
 				named := d.found.positions[path.key("valuesFiles").index(i)]
@@ -41,6 +43,25 @@ func (d *decoder) noteInlineValues() {
 			}
 		}
 	}
+}
+
+// ValuePlace returns the file and line of a key in a source's Values, or else of the nearest key above it, and
+// whether its value defines a YAML anchor. The place is empty for a Config built in code.
+func (c *Config) ValuePlace(source string, keys []string) (place string, hasAnchor bool) {
+	values := c.writtenValues[source]
+	if values == nil {
+		return "", false
+	}
+	found := entry{at: values.at, value: values}
+	for _, key := range keys {
+		i := slices.IndexFunc(found.value.entries, func(e entry) bool { return e.key == key })
+		if i < 0 {
+			found.hasAnchor = false
+			break
+		}
+		found = found.value.entries[i]
+	}
+	return fmt.Sprintf("%s:%d", found.at.file.name, found.at.line), found.hasAnchor
 }
 
 // OverriddenValues takes the content of one of a source's ValuesFiles. It returns a warning for

@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/upkeep/outdated"
 )
 
@@ -36,6 +38,7 @@ func Outdated(ctx context.Context, cfg *config.Config, opts Options) ([]ChartVer
 
 // UpdateCharts is Outdated, and then moves each exact version to the newest, in the file that holds it, and the pin
 // of each range to the newest that the range allows. It calls reload to load the edited files as cfg was loaded.
+// It warns of the values that the new versions ignore.
 func UpdateCharts(ctx context.Context, cfg *config.Config, reload func(context.Context) (*config.Config, error), opts Options) ([]ChartVersions, error) {
 	charts, err := listCharts(ctx, cfg, opts)
 	if err != nil {
@@ -50,8 +53,13 @@ func UpdateCharts(ctx context.Context, cfg *config.Config, reload func(context.C
 	edited, err := reload(ctx)
 	if err == nil && (needsLock || !slices.EqualFunc(cfg.Sources, edited.Sources, sameAddresses)) {
 		build := opts.desired()
-		build.Only, build.Pin, build.KeepPins = nil, true, true
+		build.Only, build.Pin, build.KeepPins, build.SkipValuesReview = nil, true, true, true
 		_, err = renderOffline(ctx, edited, opts, build)
+	}
+	for _, c := range charts {
+		if edited != nil && c.Updated != "" {
+			opts.warn(desired.ReviewUpdate(ctx, edited, c.Source, cmp.Or(c.Pinned, c.Version)))
+		}
 	}
 	return publicCharts(cfg, charts, fault.Prefix("the config is updated, and cluster.lock is not whole yet: ", err))
 }

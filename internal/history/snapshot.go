@@ -109,6 +109,7 @@ func (s *Snapshot) addRelease(source *desired.Source) *storedRelease {
 	if rendering != nil {
 		stored.Rendering = new(*rendering)
 		stored.Rendering.Revision, stored.Rendering.Templates = 0, map[string]string{}
+		stored.Rendering.Review = nil // a run that only adds it makes no revision
 		for name, text := range rendering.Templates {
 			digest := s.digest([]byte("template " + text))
 			stored.Rendering.Templates[name], s.contents[digest] = digest, func() any { return text }

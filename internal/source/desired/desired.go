@@ -48,6 +48,8 @@ type Options struct {
 	NoClusterYet bool
 	// FindGenerated is as in render.Env.
 	FindGenerated bool
+	// SkipValuesReview leaves out the warnings about values that a chart ignores.
+	SkipValuesReview bool
 	// Tests says which test hooks the selected charts get.
 	Tests Tests
 }

@@ -20,16 +20,9 @@ import (
 // remote inputs are pinned, and every expression in its files is found. Then it holds the source.
 func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *Source) error {
 	reader := b.opts.Outputs.Reader(b.mask)
-	resolved, err := b.config.ResolveOutputs(source.Name, reader.Value)
-	source.configure(resolved.Sources[0])
-	source.outputs, source.transforms = reader, resolved.Transforms
+	resolved, err := source.resolveOutputs(b.config, reader)
 	probe := &shortSecretProbe{config: resolved, reader: reader, sources: env.Sources}
-	env.Expand = probe.expand
-	env.IsText = func(name string) bool {
-		value, _ := reader.Value(name)
-		_, isText := value.(string)
-		return isText
-	}
+	env.Expand, env.IsText = probe.expand, source.isText
 	loads := err == nil && !lacksLocation(source.Config)
 	if loads {
 		err = source.load(ctx, env)
@@ -48,6 +41,20 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 	}
 	source.Waiting, source.Blocker, source.Objects, source.chart = true, blocker, nil, nil
 	return ctx.Err()
+}
+
+// resolveOutputs fills in the outputs in the source's settings, and returns the config that expands its files.
+func (s *Source) resolveOutputs(cfg *config.Config, reader *output.Reader) (*config.Config, error) {
+	resolved, err := cfg.ResolveOutputs(s.Name, reader.Value)
+	s.configure(resolved.Sources[0])
+	s.outputs, s.transforms = reader, resolved.Transforms
+	return resolved, err
+}
+
+func (s *Source) isText(output string) bool {
+	value, _ := s.outputs.Value(output)
+	_, isText := value.(string)
+	return isText
 }
 
 func lacksLocation(s config.Source) bool {

@@ -25,11 +25,7 @@ const concurrentSources = 8
 // render fills in every source's objects, with their namespaces.
 func (b *builder) render(ctx context.Context) error {
 	defer b.collectSecrets()
-	env := render.Env{Dir: b.config.Dir, Fetcher: b.fetcher, KubeVersion: b.config.Cluster.KubeVersion, FindGenerated: b.opts.FindGenerated}
-	for _, source := range b.Sources {
-		env.Sources = append(env.Sources, source.Name)
-	}
-	env.Worker, env.Timeout = render.NewWorker(), b.config.SourceTimeout
+	env := b.newEnv()
 	defer env.Worker.Close()
 	var served []string
 	if b.live != nil {
@@ -57,8 +53,21 @@ func (b *builder) render(ctx context.Context) error {
 	}
 	for _, source := range b.work {
 		b.placeInNamespace(source)
+		if source.chartOutput != nil && !b.opts.SkipValuesReview {
+			b.warnOfValues(source, source.chartOutput.Rendering.Review)
+		}
 	}
 	return nil
+}
+
+// newEnv has no cluster yet. The caller must close its worker.
+func (b *builder) newEnv() render.Env {
+	env := render.Env{Dir: b.config.Dir, Fetcher: b.fetcher, KubeVersion: b.config.Cluster.KubeVersion, FindGenerated: b.opts.FindGenerated}
+	for _, source := range b.Sources {
+		env.Sources = append(env.Sources, source.Name)
+	}
+	env.Worker, env.Timeout = render.NewWorker(), b.config.SourceTimeout
+	return env
 }
 
 func (b *builder) load(ctx context.Context, shared render.Env) error {
@@ -115,6 +124,7 @@ func (s *Source) load(ctx context.Context, env render.Env) (err error) {
 func (b *builder) renderChart(ctx context.Context, env render.Env, source *Source) (err error) {
 	var output *render.Output
 	env.Secrets = slices.Concat(b.config.Secrets(), source.Uses.Secrets, source.derived)
+	env.ReviewValues = source.Selected && !b.opts.SkipValuesReview
 	switch {
 	case source.chart == nil:
 		return nil

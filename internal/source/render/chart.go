@@ -21,6 +21,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
+	"github.com/kdeploy/kdeploy/internal/source/render/chartkeys"
 	"github.com/kdeploy/kdeploy/internal/source/render/worker"
 )
 
@@ -38,11 +39,17 @@ type Chart struct {
 	chart   *chart.Chart // without its disabled dependencies
 	values  map[string]any
 	secrets []string
-	crds    []*object.Object
-	content chartContent
-	budget  *worker.Budget
+	// valuesFiles and keys serve the warnings about values.
+	valuesFiles []valuesFile
+	keys        *chartkeys.Chart
+	crds        []*object.Object
+	content     chartContent
+	budget      *worker.Budget
 	// unprocessed is for a rendering that Helm 3 made.
 	unprocessed unprocessedChart
+	// review is made once in a run, however often the chart is rendered. It may be nil even if isReviewed is set.
+	review     *ValuesReview
+	isReviewed bool
 	// looksUp is set once a template has called lookup.
 	looksUp bool
 	// printedCRDs holds the APIs of each CRD that the templates are known to have printed.
@@ -57,8 +64,11 @@ func LoadChart(ctx context.Context, env Env, src config.Source) (*Chart, error) 
 		return nil, fmt.Errorf("release %q: a name has at most 53 lower-case letters, digits, dots and dashes; set `release`", c.releaseName())
 	}
 	var err error
-	if c.values, c.secrets, err = loadValues(ctx, env, src); err != nil {
+	if c.values, c.valuesFiles, err = loadValues(ctx, env, src); err != nil {
 		return nil, err
+	}
+	for _, file := range c.valuesFiles {
+		c.secrets = append(c.secrets, file.secrets...)
 	}
 	charts := chartLoader{env: env, auth: hostAuth{auth: env.auth(src)}}
 	if src.Repo != "" || fetch.IsOCI(src.Chart) || fetch.IsHTTP(src.Chart) {
@@ -72,7 +82,7 @@ func LoadChart(ctx context.Context, env Env, src config.Source) (*Chart, error) 
 	if c.chart.Metadata.Type == "library" {
 		return nil, fmt.Errorf("chart %s is a library, which only other charts can use", c.chart.Name())
 	}
-	c.unprocessed = beforeProcessing(c.chart)
+	c.unprocessed, c.keys = beforeProcessing(c.chart), chartkeys.Of(c.chart)
 	if err := chartutil.ProcessDependencies(c.chart, c.values); err != nil {
 		return nil, fmt.Errorf("chart %s: %w", c.chart.Name(), err)
 	}

@@ -25,10 +25,11 @@ type renderer struct {
 	cluster *lookups
 	inputs  string
 	upgrade bool
-	// now, offers and vary are as in templatesJob.
-	now    time.Time
-	offers []Generated
-	vary   int
+	// now, offers, vary and fixedHashes are as in templatesJob.
+	now         time.Time
+	offers      []Generated
+	vary        int
+	fixedHashes bool
 }
 
 // draft is a rendering with its objects, hooks included.
@@ -52,7 +53,7 @@ func (r *renderer) execute(ctx context.Context, revision int, upgrade bool, look
 		return nil, err
 	}
 	done, err := r.env.run(ctx, r.budget, job{Templates: &templatesJob{
-		Chart: packed, Values: values, Capabilities: r.caps, Now: r.now, Offers: r.offers, Vary: r.vary,
+		Chart: packed, Values: values, Capabilities: r.caps, Now: r.now, Offers: r.offers, Vary: r.vary, FixedHashes: r.fixedHashes,
 		Release: common.ReleaseOptions{Name: r.releaseName(), Namespace: r.namespace(), Revision: revision, IsUpgrade: upgrade, IsInstall: !upgrade},
 	}}, func(ctx context.Context, question []byte) ([]byte, error) {
 		var q query

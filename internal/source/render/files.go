@@ -89,7 +89,9 @@ func decodeFile(ctx context.Context, env Env, src config.Source, location string
 
 // input is a manifest or a values file, decrypted and expanded.
 type input struct {
-	name         string
+	name string
+	// written is the text as it is in the file, and data the result.
+	written      string
 	data         []byte
 	secrets      []string
 	placeholders substitution
@@ -111,6 +113,7 @@ func readInput(ctx context.Context, env Env, src config.Source, location string)
 	if err != nil {
 		return file, err
 	}
+	file.written = text
 	if strings.Contains(text, sopsPrefix) {
 		if text, file.secrets, err = decrypt(ctx, file.name, text); err != nil {
 			return file, err

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/source/render/chartkeys"
 	"github.com/kdeploy/kdeploy/internal/source/render/worker"
 )
 
@@ -20,6 +21,7 @@ func init() { worker.Serve(runJob) }
 type job struct {
 	Templates *templatesJob
 	Kustomize *kustomizeJob
+	Keys      *keysJob
 }
 
 type result struct {
@@ -31,13 +33,19 @@ type result struct {
 	Resources [][]byte
 	// Cacheable says that they depend on nothing but the job.
 	Cacheable bool
+	// Unknown are the keys of the values that a chart does not know.
+	Unknown []chartkeys.Unknown
 }
 
 func runJob(j job, ask worker.Ask) (result, error) {
-	if j.Templates != nil {
+	switch {
+	case j.Templates != nil:
 		return j.Templates.run(ask)
+	case j.Keys != nil:
+		return j.Keys.run()
+	default:
+		return j.Kustomize.run(ask)
 	}
-	return j.Kustomize.run(ask)
 }
 
 func (e Env) run(ctx context.Context, budget *worker.Budget, j job, answer worker.Answer) (result, error) {

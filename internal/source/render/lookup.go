@@ -53,6 +53,11 @@ func (l *lookups) get(ctx context.Context, q query) (map[string]any, error) {
 	return l.results[q], nil
 }
 
+// cached never asks the cluster. An object that has not been looked up yet is not found.
+func (l *lookups) cached(_ context.Context, q query) (map[string]any, error) {
+	return l.results[q], nil
+}
+
 // use is get for a lookup that the rendering depends on.
 func (l *lookups) use(ctx context.Context, q query) (map[string]any, error) {
 	l.used[q] = true

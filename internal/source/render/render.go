@@ -43,6 +43,8 @@ type Env struct {
 	DeclaresCRD func(name string) bool
 	// FindGenerated fills in the Generated of the objects of a chart that is rendered anew.
 	FindGenerated bool
+	// ReviewValues fills in the Review of a chart's rendering.
+	ReviewValues bool
 	// Secrets are those that a chart's values may hold, besides what SOPS has encrypted there.
 	Secrets []string
 	// Regenerate renders an unchanged chart again, with new random values and certificates.

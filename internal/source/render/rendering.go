@@ -50,6 +50,10 @@ type Rendering struct {
 	// Derived are the texts that were made from a secret in the values, and DerivedFrom is a digest of those secrets.
 	Derived     []string `json:"derived,omitempty"`
 	DerivedFrom string   `json:"derivedFrom,omitempty"`
+	// InDefaults are the keys of the values that the chart's defaults have. They show what a later version has dropped.
+	InDefaults []string `json:"inDefaults,omitempty"`
+	// Review is nil if the defaults account for all values, or they have not been reviewed.
+	Review *ValuesReview `json:"review,omitempty"`
 }
 
 // Render runs the chart's templates. If previous was made from the same inputs,
@@ -81,7 +85,7 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 		if err != nil {
 			return nil, err
 		} else if reusable {
-			return r.finish(ctx, stored)
+			return r.finish(ctx, stored, previous)
 		}
 		revision, before = previous.Revision+1, stored
 	} else if upgrade {
@@ -91,15 +95,16 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 	if err != nil {
 		return nil, err
 	}
-	return r.finish(ctx, next)
+	next.InDefaults, _ = c.keys.InDefaults(c.values)
+	return r.finish(ctx, next, before.Rendering)
 }
 
-func (r *renderer) finish(ctx context.Context, d *draft) (*Output, error) {
+func (r *renderer) finish(ctx context.Context, d *draft, previous *Rendering) (*Output, error) {
 	d, err := r.withDerived(ctx, d)
 	if err != nil {
 		return nil, err
 	}
-	return r.output(d)
+	return r.output(r.withReview(ctx, d, previous))
 }
 
 func (r *renderer) isReusable(ctx context.Context, stored *draft) (bool, error) {

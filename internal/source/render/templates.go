@@ -33,6 +33,8 @@ type templatesJob struct {
 	// Offers and Vary are as in generators.
 	Offers []Generated
 	Vary   int
+	// FixedHashes makes every checksum the same, so that one of all the values does not change with each of them.
+	FixedHashes bool
 }
 
 // packedChart is a chart on its way to the worker. Helm's own type hides its dependencies from an encoder.
@@ -113,6 +115,11 @@ func (j *templatesJob) execute(cluster *lookupClient, random *generators, conver
 	convertIntegers(values["Values"], convert)
 	funcs := random.funcs()
 	funcs["lookup"], funcs["now"] = cluster.lookup, j.Now.Local
+	if j.FixedHashes {
+		for name, length := range map[string]int{"adler32sum": 10, "sha1sum": 40, "sha256sum": 64, "sha512sum": 128} {
+			funcs[name] = func(string) string { return strings.Repeat("a", length) }
+		}
+	}
 	return engine.Engine{CustomTemplateFuncs: funcs}.RenderWithContext(context.Background(), loaded, values)
 }
 

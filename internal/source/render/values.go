@@ -11,8 +11,13 @@ import (
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
 
+type valuesFile struct {
+	input
+	layers []map[string]any
+}
+
 // loadValues merges the values files in order, and the inline values over them.
-func loadValues(ctx context.Context, env Env, src config.Source) (values map[string]any, secrets []string, err error) {
+func loadValues(ctx context.Context, env Env, src config.Source) (values map[string]any, files []valuesFile, err error) {
 	values = map[string]any{}
 	for _, location := range src.ValuesFiles {
 		file, err := readInput(ctx, env, src, location)
@@ -26,12 +31,14 @@ func loadValues(ctx context.Context, env Env, src config.Source) (values map[str
 		if duplicate != "" {
 			env.InputWarnings.add("%s (the last one wins, as in Helm)", duplicate)
 		}
-		for _, layer := range layers {
+		for i, layer := range layers {
 			layer = file.placeholders.restore(layer)
+			// A copy, since the merge writes later layers into this one's maps.
+			layers[i], _ = mapTexts(layer, func(text string) string { return text }).(map[string]any)
 			env.InputWarnings.checkOverridden(file.name, location, layer)
 			mergeValues(values, layer)
 		}
-		secrets = append(secrets, file.secrets...)
+		files = append(files, valuesFile{file, layers})
 	}
 	// The round trip copies the values, and gives those built in code JSON's types.
 	var inline map[string]any
@@ -44,7 +51,7 @@ func loadValues(ctx context.Context, env Env, src config.Source) (values map[str
 	}
 	mergeValues(values, inline)
 	helmNumbers(values)
-	return values, secrets, nil
+	return values, files, nil
 }
 
 // mergeValues keeps null, with which Helm removes a default.

@@ -112,23 +112,34 @@ var braced = regexp.MustCompile(`\$\{\{[^{}\n"']*\}\}`)
 // eachScalar visits the keys and values of a YAML stream, up to its first syntax error.
 // Multiline is set for a | block, whose lines follow the one that is passed.
 func eachScalar(text string, visit func(value string, line int, multiline bool)) {
+	for _, document := range asWritten(text) {
+		eachNode(document, func(node *yaml.Node) {
+			if node.Kind == yaml.ScalarNode {
+				visit(node.Value, node.Line, node.Style&yaml.LiteralStyle != 0)
+			}
+		})
+	}
+}
+
+// asWritten parses a YAML stream that may have expressions, up to its first syntax error.
+func asWritten(text string) (documents []*yaml.Node) {
 	// Private-use characters stand in for an expression's braces, which would end a value inside [ ] or { }.
 	hide, restore := strings.NewReplacer("{", "\ue000", "}", "\ue001"), strings.NewReplacer("\ue000", "{", "\ue001", "}")
-	var walk func(node *yaml.Node)
-	walk = func(node *yaml.Node) {
-		if node.Kind == yaml.ScalarNode {
-			visit(restore.Replace(node.Value), node.Line, node.Style&yaml.LiteralStyle != 0)
-		}
-		for _, child := range node.Content {
-			walk(child)
-		}
-	}
 	decoder := yaml.NewDecoder(strings.NewReader(braced.ReplaceAllStringFunc(text, hide.Replace)))
 	for {
-		var document yaml.Node
-		if decoder.Decode(&document) != nil {
-			return
+		document := &yaml.Node{}
+		if decoder.Decode(document) != nil {
+			return documents
 		}
-		walk(&document)
+		eachNode(document, func(node *yaml.Node) { node.Value = restore.Replace(node.Value) })
+		documents = append(documents, document)
+	}
+}
+
+// eachNode does not follow aliases.
+func eachNode(node *yaml.Node, visit func(*yaml.Node)) {
+	visit(node)
+	for _, child := range node.Content {
+		eachNode(child, visit)
 	}
 }

@@ -1,0 +1,58 @@
+package desired
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/source/fetch"
+	"github.com/kdeploy/kdeploy/internal/source/render"
+)
+
+// ReviewUpdate returns the warnings about the values of a source whose chart has moved on from an earlier version.
+// It reads no other source, and takes placeholders for outputs. A chart that cannot be read is left for the next run to report.
+func ReviewUpdate(ctx context.Context, cfg *config.Config, name, earlierVersion string) []string {
+	b := &builder{Set: newSet(cfg, &redact.Mask{}, nil), config: cfg}
+	source := b.Source(name)
+	if source == nil || len(source.Config.Values)+len(source.Config.ValuesFiles) == 0 {
+		return nil
+	}
+	env := b.newEnv()
+	defer env.Worker.Close()
+	resolved, err := source.resolveOutputs(cfg, b.opts.Outputs.Reader(b.mask))
+	if err != nil {
+		return nil
+	}
+	env.Expand, env.IsText = resolved.Expand, source.isText
+	if source.chart = loadChart(ctx, env, source.Config, filepath.Join(cfg.Dir, "cluster.lock")); source.chart == nil {
+		return nil
+	}
+	// The lock may no longer have the earlier version.
+	earlier := source.Config
+	earlier.Version = earlierVersion
+	b.Warnings = nil
+	b.warnOfValues(source, source.chart.ReviewUpdate(ctx, env, loadChart(ctx, env, earlier, "")))
+	b.mask.Add(slices.Concat(cfg.Secrets(), source.chart.Secrets())...)
+	for i, warning := range b.Warnings {
+		b.Warnings[i] = b.mask.Message(warning)
+	}
+	return b.Warnings
+}
+
+// loadChart returns nil for a chart that cannot be read.
+func loadChart(ctx context.Context, env render.Env, source config.Source, lockFile string) *render.Chart {
+	var err error
+	if env.Fetcher, err = fetch.New(fetch.Options{LockFile: lockFile}); err != nil {
+		return nil
+	}
+	defer env.Fetcher.Close()
+	chart, _ := render.LoadChart(ctx, env, source)
+	return chart
+}
+
+func (b *builder) warnOfValues(source *Source, review *render.ValuesReview) {
+	secrets := slices.Concat(b.config.Secrets(), source.Uses.Secrets, source.derived)
+	b.warn(source, source.chart.ValueWarnings(review, b.config, secrets)...)
+}
