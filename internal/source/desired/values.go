@@ -25,15 +25,17 @@ func ReviewUpdate(ctx context.Context, cfg *config.Config, name, earlierVersion 
 	if err != nil {
 		return nil
 	}
-	env.Expand, env.IsText = resolved.Expand, source.isText
-	if source.chart = loadChart(ctx, env, source.Config, filepath.Join(cfg.Dir, "cluster.lock")); source.chart == nil {
+	if env.Fetcher, err = fetch.New(fetch.Options{LockFile: filepath.Join(cfg.Dir, "cluster.lock")}); err != nil {
 		return nil
 	}
-	// The lock may no longer have the earlier version.
-	earlier := source.Config
-	earlier.Version = earlierVersion
+	defer env.Fetcher.Close()
+	probe := &shortSecretProbe{config: resolved, reader: source.outputs, sources: env.Sources}
+	env.Expand, env.IsText = probe.expand, source.isText
+	if source.load(ctx, env) != nil || b.findShortSecrets(ctx, env, source, probe) != nil {
+		return nil
+	}
 	b.Warnings = nil
-	b.warnOfValues(source, source.chart.ReviewUpdate(ctx, env, loadChart(ctx, env, earlier, "")))
+	b.warnOfValues(source, source.chart.ReviewUpdate(ctx, env, chartAt(ctx, env, source.Config, earlierVersion)))
 	b.mask.Add(slices.Concat(cfg.Secrets(), source.chart.Secrets())...)
 	for i, warning := range b.Warnings {
 		b.Warnings[i] = b.mask.Message(warning)
@@ -41,13 +43,14 @@ func ReviewUpdate(ctx context.Context, cfg *config.Config, name, earlierVersion 
 	return b.Warnings
 }
 
-// loadChart returns nil for a chart that cannot be read.
-func loadChart(ctx context.Context, env render.Env, source config.Source, lockFile string) *render.Chart {
+// chartAt reads another version of a source's chart, which cluster.lock need not have. It returns nil if that fails.
+func chartAt(ctx context.Context, env render.Env, source config.Source, version string) *render.Chart {
 	var err error
-	if env.Fetcher, err = fetch.New(fetch.Options{LockFile: lockFile}); err != nil {
+	if env.Fetcher, err = fetch.New(fetch.Options{}); err != nil {
 		return nil
 	}
 	defer env.Fetcher.Close()
+	source.Version = version
 	chart, _ := render.LoadChart(ctx, env, source)
 	return chart
 }
