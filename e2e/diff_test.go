@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/kdeploy/kdeploy/internal/testing/testserver"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -309,6 +311,52 @@ func TestDiffKeepsAForksConfigInTheRepository(t *testing.T) {
 				p.start("diff", "--base", "main", "--json", "--trust").exits(0).says(canary)
 			}
 		})
+	}
+}
+
+func TestDiffWarnsOfADroppedValue(t *testing.T) {
+	t.Parallel()
+	p := newRepository(t, map[string]string{
+		"chart/Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}", "chart/values.yaml": "size: 1", "chart/templates/map.yaml": settingsMap("settings", "{{ .Values.size }}"),
+	}, "{name: app, chart: ./chart, values: {size: 2}}")
+	p.edit("chart/Chart.yaml", "1.0.0", "2.0.0")
+	p.edit("chart/values.yaml", "size", "count")
+	p.edit("chart/templates/map.yaml", "size", "count")
+	p.start("diff", "--base", "main").exits(0).says(`warning: app: cluster.yaml:\d+.*size.*1\.0\.0`)
+}
+
+func TestDiffInTheGitHubExample(t *testing.T) {
+	t.Parallel()
+	data, err := os.ReadFile("../examples/github-actions/kdeploy.yaml")
+	must(t, err)
+	var workflow struct {
+		Jobs map[string]struct{ Steps []struct{ Name, Run string } }
+	}
+	must(t, yaml.Unmarshal(data, &workflow))
+	scripts := map[string]string{}
+	for _, job := range workflow.Jobs {
+		for _, step := range job.Steps {
+			if scripts[step.Name] = step.Run; strings.Contains(step.Run, "${{") {
+				t.Errorf("the step %q has an expression in its script", step.Name)
+			}
+		}
+	}
+
+	// As on GitHub, the clone has the merge commit and its parents, and the target branch has moved on.
+	origin := newRepository(t, map[string]string{"app/a.yaml": settingsMap("a", "1")}, "{name: app, files: app}")
+	origin.git("switch", "--quiet", "--create", "fork")
+	origin.write(map[string]string{"app/a.yaml": settingsMap("a", "2")})
+	origin.commit()
+	origin.git("switch", "--quiet", "main")
+	origin.write(map[string]string{"app/b.yaml": settingsMap("b", "1")})
+	origin.commit()
+	origin.git("merge", "--quiet", "--no-edit", "fork")
+	p, summary := newProject(t, nil), filepath.Join(t.TempDir(), "summary.md")
+	origin.git("clone", "--quiet", "--depth=2", "file://"+origin.dir, p.dir)
+	p.env = append(p.env, "GITHUB_STEP_SUMMARY="+summary, "PATH="+filepath.Dir(binary)+":/usr/bin:/bin")
+	succeeds(t, p.command("bash", "-eo", "pipefail", "-c", scripts["Diff"]))
+	if text, err := os.ReadFile(summary); !strings.Contains(string(text), "**Plan: 1 to update, 1 unchanged.**") {
+		t.Fatalf("the summary is %q: %v", text, err)
 	}
 }
 

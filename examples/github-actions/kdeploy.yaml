@@ -52,7 +52,7 @@ jobs:
           dirname "$(find "$PWD" -type f -name kdeploy)" >> "$GITHUB_PATH"
 
       - name: Diff
-        run: kdeploy diff --base HEAD^1 --markdown | tee --append "$GITHUB_STEP_SUMMARY"
+        run: kdeploy diff --base HEAD^1 --markdown | tee -a "$GITHUB_STEP_SUMMARY"
 
   kdeploy:
     # Pull requests from forks get no secrets.

@@ -41,7 +41,8 @@ func (c *Comparison) Compare(ctx context.Context, environment string, build desi
 	selects := func(source string) bool { return len(only) == 0 || slices.Contains(only, source) }
 
 	past, present := build, build
-	past.Past, past.Tolerates = true, func(*desired.Source, error) bool { return true }
+	past.Past, past.SkipValuesReview = true, true
+	past.Tolerates = func(*desired.Source, error) bool { return true }
 	base := sync.OnceValue(func() side {
 		cfg, err := c.old.load(ctx, load)
 		if err != nil {

@@ -22,7 +22,7 @@ func (c *Chart) RenderLike(ctx context.Context, env Env, earlier *Output) (*Outp
 		return nil, err
 	}
 	if r.inputs == old.inputs {
-		return r.finish(ctx, before)
+		return r.finish(ctx, before, earlier.Rendering)
 	}
 	reached, err := old.trace(ctx, before)
 	if err != nil {
@@ -36,5 +36,5 @@ func (c *Chart) RenderLike(ctx context.Context, env Env, earlier *Output) (*Outp
 	if err != nil {
 		return nil, err
 	}
-	return r.finish(ctx, next)
+	return r.finish(ctx, next, earlier.Rendering)
 }

@@ -90,7 +90,9 @@ func decodeFile(ctx context.Context, env Env, src config.Source, location string
 
 // input is a manifest or a values file, decrypted and expanded.
 type input struct {
-	name         string
+	name string
+	// written is the text as it is in the file, and data the result.
+	written      string
 	data         []byte
 	secrets      []string
 	placeholders substitution
@@ -112,6 +114,7 @@ func readInput(ctx context.Context, env Env, src config.Source, location string)
 	if err != nil {
 		return file, err
 	}
+	file.written = text
 	if strings.Contains(text, sopsPrefix) {
 		open := decrypt
 		if sandbox.From(ctx) != nil {
