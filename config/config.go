@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 )
 
 // APIVersion is the version of the config format.
@@ -47,10 +49,13 @@ type Config struct {
 
 	paths        []string
 	lookupEnv    func(string) (string, bool)
+	sandbox      *sandbox.Sandbox
 	warnings     []string
 	inlineValues map[valuesFile]inlineValues
-	writtenVars  map[string]*node
-	positions    map[keyPath]position
+	// writtenValues holds each source's values with their positions.
+	writtenValues map[string]*node
+	writtenVars   map[string]*node
+	positions     map[keyPath]position
 	// resolver is set in a Config from ResolveOutputs.
 	resolver *resolver
 	secrets  atomic.Value // of *secretSet; a mutex here would forbid copying a Config

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
@@ -19,8 +20,10 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
+	"github.com/kdeploy/kdeploy/internal/source/render/chartkeys"
 	"github.com/kdeploy/kdeploy/internal/source/render/worker"
 )
 
@@ -38,11 +41,17 @@ type Chart struct {
 	chart   *chart.Chart // without its disabled dependencies
 	values  map[string]any
 	secrets []string
-	crds    []*object.Object
-	content chartContent
-	budget  *worker.Budget
+	// valuesFiles and keys serve the warnings about values.
+	valuesFiles []valuesFile
+	keys        *chartkeys.Chart
+	crds        []*object.Object
+	content     chartContent
+	budget      *worker.Budget
 	// unprocessed is for a rendering that Helm 3 made.
 	unprocessed unprocessedChart
+	// review is made once in a run, however often the chart is rendered. It may be nil even if isReviewed is set.
+	review     *ValuesReview
+	isReviewed bool
 	// looksUp is set once a template has called lookup.
 	looksUp bool
 	// printedCRDs holds the APIs of each CRD that the templates are known to have printed.
@@ -57,8 +66,11 @@ func LoadChart(ctx context.Context, env Env, src config.Source) (*Chart, error) 
 		return nil, fmt.Errorf("release %q: a name has at most 53 lower-case letters, digits, dots and dashes; set `release`", c.releaseName())
 	}
 	var err error
-	if c.values, c.secrets, err = loadValues(ctx, env, src); err != nil {
+	if c.values, c.valuesFiles, err = loadValues(ctx, env, src); err != nil {
 		return nil, err
+	}
+	for _, file := range c.valuesFiles {
+		c.secrets = append(c.secrets, file.secrets...)
 	}
 	charts := chartLoader{env: env, auth: hostAuth{auth: env.auth(src)}}
 	if src.Repo != "" || fetch.IsOCI(src.Chart) || fetch.IsHTTP(src.Chart) {
@@ -72,7 +84,7 @@ func LoadChart(ctx context.Context, env Env, src config.Source) (*Chart, error) 
 	if c.chart.Metadata.Type == "library" {
 		return nil, fmt.Errorf("chart %s is a library, which only other charts can use", c.chart.Name())
 	}
-	c.unprocessed = beforeProcessing(c.chart)
+	c.unprocessed, c.keys = beforeProcessing(c.chart), chartkeys.Of(c.chart)
 	if err := chartutil.ProcessDependencies(c.chart, c.values); err != nil {
 		return nil, fmt.Errorf("chart %s: %w", c.chart.Name(), err)
 	}
@@ -149,6 +161,9 @@ func (l *chartLoader) remote(ctx context.Context, ref fetch.ChartRef, depth int)
 
 func (l *chartLoader) local(ctx context.Context, path string, depth int) (*chart.Chart, error) {
 	name := l.env.displayPath(path)
+	if refused, err := sandbox.From(ctx).CheckTree(path); err != nil {
+		return nil, fmt.Errorf("%s: %w", l.env.displayPath(refused), err)
+	}
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("%w, and a chart from a repository needs `repo`", fileError(name, err))
 	}
@@ -157,7 +172,9 @@ func (l *chartLoader) local(ctx context.Context, path string, depth int) (*chart
 	dir := ""
 	if isDir(path) {
 		dir = path
-		loaded, err = loadFolder(path)
+		if loaded, err = loadFolder(path); err == nil && sandbox.From(ctx) != nil {
+			dropGitFiles(loaded)
+		}
 	} else {
 		var data []byte
 		if data, err = readFile(name, path); err != nil {
@@ -251,6 +268,14 @@ func loadFolder(dir string) (*chart.Chart, error) {
 		return nil, err
 	}
 	return loader.LoadDir(dir)
+}
+
+// dropGitFiles hides git's own folder from the templates of a chart that is at the top of a repository.
+func dropGitFiles(root *chart.Chart) {
+	isGits := func(file *common.File) bool { return sandbox.IsInGitDir(file.Name) }
+	for _, c := range breadthFirst(root) {
+		c.Files, c.Templates = slices.DeleteFunc(c.Files, isGits), slices.DeleteFunc(c.Templates, isGits)
+	}
 }
 
 func loadArchive(data []byte) (*chart.Chart, error) {

@@ -50,17 +50,20 @@ type Rendering struct {
 	// Derived are the texts that were made from a secret in the values, and DerivedFrom is a digest of those secrets.
 	Derived     []string `json:"derived,omitempty"`
 	DerivedFrom string   `json:"derivedFrom,omitempty"`
+	// InDefaults are the keys of the values that the chart's defaults have. They show what a later version has dropped.
+	InDefaults []string `json:"inDefaults,omitempty"`
+	// Review is nil if the defaults account for all values, or they have not been reviewed.
+	Review *ValuesReview `json:"review,omitempty"`
 }
 
 // Render runs the chart's templates. If previous was made from the same inputs,
 // and what it looked up is unchanged, its output is used again and
 // Output.Rendering is previous itself. Otherwise the deployed random values and certificates are kept.
 func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrade bool) (*Output, error) {
-	caps, err := c.capabilities(env)
+	r, err := c.newRenderer(env, upgrade)
 	if err != nil {
 		return nil, err
 	}
-	r := &renderer{Chart: c, env: env, caps: caps, cluster: c.newLookups(env), inputs: c.inputsDigest(c.content, caps), upgrade: upgrade, now: time.Now()}
 	revision := 1
 	before := &draft{Rendering: &Rendering{}}
 	if previous != nil && previous.Helm == 0 {
@@ -81,7 +84,7 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 		if err != nil {
 			return nil, err
 		} else if reusable {
-			return r.finish(ctx, stored)
+			return r.finish(ctx, stored, previous)
 		}
 		revision, before = previous.Revision+1, stored
 	} else if upgrade {
@@ -91,15 +94,24 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 	if err != nil {
 		return nil, err
 	}
-	return r.finish(ctx, next)
+	next.InDefaults, _ = c.keys.InDefaults(c.values)
+	return r.finish(ctx, next, before.Rendering)
 }
 
-func (r *renderer) finish(ctx context.Context, d *draft) (*Output, error) {
+func (c *Chart) newRenderer(env Env, upgrade bool) (*renderer, error) {
+	caps, err := c.capabilities(env)
+	if err != nil {
+		return nil, err
+	}
+	return &renderer{Chart: c, env: env, caps: caps, cluster: c.newLookups(env), inputs: c.inputsDigest(c.content, caps), upgrade: upgrade, now: time.Now()}, nil
+}
+
+func (r *renderer) finish(ctx context.Context, d *draft, previous *Rendering) (*Output, error) {
 	d, err := r.withDerived(ctx, d)
 	if err != nil {
 		return nil, err
 	}
-	return r.output(d)
+	return r.output(r.withReview(ctx, d, previous))
 }
 
 func (r *renderer) isReusable(ctx context.Context, stored *draft) (bool, error) {
@@ -221,13 +233,14 @@ func (r *Rendering) Tests(ctx context.Context, source, release string) (tests []
 	return tests, err
 }
 
-func (c *Chart) output(d *draft) (*Output, error) {
+func (r *renderer) output(d *draft) (*Output, error) {
+	c := r.Chart
 	objects, hooks := splitHooks(d.objects)
 	if c.src.Hooks != nil && !*c.src.Hooks {
 		hooks = nil
 	}
 	out := &Output{
-		Objects: append(c.CRDs(), objects...), Hooks: hooks, Notes: d.Notes, Secrets: c.Secrets(), Rendering: d.Rendering,
+		Objects: append(c.CRDs(), objects...), Hooks: hooks, Notes: d.Notes, Secrets: c.Secrets(), Rendering: d.Rendering, renderer: r,
 		warning: d.warning, regenerateAdvice: c.regenerateAdvice(), regenerated: d.pathsOf(d.regenerated), lost: d.pathsOf(d.lost),
 	}
 	if len(out.Objects)+len(out.Hooks) == 0 {
