@@ -8,12 +8,12 @@ import (
 	"github.com/kdeploy/kdeploy/internal/testing/testserver"
 )
 
-// warningsOf builds cluster.yaml, which gets the sources, and then the overlays, beside a chart in ./chart.
+// warningsOf builds cluster.yaml, which gets the sources, and then the overlays, beside a chart in ./chart that uses any value.
 func warningsOf(t *testing.T, sources string, files map[string]string, overlays ...string) []string {
 	t.Helper()
 	all := map[string]string{
 		"cluster.yaml":     "apiVersion: kdeploy/v1\nname: shop\nvars: {x: one}\nsources:\n" + sources,
-		"chart/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}", "chart/templates/a.yaml": configMap("chart"),
+		"chart/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}", "chart/templates/a.yaml": "# {{ toJson .Values }}\n" + configMap("chart"),
 	}
 	maps.Copy(all, files)
 	t.Chdir(testserver.WriteFiles(t, t.TempDir(), all))
