@@ -65,7 +65,7 @@ func TestIgnoredValues(t *testing.T) {
 		"beside a computed key":    {template: `# {{ index .Values (lower "USED") }}`, values: "a: 1\nb: 1\nused: 1\nz: 1", want: "1 a, 2 b, 4 z"},
 		"from an anchor":           {values: "shared: &s\n  tagg: v2\nimage: {<<: *s}", want: "2 image.tagg>image.tag"},
 		"in subcharts":             {files: subcharts, values: "main: {storag: 1}\nspare: {enabld: true}\ndb: {storage: 1}", want: "3 db, 1 main.storag>main.storage, 2 spare.enabld>spare.enabled"},
-		"in global and tags":       {files: subcharts, values: "global: {registy: a}\ntags: {backupp: true}", want: "1 global.registy>global.registry, 2 tags.backupp>tags.backup"},
+		"in global and tags":       {files: subcharts, values: "global: {registrry: a}\ntags: {backupp: true}", want: "1 global.registrry>global.registry, 2 tags.backupp>tags.backup"},
 
 		"empty defaults":        {values: "annotations: {a: b}\nextra: {a: {b: c}}"},
 		"a printed map":         {template: off("{{ toYaml .Values.selector | nindent 2 }}"), values: "selector: {disk: ssd}"},
