@@ -196,6 +196,20 @@ func TestDiffOfTheCorpus(t *testing.T) {
 	equal(t, "the impact", impactIn(p.diff("update redis-replicas spec.replicas")), "")
 }
 
+func TestDiffReadsAChartOutsideTheRepositoryOnlyIfTheBaseNamesIt(t *testing.T) {
+	t.Parallel()
+	chart := func(name string) string {
+		return testserver.WriteFiles(t, t.TempDir(), map[string]string{
+			"Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}", "templates/map.yaml": settingsMap(name, "{{ .Values.level }}"),
+		})
+	}
+	const source = "{name: %s, chart: %q, values: {level: %s}}"
+	known := chart("known")
+	p := newRepository(t, nil, fmt.Sprintf(source, "known", known, "info"))
+	p.sources(fmt.Sprintf(source, "known", known, "debug"), fmt.Sprintf(source, "other", chart("other"), "debug"))
+	equal(t, "the sources", sourcesIn(p.diff("update known data.key")), "known planned, other deferred")
+}
+
 func TestDiffUsesEachSidesLock(t *testing.T) {
 	t.Parallel()
 	server, charts := testserver.NewGit(t, testserver.Login{}), testserver.NewChartRepo(t, testserver.Login{})

@@ -164,6 +164,28 @@ func (t tree) load(ctx context.Context, opts config.LoadOptions) (*config.Config
 	return config.Load(t.sandbox.Enter(ctx), t.configs, opts)
 }
 
+// chartsOutside returns the charts on this machine that the base's config uses, and that are not in its tree. They have been reviewed with the base.
+func (t tree) chartsOutside(cfg *config.Config) (paths []string) {
+	if cfg == nil {
+		return nil
+	}
+	for _, source := range cfg.Sources {
+		_, err := os.Stat(filepath.Join(source.Chart, "Chart.yaml"))
+		// A link in the tree does not count, since nobody has seen in the config where it leads.
+		if filepath.IsAbs(source.Chart) && !strings.HasPrefix(source.Chart, t.root) && (err == nil || filepath.Ext(source.Chart) == ".tgz") {
+			paths = append(paths, source.Chart)
+		}
+	}
+	return paths
+}
+
+func (t tree) allowing(paths []string) tree {
+	if t.sandbox != nil {
+		t.sandbox = sandbox.New(slices.Concat(t.sandbox.Roots, paths)...)
+	}
+	return t
+}
+
 // withoutCopy spells the temporary paths in a message as git does, such as main:cluster.yaml.
 func (c *Comparison) withoutCopy(message string) string {
 	resolved, _ := filepath.EvalSymlinks(c.old.root) // it exists until Close

@@ -43,19 +43,20 @@ func (c *Comparison) Compare(ctx context.Context, environment string, build desi
 	past, present := build, build
 	past.Past, past.SkipValuesReview = true, true
 	past.Tolerates = func(*desired.Source, error) bool { return true }
+	baseConfig, baseErr := c.old.load(ctx, load)
+	charts := c.old.chartsOutside(baseConfig)
 	base := sync.OnceValue(func() side {
-		cfg, err := c.old.load(ctx, load)
-		if err != nil {
-			return side{Set: &desired.Set{}, err: err}
+		if baseErr != nil {
+			return side{Set: &desired.Set{}, err: baseErr}
 		}
-		return c.old.render(ctx, cfg, past, mask)
+		return c.old.allowing(charts).render(ctx, baseConfig, past, mask)
 	})
 	go base()
 	present.Like = func() *desired.Set { return base().Set }
 	present.Tolerates = func(source *desired.Source, err error) bool {
 		return !selects(source.Name) || errors.Is(err, sandbox.ErrDenied) || hasUntriedStandIn(source, base().Source(source.Name))
 	}
-	after := c.new.render(ctx, cfg, present, mask)
+	after := c.new.allowing(charts).render(ctx, cfg, present, mask)
 	before := base()
 
 	if named := cmp.Or(after.config, before.config); named != nil {

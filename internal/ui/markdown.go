@@ -151,7 +151,7 @@ func diffBlock(opening string, lines []line, closing string) block {
 
 // fitBlocks prints as many lines as fit in limit bytes. It chooses them by priority, across all blocks.
 func fitBlocks(blocks []block, limit int) string {
-	const note = "\n_%s left out to fit a comment. Run `kdeploy preview` to see all._\n"
+	const note = "\n_%s left out to fit a comment. Run it without `--markdown` to see all._\n"
 	room, cut := limit-len(note)-len("1000000 lines"), 0
 	kept := make([]map[int]bool, len(blocks))
 	for rank := essential; rank <= detail; rank++ {
