@@ -87,11 +87,10 @@ func (t *sourceTurn) writeConfigsAhead(ctx context.Context) error {
 		if !slices.ContainsFunc(ids, t.x.writer.Writes) {
 			continue
 		}
-		owner := t.x.accepted.set.Source(name)
-		if err := t.x.beginRelease(ctx, owner); err != nil {
+		if err := t.x.beginRelease(ctx, t.x.accepted.set.Source(name)); err != nil {
 			return err
 		}
-		if err := t.writeAhead(ctx, slices.Concat(owner.Namespaces(), ids)); err != nil {
+		if err := t.writeAhead(ctx, slices.Concat(t.Namespaces(), ids)); err != nil {
 			return err
 		}
 	}
