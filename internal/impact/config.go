@@ -50,7 +50,7 @@ func (configs configs) staleIn(workload *object.Object) (names []string) {
 		case c.Before == nil && !use.Optional: // the pods wait for it, or what they have is not known
 		case use.Refreshed && (c.Before == nil || c.Before.Object["immutable"] != true): // the kubelet does not watch an immutable object
 		case c.changesKey(use.Key):
-			names = append(names, use.ID.String())
+			names = append(names, use.String())
 		}
 	}
 	slices.Sort(names)
@@ -64,7 +64,7 @@ func (configs configs) restartCauses(c Change) (names []string) {
 	for _, ref := range object.ConfigRefs(c.After.Unstructured) {
 		config, known := configs[ref.ID]
 		if readsAny = readsAny || known; config.changesKey("") && (config.After != nil || ref.Optional) {
-			names = append(names, ref.ID.String())
+			names = append(names, ref.String())
 		}
 	}
 	// A rendered workload has the mark, and gets its digest only from the planner.
