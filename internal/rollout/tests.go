@@ -109,7 +109,7 @@ func (d *Deployment) testSource(ctx context.Context, u *sourceUnit, done *progre
 		Progress: func(hook render.Hook, status report.Status) {
 			run := hookRunOf(u.name, event, hook)
 			if status == report.Planned {
-				d.events.progress(u.name, report.StageTesting)(ended, len(event.Hooks), run.Object.String())
+				d.events.progress(u.name, report.StageTesting)(ended, len(event.Hooks), run.String())
 				return
 			}
 			ended++
