@@ -72,6 +72,8 @@ type Plan struct {
 	remaining map[object.ID]bool
 	// rebuilt says that Owned was recovered from owner labels.
 	rebuilt bool
+	// claimOwners is shared by the plan's removals, and by its clones.
+	claimOwners *claimOwners
 }
 
 // Step is one wanted object.
@@ -351,6 +353,7 @@ func (p *Planner) forEach(n int, work func(i int)) {
 // before their kind's scope was known.
 func (p *Planner) newPlan() *Plan {
 	plan := &Plan{Owned: make(map[object.ID]inventory.Entry, len(p.Inventory.Objects)), LeftBehind: p.Inventory.LeftBehind}
+	plan.claimOwners = newClaimOwners(p.Client)
 	for _, entry := range p.Inventory.Objects {
 		if kind, served := p.Client.Catalog().Kind(entry.GroupKind()); served && !kind.Namespaced && entry.Namespace != "" {
 			entry.Namespace = ""

@@ -110,6 +110,7 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 			removal.Disowned = true
 		default:
 			p.decideRemoval(removal)
+			p.checkOwnedClaims(ctx, plan, removal)
 		}
 		if token, found := tokens[removal.ID]; found && removal.Action == report.Delete {
 			removal.keep(fmt.Sprintf("deleting it would delete %s", token))
@@ -255,6 +256,7 @@ func (p *Planner) RecheckRemoval(ctx context.Context, plan *Plan, removal *Remov
 	if madeAnew && removal.Action == report.Delete {
 		removal.postpone("it was made anew since the plan")
 	}
+	p.checkOwnedClaims(ctx, plan, removal)
 	p.checkContents(ctx, plan, removal)
 	p.checkClaim(ctx, plan, removal)
 	return nil

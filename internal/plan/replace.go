@@ -76,13 +76,17 @@ func (p *Planner) planReplace(ctx context.Context, step *Step, invalid error) er
 		step.Verified, step.Deferred, step.WebhookErr = false, true, err
 	}
 
-	id := step.Entry.ID
+	_, ownsClaim, err := newClaimOwners(p.Client).claimOf(ctx, step.Live)
+	if err != nil {
+		return err
+	}
+	id, holdsData := step.Entry.ID, ownsClaim || object.HoldsData(step.Live)
 	switch {
 	case step.Entry.Keep || object.HasKeepPolicy(step.Live):
 		return finalError{fmt.Errorf("%s, and it is marked to be kept; undo the change, or delete the object yourself", step.Reason)}
-	case step.keepsData && object.HoldsData(step.Live):
+	case step.keepsData && holdsData:
 		return finalError{fmt.Errorf("%s, and replacing it would delete its data", step.Reason)}
-	case object.HoldsData(step.Live) && !p.Consent.Has(consent.AllowReplace|consent.DeleteData):
+	case holdsData && !p.Consent.Has(consent.AllowReplace|consent.DeleteData):
 		return NeedsConsent(id, consent.AllowReplace|consent.DeleteData,
 			step.Reason+"; undo the change, or {consent} to delete it with its data")
 	case !p.Consent.Has(consent.AllowReplace) && !id.IsJob() && !id.IsSecret() && !id.Is("", "ConfigMap"):

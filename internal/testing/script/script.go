@@ -46,7 +46,7 @@ type Suite struct {
 func (s Suite) Run(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: s.Dir, Setup: s.setUp, Cmds: map[string]func(*testscript.TestScript, bool, []string){
 		"kdeploy": runKdeploy, "exits": exits, "converge": converge, "summary": summary, "warns": warns, "config": writeConfig, "edit": edit,
-		"kubectl": tool("kubectl"), "helm": tool("helm"), "await": await, "login": s.login,
+		"kubectl": tool("kubectl"), "helm": tool("helm"), "await": await, "login": s.login, "own": own,
 	}})
 }
 
@@ -218,6 +218,13 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	}
 	ts.Fatalf("kubectl never said %q", args[0])
+}
+
+// own OWNER DEPENDENT gives an object an owner reference. Both are TYPE/NAME.
+func own(ts *testscript.TestScript, _ bool, args []string) {
+	const patch = `{"metadata": {"ownerReferences": [{"apiVersion": "{{.apiVersion}}", "kind": "{{.kind}}", "name": "{{.metadata.name}}", "uid": "{{.metadata.uid}}"}]}}`
+	ts.Check(runTool(ts, "kubectl", []string{"get", args[0], "--template", patch}))
+	ts.Check(runTool(ts, "kubectl", []string{"patch", args[1], "--type=merge", "--patch", ts.ReadFile("stdout")}))
 }
 
 // login ACCOUNT writes ACCOUNT.kubeconfig for a ServiceAccount.
