@@ -235,8 +235,12 @@ func (c *Client) Delete(ctx context.Context, id object.ID, uid types.UID) error 
 // AwaitGone waits until the object with that UID no longer exists. If ctx
 // ends first, the error names the finalizers that hold it.
 func (c *Client) AwaitGone(ctx context.Context, id object.ID, uid types.UID, waiting func(error)) error {
+	detail := Metadata
+	if id.IsNamespace() {
+		detail = FullObject
+	}
 	return Retry(ctx, waiting, func() (again bool, err error) {
-		live, err := c.Get(ctx, id, "", Metadata)
+		live, err := c.Get(ctx, id, "", detail)
 		switch {
 		case IsUnknownKind(err) && c.Catalog().IsNotServed(id.GroupKind()):
 			err = c.CheckKindRemoved(ctx, id.GroupKind())
@@ -246,7 +250,7 @@ func (c *Client) AwaitGone(ctx context.Context, id object.ID, uid types.UID, wai
 		case len(live.GetFinalizers()) > 0:
 			return true, fmt.Errorf("it waits for the finalizer %s; see to the controller that should remove it", strings.Join(live.GetFinalizers(), ", "))
 		case id.IsNamespace():
-			return true, fmt.Errorf("it waits for its contents to go; kubectl describe namespace %s names the finalizers that remain", id.Name)
+			return true, whyTerminating(live)
 		default:
 			return true, errors.New("it is still being deleted")
 		}
