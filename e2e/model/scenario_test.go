@@ -36,6 +36,8 @@ type step struct {
 	// only holds the sources of --only, or the one to forget.
 	only                        []slot
 	undo, deleteData, savedPlan bool
+	// tests passes --test to an up, and follows a rollback with kdeploy test.
+	tests bool
 	// upgraded holds the charts of --upgrade.
 	upgraded []slot
 	// back chooses a rollback's target among the good revisions, from the latest. With 0 it gets no number.
@@ -65,6 +67,8 @@ type generator struct {
 	*rand.Rand
 	scenario
 	config config
+	// storeSize is the largest so far. Going back to an earlier config mostly keeps it, or all later steps would be refused.
+	storeSize int
 }
 
 func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
@@ -72,16 +76,18 @@ func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
 func pick[T any](g *generator, from ...T) T { return from[g.IntN(len(from))] }
 
 func drawScenario(seed uint64, steps int) scenario {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), storeSize: 1}
 	// Any four seeds in a row have one deployment of each costly kind.
 	g.scenario = scenario{seed: seed, hasProject: seed%4 == 0, hasCRD: seed%4 == 1, fromHelm: seed%4 == 2}
 	for s := range slotCount {
-		g.config.sources[s].present = s == base || g.chance(65)
+		g.config.sources[s].present = s == base || s == web || g.chance(65)
 	}
 	g.config.sources[infra].present = g.hasProject
 	g.config.sources[app].present = g.config.sources[app].present && !g.fromHelm
 	for i, k := range items {
-		g.config.items[i] = itemConfig{present: k != theirsKey && g.mayDeclare(k) && g.chance(50), source: g.sourceOfFiles()}
+		// A resize and a restart take several objects and steps, and would be rare otherwise.
+		likely := k == storeKey || k == readerKey || slices.Contains(readKeys, k)
+		g.config.items[i] = itemConfig{present: k != theirsKey && g.mayDeclare(k) && (likely || g.chance(50)), source: g.sourceOf(k)}
 	}
 	for range steps {
 		g.steps = append(g.steps, g.step())
@@ -99,6 +105,13 @@ func (g *generator) present(sources ...slot) []slot {
 func (g *generator) sourceOfFiles() slot { return pick(g, g.present(base, db, web)...) }
 func (g *generator) anySource() slot     { return pick(g, g.present(base, db, web, app, late, infra)...) }
 
+func (g *generator) sourceOf(item key) slot {
+	if item == readerKey {
+		return web
+	}
+	return g.sourceOfFiles()
+}
+
 func (g *generator) step() step {
 	var s step
 	forgettable := g.present(db, web, app, late)
@@ -114,6 +127,7 @@ func (g *generator) step() step {
 	default:
 		s = g.up()
 	}
+	s.tests = len(g.steps)%3 == 1
 	if g.chance(35) {
 		s.fault, s.repeats = g.fault(), g.chance(50)
 	} else if chart := pick(g, charts...); s.verb == up && s.config.sources[chart].present && s.selects(chart) && !s.hasFailingSource() && g.chance(25) {
@@ -135,6 +149,15 @@ func (g *generator) up() step {
 		for range 1 + g.IntN(3) {
 			g.edit()
 		}
+	}
+	if g.chance(30) {
+		g.storeSize++
+	}
+	if settings := &g.config.items[slices.Index(items[:], settingsKey)]; g.chance(25) {
+		settings.version = (settings.version + 1) % 3
+	}
+	if g.config.storeSize = g.storeSize; g.storeSize > 1 && g.chance(8) {
+		g.config.storeSize--
 	}
 	s := step{verb: up, config: g.config, undo: g.chance(30), deleteData: g.chance(25), savedPlan: g.chance(12), losesState: g.chance(4)}
 	if g.chance(25) {
@@ -163,7 +186,7 @@ func (g *generator) edit() {
 	case kind < 80 && item.present:
 		item.version = (item.version + 1 + g.IntN(2)) % 3
 	default:
-		item.present, item.source = g.mayDeclare(items[i]), g.sourceOfFiles()
+		item.present, item.source = g.mayDeclare(items[i]), g.sourceOf(items[i])
 	}
 }
 

@@ -23,6 +23,8 @@ type Object struct {
 
 	// Keep objects are never deleted.
 	Keep bool
+	// RestartsOnConfig workloads restart when a ConfigMap or Secret of the config that they read changes.
+	RestartsOnConfig bool
 	// Ignored fields are set at creation, and left to other field managers from then on.
 	Ignored []Mark
 	// Hidden fields are written by admission controllers, and are left out of diffs.
@@ -132,6 +134,9 @@ func (id ID) IsSecret() bool { return id.Is("", "Secret") }
 
 // IsJob reports whether the object is a Job.
 func (id ID) IsJob() bool { return id.Is("batch", "Job") }
+
+// IsStatefulSet reports whether the object is a StatefulSet.
+func (id ID) IsStatefulSet() bool { return id.Is("apps", "StatefulSet") }
 
 // String is Kind/namespace/name, or Kind/name.
 func (id ID) String() string {

@@ -133,6 +133,13 @@ func (u *undoing) reverse(w write, now *unstructured.Unstructured) {
 		}
 		return
 	}
+	if len(w.grown) > 0 {
+		u.warnings = append(u.warnings, plan.CannotShrink(w.entry.Source, w.grown))
+	}
+	if w.recreates && now != nil {
+		w.before = w.before.DeepCopy()
+		w.before.SetUID(now.GetUID())
+	}
 	switch w.reversal(now, u.failed.d.Config.Name) {
 	case reverseNothing:
 		return
@@ -160,7 +167,7 @@ func (u *undoing) reverse(w write, now *unstructured.Unstructured) {
 		source := u.source(w.entry.Source)
 		restored := &object.Object{Unstructured: manifest, Source: source.Name}
 		if w.declared != nil {
-			restored.Ignored, restored.Hidden = w.declared.Ignored, w.declared.Hidden
+			restored.Ignored, restored.Hidden, restored.RestartsOnConfig = w.declared.Ignored, w.declared.Hidden, w.declared.RestartsOnConfig
 		}
 		source.Objects = append(source.Objects, restored)
 		source.Secrets = append(source.Secrets, plan.SecretsAt(w.before, union(earlier.SecretPaths, w.entry.SecretPaths))...)

@@ -46,6 +46,7 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 	if blocker == nil && err != nil && (source.Uses.Failed || isFetch || loads && source.Config.Kind() == config.ChartSource && !source.Config.Substitute) {
 		return err
 	}
+	source.sketch = source.Objects
 	source.Waiting, source.Blocker, source.Objects, source.chart = true, blocker, nil, nil
 	return ctx.Err()
 }
@@ -106,7 +107,7 @@ func (s *Set) BuildLate(ctx context.Context, name string, cfg *config.Config, li
 		source.Selected = false
 		if earlier.Name == name {
 			source = NewSource(cfg, earlier.Config)
-			source.Wait, source.Depth, b.work = earlier.Wait, earlier.Depth, []*Source{source}
+			source.Wait, source.Depth, source.ConfigOrder, b.work = earlier.Wait, earlier.Depth, earlier.ConfigOrder, []*Source{source}
 		}
 		late.Sources = append(late.Sources, source)
 	}

@@ -32,6 +32,8 @@ type Inventory struct {
 	// Projects names the source of each Pulumi project's stack, by where that is. The rest is stored apart, encrypted.
 	Projects   map[string]string `json:"projects,omitempty"`
 	LeftBehind []LeftBehind      `json:"leftBehind,omitempty"`
+	// Recreations are those that have not finished. While there is one, the inventory is stored encrypted.
+	Recreations []*Recreation `json:"recreations,omitempty"`
 	// Revision is the latest in the history, and Contents a digest of its sources. An unchanged run needs no more of the history.
 	Revision int    `json:"revision,omitempty"`
 	Contents string `json:"contents,omitempty"`
@@ -97,6 +99,7 @@ type Entry struct {
 	// FormerSecretPaths held one earlier, so a revision's values there are not shown either.
 	FormerSecretPaths []string        `json:"formerSecretPaths,omitempty"`
 	SecretID          object.SecretID `json:"secretID,omitzero"`
+	ConfigAlias       ConfigAlias     `json:"configAlias,omitzero"`
 
 	Keep bool `json:"keep,omitempty"`
 	// Implicit marks a namespace made on the user's behalf.
@@ -109,6 +112,13 @@ type Entry struct {
 	Ran bool `json:"ran,omitempty"`
 	// Unfinished marks a Job that was waited for and not seen to succeed.
 	Unfinished bool `json:"unfinished,omitempty"`
+}
+
+// ConfigAlias lets a workload keep a digest of its config that another data key has made, so that a lost state restarts nothing.
+type ConfigAlias struct {
+	// Annotation is the workload's digest, and Digest is that of the same config with the present key.
+	Annotation string `json:"annotation"`
+	Digest     string `json:"digest"`
 }
 
 // AllSecretPaths returns the fields that hold a secret, or ever did.
