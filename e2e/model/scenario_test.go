@@ -147,7 +147,10 @@ func (g *generator) up() step {
 			g.edit()
 		}
 	}
-	if g.chance(30) {
+	if g.chance(40) {
+		if store := &g.config.items[slices.Index(items[:], storeKey)]; !store.present || !g.config.sources[store.source].present {
+			store.present, store.source = true, g.sourceOfFiles()
+		}
 		g.storeSize++
 	}
 	if settings := &g.config.items[slices.Index(items[:], settingsKey)]; g.chance(25) {
