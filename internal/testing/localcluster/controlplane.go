@@ -75,6 +75,7 @@ func (c *Cluster) apiServerNetworkFlags() []string {
 	return []string{
 		"--bind-address=0.0.0.0", // of the node's own network namespace
 		"--advertise-address=" + realNodeIP,
+		"--client-ca-file=" + clientCertFile,
 		"--kubelet-client-certificate=" + clientCertFile,
 		"--kubelet-client-key=" + clientKeyFile,
 		// The server behind an APIService trusts these headers from the holder of this certificate.
