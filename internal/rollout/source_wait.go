@@ -81,7 +81,7 @@ func (t *sourceTurn) showNotes() {
 		names = append(names, id.String())
 	}
 	if len(names) > 0 {
-		t.x.events.warn(fmt.Sprintf("%s: no controller has answered within %s for %s; check that one runs, or say under wait when such an object is ready",
+		t.x.events.warn(fmt.Sprintf("%s: no controller has answered within %s for %s; none may be running, or the change may have left the status as it was",
 			t.name, ready.FormatDuration(t.Settle), firstFew(names)))
 	}
 }
