@@ -96,6 +96,16 @@ func (r *Release) Stored() (rendering *render.Rendering, secrets []string) {
 	return r.before.Rendering, r.before.Secrets
 }
 
+// Generated returns what the chart's random and certificate functions have returned, for this rendering and for the deployed one.
+func (r *Release) Generated() (values []render.Generated) {
+	for _, rendering := range []*render.Rendering{r.rendering, r.before.Rendering} {
+		if rendering != nil {
+			values = append(values, rendering.Generated...)
+		}
+	}
+	return values
+}
+
 // Versions names the chart, and the version that the run renders or restores. Previous is empty unless another is deployed.
 func (r *Release) Versions() (chart, version, previous string) {
 	if r.rendering == nil {

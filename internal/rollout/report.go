@@ -53,7 +53,7 @@ func (d *Deployment) report(p *Plan, done *progress) *report.Report {
 		}
 		steps = append(slices.Clip(steps), u.draft...)
 	}
-	b.addSteps(steps)
+	b.addSteps(steps, generatedSecretsOf(p))
 	b.addRemovals(p.objects.Removals)
 	b.addImpact(p)
 	for _, hook := range p.hookRuns() {
@@ -147,7 +147,7 @@ func (b reportBuilder) add(change report.Change) {
 	}
 }
 
-func (b reportBuilder) addSteps(steps []*plan.Step) {
+func (b reportBuilder) addSteps(steps []*plan.Step, generated *generatedSecrets) {
 	for _, step := range steps {
 		if step.Entry.Implicit || step.Action == "" {
 			continue
@@ -162,7 +162,7 @@ func (b reportBuilder) addSteps(steps []*plan.Step) {
 		if step.Status == report.Done && !step.Verified {
 			change.Verified, change.Reason = true, ""
 		}
-		b.add(change)
+		b.add(generated.hideIn(change, step.Entry.ID))
 		b.addClaims(step, change)
 		if len(step.Hidden) > 0 {
 			b.Hidden = append(b.Hidden, report.Hidden{Object: change.Object, Fields: step.Hidden})
