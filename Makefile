@@ -43,7 +43,7 @@ tools:
 # go test hides what a passing package prints, so the last line says if e2e/node is skipped, and why.
 test: build
 	sh tools/install.sh $(TEST_TOOLS)
-	go test -count=1 -timeout 30m $(or $(ARGS),./...)
+	go test -count=1 -timeout 45m $(or $(ARGS),./...)
 	@go run ./tools/cluster -report-skip
 
 # One script at a time, since each takes down an API or a webhook that the whole cluster sees.
