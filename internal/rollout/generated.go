@@ -51,7 +51,8 @@ func (g *generatedSecrets) hideIn(change report.Change, id object.ID) report.Cha
 		return change
 	}
 	if change.Body != nil {
-		for _, path := range g.paths[id.String()] {
+		// A template may leave the namespace to the source.
+		for _, path := range slices.Concat(g.paths[id.String()], g.paths[id.Kind+"/"+id.Name]) {
 			if path.Exists(change.Body) {
 				change.Body = fields.Rewrite(change.Body, change.Body, path, func(fieldpath.Path, any, any) any { return redact.Placeholder })
 			}
