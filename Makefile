@@ -52,8 +52,9 @@ test-operators: build
 	go mod download -C tools/operators sigs.k8s.io/metrics-server github.com/cloudnative-pg/cloudnative-pg
 	KDEPLOY_TEST_NODE=required go test -count=1 -timeout 30m -parallel 1 ./e2e/node -operators -run TestOperators $(ARGS)
 
-# Pulumi's generated Kubernetes SDK is a third of the build, so it is neither instrumented nor optimized.
-RACE = -race -gcflags='github.com/pulumi/pulumi-kubernetes/...=-race=false -N -l'
+# Pulumi's generated Kubernetes SDK is a third of the build, so it is not optimized. It must be instrumented all the same:
+# the linker may pick its copy of generic code such as sync.Map's, and without that code's synchronization races are reported that do not exist.
+RACE = -race -gcflags='github.com/pulumi/pulumi-kubernetes/...=-N -l'
 
 # Every package with tests that does not link Pulumi's engine, which would double the build.
 # The e2e packages and compat only run other programs.
