@@ -87,10 +87,12 @@ type Source struct {
 	Name      string `json:"name" doc:"The source's name; a DNS label, unique in the deployment."`
 	Namespace string `json:"namespace,omitempty" doc:"The namespace of objects that name none."`
 
+	Labels map[string]string `json:"labels,omitempty" doc:"Labels that -l selects the source by. They are not put on its objects."`
+
 	Files     []string `json:"files,omitempty" doc:"Files, folders, globs and http(s) URLs."`
 	Kustomize string   `json:"kustomize,omitempty" doc:"A kustomization's folder or git URL."`
 
-	Chart       string         `json:"chart,omitempty" doc:"./dir, ./file.tgz, oci://host/path, or a name together with repo."`
+	Chart       string         `json:"chart,omitempty" doc:"./dir, ./file.tgz, oci://host/path, a git URL, or a name together with repo."`
 	Repo        string         `json:"repo,omitempty" doc:"The URL of the chart's repository."`
 	Version     string         `json:"version,omitempty" doc:"The chart's version. Always text: 1.10 is not 1.1."`
 	Release     string         `json:"release,omitempty" doc:"The chart's release name. Default: the source's name."`
@@ -111,6 +113,7 @@ type Source struct {
 	Substitute      bool           `json:"substitute,omitempty" doc:"Expand ${{ }} expressions in this source's files and values files. Default: false."`
 	Enabled         *bool          `json:"enabled,omitempty" doc:"false is the same as leaving the source out. Default: true."`
 	CreateNamespace *bool          `json:"createNamespace,omitempty" doc:"Create the namespace if it is missing. Default: true."`
+	Handover        Handover       `json:"handover,omitempty" doc:"true installs the source where it is absent, and then leaves it to another tool. helm also writes Helm's release record. Default: false."`
 	Hooks           *bool          `json:"hooks,omitempty" doc:"Run the chart's hooks. Default: true."`
 	Needs           []string       `json:"needs,omitempty" doc:"Sources that must be applied, healthy and through their hooks first."`
 	Wait            *Wait          `json:"wait,omitempty" doc:"true, false, or a list that says when objects are ready. Default: the top-level wait."`

@@ -84,6 +84,8 @@ func (d *decoder) decode(n *node, path keyPath, target any) {
 		} else {
 			target.Skip = !d.decodeBool(n, path, "true, false or a list of conditions")
 		}
+	case *Handover:
+		*target = d.decodeHandover(n, path)
 	case *Transform:
 		d.decodeTransform(n, path, target)
 	default:

@@ -65,7 +65,7 @@ func (c *Config) makePathsAbsolute(positions map[keyPath]position) {
 		if !gitAddress.MatchString(source.Kustomize) {
 			from(path.key("kustomize"), &source.Kustomize)
 		}
-		if source.Repo == "" {
+		if source.Repo == "" && !gitAddress.MatchString(source.Chart) {
 			from(path.key("chart"), &source.Chart)
 		}
 		from(path.key("auth.caFile"), &source.Auth.CAFile)
@@ -78,7 +78,7 @@ func (c *Config) makePathsAbsolute(positions map[keyPath]position) {
 // checkChartFolder catches "chart: bitnami/redis" without a repo. It must run before paths
 // are made absolute, after which that looks like any local path.
 func (d *decoder) checkChartFolder(s Source, path keyPath) {
-	bare := s.Chart != "" && !strings.HasPrefix(s.Chart, ".") && !filepath.IsAbs(s.Chart) && schemeOf(s.Chart) == ""
+	bare := s.Chart != "" && !strings.HasPrefix(s.Chart, ".") && !filepath.IsAbs(s.Chart) && schemeOf(s.Chart) == "" && !gitAddress.MatchString(s.Chart)
 	if !bare || s.Repo != "" || len(expand.OutputLookalikes(s.Chart)) > 0 || d.found.unreadable[path.key("repo")] {
 		return
 	}

@@ -95,6 +95,8 @@ func typeSchema(t reflect.Type) *jsonschema.Schema {
 		schema.Required = []string{"kind"}
 		schema.AllOf = []*jsonschema.Schema{{AnyOf: []*jsonschema.Schema{{Required: []string{"condition"}}, {Required: []string{"ready"}}, {Required: []string{"failed"}}}}}
 		return schema
+	case reflect.TypeFor[Handover]():
+		return anyOf(ofType("boolean"), &jsonschema.Schema{Const: string(HandOverToHelm)})
 	case reflect.TypeFor[Match]():
 		return definition("match")
 	case reflect.TypeFor[Transform]():

@@ -31,6 +31,8 @@ func (s Source) check(found *problems, path keyPath) {
 		s.checkChart(found, path)
 	}
 	s.checkStack(found, path)
+	s.checkHandover(found, path.key("handover"))
+	checkLabels(found, path.key("labels"), s.Labels)
 	for _, name := range slices.Sorted(maps.Keys(s.Outputs)) {
 		s.Outputs[name].check(found, path.key("outputs").key(name), name)
 	}
@@ -72,7 +74,7 @@ func (s Source) checkKind(found *problems, path keyPath) {
 		{"a chart", []string{"chart"}, []string{"repo", "version", "release", "valuesFiles", "values"}},
 		{"a Pulumi project", []string{"pulumi"}, []string{"stack", "config"}},
 		{"a Pulumi project or a stackRef", []string{"pulumi", "stackRef"}, []string{"backend"}},
-		{"a source of Kubernetes objects", []string{"files", "kustomize", "chart"}, []string{"outputs", "transforms"}},
+		{"a source of Kubernetes objects", []string{"files", "kustomize", "chart"}, []string{"outputs", "transforms", "handover"}},
 	} {
 		for _, key := range keysSet(found, path, s, rule.keys...) {
 			if !slices.Contains(rule.kinds, kinds[0]) {
@@ -92,12 +94,12 @@ func checkLocation(found *problems, path keyPath, location string) {
 
 func (s Source) checkChart(found *problems, path keyPath) {
 	switch {
-	case !slices.Contains([]string{"", "oci", "http", "https"}, schemeOf(s.Chart)):
-		found.add(path.key("chart"), "unknown kind of URL; write ./dir, ./file.tgz, oci://host/path, or a name together with repo")
+	case !slices.Contains([]string{"", "oci", "http", "https", "ssh", "file"}, schemeOf(s.Chart)):
+		found.add(path.key("chart"), "unknown kind of URL; write ./dir, ./file.tgz, oci://host/path, a git URL, or a name together with repo")
 	case s.Repo == "":
 	case !slices.Contains([]string{"oci", "http", "https"}, schemeOf(s.Repo)):
 		found.add(path.key("repo"), "expected the repository's URL, starting with https://, http:// or oci://")
-	case schemeOf(s.Chart) != "" || strings.HasPrefix(s.Chart, ".") || strings.HasPrefix(s.Chart, "/"):
+	case schemeOf(s.Chart) != "" || gitAddress.MatchString(s.Chart) || strings.HasPrefix(s.Chart, ".") || strings.HasPrefix(s.Chart, "/"):
 		found.add(path.key("repo"), "repo goes with a chart's name, but chart is a path or URL; remove repo, or give only the name")
 	}
 	if s.Release == "" && len(s.Name) > maxReleaseLength {
