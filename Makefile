@@ -16,7 +16,7 @@ GO_BUILD = go build -buildvcs=false -ldflags "-s -w -X main.version=$(VERSION)"
 PLUGIN = pulumi-resource-kdeploy
 CLUSTER_TOOLS = kube-apiserver kube-controller-manager kube-scheduler kubectl etcd kwok
 NODE_TOOLS = $(if $(filter Linux,$(shell uname)),kubelet kube-proxy)
-TEST_TOOLS = $(CLUSTER_TOOLS) $(NODE_TOOLS) helm helmfile kustomize weed pulumi pulumi-language-yaml pulumi-resource-kubernetes python tsc
+TEST_TOOLS = $(CLUSTER_TOOLS) $(NODE_TOOLS) helm helmfile kustomize weed vault pulumi pulumi-language-yaml pulumi-resource-kubernetes python tsc
 BENCH_TOOLS = $(CLUSTER_TOOLS) helm helmfile pulumi pulumi-resource-kubernetes
 
 # Nothing that make starts can find the user's own cluster or state.

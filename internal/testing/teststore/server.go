@@ -1,4 +1,4 @@
-// Package teststore starts real state backends on loopback for tests.
+// Package teststore starts real state backends and secret stores on loopback for tests.
 package teststore
 
 import (
