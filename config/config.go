@@ -13,6 +13,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/kdeploy/kdeploy/internal/sandbox"
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 // APIVersion is the version of the config format.
@@ -26,18 +27,19 @@ const (
 
 // Config is one deployment. In all of its types a zero field means the default.
 type Config struct {
-	APIVersion string         `json:"apiVersion,omitempty" doc:"The version of this format."`
-	Name       string         `json:"name,omitempty" doc:"The deployment's identity; a DNS label. Another name is another deployment."`
-	Cluster    Cluster        `json:"cluster,omitzero" doc:"The cluster to deploy to."`
-	State      State          `json:"state,omitzero" doc:"Where the deployment's state is kept."`
-	CRDs       CRDs           `json:"crds,omitzero" doc:"How CustomResourceDefinitions are applied."`
-	Vars       map[string]any `json:"vars,omitempty" doc:"Values for ${{ vars.NAME }}. --var NAME=VALUE overrides one."`
-	Wait       *bool          `json:"wait,omitempty" doc:"Whether to wait for readiness, for sources that do not say. Default: true."`
-	Timeout    time.Duration  `json:"timeout,omitempty" doc:"The time limit of sources that set none, such as 90s or 15m. Default: 10m."`
-	Settle     *time.Duration `json:"settle,omitempty" doc:"How long a changed workload without a readiness probe must run without a restart, and how long a controller has to answer. 0s turns both off. Default: 10s."`
-	Transforms []Transform    `json:"transforms,omitempty" doc:"Transforms for every source. They run before a source's own."`
-	Sources    []Source       `json:"sources,omitempty" doc:"What to deploy. Sources that do not need each other run in parallel."`
-	Outputs    map[string]any `json:"outputs,omitempty" doc:"What kdeploy output prints, such as ${{ outputs.db.host }}."`
+	APIVersion    string                  `json:"apiVersion,omitempty" doc:"The version of this format."`
+	Name          string                  `json:"name,omitempty" doc:"The deployment's identity; a DNS label. Another name is another deployment."`
+	Cluster       Cluster                 `json:"cluster,omitzero" doc:"The cluster to deploy to."`
+	State         State                   `json:"state,omitzero" doc:"Where the deployment's state is kept."`
+	CRDs          CRDs                    `json:"crds,omitzero" doc:"How CustomResourceDefinitions are applied."`
+	Vars          map[string]any          `json:"vars,omitempty" doc:"Values for ${{ vars.NAME }}. --var NAME=VALUE overrides one."`
+	SecretSources map[string]SecretSource `json:"secrets,omitempty" doc:"Where ${{ secret.NAME }} comes from: a store's address, or a command. Other names come from the environment."`
+	Wait          *bool                   `json:"wait,omitempty" doc:"Whether to wait for readiness, for sources that do not say. Default: true."`
+	Timeout       time.Duration           `json:"timeout,omitempty" doc:"The time limit of sources that set none, such as 90s or 15m. Default: 10m."`
+	Settle        *time.Duration          `json:"settle,omitempty" doc:"How long a changed workload without a readiness probe must run without a restart, and how long a controller has to answer. 0s turns both off. Default: 10s."`
+	Transforms    []Transform             `json:"transforms,omitempty" doc:"Transforms for every source. They run before a source's own."`
+	Sources       []Source                `json:"sources,omitempty" doc:"What to deploy. Sources that do not need each other run in parallel."`
+	Outputs       map[string]any          `json:"outputs,omitempty" doc:"What kdeploy output prints, such as ${{ outputs.db.host }}."`
 
 	// Dir is the folder of the first config file, where cluster.lock lives. In
 	// a Config built in code relative paths start here; empty is the working folder.
@@ -49,16 +51,20 @@ type Config struct {
 
 	paths        []string
 	lookupEnv    func(string) (string, bool)
+	givenSecrets map[string]string
 	sandbox      *sandbox.Sandbox
+	parser       *expand.Parser
+	undeclared   *undeclaredVars
+	// hasEmptyEach lets a config have no source.
+	hasEmptyEach bool
 	warnings     []string
 	inlineValues map[valuesFile]inlineValues
 	// writtenValues holds each source's values with their positions.
 	writtenValues map[string]*node
-	writtenVars   map[string]*node
 	positions     map[keyPath]position
-	// resolver is set in a Config from ResolveOutputs.
-	resolver *resolver
-	secrets  atomic.Value // of *secretSet; a mutex here would forbid copying a Config
+	// scopes holds the variables as they were written: the config's under "", and each source's under its name.
+	scopes  map[string]*scope
+	secrets atomic.Value // of *secretSet; a mutex here would forbid copying a Config
 }
 
 // Cluster selects the cluster.
@@ -88,6 +94,9 @@ type Source struct {
 	Namespace string `json:"namespace,omitempty" doc:"The namespace of objects that name none."`
 
 	Labels map[string]string `json:"labels,omitempty" doc:"Labels that -l selects the source by. They are not put on its objects."`
+	Vars   map[string]any    `json:"vars,omitempty" doc:"Variables for this source and its substituted files. They hide the config's."`
+	// Each has the key and the value of the item that Load has made the source from, for its substituted files.
+	Each map[string]any `json:"-"`
 
 	Files     []string `json:"files,omitempty" doc:"Files, folders, globs and http(s) URLs."`
 	Kustomize string   `json:"kustomize,omitempty" doc:"A kustomization's folder or git URL."`
@@ -115,7 +124,7 @@ type Source struct {
 	CreateNamespace *bool          `json:"createNamespace,omitempty" doc:"Create the namespace if it is missing. Default: true."`
 	Handover        Handover       `json:"handover,omitempty" doc:"true installs the source where it is absent, and then leaves it to another tool. helm also writes Helm's release record. Default: false."`
 	Hooks           *bool          `json:"hooks,omitempty" doc:"Run the chart's hooks. Default: true."`
-	Needs           []string       `json:"needs,omitempty" doc:"Sources that must be applied, healthy and through their hooks first."`
+	Needs           []string       `json:"needs,omitempty" doc:"Sources that must be applied, healthy and through their hooks first. One that is disabled is no need."`
 	Wait            *Wait          `json:"wait,omitempty" doc:"true, false, or a list that says when objects are ready. Default: the top-level wait."`
 	Timeout         time.Duration  `json:"timeout,omitempty" doc:"The source's time limit, such as 90s or 15m. Default: the top-level timeout."`
 	Settle          *time.Duration `json:"settle,omitempty" doc:"The source's own settle, such as 30s or 0s. Default: the top-level settle."`

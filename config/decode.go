@@ -8,37 +8,53 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/sandbox"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 	"github.com/kdeploy/kdeploy/internal/text/spell"
 )
 
 // decoder fills a Config from the files' nodes. It continues after a problem, so that all
 // of them are reported together.
 type decoder struct {
-	config    *Config
-	found     *problems
-	vars      variables
+	config *Config
+	found  *problems
+	parser expand.Parser
+	// scope has the names of what is being read.
+	scope *scope
+	// resolvedVars are in the order in which they were expanded.
+	resolvedVars []*variable
+	// documents are the files that yaml() has read, by path.
+	documents map[string]*node
 	expansion budget
 	freeMaps  map[keyPath]*node // such as values, resolved
-	sources   []string          // the enabled ones
-	// trial reads what may fail without being a problem.
-	trial *decoder
+	// stores reads the secrets that cannot wait for the run. With allowsStandIns, one that is not read is no problem.
+	stores         secretstore.Reader
+	allowsStandIns bool
 }
 
 // reject reports a value that cannot be read.
 func (d *decoder) reject(n *node, path keyPath, format string, args ...any) {
 	d.found.unreadable[path] = true
-	if n.kind != brokenNode && !d.hasStandIn(n) {
-		d.found.addAt(n.at, path, format, args...)
+	if n.kind == brokenNode || d.hasStandIn(n) {
+		return
 	}
+	for _, like := range d.parser.Lookalikes(n.text) {
+		if like.Advice != "" {
+			format, args = "%s is not an expression; %s", []any{like.Written, like.Advice}
+		}
+	}
+	d.found.addAt(n.at, path, format, args...)
 }
 
-// hasStandIn reports whether a sandbox has made up a part of the value, which is then no mistake of the config's.
+// hasStandIn reports whether a part of the value is made up, and so is no mistake of the config's.
 func (d *decoder) hasStandIn(n *node) bool {
-	return d.config.sandbox != nil && len(sandbox.StandInsIn(n.text)) > 0
+	return (d.config.sandbox != nil || d.allowsStandIns) && len(sandbox.StandInsIn(n.text)) > 0
 }
 
 func (d *decoder) expect(n *node, kind nodeKind, path keyPath, wanted string) bool {
-	if n.kind != kind {
+	if n.kind != kind && kind != scalarNode && d.parser.IsDeferred(n.text) {
+		d.reject(n, path, "expected %s, but this depends on a secret or an output, which is not known before the run; move the expression to a key or an item inside it", wanted)
+	} else if n.kind != kind {
 		d.reject(n, path, "expected %s, found %s", wanted, n.describe())
 	}
 	return n.kind == kind
@@ -46,6 +62,17 @@ func (d *decoder) expect(n *node, kind nodeKind, path keyPath, wanted string) bo
 
 // decode reads a resolved node into the variable that target points at.
 func (d *decoder) decode(n *node, path keyPath, target any) {
+	switch target.(type) {
+	case *bool, *int, *time.Duration, **time.Duration, *Wait, *Handover, *Transform:
+		n = d.withSecrets(n, path)
+	case *string:
+		if !canWait(path) {
+			n = d.withSecrets(n, path)
+		}
+	}
+	if n.omitted {
+		return
+	}
 	if d.found.positions[path] = n.at; d.hasStandIn(n) {
 		d.found.unreadable[path] = true
 	}
@@ -111,9 +138,10 @@ func (d *decoder) decodeList(n *node, path keyPath, target reflect.Value) {
 	if !d.expect(n, listNode, path, "a list") {
 		return
 	}
-	target.Set(reflect.MakeSlice(target.Type(), len(n.items), len(n.items)))
-	for i, item := range n.items {
-		d.decode(d.resolve(item, path.index(i)), path.index(i), target.Index(i).Addr().Interface())
+	items := d.resolveList(n, path)
+	target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
+	for i, item := range items {
+		d.decode(item, path.index(i), target.Index(i).Addr().Interface())
 	}
 }
 
@@ -124,7 +152,7 @@ func (d *decoder) decodeMap(n *node, path keyPath, target reflect.Value) {
 	target.Set(reflect.MakeMap(target.Type()))
 	for _, e := range d.resolveMap(n, path) {
 		value := reflect.New(target.Type().Elem())
-		d.decode(d.resolve(e.value, path.key(e.key)), path.key(e.key), value.Interface())
+		d.decode(e.value, path.key(e.key), value.Interface())
 		target.SetMapIndex(reflect.ValueOf(e.key), value.Elem())
 	}
 }
@@ -137,8 +165,15 @@ func (d *decoder) decodeFields(n *node, path keyPath, target reflect.Value, allo
 	for _, e := range n.entries {
 		if !slices.Contains(allowed, e.key) {
 			d.unknownField(n, e, path, allowed)
-		} else if value := d.resolve(e.value, path.key(e.key)); value.kind != nullNode {
-			d.decode(value, path.key(e.key), fieldByKey(target, e.key).Addr().Interface())
+			continue
+		}
+		at, field := path.key(e.key), fieldByKey(target, e.key)
+		switch value := d.resolve(e.value, at); {
+		case value.kind == nullNode, e.key == "enabled" && !d.isKnownAtLoad(value, at):
+		case e.key == "valuesFiles":
+			field.Set(reflect.ValueOf(d.decodeValuesFiles(value, at)))
+		default:
+			d.decode(value, at, field.Addr().Interface())
 		}
 	}
 }
@@ -196,10 +231,13 @@ func (d *decoder) decodeTextMap(n *node, path keyPath) map[string]string {
 	if !d.expect(n, mapNode, path, "a map") {
 		return nil
 	}
-	texts := map[string]string{}
-	for _, e := range d.resolveMap(n, path) {
-		at := path.key(e.key)
-		value := d.resolve(e.value, at)
+	texts, reported := map[string]string{}, len(d.found.list)
+	entries := d.resolveMap(n, path)
+	for _, e := range entries {
+		at, value := path.key(e.key), e.value
+		if !canWait(at) {
+			value = d.withSecrets(value, at)
+		}
 		d.found.positions[at], texts[e.key] = e.at, value.text
 		if _, isBool := value.value.(bool); isBool && !value.expanded {
 			d.reject(value, at, "YAML reads %s as a boolean, but text belongs here; write %q in quotes", value.text, value.text)
@@ -207,7 +245,7 @@ func (d *decoder) decodeTextMap(n *node, path keyPath) map[string]string {
 			d.expect(value, scalarNode, at, "text")
 		}
 	}
-	if len(texts) < len(n.entries) {
+	if len(entries) < len(n.entries) && len(d.found.list) > reported {
 		d.found.unreadable[path] = true
 	}
 	return texts

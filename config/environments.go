@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/text/spell"
 )
 
@@ -76,14 +77,15 @@ func (d *decoder) environmentNames(root *node) (names []string) {
 	return names
 }
 
-// enterEnvironment merges an environment's files over root, and then its context and its variables.
-func (d *decoder) enterEnvironment(ctx context.Context, root *node, opts LoadOptions) (*node, error) {
+// enterEnvironment merges an environment's files over root. Own has its context and its variables, which go over those.
+func (d *decoder) enterEnvironment(ctx context.Context, root *node, opts LoadOptions) (_, own *node, _ error) {
+	own = &node{kind: mapNode, at: root.at}
 	names, name := d.environmentNames(root), opts.Environment
 	at := root.get(environmentsKey).at
 	switch {
 	case len(d.found.list) > 0 && root.get(environmentsKey).kind != nullNode:
 	case name == "" && len(names) == 0:
-		return root, nil
+		return root, own, nil
 	case name == "":
 		d.found.addAt(at, "", "this config has environments; choose with -e from %s", strings.Join(names, ", "))
 	case len(names) == 0:
@@ -92,12 +94,11 @@ func (d *decoder) enterEnvironment(ctx context.Context, root *node, opts LoadOpt
 		d.found.addAt(at, "", "there is no environment %q among %s; %s", name, strings.Join(names, ", "), spell.Suggest(name, names))
 	}
 	if err := d.found.err(nil); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	d.config.Environment, d.config.Environments = name, names
 	path := keyPath(environmentsKey).key(name)
 	chosen := d.resolve(d.resolve(root.get(environmentsKey), environmentsKey).get(name), path)
-	own := &node{kind: mapNode, at: root.at}
 	for _, e := range chosen.entries {
 		switch {
 		case latest(e.value).kind == nullNode:
@@ -114,7 +115,7 @@ func (d *decoder) enterEnvironment(ctx context.Context, root *node, opts LoadOpt
 		d.decode(chosen.filterKeys(func(key string) bool { return key == "files" }), path, &entered)
 	}
 	if err := d.found.err(d.config.expandedSecrets().list()); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for i, file := range entered.Files {
 		if !filepath.IsAbs(file) {
@@ -123,7 +124,7 @@ func (d *decoder) enterEnvironment(ctx context.Context, root *node, opts LoadOpt
 	}
 	overlays, err := d.readEach(ctx, entered.Files)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, overlay := range overlays {
 		if nested := overlay.get(environmentsKey); nested.kind != nullNode {
@@ -131,11 +132,11 @@ func (d *decoder) enterEnvironment(ctx context.Context, root *node, opts LoadOpt
 		}
 		root = mergeByKey(root, overlay, mergeConfig)
 	}
-	return mergeByKey(root, own, mergeConfig), nil
+	return root, own, nil
 }
 
 // OtherEnvironments loads the config's other environments as LoadIdentity does, to tell whether they are kept
-// apart from this one. It leaves out those that need environment variables for that, which may differ when they are run.
+// apart from this one. It leaves out those that need secrets or environment variables for that, which may differ when they are run.
 // The operations call this; a program that only runs them need not.
 func (c *Config) OtherEnvironments(ctx context.Context) []*Config {
 	var others []*Config
@@ -143,7 +144,10 @@ func (c *Config) OtherEnvironments(ctx context.Context) []*Config {
 		if name == c.Environment {
 			continue
 		}
-		if other, err := LoadIdentity(ctx, c.paths, LoadOptions{Environment: name, LookupEnv: func(string) (string, bool) { return "", false }}); err == nil {
+		opts := LoadOptions{Environment: name, LookupEnv: func(string) (string, bool) { return "", false }}
+		d := newDecoder(ctx, opts)
+		d.stores = secretstore.Without()
+		if other, err := d.load(ctx, c.paths, opts, (*decoder).decodeIdentity); err == nil {
 			others = append(others, other)
 		}
 	}
@@ -156,15 +160,11 @@ func (c *Config) OtherEnvironments(ctx context.Context) []*Config {
 func (c *Config) SourcesOfEnvironment(ctx context.Context, name string) (*Config, error) {
 	opts := LoadOptions{Environment: name, LookupEnv: c.lookupEnv}
 	d := newDecoder(ctx, opts)
-	root, err := d.readFiles(ctx, c.paths)
-	if err == nil {
-		root, err = d.enterEnvironment(ctx, root, opts)
-	}
+	d.stores = secretstore.Without()
+	root, err := d.open(ctx, c.paths, opts)
 	if err != nil {
 		return nil, err
 	}
-	d.findSources(root, opts)
-	d.declareVars(root, opts)
 	d.decodeSources(root)
 	d.config.positions = d.found.positions
 	return d.config, nil

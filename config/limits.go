@@ -15,6 +15,8 @@ const (
 
 var errTooLarge = fmt.Errorf("aliases or expressions expand to more than %d MiB or about a million values; repeat less", maxExpansion>>20)
 
+var errTooDeep = errors.New("variables nest deeper than the limit; flatten them")
+
 // errReported marks a failure whose cause has already been reported, so that it is not reported twice.
 var errReported = errors.New("already reported")
 

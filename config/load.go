@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/sandbox"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
@@ -21,6 +22,8 @@ type LoadOptions struct {
 	Vars map[string]string
 	// TypedVars do the same with values of any of JSON's types. Vars win over them.
 	TypedVars map[string]any
+	// Secrets are values for ${{ secret.NAME }}. They win over the stores and the environment.
+	Secrets map[string]string
 	// Masked are further texts that are secret, such as some in the variables.
 	Masked []string
 	// Timeout, if set, replaces the top-level timeout. A source's own stays.
@@ -34,52 +37,88 @@ type LoadOptions struct {
 // Load reads the files, merges later ones over earlier ones, expands
 // expressions and validates the result. With no path it reads cluster.yaml.
 //
-// The Config has no disabled source, its local paths are absolute, and its
-// Timeout, its backend and each chart's Release are set. Expressions for outputs stay as
-// they are, until a run resolves them. The error joins all
-// problems, each of them one line that starts with its file and position.
+// The Config has no disabled source and no need of one, its local paths are absolute, and its
+// Timeout, its backend and each chart's Release are set. Expressions for outputs and secrets stay
+// in it, until a run needs them. Only the secrets that say what the deployment is and where are
+// read now. The error joins all problems, each of them one line that starts with its file and position.
 func Load(ctx context.Context, paths []string, opts LoadOptions) (*Config, error) {
-	return load(ctx, paths, opts, func(d *decoder, root *node) {
-		d.decodeSettings(root, "vars", "sources")
-		d.decodeVars(root)
-		disabled := d.decodeSources(root)
-		d.config.checkIdentity(d.found)
-		d.config.checkContent(d.found, disabled)
-	})
+	return newDecoder(ctx, opts).load(ctx, paths, opts, (*decoder).decodeAll)
+}
+
+// LoadOffline is Load for work that needs neither the cluster nor the state, such as validate. It goes to no secret store,
+// and puts a stand-in for a secret that is not set. So its Config must not be deployed.
+func LoadOffline(ctx context.Context, paths []string, opts LoadOptions) (*Config, error) {
+	d := newDecoder(ctx, opts)
+	d.stores, d.allowsStandIns = secretstore.Without(), true
+	return d.load(ctx, paths, opts, (*decoder).decodeAll)
+}
+
+func (d *decoder) decodeAll(root *node) {
+	d.decodeSecrets(root)
+	d.decodeSettings(root, "vars", "sources")
+	d.config.Vars, d.config.scopes[""] = d.decodeVars(root.get("vars")), d.scope
+	disabled := d.decodeSources(root)
+	d.config.checkIdentity(d.found)
+	d.config.checkContent(d.found, disabled)
+	for i, source := range d.config.Sources {
+		d.config.Sources[i].Needs = slices.DeleteFunc(source.Needs, func(name string) bool { return !d.parser.HasSource(name) })
+	}
 }
 
 // LoadIdentity is Load for work that renders nothing, such as destroy. It sets
-// only APIVersion, Name, Cluster, State, Timeout, Settle, Dir, Files, Environment, the sources' names, and the place
+// only APIVersion, Name, Cluster, State, Timeout, Settle, Dir, Files, Environment, the sources' names and labels, and the place
 // and the needs of their Pulumi stacks, so that a missing secret or a mistake elsewhere does not stand in the way.
 func LoadIdentity(ctx context.Context, paths []string, opts LoadOptions) (*Config, error) {
-	return load(ctx, paths, opts, func(d *decoder, root *node) {
-		// Unknown keys are still errors: ignoring a misspelt "cluster" would select the wrong cluster.
-		d.decodeSettings(root, "vars", "sources", "crds", "wait", "transforms", "outputs")
-		d.decodeSourceNames(root)
-		d.config.checkIdentity(d.found)
-	})
+	return newDecoder(ctx, opts).load(ctx, paths, opts, (*decoder).decodeIdentity)
+}
+
+func (d *decoder) decodeIdentity(root *node) {
+	d.quietly(func() { d.decodeSecrets(root) })
+	// Unknown keys are still errors: ignoring a misspelt "cluster" would select the wrong cluster.
+	d.decodeSettings(root, "vars", "sources", "crds", "wait", "transforms", "outputs")
+	d.decodeSourceNames(root)
+	d.config.checkIdentity(d.found)
 }
 
 func newDecoder(ctx context.Context, opts LoadOptions) *decoder {
-	d := &decoder{config: &Config{lookupEnv: opts.LookupEnv, sandbox: sandbox.From(ctx), Timeout: opts.Timeout, Settle: opts.Settle}, found: newProblems(), freeMaps: map[keyPath]*node{}}
+	parser := expand.NewParser()
+	d := &decoder{
+		config: &Config{
+			Timeout: opts.Timeout, Settle: opts.Settle,
+			lookupEnv: opts.LookupEnv, givenSecrets: opts.Secrets, sandbox: sandbox.From(ctx), parser: &parser, scopes: map[string]*scope{},
+		},
+		found: newProblems(), parser: parser, scope: &scope{}, documents: map[string]*node{}, freeMaps: map[keyPath]*node{},
+		stores: secretstore.NewReader(ctx, secretstore.All),
+	}
 	for _, secret := range opts.Masked {
 		d.config.expandedSecrets().add(secret)
 	}
 	return d
 }
 
-func load(ctx context.Context, paths []string, opts LoadOptions, decode func(*decoder, *node)) (*Config, error) {
-	d := newDecoder(ctx, opts)
+// open reads and merges the files, and declares the names that their expressions can use.
+func (d *decoder) open(ctx context.Context, paths []string, opts LoadOptions) (*node, error) {
 	root, err := d.readFiles(ctx, paths)
-	if err == nil {
-		root, err = d.enterEnvironment(ctx, root, opts)
-	}
 	if err != nil {
 		return nil, err
 	}
+	root, own, err := d.enterEnvironment(ctx, root, opts)
+	if err != nil {
+		return nil, err
+	}
+	declared, root := root.get("vars"), mergeByKey(root, own, mergeConfig)
 	d.found.positions[""] = root.at
 	d.findSources(root, opts)
 	d.declareVars(root, opts)
+	d.findUndeclaredVars(root, declared, own.get("vars"))
+	return root, nil
+}
+
+func (d *decoder) load(ctx context.Context, paths []string, opts LoadOptions, decode func(*decoder, *node)) (*Config, error) {
+	root, err := d.open(ctx, paths, opts)
+	if err != nil {
+		return nil, err
+	}
 	decode(d, root)
 	if d.config.APIVersion == "" {
 		d.found.add("apiVersion", `missing; start the file with "apiVersion: `+APIVersion+`"`)
@@ -130,14 +169,16 @@ func (d *decoder) readEach(ctx context.Context, paths []string) (roots []*node, 
 // findSources notes the sources' names ahead of all else, since they decide what is an expression.
 // It leaves every problem for the real decoding to report.
 func (d *decoder) findSources(root *node, opts LoadOptions) {
-	trial := &decoder{config: &Config{lookupEnv: d.config.lookupEnv, sandbox: d.config.sandbox}, found: newProblems()}
+	trial := &decoder{config: new(*d.config), found: newProblems(), parser: d.parser, documents: map[string]*node{}}
 	trial.declareVars(root, opts)
-	d.trial = trial
-	for _, n := range trial.sourceNodes(root) {
-		if n = trial.resolve(n, ""); !trial.isDisabled(n) {
-			d.sources = append(d.sources, trial.resolve(n.get("name"), "").text)
+	var names []string
+	trial.instances(root, trial.nextSourcePath, func(n instance) {
+		if !n.disabled {
+			names = append(names, trial.resolve(n.get("name"), "").text)
 		}
-	}
+	})
+	// What yaml() has read so far was escaped for no source.
+	d.parser, d.documents = d.parser.WithSources(names), map[string]*node{}
 }
 
 // decodeSettings reads the top level, except for the keys to skip.
@@ -149,75 +190,13 @@ func (d *decoder) decodeSettings(root *node, skip ...string) {
 		skip = append(skip, "settle")
 	}
 	settings := root.filterKeys(func(key string) bool {
-		return !slices.Contains(skip, key) && key != environmentsKey && !strings.HasPrefix(key, anchorPrefix)
+		return !slices.Contains(skip, key) && key != environmentsKey && key != secretsKey && !strings.HasPrefix(key, anchorPrefix)
 	})
 	d.decodeFields(settings, "", reflect.ValueOf(d.config).Elem(), append(keysOf(reflect.TypeFor[Config]()), environmentsKey))
 }
 
 // anchorPrefix starts top-level keys that are ignored, so that they can hold anchors.
 const anchorPrefix = "x-"
-
-// decodeSources reads the enabled sources, and returns the others' names.
-func (d *decoder) decodeSources(root *node) (disabled []string) {
-	for _, n := range d.sourceNodes(root) {
-		path := keyPath("sources").index(len(d.config.Sources))
-		if n = d.resolve(n, path); d.isDisabled(n) {
-			disabled = append(disabled, d.tryResolve(n.get("name")).text)
-			continue
-		}
-		var source Source
-		d.decode(n, path, &source)
-		if d.found.unreadable[path.key("enabled")] {
-			source.Enabled = nil
-		}
-		d.config.Sources = append(d.config.Sources, source)
-		d.checkChartFolder(source, path)
-	}
-	return disabled
-}
-
-func (d *decoder) decodeSourceNames(root *node) {
-	for _, n := range d.sourceNodes(root) {
-		path := keyPath("sources").index(len(d.config.Sources))
-		if n = d.resolve(n, path); !d.isDisabled(n) {
-			var source Source
-			d.decode(n.filterKeys(func(key string) bool {
-				return slices.Contains([]string{"name", "pulumi", "stack", "stackRef", "backend"}, key)
-			}), path, &source)
-			if source.IsStack() {
-				source.Needs = d.trial.needsOf(n, d.sources)
-			}
-			d.config.Sources = append(d.config.Sources, source)
-		}
-	}
-}
-
-// needsOf returns the sources that one needs, or whose outputs its Pulumi config uses.
-func (d *decoder) needsOf(source *node, sources []string) []string {
-	var needs []string
-	for _, need := range asList(d.resolveAll(source.get("needs"), "")) {
-		needs = append(needs, need.text)
-	}
-	settings, _ := valueText(d.resolveAll(source.get("config"), "").plain())
-	for _, found := range expand.OutputLookalikes(settings) {
-		needs = append(needs, found.Source)
-	}
-	return slices.DeleteFunc(needs, func(name string) bool { return !slices.Contains(sources, name) })
-}
-
-func (d *decoder) sourceNodes(root *node) []*node {
-	list := d.resolve(root.get("sources"), "sources")
-	d.found.positions["sources"] = list.at
-	if list.kind == nullNode || !d.expect(list, listNode, "sources", `a list, each source starting with "- name:"`) {
-		return nil
-	}
-	return list.items
-}
-
-func (d *decoder) isDisabled(source *node) bool {
-	enabled, known := d.tryResolve(source.get("enabled")).boolean()
-	return known && !enabled
-}
 
 func (c *Config) setDefaults() {
 	c.Timeout = cmp.Or(c.Timeout, defaultTimeout)

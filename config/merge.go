@@ -36,7 +36,11 @@ func layer(earlier, later *node, rule mergeRule) *node {
 func (d *decoder) merge(n *node, path keyPath) *node {
 	later := d.resolve(n.items[1], path)
 	switch {
-	case later.kind == nullNode || later.kind == brokenNode:
+	case later.omitted:
+		return d.resolve(n.items[0], path)
+	case later.kind == nullNode:
+		return &node{at: later.at, unsets: true}
+	case later.kind == brokenNode:
 		return later
 	case n.rule == mergeAppend:
 		earlier := d.resolve(n.items[0], path)

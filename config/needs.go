@@ -1,10 +1,12 @@
 package config
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/kdeploy/kdeploy/internal/graph"
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 	"github.com/kdeploy/kdeploy/internal/text/spell"
 )
 
@@ -24,9 +26,7 @@ func (c *Config) checkNeeds(found *problems, disabled []string, uses map[string]
 			switch {
 			case slices.Contains(names, need):
 				uses[source.Name] = append(uses[source.Name], dependency{on: need, path: path.key("needs").index(i)})
-			case slices.Contains(disabled, need):
-				found.add(path.key("needs").index(i), "source %q is disabled; enable it, or remove it from needs", need)
-			default:
+			case !slices.Contains(disabled, need):
 				found.add(path.key("needs").index(i), "unknown source %q; %s", need, spell.Suggest(need, names))
 			}
 		}
@@ -39,6 +39,24 @@ func (c *Config) checkNeeds(found *problems, disabled []string, uses map[string]
 			}
 		}
 	}
+}
+
+// needsOf returns the sources that one needs, or whose outputs its Pulumi config uses.
+func (d *decoder) needsOf(source *node) []string {
+	var needs []string
+	for _, need := range asList(d.resolveAll(source.get("needs"), "")) {
+		needs = append(needs, need.text)
+	}
+	rewrite("", reflect.ValueOf([]any{d.resolveAll(source.get("config"), "").plain()}), func(_ keyPath, text string, _ bool) any {
+		for e := range expand.Expressions(d.parser.SplitDeferred(text)) {
+			for _, name := range e.Names(expand.Outputs) {
+				source, _, _ := strings.Cut(name, ".")
+				needs = append(needs, source)
+			}
+		}
+		return text
+	})
+	return slices.DeleteFunc(needs, func(name string) bool { return !d.parser.HasSource(name) })
 }
 
 func (d dependency) cycleAdvice() string {

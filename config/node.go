@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 // position is a place in a config file. It is zero for a Config built in code.
@@ -54,6 +56,8 @@ type node struct {
 	origin   position
 	rule     mergeRule
 	expanded bool // it came from an expression, and is not expanded again
+	// omitted marks a null that drops its key or its item, and unsets one that a later file has put over a value.
+	omitted, unsets bool
 }
 
 type entry struct {
@@ -68,10 +72,26 @@ func (n *node) broken() *node { return &node{kind: brokenNode, at: n.at} }
 
 // get returns the value of a map's key, or null.
 func (n *node) get(key string) *node {
-	if i := slices.IndexFunc(n.entries, func(e entry) bool { return e.key == key }); i >= 0 {
+	if i := n.index(key); i >= 0 {
 		return n.entries[i].value
 	}
 	return &node{at: n.at}
+}
+
+func (n *node) index(key string) int {
+	return slices.IndexFunc(n.entries, func(e entry) bool { return e.key == key })
+}
+
+// reach follows a dotted name into maps. It returns nil for a value that is missing or null.
+func (n *node) reach(name string) *node {
+	for name != "" {
+		key, rest, found := expand.CutKey(name, func(key string) bool { return n.get(key).kind != nullNode })
+		if !found {
+			return nil
+		}
+		n, name = n.get(key), rest
+	}
+	return n
 }
 
 // filterKeys returns a copy of the map with only the keys for which keep is true.

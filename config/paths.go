@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-
-	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 const fileScheme = "file://"
@@ -40,8 +38,8 @@ func absolute(dir, path string) string {
 // existing folders literally.
 func (c *Config) makePathsAbsolute(positions map[keyPath]position) {
 	from := func(path keyPath, target *string) {
-		// An output may turn out to be a URL.
-		if *target != "" && !c.startsWithOutput(*target) {
+		// An output or a secret may turn out to be a URL.
+		if *target != "" && !c.startsDeferred(*target) {
 			*target = absolute(positions[path].file.dir, *target)
 		}
 	}
@@ -60,7 +58,9 @@ func (c *Config) makePathsAbsolute(positions map[keyPath]position) {
 			from(path.key("files").index(j), &source.Files[j])
 		}
 		for j := range source.ValuesFiles {
-			from(path.key("valuesFiles").index(j), &source.ValuesFiles[j])
+			file := ParseValuesFile(source.ValuesFiles[j])
+			from(path.key("valuesFiles").index(j), &file.Path)
+			source.ValuesFiles[j] = file.String()
 		}
 		if !gitAddress.MatchString(source.Kustomize) {
 			from(path.key("kustomize"), &source.Kustomize)
@@ -79,7 +79,7 @@ func (c *Config) makePathsAbsolute(positions map[keyPath]position) {
 // are made absolute, after which that looks like any local path.
 func (d *decoder) checkChartFolder(s Source, path keyPath) {
 	bare := s.Chart != "" && !strings.HasPrefix(s.Chart, ".") && !filepath.IsAbs(s.Chart) && schemeOf(s.Chart) == "" && !gitAddress.MatchString(s.Chart)
-	if !bare || s.Repo != "" || len(expand.OutputLookalikes(s.Chart)) > 0 || d.found.unreadable[path.key("repo")] {
+	if !bare || s.Repo != "" || d.parser.IsDeferred(s.Chart) || d.found.unreadable[path.key("repo")] {
 		return
 	}
 	dir := d.found.positions[path.key("chart")].file.dir

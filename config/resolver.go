@@ -2,149 +2,279 @@ package config
 
 import (
 	"errors"
-	"reflect"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+
+	"github.com/kdeploy/kdeploy/internal/output"
+	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
-// ResolveOutputs returns a copy of the config that has only the named source, with the expressions for outputs
-// replaced. Output is asked for each, by a name such as infra.roles.app, and also by the copy's Expand.
-// The operations call this; a program that only runs them need not.
-func (c *Config) ResolveOutputs(source string, output func(name string) (any, error)) (*Config, error) {
-	r := c.newResolver(output)
-	resolved := *c
-	resolved.resolver, resolved.Sources, resolved.Transforms = r, nil, nil
-	found := c.problemsAt()
-	for path, given := range c.enabledSources {
-		if given.Name != source {
-			continue
-		}
-		found.sourceNames[path] = source
-		s := resolveIn(r, found, path, given)
-		if !s.IsStack() {
-			resolved.Transforms = resolveIn(r, found, "transforms", c.Transforms)
-		}
-		if len(found.list) == 0 {
-			s.check(found, path)
-			checkTransforms(found, "transforms", resolved.Transforms)
-		}
-		resolved.Sources = []Source{s}
-	}
-	return &resolved, found.err(c.expandedSecrets().list())
-}
-
-// ResolveOutputsAt does the same for the value of a top-level key: cluster.kubeconfig, or outputs.NAME.
-func (c *Config) ResolveOutputsAt(key string, output func(name string) (any, error)) (any, error) {
-	value := any(c.Cluster.Kubeconfig)
-	if name, isOutput := strings.CutPrefix(key, "outputs."); isOutput {
-		value = c.Outputs[name]
-	}
-	found := c.problemsAt()
-	value = resolveIn(c.newResolver(output), found, keyPath(key), value)
-	return value, found.err(c.expandedSecrets().list())
-}
-
-// problemsAt returns no problems yet, with the positions that Load has noted.
-func (c *Config) problemsAt() *problems {
-	found := newProblems()
-	found.positions = c.positions
-	return found
-}
-
-// resolver replaces the expressions for outputs.
+// resolver evaluates the expressions that Load has deferred, for one user such as a source. It is safe for concurrent use.
 type resolver struct {
-	sources []string
-	output  func(name string) (any, error)
-	secrets *secretSet
+	config  *Config
+	parser  expand.Parser
+	outputs *output.Reader
+	stores  secretstore.Reader
+	// isStrict makes a secret that is not read an error. Otherwise a stand-in takes its place.
+	isStrict bool
+
+	mutex sync.Mutex
+	// used holds, by name, a secret's value and what expressions have made of it.
+	used map[string][]string
+	// unread says why, by name.
+	unread map[string]error
 }
 
-func (c *Config) newResolver(output func(name string) (any, error)) *resolver {
-	return &resolver{c.sourceNames(), output, c.expandedSecrets()}
-}
-
-func resolveIn[T any](r *resolver, found *problems, path keyPath, value T) T {
-	resolved, _ := rewrite(path, reflect.ValueOf(&value).Elem(), func(path keyPath, text string, anyType bool) any {
-		value, err := r.resolve(text, anyType)
-		if err != nil {
-			found.add(path, "%w", err)
-			return text
-		}
-		return value
-	}).Interface().(T)
-	return resolved
-}
-
-// value resolves a variable's value. Its user adds the place.
-func (r *resolver) value(value any) (any, error) {
-	found := newProblems()
-	value = resolveIn(r, found, "", value)
-	return value, found.err(nil)
-}
-
-// resolve keeps the type of an output that is the whole text, where any type will do.
-func (r *resolver) resolve(text string, anyType bool) (any, error) {
-	if ref, whole := expand.Whole(text, r.sources...); whole && anyType && ref.Scope == expand.Outputs {
-		return r.output(ref.Name)
+func (c *Config) newResolver(parser expand.Parser, outputs *output.Reader, stores secretstore.Reader) *resolver {
+	if outputs == nil {
+		outputs = new(output.Table).Reader(&redact.Mask{})
 	}
-	resolved, failures := expand.OutputText(text, r.text, r.sources)
-	if r.secrets.has(text) {
-		r.secrets.add(resolved)
+	return &resolver{
+		config: c, parser: parser, outputs: outputs, stores: stores, isStrict: stores.Need == secretstore.All,
+		used: map[string][]string{}, unread: map[string]error{},
 	}
+}
+
+// reading is the evaluation of one text.
+type reading struct {
+	*resolver
+	lookups
+	path keyPath
+	// secrets are the secret texts that have gone into it. It has an empty one for a secret without text, such as true.
+	secrets []string
+	// names are those of the config's secrets among them.
+	names []string
+	// isGuess says that a secret was a stand-in, and isPending that an output was a placeholder.
+	isGuess, isPending bool
+}
+
+// omitted is the value of an expression that drops its key or its item.
+type omitted struct{}
+
+// value keeps the type of an expression that is the whole text.
+func (r *resolver) value(text string, path keyPath) (any, error) {
+	parts := r.parser.SplitDeferred(text)
+	if e := expand.Whole(parts); e != nil {
+		return (&reading{resolver: r, path: path}).evaluate(e)
+	}
+	var joined strings.Builder
 	var errs []error
-	for _, failure := range failures {
-		errs = append(errs, failure.Err)
-	}
-	return resolved, errors.Join(errs...)
-}
-
-func (r *resolver) text(ref expand.Ref) (string, error) {
-	value, err := r.output(ref.Name)
-	if err != nil {
-		return "", err
-	}
-	return valueText(value)
-}
-
-// rewrite copies a value of the config, and passes each text that may hold an expression through edit.
-// Edit must return a string unless anyType is set.
-func rewrite(path keyPath, v reflect.Value, edit func(path keyPath, text string, anyType bool) any) reflect.Value {
-	copied := reflect.New(v.Type()).Elem()
-	copied.Set(v)
-	switch kind := v.Kind(); {
-	case kind == reflect.String && strings.Contains(v.String(), "${{"):
-		copied.SetString(edit(path, v.String(), false).(string))
-	case kind == reflect.Struct:
-		if transform, ok := v.Interface().(Transform); ok {
-			path = path.key(transform.Name)
+	hasShortSecret := false
+	for _, part := range parts {
+		if part.Expression != nil {
+			g := &reading{resolver: r, path: path}
+			var value any
+			if value, part.Err = g.evaluate(part.Expression); value == (omitted{}) {
+				part.Err = errNoText
+			}
+			part.Text, hasShortSecret = expand.TextOf(value), hasShortSecret || slices.ContainsFunc(g.secrets, redact.IsShort)
 		}
-		for field, value := range copied.Fields() {
-			if key := keyOf(field); key != "" && key != "-" {
-				value.Set(rewrite(path.key(key), value, edit))
+		joined.WriteString(part.Text)
+		errs = append(errs, part.Err)
+	}
+	if hasShortSecret { // which is not looked for inside longer text
+		r.hide(joined.String())
+	}
+	return joined.String(), errors.Join(errs...)
+}
+
+func (r *resolver) hide(texts ...string) {
+	r.outputs.Hide(texts...)
+	for _, text := range texts {
+		r.config.expandedSecrets().add(text)
+	}
+}
+
+func (g *reading) evaluate(e *expand.Expression) (value any, err error) {
+	switch e.Ref.Scope {
+	case expand.Secret:
+		value, err = g.secret(e.Ref.Name)
+	case expand.Outputs:
+		value, err = g.output(e.Ref.Name)
+	default:
+		value, err = g.evaluateCEL(e)
+	}
+	if err != nil {
+		g.noteFailure(err)
+	}
+	return value, err
+}
+
+func (g *reading) evaluateCEL(e *expand.Expression) (any, error) {
+	// Every output is asked for, since the branches are not known while one is pending.
+	ahead := &reading{resolver: g.resolver, path: g.path}
+	for _, name := range e.Names(expand.Outputs) {
+		if strings.Contains(name, ".") {
+			_, _ = ahead.output(name) // an error comes up if its branch is taken
+		}
+	}
+	if ahead.isPending {
+		return output.Placeholder, g.readAhead(e)
+	}
+	result, err := e.Evaluate(g.scopeValue)
+	var value any = omitted{}
+	if err == nil && !expand.IsOmitted(result) {
+		value, err = expand.Plain(result)
+	}
+	switch {
+	case g.isPending:
+		return output.Placeholder, g.readAhead(e)
+	case g.isGuess && g.failed == nil:
+		return g.standInFor(e.Source), nil
+	case err != nil && g.ownCause(err) == nil && g.secrets != nil:
+		return nil, errors.New("the expression fails on a secret value, so the cause is not shown; check its types, and try it with a variable in place of the secret")
+	case err != nil:
+		return nil, g.explain(err)
+	case g.secrets != nil:
+		g.hideResult(value, e, true)
+	}
+	return value, g.listErr
+}
+
+// readAhead reads the secrets of an expression that has to wait for an output, so that a missing one stops the run before it writes.
+func (g *reading) readAhead(e *expand.Expression) error {
+	for _, name := range e.Names(expand.Secret) {
+		if _, err := g.secret(name); err != nil && (!errors.Is(err, expand.ErrNotSet) || !e.Probes(expand.Secret)) {
+			return err
+		}
+	}
+	return nil
+}
+
+// hideResult makes what an expression has made from a secret secret too. Inside a list or a map, it spares what the expression spells out.
+func (g *reading) hideResult(value any, e *expand.Expression, isWhole bool) {
+	switch value := value.(type) {
+	case nil, bool, omitted:
+	case []any:
+		for _, item := range value {
+			g.hideResult(item, e, false)
+		}
+	case map[string]any:
+		for key, field := range value {
+			g.hideResult(key, e, false)
+			g.hideResult(field, e, false)
+		}
+	default:
+		if text := expand.TextOf(value); isWhole || !strings.Contains(e.Source, fmt.Sprintf("%#v", value)) {
+			g.secrets = append(g.secrets, text)
+			g.hide(text)
+			if names := slices.Compact(slices.Clone(g.names)); len(names) == 1 {
+				g.noteUse(names[0], text)
 			}
 		}
-	case !slices.Contains([]reflect.Kind{reflect.Interface, reflect.Pointer, reflect.Slice, reflect.Map}, kind) || v.IsNil():
-	case kind == reflect.Interface:
-		text, isText := v.Interface().(string)
-		if !isText || !strings.Contains(text, "${{") {
-			copied.Set(rewrite(path, v.Elem(), edit))
-		} else {
-			edited := edit(path, text, true)
-			copied.Set(reflect.ValueOf(&edited).Elem())
-		}
-	case kind == reflect.Pointer:
-		copied.Set(rewrite(path, v.Elem(), edit).Addr())
-	case kind == reflect.Slice:
-		copied.Set(reflect.MakeSlice(v.Type(), v.Len(), v.Len()))
-		for i := range v.Len() {
-			copied.Index(i).Set(rewrite(path.index(i), v.Index(i), edit))
-		}
-	case kind == reflect.Map:
-		copied.Set(reflect.MakeMap(v.Type()))
-		for key, value := range v.Seq2() {
-			copied.SetMapIndex(rewrite(path, key, edit), rewrite(path.key(key.String()), value, edit))
-		}
 	}
-	return copied
+}
+
+func (g *reading) scopeValue(scope expand.Scope) ref.Val {
+	valueOrMiss := func(key string, value any, err error) ref.Val {
+		if err != nil {
+			return g.failure(key, err)
+		}
+		return types.DefaultTypeAdapter.NativeToValue(value)
+	}
+	switch scope {
+	case expand.Omit:
+		return expand.Omitted()
+	case expand.Env:
+		return g.envValue(g.config)
+	case expand.Secret:
+		return g.unlisted(scope, func(name string) ref.Val {
+			value, err := g.secret(name)
+			return valueOrMiss(name, value, err)
+		})
+	case expand.Outputs:
+		return g.unlisted(scope, func(source string) ref.Val {
+			if !g.parser.HasSource(source) {
+				return g.failure(source, fmt.Errorf("outputs.%s %w, since no enabled source has that name", source, expand.ErrNotSet))
+			}
+			return g.unlisted(scope, func(name string) ref.Val {
+				value, err := g.output(source + "." + name)
+				return valueOrMiss(name, value, err)
+			})
+		})
+	default:
+		return types.NewErr("%s is known only while a file is loaded", scope)
+	}
+}
+
+func (g *reading) output(name string) (any, error) {
+	value, secrets, err := g.outputs.Read(name)
+	g.secrets, g.isPending = append(g.secrets, secrets...), g.isPending || value == output.Placeholder
+	return value, err
+}
+
+// secretError is about a secret that was not read.
+type secretError struct {
+	name string
+	error
+}
+
+func (e secretError) Unwrap() error { return e.error }
+
+func (g *reading) secret(name string) (string, error) {
+	need := g.stores.Need
+	value, err := g.config.secretText(name, g.stores, need == secretstore.All || need == secretstore.Logins && isAddress(g.path))
+	switch {
+	case err != nil && g.isStrict:
+		return "", secretError{name, err}
+	case err != nil:
+		g.noteFailure(secretError{name, err})
+		g.isGuess = true
+		return g.standInFor(name), nil
+	}
+	g.noteUse(name, value)
+	g.names, g.secrets, g.isGuess = append(g.names, name), append(g.secrets, value), g.isGuess || g.config.sandbox != nil
+	g.hide(value)
+	return value, nil
+}
+
+func (r *resolver) noteUse(name, text string) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if !slices.Contains(r.used[name], text) {
+		r.used[name] = append(r.used[name], text)
+	}
+}
+
+// standInFor is masked only in a sandbox, whose reports show it.
+func (g *reading) standInFor(identity string) string {
+	standIn := sandbox.SecretStandIn(identity)
+	if g.config.sandbox != nil {
+		g.hide(standIn)
+	}
+	return standIn
+}
+
+func (r *resolver) noteFailure(err error) {
+	if failure, ok := errors.AsType[secretError](err); ok {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		r.unread[failure.name] = failure.error
+	}
+}
+
+// UnreadSecrets returns, sorted, why secrets were not read: those that a stand-in has replaced, and those that have caused an error.
+func (r *resolver) UnreadSecrets() (reasons []error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(r.unread)) {
+		reasons = append(reasons, r.unread[name])
+	}
+	return reasons
+}
+
+// UsedSecrets returns, by name, the value of each secret that has been used so far, and what expressions have made of it alone.
+func (r *resolver) UsedSecrets() map[string][]string {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return maps.Clone(r.used)
 }

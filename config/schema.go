@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	expressionPattern = `\$\{\{\s*(vars|env|file|secret|outputs)\.`
+	expressionPattern = `\$\{\{`
 	dnsLabelPattern   = `^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`
 	durationPattern   = `^(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+$`
 )
@@ -64,6 +64,9 @@ func fieldSchema(t reflect.Type, key string, schema *jsonschema.Schema) *jsonsch
 	switch {
 	case key == "apiVersion":
 		return &jsonschema.Schema{Const: APIVersion}
+	case key == "valuesFiles":
+		entry := structSchema(reflect.TypeFor[writtenValuesFile]())
+		return anyOf(ofType("string"), entry, &jsonschema.Schema{Type: "array", Items: anyOf(definition("text"), entry)})
 	case key == "onLoss":
 		return &jsonschema.Schema{Enum: []any{"warn", "refuse"}}
 	case named && (key == "name" || key == "namespace"):
@@ -95,6 +98,14 @@ func typeSchema(t reflect.Type) *jsonschema.Schema {
 		schema.Required = []string{"kind"}
 		schema.AllOf = []*jsonschema.Schema{{AnyOf: []*jsonschema.Schema{{Required: []string{"condition"}}, {Required: []string{"ready"}}, {Required: []string{"failed"}}}}}
 		return schema
+	case reflect.TypeFor[Source]():
+		schema := structSchema(t)
+		each := anyOf(ofType("object"), &jsonschema.Schema{Type: "array", Items: definition("text")}, definition("expression"), ofType("null"))
+		each.Description = "A map, or a list of names. The source is repeated for each item, which is each.key and each.value."
+		schema.Properties.Set(eachKey, each)
+		return schema
+	case reflect.TypeFor[SecretSource]():
+		return anyOf(ofType("string"), structSchema(t), ofType("null"))
 	case reflect.TypeFor[Handover]():
 		return anyOf(ofType("boolean"), &jsonschema.Schema{Const: string(HandOverToHelm)})
 	case reflect.TypeFor[Match]():

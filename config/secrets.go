@@ -7,18 +7,18 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/kdeploy/kdeploy/internal/redact"
 )
 
-// Secrets returns what must never be shown: the value of every secret expression that Load or
-// Expand has expanded so far, each text of the config that was made with a very short one, the
+// Secrets returns what must never be shown: the value of every secret that has been read so far, what
+// expressions have made of those, each text of the config that was made with a very short one, the
 // sources' passwords, and a password in a backend's URL. The longest comes first, which is the
 // order in which to mask them.
 func (c *Config) Secrets() []string {
 	secrets := append(c.expandedSecrets().list(), urlPasswords(c.State.Backend)...)
 	for _, source := range c.Sources {
-		secrets = append(append(secrets, source.Auth.Password), urlPasswords(source.Backend)...)
+		if secrets = append(secrets, urlPasswords(source.Backend)...); source.Auth.Password != "" && !c.Parser().IsDeferred(source.Auth.Password) {
+			secrets = append(secrets, source.Auth.Password)
+		}
 	}
 	return longestFirst(secrets)
 }
@@ -67,24 +67,6 @@ func (s *secretSet) add(value string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.values[value] = true
-}
-
-func (s *secretSet) has(value string) bool {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	return s.values[value]
-}
-
-// hasShortIn reports whether an expression's value is a secret that cannot be masked inside longer text, or is JSON with one.
-func (s *secretSet) hasShortIn(value string) bool {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	for secret := range s.values {
-		if redact.IsShort(secret) && (value == secret || strings.Contains(value, `"`+secret+`"`)) {
-			return true
-		}
-	}
-	return false
 }
 
 func (s *secretSet) list() []string {

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kdeploy/kdeploy/internal/object/predicate"
-	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 // maxReleaseLength is Helm's limit.
@@ -25,7 +24,7 @@ func (s Source) check(found *problems, path keyPath) {
 		checkLocation(found, path.key("files").index(i), file)
 	}
 	for i, file := range s.ValuesFiles {
-		checkLocation(found, path.key("valuesFiles").index(i), file)
+		ParseValuesFile(file).check(found, path.key("valuesFiles").index(i))
 	}
 	if s.Chart != "" {
 		s.checkChart(found, path)
@@ -129,7 +128,7 @@ func (w Wait) check(found *problems, path keyPath) {
 // checkPredicate leaves an expression that uses an output to the run, which knows the output's value.
 func checkPredicate(found *problems, path keyPath, expression string) {
 	checkNotBlank(found, path, expression)
-	if expression == "" || len(expand.OutputLookalikes(expression)) > 0 {
+	if expression == "" || strings.Contains(expression, "${{") {
 		return
 	}
 	if _, err := predicate.Compile(expression); err != nil {

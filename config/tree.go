@@ -16,6 +16,8 @@ type treeBuilder struct {
 	found   *problems
 	budget  budget
 	aborted bool // set by an error after which further errors would be noise
+	// escape is set for a file that holds data, and no expressions.
+	escape func(string) string
 }
 
 func (b *treeBuilder) position(y *yaml.Node) position { return position{b.file, y.Line, y.Column} }
@@ -46,6 +48,9 @@ func (b *treeBuilder) build(y *yaml.Node, depth int) *node {
 	default:
 		if y.ShortTag() != "!!null" {
 			n.kind, n.text, n.value = scalarNode, y.Value, scalarValue(y)
+		}
+		if text, isText := n.value.(string); isText && b.escape != nil {
+			n = textNode(b.escape(text), n.at)
 		}
 	}
 	return n

@@ -76,7 +76,8 @@ func (c *Config) checkContent(found *problems, disabled []string) {
 		found.add("crds.onLoss", "%q is neither warn nor refuse", c.CRDs.OnLoss)
 	}
 	checkTransforms(found, "transforms", c.Transforms)
-	if !slices.ContainsFunc(c.Sources, func(s Source) bool { return !s.disabled() }) {
+	c.checkSecretSources(found)
+	if !c.hasEmptyEach && !slices.ContainsFunc(c.Sources, func(s Source) bool { return !s.disabled() }) {
 		found.add("sources", `empty: there is no enabled source; add one, or remove the whole deployment with "kdeploy destroy"`)
 	}
 	for path, source := range c.enabledSources {

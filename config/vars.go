@@ -9,56 +9,73 @@ import (
 	"strings"
 
 	"github.com/kdeploy/kdeploy/internal/text/expand"
+	"github.com/kdeploy/kdeploy/internal/text/spell"
 )
 
-// variables are expanded on first use, so that they can use each other in any
-// order, and LoadIdentity needs only those that it reads.
-type variables struct {
-	written  map[string]entry
-	resolved map[string]*node
-	pending  []string // being expanded, the outermost first
+// scope holds the variables of the config, or of one source. They are expanded on first use, so that
+// they can use each other in any order, and LoadIdentity needs only those that it reads.
+type scope struct {
+	vars map[string]*variable
+	path keyPath
+	// pending are being expanded, the outermost first.
+	pending []string
+	// outer is the config's scope, for that of a source.
+	outer *scope
+	// each has the key and the value of a source's item.
+	each *node
+}
+
+type variable struct {
+	// at is where its name is written.
+	at                position
+	written, resolved *node
+}
+
+func newScope(path keyPath, entries []entry) *scope {
+	s := &scope{path: path, vars: make(map[string]*variable, len(entries))}
+	for _, e := range entries {
+		s.vars[e.key] = &variable{at: e.at, written: e.value}
+	}
+	return s
 }
 
 func (d *decoder) declareVars(root *node, opts LoadOptions) {
-	d.vars = variables{written: map[string]entry{}, resolved: map[string]*node{}}
-	for _, e := range d.resolve(root.get("vars"), "vars").entries {
-		d.vars.written[e.key] = e
-	}
+	d.scope = newScope("vars", nil)
+	d.scope = newScope("vars", d.resolve(root.get("vars"), "vars").entries)
 	for name, value := range opts.TypedVars {
-		d.vars.written[name] = entry{key: name, at: position{file: &file{name: "vars"}}, value: d.nodeOf(value, root.at)}
+		d.scope.vars[name] = &variable{at: position{file: &file{name: "vars"}}, written: nodeOf(value, root.at, d.parser.Escape)}
 	}
 	for name, text := range opts.Vars {
 		var declared any
-		if e, ok := d.vars.written[name]; ok {
-			declared = latest(e.value).value
+		if v := d.scope.vars[name]; v != nil {
+			declared = latest(v.written).value
 		}
-		text = expand.EscapeOutputs(text, d.sources)
-		value := &node{kind: scalarNode, at: root.at, text: text, value: overrideValue(text, declared), expanded: true}
-		d.vars.written[name] = entry{key: name, at: position{file: &file{name: "--var"}}, value: value}
+		value := textNode(d.parser.Escape(text), root.at)
+		value.value = overrideValue(value.text, declared)
+		d.scope.vars[name] = &variable{at: position{file: &file{name: "--var"}}, written: value}
 	}
 }
 
-// nodeOf makes a value in which nothing is an expression.
-func (d *decoder) nodeOf(value any, at position) *node {
+// nodeOf makes a value that is not expanded. Its texts go through escape.
+func nodeOf(value any, at position, escape func(string) string) *node {
 	n := &node{kind: scalarNode, at: at, value: value, expanded: true}
 	switch value := value.(type) {
 	case nil:
 		n.kind = nullNode
 	case string:
-		n.text = expand.EscapeOutputs(value, d.sources)
-		n.value = n.text
+		n = textNode(escape(value), at)
 	case []any:
-		n.kind = listNode
+		n.kind, n.value = listNode, nil
 		for _, item := range value {
-			n.items = append(n.items, d.nodeOf(item, at))
+			n.items = append(n.items, nodeOf(item, at, escape))
 		}
 	case map[string]any:
-		n.kind = mapNode
+		n.kind, n.value = mapNode, nil
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			n.entries = append(n.entries, entry{key: key, at: at, value: d.nodeOf(value[key], at)})
+			n.entries = append(n.entries, entry{key: escape(key), at: at, value: nodeOf(value[key], at, escape)})
 		}
 	default:
-		n.text, _ = valueText(value) // what has no JSON fails where it is used
+		n.text = expand.TextOf(value)
 	}
 	return n
 }
@@ -77,90 +94,122 @@ func overrideValue(text string, declared any) any {
 	}
 	switch declared.(type) {
 	case int64, float64:
-		if number, err := strconv.ParseFloat(text, 64); err == nil {
-			if spelling, _ := valueText(number); spelling == text {
-				return number
-			}
+		if number, err := strconv.ParseFloat(text, 64); err == nil && expand.TextOf(number) == text {
+			return number
 		}
 	}
 	return text
 }
 
+// owner returns the scope that a name means. In the value of a source's variable, its own name means the config's.
+func (s *scope) owner(name string) *scope {
+	isSelf := len(s.pending) > 0 && s.pending[len(s.pending)-1] == name
+	switch {
+	case s.outer != nil && s.outer.vars[name] != nil && (s.vars[name] == nil || isSelf):
+		return s.outer
+	case s.vars[name] != nil:
+		return s
+	default:
+		return nil
+	}
+}
+
+func (s *scope) names() []string {
+	names := slices.Collect(maps.Keys(s.vars))
+	if s.outer != nil {
+		names = append(names, s.outer.names()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// setVarNames leaves out the variables that are null, and those that are being expanded.
+func (d *decoder) setVarNames() []string {
+	return slices.DeleteFunc(d.scope.names(), func(name string) bool {
+		_, err := d.wholeVariable(name)
+		return err != nil
+	})
+}
+
 // variable returns the expanded value of a variable, or of what further dots reach inside it.
 func (d *decoder) variable(name string) (*node, error) {
-	outer, rest, _ := expand.CutKey(name, func(key string) bool { return d.vars.written[key].value != nil })
-	value, err := d.wholeVariable(cmp.Or(outer, name))
-	for err == nil && rest != "" {
-		key, further, found := expand.CutKey(rest, func(key string) bool { return value.get(key).kind != nullNode })
-		if !found {
-			return nil, unsetVar(name, nil)
-		}
-		value, rest = value.get(key), further
+	outer, rest, _ := expand.CutKey(name, func(key string) bool { return d.scope.owner(key) != nil })
+	value, err := d.usedVariable(cmp.Or(outer, name))
+	if err != nil || outer == "" {
+		return nil, err
 	}
-	return value, err
+	if value = value.reach(rest); value == nil {
+		return nil, unsetVar(name, nil)
+	}
+	return value, nil
+}
+
+// usedVariable is wholeVariable for an expression.
+func (d *decoder) usedVariable(name string) (*node, error) {
+	if owner := d.scope.owner(name); owner != nil && owner.outer == nil {
+		d.config.undeclared.use(name)
+	}
+	return d.wholeVariable(name)
 }
 
 func (d *decoder) wholeVariable(name string) (*node, error) {
-	value, done := d.vars.resolved[name]
-	if written, declared := d.vars.written[name]; declared && !done {
-		if i := slices.Index(d.vars.pending, name); i >= 0 {
-			return nil, fmt.Errorf("variables use each other in a cycle: %s -> %s; give one of them a value", strings.Join(d.vars.pending[i:], " -> "), name)
+	owner := d.scope.owner(name)
+	if owner == nil {
+		return nil, unsetVar(name, d.scope.names())
+	}
+	v := owner.vars[name]
+	if v.resolved == nil {
+		if i := slices.Index(owner.pending, name); i >= 0 {
+			return nil, fmt.Errorf("variables use each other in a cycle: %s -> %s; give one of them a value", strings.Join(owner.pending[i:], " -> "), name)
 		}
-		if len(d.vars.pending) >= maxDepth {
+		if len(owner.pending) >= maxDepth {
 			return nil, fmt.Errorf("variables use each other more than %d levels deep; flatten them", maxDepth)
 		}
-		d.vars.pending = append(d.vars.pending, name)
-		value = d.resolveAll(written.value, keyPath("vars").key(name))
-		d.vars.pending = d.vars.pending[:len(d.vars.pending)-1]
-		d.vars.resolved[name] = value
+		owner.pending = append(owner.pending, name)
+		d.in(owner, func() { v.resolved = d.resolveAll(v.written, owner.path.key(name)) })
+		owner.pending, d.resolvedVars = owner.pending[:len(owner.pending)-1], append(d.resolvedVars, v)
 	}
-	switch {
-	case value == nil || value.kind == nullNode:
-		return nil, unsetVar(name, slices.Sorted(maps.Keys(d.vars.written)))
-	case value.kind == brokenNode:
+	switch v.resolved.kind {
+	case nullNode:
+		return nil, unsetVar(name, d.scope.names())
+	case brokenNode:
 		return nil, errReported
 	default:
-		return value, nil
+		return v.resolved, nil
 	}
 }
 
-func (d *decoder) varText(name string) (string, error) {
-	value, err := d.variable(name)
-	if err != nil {
-		return "", err
-	}
-	if value.kind == scalarNode {
-		return value.text, nil
-	}
-	return valueText(value.plain())
+// in reads with the names of another scope.
+func (d *decoder) in(s *scope, read func()) {
+	defer func(before *scope) { d.scope = before }(d.scope)
+	d.scope = s
+	read()
 }
 
-// decodeVars expands every variable, because substituted files may use any.
-func (d *decoder) decodeVars(root *node) {
-	if vars := d.resolve(root.get("vars"), "vars"); vars.kind != nullNode {
-		d.expect(vars, mapNode, "vars", "a map of names and values")
+func unsetVar(name string, known []string) error {
+	if match := spell.Closest(name, known); match != "" && match != name {
+		return fmt.Errorf("vars.%s %w; did you mean %q?", name, expand.ErrNotSet, match)
 	}
-	d.config.Vars, d.config.writtenVars = map[string]any{}, map[string]*node{}
-	for _, name := range slices.Sorted(maps.Keys(d.vars.written)) {
+	return fmt.Errorf("vars.%[1]s %[2]w; add it under vars, or pass --var %[1]s=VALUE", name, expand.ErrNotSet)
+}
+
+// decodeVars expands every variable of the present scope, because substituted files may use any. Declared is the map that has them.
+func (d *decoder) decodeVars(declared *node) map[string]any {
+	s := d.scope
+	if vars := d.resolve(declared, s.path); vars.kind != nullNode {
+		d.expect(vars, mapNode, s.path, "a map of names and values")
+	}
+	values := map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(s.vars)) {
 		if !expand.IsName(name) {
-			d.found.addAt(d.vars.written[name].at, "vars", `%q cannot name a variable; use letters, digits, "_", "-" and "."`, name)
+			d.found.addAt(s.vars[name].at, s.path, `%q cannot name a variable; use letters, digits, "_", "-" and "."`, name)
 			continue
 		}
 		// An error here means that the variable is null, which unsets it, or that its
 		// problem has already been reported.
-		if value, err := d.variable(name); err == nil {
-			d.config.Vars[name] = value.plain()
-			d.config.writtenVars[name] = value
+		if value, err := d.wholeVariable(name); err == nil {
+			values[name] = value.plain()
 		}
 	}
-}
-
-// tryResolve resolves n if it can, and reports nothing.
-func (d *decoder) tryResolve(n *node) *node {
-	reported, expansion, resolved := len(d.found.list), d.expansion, maps.Clone(d.vars.resolved)
-	n = d.resolve(n, "")
-	if len(d.found.list) > reported {
-		d.found.list, d.expansion, d.vars.resolved = d.found.list[:reported], expansion, resolved
-	}
-	return n
+	return values
 }

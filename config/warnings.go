@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-
-	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 // Warnings returns what Load accepted although it is probably a mistake, such as
@@ -13,8 +11,8 @@ import (
 func (c *Config) Warnings() []string { return slices.Clone(c.warnings) }
 
 func (d *decoder) warnOfMisspellings(text string, at position, path keyPath) {
-	for _, found := range expand.Lookalikes(text) {
-		if found.Misspelt {
+	for _, found := range d.parser.Lookalikes(text) {
+		if found.Advice != "" {
 			d.found.warnings = append(d.found.warnings, problem{at, path, "%s", []any{found.Warning()}})
 		}
 	}
@@ -54,7 +52,7 @@ func (c *Config) ValuePlace(source string, keys []string) (place string, hasAnch
 	}
 	found := entry{at: values.at, value: values}
 	for _, key := range keys {
-		i := slices.IndexFunc(found.value.entries, func(e entry) bool { return e.key == key })
+		i := found.value.index(key)
 		if i < 0 {
 			found.hasAnchor = false
 			break

@@ -31,7 +31,7 @@ var layers = [][]string{
 // cliImports are all that the CLI may import. It parses flags and prints, and package stacks does the work.
 var cliImports = []string{
 	"cmd", "config", "stacks", "internal/plugin", "internal/ui",
-	"internal/consent", "internal/fault", "internal/object", "internal/redact", "internal/text",
+	"internal/consent", "internal/fault", "internal/object", "internal/redact", "internal/secretstore", "internal/text",
 }
 
 func isIn(pkg string, folders ...string) bool {

@@ -9,6 +9,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -34,7 +35,7 @@ func (o Owner) perform(ctx context.Context, cfg *config.Config, opts Options, op
 			opts.OnFailure(failed)
 		}
 	}
-	result, err := op(ctx, req)
+	result, err := op(secretstore.Once(ctx), req)
 	err = publicError(err, mask)
 	result.Report.Errors = fault.List(err)
 	return outcomeOf(result), err

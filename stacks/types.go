@@ -12,6 +12,8 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/crdtypes"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
+	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/validate/crdschema"
 )
 
@@ -24,7 +26,7 @@ func WriteTypes(ctx context.Context, cfg *config.Config, language, dir string, o
 	if !slices.Contains(TypeLanguages(), language) {
 		return nil, 0, fmt.Errorf("the language is %q; it must be one of %s", language, strings.Join(TypeLanguages(), ", "))
 	}
-	set, err := renderOffline(ctx, cfg, opts, opts.desired())
+	set, err := renderWithoutSecrets(ctx, cfg, opts)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -53,7 +55,7 @@ func WriteTypes(ctx context.Context, cfg *config.Config, language, dir string, o
 // WriteCRDSchemas writes a JSON Schema into dir for each kind and version that the config's CRDs define, and
 // returns the files. It replaces files of the same name.
 func WriteCRDSchemas(ctx context.Context, cfg *config.Config, dir string, opts Options) (paths []string, _ error) {
-	set, err := renderOffline(ctx, cfg, opts, opts.desired())
+	set, err := renderWithoutSecrets(ctx, cfg, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -75,4 +77,11 @@ func WriteCRDSchemas(ctx context.Context, cfg *config.Config, dir string, opts O
 		paths = append(paths, path)
 	}
 	return paths, nil
+}
+
+// renderWithoutSecrets is for the CRDs, in which no secret belongs.
+func renderWithoutSecrets(ctx context.Context, cfg *config.Config, opts Options) (*desired.Set, error) {
+	build := opts.desired()
+	build.Secrets = secretstore.None
+	return renderOffline(ctx, cfg, opts, build)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/ui"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -57,7 +58,7 @@ func (c *cli) run(ctx context.Context, args []string) exitCode {
 func (c *cli) execute(ctx context.Context, args []string) error {
 	root := newRoot(c)
 	root.SetArgs(args)
-	return fault.CatchPanic(func() error { return root.ExecuteContext(ctx) })
+	return fault.CatchPanic(func() error { return root.ExecuteContext(secretstore.Once(ctx)) })
 }
 
 // printError reports an error that came without a report, in the format that was asked for.

@@ -62,7 +62,7 @@ func (c *cli) completeOutputs(cmd *cobra.Command, args []string, prefix string) 
 	if len(args) > 0 || c.read(cmd.Root().PersistentFlags()) != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	cfg, err := c.load(cmd.Context(), config.Load)
+	cfg, err := c.load(cmd.Context(), config.LoadOffline)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

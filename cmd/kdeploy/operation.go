@@ -148,7 +148,7 @@ func (c *cli) withProgress(ctx context.Context, opts stacks.Options, work func(s
 
 // withConfig is withProgress for a function that takes the config.
 func (c *cli) withConfig(ctx context.Context, opts stacks.Options, work func(*config.Config, stacks.Options) error) (warnings []string, _ error) {
-	cfg, err := c.load(ctx, config.Load)
+	cfg, err := c.load(ctx, config.LoadOffline)
 	if err != nil {
 		return nil, err
 	}

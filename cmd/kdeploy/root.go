@@ -45,7 +45,7 @@ drifted.`,
 
 	addGroup(root, "cluster", "With a cluster:", newUp(c), newPreview(c), newStatus(c), newTest(c), newList(c), newOutput(c), newHistory(c), newRollback(c),
 		newDestroy(c), newForget(c), newImport(c), newPulumi(c))
-	addGroup(root, "local", "Without a cluster:", newInit(c), newValidate(c), newDiff(c), newRender(c), newPin(c), newOutdated(c), newSchema(c), newTypes(c))
+	addGroup(root, "local", "Without a cluster:", newInit(c), newConfig(c), newValidate(c), newDiff(c), newRender(c), newPin(c), newOutdated(c), newSchema(c), newTypes(c))
 	root.AddCommand(newVersion(c), newCompletion(c), newDocs(c))
 
 	root.InitDefaultHelpCmd()

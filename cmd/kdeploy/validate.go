@@ -23,7 +23,7 @@ checks first.`,
 		Args:              noArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			configs, err := c.loadEach(cmd.Context(), config.Load)
+			configs, err := c.loadEach(cmd.Context(), config.LoadOffline)
 			if err != nil {
 				return err
 			}

@@ -110,9 +110,13 @@ func inputsOf(s side, source *desired.Source) (settings string, paths []string) 
 		if given.Name != source.Name {
 			continue
 		}
-		paths = append(slices.Concat(given.Files, given.ValuesFiles), given.Kustomize, given.Chart, given.Pulumi)
-		given.Backend, given.Auth.CAFile = "", ""
-		inputs := []any{given}
+		paths = append(slices.Concat(given.Files, given.ValuesPaths()), given.Kustomize, given.Chart, given.Pulumi)
+		inputs := []any{given.Each}
+		for _, entry := range given.ValuesFiles {
+			inputs = append(inputs, config.ParseValuesFile(entry))
+		}
+		given.Backend, given.Auth.CAFile, given.ValuesFiles = "", "", nil
+		inputs = append(inputs, given)
 		if !given.IsStack() {
 			inputs = append(inputs, s.config.Transforms)
 		}

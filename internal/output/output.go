@@ -147,8 +147,13 @@ func unknownName(parent, name string, fields map[string]any, secret bool) error 
 	if first, _, _ := strings.Cut(name, "."); len(fields) > 0 && !secret {
 		advice = spell.Suggest(first, slices.Sorted(maps.Keys(fields)))
 	}
-	return fmt.Errorf("%s has no output %q; %s", parent, name, advice)
+	return unsetError(fmt.Sprintf("%s has no output %q; %s", parent, name, advice))
 }
+
+type unsetError string
+
+func (e unsetError) Error() string { return string(e) }
+func (unsetError) Unwrap() error   { return expand.ErrNotSet }
 
 // Map copies a value, and replaces each Secret and each Unavailable in it with the result of convert, in key order.
 func Map(value any, convert func(marked any) any) any {

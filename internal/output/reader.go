@@ -46,9 +46,11 @@ func (t *Table) Reader(mask *redact.Mask) *Reader {
 	return &Reader{table: t, mask: mask, public: map[string][]string{}}
 }
 
-// Value returns the output with a name such as infra.roles.app.
-func (r *Reader) Value(name string) (any, error) {
-	var secrets []string
+// Hide adds secrets to the reader's mask that are no outputs.
+func (r *Reader) Hide(secrets ...string) { r.mask.Add(secrets...) }
+
+// Read returns the output with a name such as infra.roles.app, and the secrets in it as Reveal does.
+func (r *Reader) Read(name string) (_ any, secrets []string, _ error) {
 	value, err := r.table.get(name)
 	if err == nil {
 		value, secrets, err = Reveal(value)
@@ -63,13 +65,13 @@ func (r *Reader) Value(name string) (any, error) {
 	switch {
 	case errors.Is(err, ErrPending):
 		r.use.Pending = append(r.use.Pending, source)
-		return Placeholder, nil
+		return Placeholder, nil, nil
 	case err != nil:
 		r.use.Failed = true
-		return nil, fmt.Errorf("outputs.%s: %w", name, err)
+		return nil, nil, fmt.Errorf("outputs.%s: %w", name, err)
 	default:
 		r.public[source] = append(r.public[source], slices.DeleteFunc(appendTexts(nil, value), func(text string) bool { return slices.Contains(secrets, text) })...)
-		return value, nil
+		return value, secrets, nil
 	}
 }
 

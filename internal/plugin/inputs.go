@@ -119,11 +119,17 @@ func (in *inputs) load(ctx context.Context) (*config.Config, error) {
 			paths[i] = filepath.Join(dir, path)
 		}
 	}
+	secrets := map[string]string{}
+	for name, value := range in.Secrets {
+		if value != nil {
+			secrets[name] = *value
+		}
+	}
 	cfg, err := config.Load(ctx, paths, config.LoadOptions{
-		Environment: in.Environment, TypedVars: in.Vars, Masked: in.masked,
+		Environment: in.Environment, TypedVars: in.Vars, Masked: in.masked, Secrets: secrets,
 		LookupEnv: func(name string) (string, bool) {
-			if value := in.Secrets[name]; value != nil {
-				return *value, true
+			if value, given := secrets[name]; given {
+				return value, true
 			}
 			return os.LookupEnv(name)
 		},

@@ -122,7 +122,7 @@ func (x *execution) changeCluster(ctx context.Context) error {
 
 // updateRecords brings the state in line with a cluster that is as planned.
 func (x *execution) updateRecords(ctx context.Context) error {
-	outputs, err := x.plan.ownOutputs(x.d.Mask)
+	outputs, err := x.plan.ownOutputs(x.d)
 	if err != nil {
 		return err
 	}

@@ -106,7 +106,7 @@ func (b *planning) renewedKubeconfig(ctx context.Context) (string, error) {
 	if !isRenewed {
 		return "", nil
 	}
-	text, use, err := project.Kubeconfig(b.config, &outputs, b.d.Mask)
+	text, use, err := project.Kubeconfig(b.config, &outputs, b.d.stores, b.d.Mask)
 	if len(use.Pending) > 0 {
 		return "", err
 	}
@@ -136,8 +136,8 @@ func (b *planning) kubeconfigChanges(ctx context.Context) (bool, error) {
 	if !changes {
 		return false, nil
 	}
-	after, useAfter, err := project.Kubeconfig(b.config, &expected, b.d.Mask)
-	before, useBefore, storedErr := project.Kubeconfig(b.config, &stored, b.d.Mask)
+	after, useAfter, err := project.Kubeconfig(b.config, &expected, b.d.stores, b.d.Mask)
+	before, useBefore, storedErr := project.Kubeconfig(b.config, &stored, b.d.stores, b.d.Mask)
 	return storedErr != nil || len(useBefore.Pending)+len(useAfter.Pending) > 0 || before != after, err
 }
 

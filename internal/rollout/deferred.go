@@ -79,6 +79,8 @@ func (b *planning) deferSources() error {
 		case u.Waiting && u.Blocker == nil:
 			u.waitFor(u.Uses.Pending, false)
 			errs = append(errs, b.checkSelected(&u.unit))
+		case u.Waiting && u.Blocker.LacksSecrets:
+			u.state = waiting
 		case u.LooksUp || u.Waiting && u.Blocker.LooksUp:
 			u.waitFor(b.thoseChanging(u.DependsOn()...), !u.Waiting)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/history"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
 	"github.com/kdeploy/kdeploy/internal/release"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/internal/state/session"
@@ -23,6 +24,8 @@ type Deployment struct {
 	cluster report.Cluster
 	// namesakes are as in plan.Planner.
 	namesakes []string
+	// stores reads the secrets that the operation cannot do without.
+	stores secretstore.Reader
 	// renewedKubeconfig is the one that a preview has just given, where the stored one may have expired.
 	renewedKubeconfig string
 	// changed is set once the operation has begun to change anything.
@@ -41,6 +44,14 @@ func newDeployment(req Request) *Deployment {
 		Request: req, events: &events{mask: req.Mask, deliver: req.OnEvent}, engines: newEngines(req.Config.Name, req.Parallel),
 		started: time.Now(), cluster: report.Cluster{Context: req.Config.Cluster.Context},
 	}
+}
+
+// storesFor reads the secrets of a part of the config. One that is not selected requires none.
+func (d *Deployment) storesFor(selected bool) secretstore.Reader {
+	if !selected || d.Desired.Secrets != secretstore.All {
+		return secretstore.Without()
+	}
+	return d.stores
 }
 
 // open connects to the cluster as it is now. The state follows the sources in mayMove to a new cluster, even if their stacks have changed.

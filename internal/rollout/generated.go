@@ -7,7 +7,9 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -46,22 +48,39 @@ func generatedSecretsOf(p *Plan) *generatedSecrets {
 	return secrets
 }
 
+func (g *generatedSecrets) pathsIn(id object.ID) []fieldpath.Path {
+	// A template may leave the namespace to the source.
+	return slices.Concat(g.paths[id.String()], g.paths[id.Kind+"/"+id.Name])
+}
+
 func (g *generatedSecrets) hideIn(change report.Change, id object.ID) report.Change {
 	if g == nil {
 		return change
 	}
 	if change.Body != nil {
-		// A template may leave the namespace to the source.
-		for _, path := range slices.Concat(g.paths[id.String()], g.paths[id.Kind+"/"+id.Name]) {
+		for _, path := range g.pathsIn(id) {
 			if path.Exists(change.Body) {
 				change.Body = fields.Rewrite(change.Body, change.Body, path, func(fieldpath.Path, any, any) any { return redact.Placeholder })
 			}
 		}
 		change.Body, _ = g.mask.Value(change.Body).(map[string]any)
 	}
-	change.Fields = slices.Clone(change.Fields)
-	for i, field := range change.Fields {
-		change.Fields[i].Old, change.Fields[i].New = g.mask.Value(field.Old), g.mask.Value(field.New)
-	}
+	change.Fields = g.hideInFields(change.Fields, id)
 	return change
+}
+
+func (g *generatedSecrets) hideInFields(changed []report.Field, id object.ID) []report.Field {
+	if g == nil {
+		return changed
+	}
+	changed = slices.Clone(changed)
+	for i, field := range changed {
+		changed[i].Old, changed[i].New = g.mask.Value(field.Old), g.mask.Value(field.New)
+	}
+	var generated inventory.Entry
+	for _, path := range g.pathsIn(id) {
+		generated.SecretPaths = append(generated.SecretPaths, path.String())
+	}
+	plan.HideSecretFields(changed, generated)
+	return changed
 }

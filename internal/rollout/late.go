@@ -84,7 +84,7 @@ func (x *execution) planProjectLate(ctx context.Context, u *projectUnit) error {
 		err = b.readProject(ctx, fresh)
 	}
 	if err == nil {
-		err = b.previewProject(ctx, fresh, resolved, use)
+		err = b.previewProject(ctx, fresh, resolved.Source, use)
 	}
 	if err == nil {
 		err = b.refuseProject(fresh)

@@ -26,11 +26,11 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// resolve fills in the outputs that a source uses, as far as they are known.
-func (b *planning) resolve(source string) (config.Source, output.Use, error) {
+// resolve fills in the secrets and the outputs that a source uses, as far as they are known.
+func (b *planning) resolve(source string) (*config.Resolved, output.Use, error) {
 	reader := b.outputs.Reader(b.d.Mask)
-	resolved, err := b.config.ResolveOutputs(source, reader.Value)
-	return resolved.Sources[0], reader.Use(), err
+	resolved, err := b.config.Resolve(source, reader, b.d.storesFor(b.selects(source)))
+	return resolved, reader.Use(), err
 }
 
 // preparation is the scheduler's node that finds a source's outputs before the run, or that they are pending.
@@ -74,11 +74,11 @@ func (b *planning) readLiveOutputs(ctx context.Context, source config.Source) er
 	resolved, _, err := b.resolve(source.Name)
 	selected := b.selects(source.Name)
 	// An error of the source itself comes up when it is rendered.
-	if err != nil || b.lacksCluster || strings.Contains(fmt.Sprint(resolved.Namespace, resolved.Outputs), output.Placeholder) ||
+	if err != nil || b.lacksCluster || strings.Contains(fmt.Sprint(resolved.Source.Namespace, resolved.Source.Outputs), output.Placeholder) ||
 		selected && len(b.thoseChanging(source.Name)) > 0 {
 		return nil
 	}
-	if values, err = liveReader(b.d.session, resolved, nil).Read(ctx); err == nil {
+	if values, err = liveReader(b.d.session, resolved.Source, nil).Read(ctx); err == nil {
 		b.outputs.Set(source.Name, values)
 	} else if !selected {
 		b.d.events.warn(fmt.Sprintf("%s: %v", source.Name, err))
@@ -113,18 +113,18 @@ func (t *sourceTurn) awaitOutputs(ctx context.Context) error {
 	return err
 }
 
-// ownOutputs returns the config's top-level outputs, or nil if one of them is pending.
-func (p *Plan) ownOutputs(mask *redact.Mask) (map[string]engine.Output, error) {
-	// The run's own mask also has whatever a source has put into a Secret, such as a host's name.
-	secrets := &redact.Mask{}
-	secrets.Add(p.config.Secrets()...)
+// ownOutputs returns the config's top-level outputs, or nil if one of them is pending or has a secret that the run does not read.
+func (p *Plan) ownOutputs(d *Deployment) (map[string]engine.Output, error) {
 	outputs, complete := map[string]engine.Output{}, true
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(p.config.Outputs)) {
-		reader := p.outputs.Reader(mask)
-		value, err := p.config.ResolveOutputsAt("outputs."+name, reader.Value)
+		reader := p.outputs.Reader(d.Mask)
+		value, hasSecrets, err := p.config.ResolveAt("outputs."+name, reader, d.storesFor(len(p.only) == 0))
+		// The run's own mask also has whatever a source has put into a Secret, such as a host's name.
+		secrets := &redact.Mask{}
+		secrets.Add(p.config.Secrets()...)
 		outputs[name] = engine.Output{Value: value, Secret: reader.Use().Secrets != nil || secrets.MayHold(value)}
-		errs, complete = append(errs, err), complete && len(reader.Use().Pending) == 0
+		errs, complete = append(errs, err), complete && hasSecrets && len(reader.Use().Pending) == 0
 	}
 	if err := fault.Join(errs...); err != nil || !complete || len(outputs) == 0 {
 		return nil, err

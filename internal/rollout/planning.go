@@ -49,7 +49,7 @@ func planUp(ctx context.Context, d *Deployment, why purpose, applied []*projectU
 		b.set, b.objects, b.sources, b.shards = nil, &plan.Plan{}, nil, nil
 		return b.Plan, err
 	}
-	_, outputsErr := b.ownOutputs(d.Mask)
+	_, outputsErr := b.ownOutputs(d)
 	errs := []error{refusals, outputsErr, b.planRemovedStacks(ctx)}
 	for _, u := range b.selectedProjects() {
 		errs = append(errs, b.refuseProject(u))

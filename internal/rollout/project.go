@@ -14,6 +14,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -125,14 +126,22 @@ func (b *planning) prepareProject(ctx context.Context, u *projectUnit) error {
 	needs := b.needs.Needs(u.name)
 	waitsFor := union(b.thoseChanging(needs...), use.Pending)
 	switch {
-	case use.Failed && slices.ContainsFunc(use.Sources, b.outputs.IsPending):
+	case len(resolved.UnreadSecrets()) > 0 && b.d.Desired.Secrets != secretstore.All:
+		b.d.events.warn(fmt.Sprintf("%s: not previewed, since %v", u.name, resolved.UnreadSecrets()[0]))
+		if !u.snapshot.IsEmpty() {
+			b.outputs.Set(u.name, u.snapshot.Outputs(ctx))
+		}
+		return nil
+	case len(resolved.UnreadSecrets()) > 0 && err != nil:
+		return err // no other source brings a secret
+	case use.Failed && err != nil && slices.ContainsFunc(use.Sources, b.outputs.IsPending):
 		return err // the names of pending outputs are those that they will have
 	case len(use.Pending) > 0, u.isReference() && len(waitsFor) > 0:
 		u.plan, u.blocker = nil, nil
 	case err != nil:
 		u.plan, u.blocker = nil, err
 	case u.plan == nil && u.blocker == nil:
-		u.blocker = b.previewProject(ctx, u, resolved, use)
+		u.blocker = b.previewProject(ctx, u, resolved.Source, use)
 	}
 	if u.blocker != nil && (len(needs) == 0 || ctx.Err() != nil) {
 		return u.blocker

@@ -53,7 +53,7 @@ func (d *Deployment) report(p *Plan, done *progress) *report.Report {
 		}
 		steps = append(slices.Clip(steps), u.draft...)
 	}
-	b.addSteps(steps, generatedSecretsOf(p))
+	b.addSteps(p, steps)
 	b.addRemovals(p.objects.Removals)
 	b.addImpact(p)
 	for _, hook := range p.hookRuns() {
@@ -147,14 +147,18 @@ func (b reportBuilder) add(change report.Change) {
 	}
 }
 
-func (b reportBuilder) addSteps(steps []*plan.Step, generated *generatedSecrets) {
+func (b reportBuilder) addSteps(p *Plan, steps []*plan.Step) {
+	generated, usedSecrets := generatedSecretsOf(p), map[string]map[string][]string{}
+	for _, u := range p.sources {
+		usedSecrets[u.name] = u.UsedSecrets
+	}
 	for _, step := range steps {
 		if step.Entry.Implicit || step.Action == "" {
 			continue
 		}
 		change := report.Change{
 			Action: step.Action, Status: step.Status, Verified: step.Verified, Object: b.nameOf(step.Entry),
-			Drift: step.Drift, Reason: step.Reason, Fields: step.Fields,
+			Drift: step.Drift, Reason: step.Reason, Fields: step.Fields, Secrets: changedSecrets(step, usedSecrets[step.Entry.Source]),
 		}
 		if (step.Action == report.Create || step.Action == report.Replace) && step.Manifest() != nil {
 			change.Body = plan.Body(step.Manifest(), b.mask)
@@ -165,7 +169,7 @@ func (b reportBuilder) addSteps(steps []*plan.Step, generated *generatedSecrets)
 		b.add(generated.hideIn(change, step.Entry.ID))
 		b.addClaims(step, change)
 		if len(step.Hidden) > 0 {
-			b.Hidden = append(b.Hidden, report.Hidden{Object: change.Object, Fields: step.Hidden})
+			b.Hidden = append(b.Hidden, report.Hidden{Object: change.Object, Fields: generated.hideInFields(step.Hidden, step.Entry.ID)})
 		}
 	}
 }

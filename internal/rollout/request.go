@@ -14,6 +14,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -56,6 +57,7 @@ type Result struct {
 // perform gives an operation its Deployment, and closes that afterwards.
 func perform(ctx context.Context, req Request, operation func(*Deployment) (Result, error)) (result Result, _ error) {
 	d := newDeployment(req)
+	d.stores = secretstore.NewReader(ctx, secretstore.All)
 	err := d.checkRequest(ctx)
 	if err == nil {
 		err = fault.CatchPanic(func() (err error) {
@@ -95,7 +97,7 @@ func (d *Deployment) resultOf(p *Plan, done *progress) Result {
 	for _, project := range p.projects {
 		result.Stacks = append(result.Stacks, project.stack.Key())
 	}
-	if result.Outputs, _ = p.ownOutputs(d.Mask); len(p.config.Outputs) == 0 { // the operation reports the error
+	if result.Outputs, _ = p.ownOutputs(d); len(p.config.Outputs) == 0 { // the operation reports the error
 		result.Outputs = map[string]engine.Output{}
 	}
 	return result

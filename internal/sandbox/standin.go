@@ -10,10 +10,14 @@ import (
 
 // A stand-in replaces a value that the sandbox keeps out of reach. It is the same in every run, so it is never a change.
 
-const envPrefix = "kdeploy-env-"
+const (
+	envPrefix = "kdeploy-env-"
+	// SecretPrefix starts a secret's stand-in.
+	SecretPrefix = "kdeploysecret"
+)
 
 var (
-	standIn    = regexp.MustCompile(envPrefix + `[a-z0-9-]+|kdeploysecret[0-9a-f]{27}`)
+	standIn    = regexp.MustCompile(envPrefix + `[a-z0-9-]+|` + SecretPrefix + `[0-9a-f]{27}`)
 	notInAName = regexp.MustCompile(`[^a-z0-9]`)
 )
 
@@ -24,13 +28,16 @@ func EnvStandIn(name string) string {
 
 // SecretStandIn is for a secret's name, or its encrypted text. Its 40 characters are also base64, and a DNS label.
 func SecretStandIn(identity string) string {
-	return fmt.Sprintf("kdeploysecret%x", sha256.Sum256([]byte(identity)))[:40]
+	return fmt.Sprintf("%s%x", SecretPrefix, sha256.Sum256([]byte(identity)))[:40]
 }
 
 // StandInsIn returns the distinct stand-ins in a text.
 func StandInsIn(text string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(standIn.FindAllString(text, -1))))
 }
+
+// WithoutStandIns words the stand-ins in a message.
+func WithoutStandIns(message string) string { return standIn.ReplaceAllString(message, "[stand-in]") }
 
 // IsEnv tells the two kinds of stand-in apart.
 func IsEnv(standIn string) bool { return strings.HasPrefix(standIn, envPrefix) }

@@ -199,6 +199,9 @@ func (v changeView) note(change report.Change) string {
 	if change.Drift {
 		notes = append(notes, "drift")
 	}
+	for _, name := range change.Secrets {
+		notes = append(notes, "secret."+name+" has changed")
+	}
 	if !v.reasonIsShared(change) {
 		notes = append(notes, change.Reason)
 	}

@@ -179,6 +179,8 @@ type Change struct {
 	// Reason says why an object is replaced, kept or not verified.
 	Reason string  `json:"reason,omitempty"`
 	Fields []Field `json:"fields,omitempty"`
+	// Secrets names those of the config's secrets whose value is new to the object, as after a rotation.
+	Secrets []string `json:"secrets,omitempty"`
 	// Body is the manifest of an object that is created or replaced, masked. A CRD's schemas are left out.
 	Body map[string]any `json:"object,omitempty"`
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/state/session"
 )
 
@@ -19,9 +20,9 @@ import (
 var ErrNoCluster = errors.New("there is no cluster yet")
 
 // Kubeconfig resolves cluster.kubeconfig. The text is meaningless if the use has pending sources.
-func Kubeconfig(cfg *config.Config, outputs *output.Table, mask *redact.Mask) (string, output.Use, error) {
+func Kubeconfig(cfg *config.Config, outputs *output.Table, stores secretstore.Reader, mask *redact.Mask) (string, output.Use, error) {
 	reader := outputs.Reader(mask)
-	value, err := cfg.ResolveOutputsAt("cluster.kubeconfig", reader.Value)
+	value, _, err := cfg.ResolveAt("cluster.kubeconfig", reader, stores)
 	text, isText := value.(string)
 	if err == nil && !isText {
 		var data []byte
@@ -33,7 +34,7 @@ func Kubeconfig(cfg *config.Config, outputs *output.Table, mask *redact.Mask) (s
 
 // ClusterSources names the sources that cluster.kubeconfig comes from.
 func ClusterSources(cfg *config.Config) []string {
-	_, use, _ := Kubeconfig(cfg, nil, &redact.Mask{}) // its errors come up when the values are known
+	_, use, _ := Kubeconfig(cfg, nil, secretstore.Without(), &redact.Mask{}) // its errors come up when the values are known
 	return use.Sources
 }
 
@@ -63,7 +64,7 @@ func Connect(ctx context.Context, cfg *config.Config, opts session.Options, mask
 	if opts.KubeconfigText != "" {
 		return session.Open(ctx, cfg, opts)
 	}
-	text, use, err := Kubeconfig(cfg, outputs, mask)
+	text, use, err := Kubeconfig(cfg, outputs, secretstore.NewReader(ctx, secretstore.All), mask)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/sandbox"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
@@ -41,6 +42,8 @@ type Options struct {
 	// Offline reads remote inputs from the cache, and Pin writes cluster.lock: with KeepPins only what that lacks.
 	Offline, Pin, KeepPins bool
 	Edits                  []Edit
+	// Secrets says which secrets the selected sources require. The others require none.
+	Secrets secretstore.Need
 	// Outputs is nil where none are known.
 	Outputs *output.Table
 	// Waiting names the sources to leave unrendered. One that only lacks outputs has no Blocker.
@@ -115,6 +118,9 @@ type Source struct {
 	Secrets []string
 	// derived are the texts that were made with a secret which the mask would not find in them.
 	derived []string
+	// UsedSecrets holds, by name, the config's secrets in the source, and what expressions have made of them.
+	UsedSecrets   map[string][]string
+	unreadSecrets []error
 	// StandIns are those that a sandbox has put into the source's settings and files.
 	StandIns []string
 	// Release is nil except for charts.
@@ -186,6 +192,7 @@ func Empty(inv *inventory.Inventory, only []string) (*Set, error) {
 // Build builds a Set, for the cluster of live unless that is nil. It adds the secrets that it finds to mask, also
 // when it fails. A source is waiting if it lacks outputs, or has an error that its needs may repair.
 func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask *redact.Mask, opts Options) (*Set, error) {
+	ctx = secretstore.Once(ctx)
 	for {
 		set := newSet(cfg, mask, opts.Only)
 		b := &builder{Set: set, config: cfg, live: live, opts: opts, work: set.withObjects()}
@@ -194,6 +201,7 @@ func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask 
 			return set, nil
 		}
 		more := set.Repairable(err)
+		maps.Copy(more, b.blockersForSecrets(err))
 		for name, own := range fault.BySource(err) {
 			if source := set.Source(name); source != nil && opts.Tolerates != nil && opts.Tolerates(source, own) {
 				more[name] = &Blocker{Err: own}
@@ -201,7 +209,7 @@ func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask 
 		}
 		maps.DeleteFunc(more, func(name string, _ *Blocker) bool { _, listed := opts.Waiting[name]; return listed })
 		if len(more) == 0 || ctx.Err() != nil {
-			return nil, err
+			return nil, b.withUnreadSecrets(err)
 		}
 		maps.Copy(more, opts.Waiting)
 		opts.Waiting = more
@@ -229,7 +237,7 @@ func (b *builder) build(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.fetcher.Close()) }()
 
-	for _, stage := range []func(context.Context) error{b.render, b.checkReleases, b.transform, b.checkGenerated, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order, b.markSecretNames} {
+	for _, stage := range []func(context.Context) error{b.render, b.checkReleases, b.transform, b.checkNamesKnown, b.checkGenerated, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order, b.markSecretNames} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

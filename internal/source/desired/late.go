@@ -12,6 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/sandbox"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/internal/state/session"
@@ -20,19 +21,26 @@ import (
 // loadWithOutputs loads even a source that lacks outputs, with placeholders, as far as that goes. So its
 // remote inputs are pinned, and every expression in its files is found. Then it holds the source.
 func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *Source) error {
-	reader := b.opts.Outputs.Reader(b.mask)
-	resolved, err := source.resolveOutputs(b.config, reader)
-	probe := &shortSecretProbe{config: resolved, reader: reader, sources: env.Sources}
-	env.Expand, env.IsText = probe.expand, source.isText
-	loads := err == nil && !lacksLocation(source.Config)
+	probe, err := b.resolve(ctx, source)
+	env.Evaluate = probe.evaluate
+	loads := err == nil && !lacksLocation(source.Config, output.Placeholder)
+	if unread := probe.resolved.UnreadSecrets(); loads && unread != nil && lacksLocation(source.Config, sandbox.SecretPrefix) {
+		loads, err = false, errAddressUnknown
+	}
 	if loads {
 		err = source.load(ctx, env)
 	}
 	if sandbox.From(ctx) != nil {
 		source.StandIns = probe.standInsOf(source)
 	}
-	if source.Uses = reader.Use(); loads && err == nil && len(source.Uses.Pending) == 0 {
+	if source.Uses = probe.reader.Use(); loads && err == nil && len(source.Uses.Pending) == 0 {
 		err = b.findShortSecrets(ctx, env, source, probe)
+	}
+	source.UsedSecrets = probe.resolved.UsedSecrets()
+	if unread := probe.resolved.UnreadSecrets(); b.secretNeed(source) != secretstore.All {
+		source.unreadSecrets = unread
+	} else if unread != nil && err != nil {
+		return err // no other source brings it, and a deferred source must not fail in mid-run
 	}
 	blocker, isWaiting := b.opts.Waiting[source.Name]
 	if !isWaiting && len(source.Uses.Pending) == 0 {
@@ -48,22 +56,18 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 	return ctx.Err()
 }
 
-// resolveOutputs fills in the outputs in the source's settings, and returns the config that expands its files.
-func (s *Source) resolveOutputs(cfg *config.Config, reader *output.Reader) (*config.Config, error) {
-	resolved, err := cfg.ResolveOutputs(s.Name, reader.Value)
-	s.configure(resolved.Sources[0])
-	s.outputs, s.transforms = reader, resolved.Transforms
-	return resolved, err
+// resolve fills in the secrets and outputs in the source's settings, and returns what evaluates the expressions in its files.
+func (b *builder) resolve(ctx context.Context, source *Source) (*shortSecretProbe, error) {
+	reader := b.opts.Outputs.Reader(b.mask)
+	resolved, err := b.config.Resolve(source.Name, reader, secretstore.NewReader(ctx, b.secretNeed(source)))
+	source.configure(resolved.Source)
+	source.outputs, source.transforms = reader, resolved.Transforms
+	return &shortSecretProbe{config: b.config, resolved: resolved, reader: reader}, err
 }
 
-func (s *Source) isText(output string) bool {
-	value, _ := s.outputs.Value(output)
-	_, isText := value.(string)
-	return isText
-}
-
-func lacksLocation(s config.Source) bool {
-	return strings.Contains(fmt.Sprint(s.Files, s.Kustomize, s.Chart, s.Repo, s.Version, s.ValuesFiles, s.Auth), output.Placeholder)
+// lacksLocation reports whether a source would be fetched with what stands for a value that is not known.
+func lacksLocation(s config.Source, unknown string) bool {
+	return strings.Contains(fmt.Sprint(s.Files, s.Kustomize, s.Chart, s.Repo, s.Version, s.ValuesFiles, s.Auth), unknown)
 }
 
 // Blocker is an error of a source that may go once its needs are done.
@@ -71,6 +75,8 @@ type Blocker struct {
 	Err error
 	// LooksUp says that any of its needs may repair it, and not only those whose outputs it uses.
 	LooksUp bool
+	// LacksSecrets says that no need can. A stand-in for a secret may have caused it, so it is only a warning.
+	LacksSecrets bool
 }
 
 // Repairable returns, by source, those of the errors joined in err that may be blockers.
@@ -82,7 +88,7 @@ func (s *Set) Repairable(err error) map[string]*Blocker {
 			continue
 		}
 		if looksUp := source.failsWithoutCluster || source.LooksUp && len(source.DependsOn()) > 0; looksUp || len(source.Uses.Sources) > 0 {
-			repairable[name] = &Blocker{own, looksUp}
+			repairable[name] = &Blocker{Err: own, LooksUp: looksUp}
 		}
 	}
 	return repairable
@@ -90,7 +96,9 @@ func (s *Set) Repairable(err error) map[string]*Blocker {
 
 // NotRendered is the warning about a source that is waiting.
 func (s *Source) NotRendered() string {
-	if s.Blocker != nil {
+	if s.Blocker != nil && s.Blocker.LacksSecrets {
+		return fmt.Sprintf("%s: not rendered, since %s; so far: %s", s.Name, s.UnreadSecrets(), sandbox.WithoutStandIns(fault.List(s.Blocker.Err)[0].Message))
+	} else if s.Blocker != nil {
 		return fmt.Sprintf("%s: not rendered, since it may need what is not in the cluster yet; so far: %s", s.Name, fault.List(s.Blocker.Err)[0].Message)
 	}
 	return fmt.Sprintf("%s: not rendered, since it needs the outputs of %s", s.Name, strings.Join(s.Uses.Pending, ", "))

@@ -2,6 +2,7 @@ package desired
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -13,6 +14,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/output"
 )
+
+var errDeclaredTwice = errors.New("is declared twice")
 
 // merge leaves each object in one source, and adds the missing namespaces.
 func (b *builder) merge(context.Context) error {
@@ -51,8 +54,8 @@ func (b *builder) merge(context.Context) error {
 				first.Keep = first.Keep || o.Keep || object.HasKeepPolicy(o.Unstructured) && !object.HasKeepPolicy(first.Unstructured)
 			default:
 				errs = append(errs, fault.WithSource(source.Name, fmt.Errorf(
-					"%s is declared twice: in source %q (%s) and in source %q (%s); remove one, or drop it with the exclude transform",
-					id, first.Source, first.Origin, o.Source, o.Origin)))
+					"%s %w: in source %q (%s) and in source %q (%s); remove one, or drop it with the exclude transform",
+					id, errDeclaredTwice, first.Source, first.Origin, o.Source, o.Origin)))
 			}
 			return repeated
 		})

@@ -11,6 +11,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 )
 
 // Needs returns the dependencies that the config's keys state. A source's files may use further outputs, which only Build finds.
@@ -21,7 +22,7 @@ func Needs(cfg *config.Config) *graph.Graph {
 		names := source.Needs
 		if anyOutputs {
 			reader := new(output.Table).Reader(&redact.Mask{})
-			_, _ = cfg.ResolveOutputs(source.Name, reader.Value) // its errors come up when the values are known
+			_, _ = cfg.Resolve(source.Name, reader, secretstore.Without()) // its errors come up when the values are known
 			names = slices.Concat(names, reader.Use().Sources)
 		}
 		for _, name := range names {

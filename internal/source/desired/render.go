@@ -63,10 +63,7 @@ func (b *builder) render(ctx context.Context) error {
 // newEnv has no cluster yet. The caller must close its worker.
 func (b *builder) newEnv() render.Env {
 	env := render.Env{Dir: b.config.Dir, Fetcher: b.fetcher, KubeVersion: b.config.Cluster.KubeVersion, FindGenerated: b.opts.FindGenerated, Temporary: b.opts.Past}
-	for _, source := range b.Sources {
-		env.Sources = append(env.Sources, source.Name)
-	}
-	env.Worker, env.Timeout = render.NewWorker(), b.config.SourceTimeout
+	env.Parser, env.Worker, env.Timeout = b.config.Parser(), render.NewWorker(), b.config.SourceTimeout
 	return env
 }
 
@@ -83,6 +80,10 @@ func (b *builder) load(ctx context.Context, shared render.Env) error {
 	b.Warnings = append(b.Warnings, b.fetcher.Warnings()...)
 	for _, source := range b.work {
 		b.warn(source, warnings[source].List()...)
+	}
+	// A file that has not been read may use a variable.
+	if b.late == "" && !slices.ContainsFunc(b.work, func(s *Source) bool { return s.Config.Substitute && s.isUnknown() && s.sketch == nil }) {
+		b.Warnings = append(b.Warnings, b.config.UnusedVars()...)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 )
@@ -14,14 +15,14 @@ import (
 // ReviewUpdate returns the warnings about the values of a source whose chart has moved on from an earlier version.
 // It reads no other source, and takes placeholders for outputs. A chart that cannot be read is left for the next run to report.
 func ReviewUpdate(ctx context.Context, cfg *config.Config, name, earlierVersion string) []string {
-	b := &builder{Set: newSet(cfg, &redact.Mask{}, nil), config: cfg}
+	b := &builder{Set: newSet(cfg, &redact.Mask{}, nil), config: cfg, opts: Options{Secrets: secretstore.Logins}}
 	source := b.Source(name)
 	if source == nil || len(source.Config.Values)+len(source.Config.ValuesFiles) == 0 {
 		return nil
 	}
 	env := b.newEnv()
 	defer env.Worker.Close()
-	resolved, err := source.resolveOutputs(cfg, b.opts.Outputs.Reader(b.mask))
+	probe, err := b.resolve(ctx, source)
 	if err != nil {
 		return nil
 	}
@@ -29,8 +30,7 @@ func ReviewUpdate(ctx context.Context, cfg *config.Config, name, earlierVersion 
 		return nil
 	}
 	defer env.Fetcher.Close()
-	probe := &shortSecretProbe{config: resolved, reader: source.outputs, sources: env.Sources}
-	env.Expand, env.IsText = probe.expand, source.isText
+	env.Evaluate = probe.evaluate
 	if source.load(ctx, env) != nil || b.findShortSecrets(ctx, env, source, probe) != nil {
 		return nil
 	}

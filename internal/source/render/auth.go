@@ -35,7 +35,7 @@ func (h *hostAuth) forURL(url string) config.Auth {
 
 // inputAuth is the login for one of a source's files or values files.
 func (e Env) inputAuth(src config.Source, url string) config.Auth {
-	urls := slices.Concat([]string{cmp.Or(src.Repo, src.Chart)}, src.Files, src.ValuesFiles, []string{url})
+	urls := slices.Concat([]string{cmp.Or(src.Repo, src.Chart)}, src.Files, src.ValuesPaths(), []string{url})
 	first := slices.IndexFunc(urls, func(location string) bool { return fetch.IsHTTP(location) || fetch.IsOCI(location) })
 	return (&hostAuth{auth: e.auth(src), host: fetch.Host(urls[first])}).forURL(url)
 }

@@ -125,7 +125,7 @@ func readInput(ctx context.Context, env Env, src config.Source, location string)
 		}
 	}
 	env.InputWarnings.checkExpressions(file.name, text, file.secrets)
-	if src.Substitute && env.Expand != nil {
+	if src.Substitute && env.Evaluate != nil {
 		if text, file.placeholders, err = substitute(env, text, dir); err != nil {
 			return file, fmt.Errorf("%s: %w", file.name, err)
 		}

@@ -32,7 +32,7 @@ func (c *Chart) ValueWarnings(review *ValuesReview, cfg *config.Config, secrets 
 				continue
 			}
 			isInFile = true
-			if line, hasAnchor := lineOf(documents[i], ignored.Path); !hasAnchor {
+			if line, hasAnchor := lineOf(documents[i], slices.Concat(file.at, ignored.Path)); !hasAnchor {
 				places = append(places, fmt.Sprintf("%s:%d", file.name, line))
 			}
 		}

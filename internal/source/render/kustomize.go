@@ -29,7 +29,7 @@ func Kustomize(ctx context.Context, env Env, src config.Source) (*Output, error)
 		return nil, err
 	}
 	name := tree.displayPath(root)
-	j := &kustomizeJob{Dir: root.dir, Files: tree.files, CustomSchema: tree.customSchema, Substitute: src.Substitute && env.Expand != nil}
+	j := &kustomizeJob{Dir: root.dir, Files: tree.files, CustomSchema: tree.customSchema, Substitute: src.Substitute && env.Evaluate != nil}
 	if box := sandbox.From(ctx); box != nil {
 		j.Sandbox = &sandbox.Sandbox{Roots: slices.AppendSeq(slices.Clone(box.Roots), maps.Keys(tree.repos))}
 	}
@@ -37,9 +37,10 @@ func Kustomize(ctx context.Context, env Env, src config.Source) (*Output, error)
 	if root.repo != "" {
 		dir = env.Dir
 	}
+	placeholders := newSubstitution()
 	resources, err := env.buildOrReuse(ctx, src, j, func(_ context.Context, question []byte) ([]byte, error) {
 		resource, text, _ := strings.Cut(string(question), "\x00")
-		expanded, err := env.Expand(text, dir)
+		expanded, err := placeholders.replace(env, text, dir)
 		return []byte(expanded), fault.Prefix(resource+": ", err)
 	})
 	if isJobError(err) {

@@ -17,6 +17,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 // Env is what all sources of a run share.
@@ -24,13 +25,10 @@ type Env struct {
 	// Dir is where relative paths start, and what origins are relative to.
 	Dir     string
 	Fetcher *fetch.Fetcher
-	// Expand replaces the ${{ … }} in a source that asks for it. Dir is where
-	// the paths in those expressions start.
-	Expand func(text, dir string) (string, error)
-	// Sources are the names of those whose outputs Expand knows.
-	Sources []string
-	// IsText reports whether an output is text, which must stay so even if it reads like a number.
-	IsText func(output string) bool
+	// Parser finds the ${{ … }} in a source that substitutes, and Evaluate gives their values. Dir is where
+	// the paths in an expression start.
+	Parser   expand.Parser
+	Evaluate func(e *expand.Expression, dir string) (expand.Value, error)
 	// InputWarnings is that of the source that is being read.
 	InputWarnings *InputWarnings
 	// KubeVersion is what charts see; empty means a current one.

@@ -20,6 +20,7 @@ import (
 type InputWarnings struct {
 	config *config.Config
 	source config.Source
+	parser expand.Parser
 
 	mu   sync.Mutex
 	list []string
@@ -27,7 +28,7 @@ type InputWarnings struct {
 
 // NewInputWarnings returns an empty collection for one of the config's sources.
 func NewInputWarnings(cfg *config.Config, source config.Source) *InputWarnings {
-	return &InputWarnings{config: cfg, source: source}
+	return &InputWarnings{config: cfg, source: source, parser: cfg.Parser()}
 }
 
 // List is sorted, because files are read in parallel.
@@ -72,16 +73,16 @@ func (w *InputWarnings) checkExpressions(name, text string, secrets []string) {
 		for _, found := range expand.OutputLookalikes(value) {
 			w.checkOutput(name, line, found)
 		}
-		for _, found := range expand.Lookalikes(value) {
+		for _, found := range w.parser.Lookalikes(value) {
 			at := line
 			if multiline {
 				at += found.Line
 			}
 			switch {
 			case seen[found.Written]:
-			case found.Misspelt && w.source.Substitute:
+			case found.Advice != "" && w.source.Substitute:
 				w.add("%s:%d: %s", name, at, found.Warning())
-			case found.Misspelt:
+			case found.Advice != "":
 				w.add("%s:%d: %s That also needs `substitute: true` on the source", name, at, found.Warning())
 			case !w.source.Substitute:
 				w.add("%s:%d: %s is not expanded, and stays as it is; did you mean to set `substitute: true` on the source?", name, at, found.Written)
@@ -107,7 +108,7 @@ func (w *InputWarnings) checkOutput(name string, line int, found expand.OutputLo
 	}
 }
 
-var braced = regexp.MustCompile(`\$\{\{[^{}\n"']*\}\}`)
+var braced = regexp.MustCompile(`\$\{\{[^{}\n]*\}\}`)
 
 // eachScalar visits the keys and values of a YAML stream, up to its first syntax error.
 // Multiline is set for a | block, whose lines follow the one that is passed.

@@ -1,61 +1,90 @@
 package expand
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/agext/levenshtein"
 )
 
 var (
-	lookalike = regexp.MustCompile(`(\$?)\$\{\{[ \t]*([A-Za-z]+)([.:])([^\s{}]+)[ \t]*\}\}`)
+	misspeltRef = regexp.MustCompile(`^([A-Za-z]+)([.:])([^\s{}]+)$`)
 	// workflow recognises a GitHub Actions workflow, which has its own vars, env and secrets.
 	workflow = regexp.MustCompile(`(?m)^\s*runs-on:|\$\{\{[^}]*\b(secrets\.GITHUB_TOKEN|(github|steps|matrix|needs|runner)\.)`)
+	// ownName finds what only kdeploy's expressions have, among those of other tools.
+	ownName    = regexp.MustCompile(`(^|[^\w.$])((vars|each|secret)[.\[]|environment\b|omit\b|yaml\()`)
+	outputLike = regexp.MustCompile(`(\$?)\$\{\{[ \t]*((?i:outputs?))\.([A-Za-z0-9_-]+)`)
 )
 
 // Lookalike is text that was probably meant as an expression.
 type Lookalike struct {
 	Written string
-	Meant   Ref
-	// Misspelt is false for a correct expression.
-	Misspelt bool
-	Line     int // in the text, from 1
+	// Advice says what keeps it from being one. It is empty for a correct expression.
+	Advice string
+	Line   int // in the text, from 1
 }
 
-// Warning words a misspelling for the user.
+// Warning words a mistake for the user.
 func (l Lookalike) Warning() string {
-	return fmt.Sprintf("%s is not an expression, and stays as it is; did you mean ${{ %s }}?", l.Written, l.Meant)
+	return fmt.Sprintf("%s is not an expression, and stays as it is; %s", l.Written, l.Advice)
 }
 
-// Lookalikes finds the expressions in one value whose scope is kdeploy's, or nearly so. It skips those escaped as $${{.
-func Lookalikes(text string) []Lookalike {
+// Lookalikes finds the expressions in one value whose names are kdeploy's, or nearly so. It skips outputs, and those escaped as $${{.
+func (p Parser) Lookalikes(text string) (found []Lookalike) {
 	if !strings.Contains(text, opening) || workflow.MatchString(text) {
 		return nil
 	}
-	var found []Lookalike
-	line, counted := 1, 0
-	for _, match := range lookalike.FindAllStringSubmatchIndex(text, -1) {
-		part := func(i int) string { return text[match[2*i]:match[2*i+1]] }
-		line, counted = line+strings.Count(text[counted:match[0]], "\n"), match[0]
-		meant := Ref{Scope: nearestScope(part(2)), Name: part(4)}
-		if part(1) == "" && meant.Scope != "" && (meant.Scope == File || IsName(meant.Name)) {
-			found = append(found, Lookalike{Written: part(0), Meant: meant, Misspelt: !hasScope(part(2) + part(3)), Line: line})
+	line := 1
+	for before, inside, more := strings.Cut(text, opening); more; before, inside, more = strings.Cut(inside, opening) {
+		line += strings.Count(before, "\n")
+		end, closed := endOf(inside)
+		if !closed || strings.HasSuffix(before, "$") || outputStart.MatchString(inside) {
+			continue
+		}
+		like := Lookalike{Written: opening + inside[:end] + closing, Line: line}
+		e, _, err := p.cut(inside)
+		if e == nil && err == nil {
+			like.Advice = p.adviceFor(strings.TrimSpace(inside[:end]))
+		}
+		if like.Advice != "" || e != nil && (!e.IsCEL() || len(e.scopes) > 0) {
+			found = append(found, like)
 		}
 	}
 	return found
 }
 
+// adviceFor returns nothing for text that seems to be another tool's.
+func (p Parser) adviceFor(source string) string {
+	if match := misspeltRef.FindStringSubmatch(source); match != nil && (IsName(match[3]) || nearestScope(match[1]) == File) {
+		scope := nearestScope(match[1])
+		if scope == Environment {
+			scope = Env
+		}
+		if !slices.Contains([]Scope{Vars, Env, File, Secret, Each}, scope) {
+			return ""
+		}
+		return fmt.Sprintf("did you mean %s?", Reference(Ref{scope, match[3]}))
+	}
+	_, err := p.Parse(source)
+	unknown, isUnknown := errors.AsType[*unknownNameError](err)
+	// GitHub's secrets.A || secrets.B is one typo from ours.
+	isTypo := isUnknown && !unknown.isFunction && unknown.meant != "" && !strings.Contains(source, "||")
+	if err != nil && (isTypo || ownName.MatchString(source)) {
+		return err.Error()
+	}
+	return ""
+}
+
 // nearestScope allows only one typo, since other tools' scopes, such as args and values, are two from vars.
 func nearestScope(word string) Scope {
 	word = strings.ToLower(word)
-	switch word {
-	case "variable", "variables":
+	if word == "variable" || word == "variables" {
 		return Vars
-	case "environment":
-		return Env
 	}
-	for _, scope := range []Scope{Vars, Env, File, Secret} {
+	for _, scope := range scopes() {
 		if levenshtein.Distance(word, string(scope), nil) <= 1 || isSwapOf(word, string(scope)) {
 			return scope
 		}
@@ -70,4 +99,18 @@ func isSwapOf(word, other string) bool {
 		}
 	}
 	return false
+}
+
+// OutputLookalike is the start of what may be meant as an output's expression.
+type OutputLookalike struct{ Scope, Source string }
+
+// OutputLookalikes finds them whatever their source, and skips those that are escaped.
+func OutputLookalikes(text string) []OutputLookalike {
+	var found []OutputLookalike
+	for _, match := range outputLike.FindAllStringSubmatch(text, -1) {
+		if match[1] == "" {
+			found = append(found, OutputLookalike{Scope: match[2], Source: match[3]})
+		}
+	}
+	return found
 }
