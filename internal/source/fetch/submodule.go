@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -56,6 +57,25 @@ func (f *Fetcher) Resolve(ctx context.Context, name string) (string, error) {
 			return "", fmt.Errorf("submodule %w", &Error{in, errors.New(err.Error())})
 		}
 	}
+}
+
+// FetchSubmodules fetches the submodules below a folder from Git, at any depth.
+func (f *Fetcher) FetchSubmodules(ctx context.Context, dir string) error {
+	f.mu.Lock()
+	paths := slices.Sorted(maps.Keys(f.submodules))
+	f.mu.Unlock()
+	for _, path := range paths {
+		if !strings.HasPrefix(path, dir+string(filepath.Separator)) {
+			continue
+		}
+		if _, err := f.Resolve(ctx, path); err != nil {
+			return err
+		}
+		if err := f.FetchSubmodules(ctx, path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkOutSubmodule needs no entry in the lock file: the parent's commit fixes the submodule's.

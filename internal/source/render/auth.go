@@ -35,6 +35,9 @@ func (h *hostAuth) forURL(url string) config.Auth {
 
 // inputAuth is the login for one of a source's files or values files.
 func (e Env) inputAuth(src config.Source, url string) config.Auth {
+	if repo, isGit := gitChartURL(src); isGit {
+		return (&hostAuth{auth: e.auth(src), host: fetch.Host(repo.Repo)}).forURL(url)
+	}
 	urls := slices.Concat([]string{cmp.Or(src.Repo, src.Chart)}, src.Files, src.ValuesFiles, []string{url})
 	first := slices.IndexFunc(urls, func(location string) bool { return fetch.IsHTTP(location) || fetch.IsOCI(location) })
 	return (&hostAuth{auth: e.auth(src), host: fetch.Host(urls[first])}).forURL(url)

@@ -61,7 +61,7 @@ type Chart struct {
 // LoadChart reads or fetches a source's chart, its missing dependencies and its values.
 func LoadChart(ctx context.Context, env Env, src config.Source) (*Chart, error) {
 	defer muteLog()()
-	c := &Chart{src: src, budget: env.budget(src), printedCRDs: map[string][]string{}}
+	c := newChart(src, env.budget(src))
 	if err := chartutil.ValidateReleaseName(c.releaseName()); err != nil {
 		return nil, fmt.Errorf("release %q: a name has at most 53 lower-case letters, digits, dots and dashes; set `release`", c.releaseName())
 	}
@@ -72,29 +72,32 @@ func LoadChart(ctx context.Context, env Env, src config.Source) (*Chart, error) 
 	for _, file := range c.valuesFiles {
 		c.secrets = append(c.secrets, file.secrets...)
 	}
-	charts := chartLoader{env: env, auth: hostAuth{auth: env.auth(src)}}
-	if src.Repo != "" || fetch.IsOCI(src.Chart) || fetch.IsHTTP(src.Chart) {
-		c.chart, err = charts.remote(ctx, fetch.ChartRef{Repo: src.Repo, Name: src.Chart, Version: src.Version}, 0)
-	} else {
-		c.chart, err = charts.local(ctx, env.abs(src.Chart), 0)
-	}
-	if err != nil {
+	if c.chart, err = (chartLoader{newLocator(env, src)}).load(ctx, src); err != nil {
 		return nil, err
 	}
+	if err := c.process(ctx); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func newChart(src config.Source, budget *worker.Budget) *Chart {
+	return &Chart{src: src, budget: budget, printedCRDs: map[string][]string{}}
+}
+
+// process drops the dependencies that the values disable, and reads the CRDs of the rest.
+func (c *Chart) process(ctx context.Context) (err error) {
 	if c.chart.Metadata.Type == "library" {
-		return nil, fmt.Errorf("chart %s is a library, which only other charts can use", c.chart.Name())
+		return fmt.Errorf("chart %s is a library, which only other charts can use", c.chart.Name())
 	}
 	c.unprocessed, c.keys = beforeProcessing(c.chart), chartkeys.Of(c.chart)
 	if err := chartutil.ProcessDependencies(c.chart, c.values); err != nil {
-		return nil, fmt.Errorf("chart %s: %w", c.chart.Name(), err)
-	}
-	if err := c.loadCRDs(ctx); err != nil {
-		return nil, err
+		return fmt.Errorf("chart %s: %w", c.chart.Name(), err)
 	}
 	if c.content, err = digestChart(partsOf(c.chart), c.values); err != nil {
-		return nil, fmt.Errorf("chart %s: %w", c.chart.Name(), err)
+		return fmt.Errorf("chart %s: %w", c.chart.Name(), err)
 	}
-	return c, nil
+	return c.loadCRDs(ctx)
 }
 
 // loadCRDs reads the crds/ folders. Of two with one name Helm creates the outer chart's, and skips the other.
@@ -139,12 +142,19 @@ func (c *Chart) releaseName() string { return cmp.Or(c.src.Release, c.src.Name) 
 
 func (c *Chart) namespace() string { return cmp.Or(c.src.Namespace, "default") }
 
-type chartLoader struct {
-	env  Env
-	auth hostAuth
+type chartLoader struct{ *locator }
+
+func (l chartLoader) load(ctx context.Context, src config.Source) (*chart.Chart, error) {
+	if repo, isGit := gitChartURL(src); isGit {
+		return l.fromGit(ctx, src, repo)
+	}
+	if src.Repo != "" || fetch.IsOCI(src.Chart) || fetch.IsHTTP(src.Chart) {
+		return l.remote(ctx, fetch.ChartRef{Repo: src.Repo, Name: src.Chart, Version: src.Version}, 0)
+	}
+	return l.local(ctx, folder{dir: l.env.abs(src.Chart)}, 0)
 }
 
-func (l *chartLoader) remote(ctx context.Context, ref fetch.ChartRef, depth int) (*chart.Chart, error) {
+func (l chartLoader) remote(ctx context.Context, ref fetch.ChartRef, depth int) (*chart.Chart, error) {
 	data, err := l.env.Fetcher.Chart(ctx, ref, l.auth.forURL(cmp.Or(ref.Repo, ref.Name)))
 	if err != nil {
 		return nil, err
@@ -156,12 +166,16 @@ func (l *chartLoader) remote(ctx context.Context, ref fetch.ChartRef, depth int)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ref, err)
 	}
-	return loaded, l.addDependencies(ctx, loaded, "", depth)
+	return loaded, l.addDependencies(ctx, loaded, folder{}, depth)
 }
 
-func (l *chartLoader) local(ctx context.Context, path string, depth int) (*chart.Chart, error) {
-	name := l.env.displayPath(path)
-	if refused, err := sandbox.From(ctx).CheckTree(path); err != nil {
+func (l chartLoader) local(ctx context.Context, at folder, depth int) (*chart.Chart, error) {
+	name, path := l.displayPath(at), at.dir
+	if at.repo != "" {
+		if err := l.prepareInRepo(ctx, at); err != nil {
+			return nil, err
+		}
+	} else if refused, err := sandbox.From(ctx).CheckTree(path); err != nil {
 		return nil, fmt.Errorf("%s: %w", l.env.displayPath(refused), err)
 	}
 	if _, err := os.Stat(path); err != nil {
@@ -169,10 +183,10 @@ func (l *chartLoader) local(ctx context.Context, path string, depth int) (*chart
 	}
 	var loaded *chart.Chart
 	var err error
-	dir := ""
+	var dir folder
 	if isDir(path) {
-		dir = path
-		if loaded, err = loadFolder(path); err == nil && sandbox.From(ctx) != nil {
+		dir = at
+		if loaded, err = loadFolder(path); err == nil && (sandbox.From(ctx) != nil || at.repo != "") {
 			dropGitFiles(loaded)
 		}
 	} else {
@@ -188,8 +202,8 @@ func (l *chartLoader) local(ctx context.Context, path string, depth int) (*chart
 	return loaded, l.addDependencies(ctx, loaded, dir, depth)
 }
 
-// addDependencies does in memory what helm dependency build does. Dir is empty for an archive.
-func (l *chartLoader) addDependencies(ctx context.Context, parent *chart.Chart, dir string, depth int) error {
+// addDependencies does in memory what helm dependency build does. At is empty for an archive.
+func (l chartLoader) addDependencies(ctx context.Context, parent *chart.Chart, at folder, depth int) error {
 	for _, wanted := range parent.Metadata.Dependencies {
 		if isVendored(parent, wanted) {
 			continue
@@ -200,12 +214,12 @@ func (l *chartLoader) addDependencies(ctx context.Context, parent *chart.Chart, 
 		switch {
 		case depth >= maxChartNesting:
 			err = fmt.Errorf("dependencies nest deeper than %d charts; do they form a cycle?", maxChartNesting)
-		case wanted.Repository == "" || isLocal && dir == "":
+		case wanted.Repository == "" || isLocal && at.dir == "":
 			err = errors.New("it is not in charts/, and has no repository to fetch it from")
 		case isLocal && filepath.IsAbs(path):
-			found, err = l.local(ctx, path, depth+1)
+			found, err = l.local(ctx, folder{path, at.repo}, depth+1)
 		case isLocal:
-			found, err = l.local(ctx, filepath.Join(dir, path), depth+1)
+			found, err = l.local(ctx, folder{filepath.Join(at.dir, path), at.repo}, depth+1)
 		default:
 			found, err = l.remote(ctx, fetch.ChartRef{Repo: wanted.Repository, Name: wanted.Name, Version: lockedVersion(parent, wanted)}, depth+1)
 		}

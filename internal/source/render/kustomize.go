@@ -79,7 +79,7 @@ func (t *kustomizeTree) root(ctx context.Context, location string) (folder, erro
 		dir = filepath.Dir(dir)
 	}
 	if repo, ok := fetch.ParseGitURL(location); ok && !isDir(dir) {
-		return t.checkout(ctx, repo)
+		return t.prepareRemote(ctx, repo)
 	}
 	resolved, err := t.resolve(ctx, folder{}, dir)
 	if err != nil {

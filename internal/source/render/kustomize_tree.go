@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
@@ -31,70 +30,25 @@ const downloadsDir = ".kdeploy-downloads"
 // fetches what is remote and points the kustomizations at the copies, so that
 // pins and the cache apply and git is not needed; and it checks the YAML.
 type kustomizeTree struct {
-	env          Env
-	auth         hostAuth
+	*locator
 	files        map[string][]byte // by path, with links resolved
-	repos        map[string]string // URL by checkout
 	visited      map[string]bool
 	customSchema bool
 }
 
-// folder is a kustomization's folder, and the checkout that it must stay in, if any.
-type folder struct{ dir, repo string }
-
 func newKustomizeTree(env Env, src config.Source) *kustomizeTree {
 	return &kustomizeTree{
-		env: env, auth: hostAuth{auth: env.auth(src)},
-		files: map[string][]byte{}, repos: map[string]string{}, visited: map[string]bool{},
+		locator: newLocator(env, src),
+		files:   map[string][]byte{}, visited: map[string]bool{},
 	}
 }
 
-func (t *kustomizeTree) displayPath(at folder, names ...string) string {
-	location := filepath.Join(append([]string{at.dir}, names...)...)
-	if rel, ok := relativeTo(at.repo, location); ok && at.repo != "" {
-		return strings.TrimSuffix(t.repos[at.repo]+"//"+filepath.ToSlash(rel), "//.")
-	}
-	return t.env.displayPath(location)
-}
-
-func (t *kustomizeTree) checkout(ctx context.Context, repo fetch.GitURL) (folder, error) {
-	dir, err := t.env.Fetcher.Git(ctx, repo, t.auth.forURL(repo.Repo))
-	if err != nil {
-		return folder{}, err
-	}
-	t.repos[dir] = fetch.Redact(repo.Repo)
-	at, err := t.enter(ctx, folder{dir: dir, repo: dir}, repo.Path)
+func (t *kustomizeTree) prepareRemote(ctx context.Context, repo fetch.GitURL) (folder, error) {
+	at, err := t.checkOut(ctx, repo)
 	if err != nil {
 		return at, err
 	}
 	return at, t.prepare(ctx, at)
-}
-
-// enter resolves a path in a folder, and keeps a repository from reaching local files.
-func (t *kustomizeTree) enter(ctx context.Context, from folder, name string) (folder, error) {
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(from.dir, name)
-	}
-	shown := t.displayPath(folder{name, from.repo})
-	resolved, err := t.resolve(ctx, from, name)
-	if err != nil {
-		return from, fileError(shown, err)
-	}
-	if _, inside := relativeTo(from.repo, resolved); from.repo != "" && !inside {
-		return from, fmt.Errorf("%s: a path leads out of the repository", t.displayPath(from))
-	}
-	return folder{resolved, from.repo}, nil
-}
-
-// resolve follows links and, in a repository, submodules.
-func (t *kustomizeTree) resolve(ctx context.Context, from folder, name string) (string, error) {
-	if from.repo != "" {
-		return t.env.Fetcher.Resolve(ctx, name)
-	}
-	if err := sandbox.From(ctx).Check(name); err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(name)
 }
 
 func (t *kustomizeTree) prepare(ctx context.Context, at folder) error {
@@ -181,7 +135,7 @@ func (t *kustomizeTree) remoteBase(ctx context.Context, at folder, location stri
 	if at.repo != "" && strings.HasPrefix(repo.Repo, "file://") && !strings.HasPrefix(t.repos[at.repo], "file://") {
 		return "", fmt.Errorf("%s: a remote base may not use a local repository", repo.Repo)
 	}
-	base, err := t.checkout(ctx, repo)
+	base, err := t.prepareRemote(ctx, repo)
 	if err == nil {
 		return filepath.Rel(at.dir, base.dir)
 	}

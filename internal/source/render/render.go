@@ -139,6 +139,11 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
 func setSource(objects []*object.Object, source string) []*object.Object {
 	for _, o := range objects {
 		o.Source = source
