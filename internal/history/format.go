@@ -1,6 +1,8 @@
 package history
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -76,8 +78,9 @@ func (s *storedSource) parts() []string {
 		digests = append(digests, hook.Object)
 	}
 	if s.Release.Rendering != nil {
-		for _, digest := range s.Release.Rendering.Templates {
-			digests = append(digests, digest)
+		digests = slices.AppendSeq(digests, maps.Values(s.Release.Rendering.Templates))
+		for _, chart := range s.Release.Rendering.Charts {
+			digests = slices.AppendSeq(digests, maps.Values(chart.Templates))
 		}
 	}
 	return digests

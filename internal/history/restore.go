@@ -104,15 +104,20 @@ func (l *Log) restoreRelease(ctx context.Context, source *desired.Source, stored
 		source.Hooks = append(source.Hooks, render.Hook{Object: o, Events: hook.Events, Weight: hook.Weight, DeletePolicies: hook.DeletePolicies})
 	}
 	if stored.Rendering != nil {
-		for name, digest := range stored.Rendering.Templates {
-			var text string
-			if err := l.decode(ctx, digest, &text); err != nil {
-				return err
+		var err error
+		stored.Rendering = stored.Rendering.WithTemplates(func(digest string) (text string) {
+			if err == nil {
+				err = l.decode(ctx, digest, &text)
 			}
-			stored.Rendering.Templates[name] = text
+			return text
+		})
+		if err != nil {
+			return err
 		}
 	}
-	source.Config.Chart, source.Config.Release = restored, stored.Name
+	if source.Config.Release = stored.Name; source.Config.Kustomize == "" {
+		source.Config.Chart = restored
+	}
 	source.Release = release.Restore(source.Config, stored.Rendering, stored.Digest)
 	return nil
 }

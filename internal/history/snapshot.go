@@ -107,13 +107,13 @@ func (s *Snapshot) addRelease(source *desired.Source) *storedRelease {
 		stored.Hooks = append(stored.Hooks, storedHook{s.addObject(manifest{Object: hook.Object}), hook.Events, hook.Weight, hook.DeletePolicies})
 	}
 	if rendering != nil {
-		stored.Rendering = new(*rendering)
-		stored.Rendering.Revision, stored.Rendering.Templates = 0, map[string]string{}
-		stored.Rendering.Review = nil // a run that only adds it makes no revision
-		for name, text := range rendering.Templates {
+		stored.Rendering = rendering.WithTemplates(func(text string) string {
 			digest := s.digest([]byte("template " + text))
-			stored.Rendering.Templates[name], s.contents[digest] = digest, func() any { return text }
-		}
+			s.contents[digest] = func() any { return text }
+			return digest
+		})
+		stored.Rendering.Revision = 0
+		stored.Rendering.Review = nil // a run that only adds it makes no revision
 	}
 	return stored
 }

@@ -25,7 +25,7 @@ import (
 func renamedReleases(set *desired.Set, plan *Plan, inv *inventory.Inventory) []string {
 	var warnings []string
 	for _, source := range set.Sources {
-		if source.Release == nil || cmp.Or(source.Config.Release, source.Name) != source.Name {
+		if source.Release == nil || source.Config.Kustomize != "" || cmp.Or(source.Config.Release, source.Name) != source.Name {
 			continue
 		}
 		for _, key := range formerReleases(set, plan, inv, source) {

@@ -68,6 +68,8 @@ type Release struct {
 	before stored
 	// restored is set for one that a rollback brings back, with its rendering and its digest.
 	restored bool
+	// installing is as in render.Output.
+	installing []string
 
 	// The fields below are set by Plan.
 	depth int
@@ -108,7 +110,7 @@ func (r *Release) Generated() (values []render.Generated) {
 
 // Versions names the chart, and the version that the run renders or restores. Previous is empty unless another is deployed.
 func (r *Release) Versions() (chart, version, previous string) {
-	if r.rendering == nil {
+	if r.rendering == nil || r.rendering.Chart == "" { // a kustomization with several charts has no name
 		return "", "", ""
 	}
 	if r.before.Rendering != nil {

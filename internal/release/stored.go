@@ -25,6 +25,8 @@ type stored struct {
 	DeleteHooks []storedHook `json:"deleteHooks,omitempty"`
 	// Secrets are the values to keep out of the hooks' and the tests' names, errors and logs.
 	Secrets []string `json:"secrets,omitempty"`
+	// Installing names the charts that this rendering has added to a kustomization. It counts until the hooks have succeeded.
+	Installing []string `json:"installing,omitempty"`
 }
 
 type storedHook struct {
@@ -106,7 +108,7 @@ func (m *Manager) write(ctx context.Context, r *Release, secrets []string) error
 			m.overwritten[r.key] = present
 		}
 	})
-	release := stored{Version: formatVersion, Rendering: r.rendering, Secrets: secrets}
+	release := stored{Version: formatVersion, Rendering: r.rendering, Secrets: secrets, Installing: r.installing}
 	if r.restored && r.rendering != nil {
 		// The count goes on, as in Helm, so that a Job that is named after it gets a new name.
 		release.Rendering = new(*r.rendering)

@@ -130,13 +130,13 @@ func (d *Deployment) markStale(stacks []*stack) (stale []*stack) {
 	return stale
 }
 
-// findSecrets looks once. It skips a chart, all of whose objects count as secret.
+// findSecrets looks once. It skips a chart, all of whose objects count as secret. So do those of a kustomization with charts.
 func (s *stack) findSecrets(mask *redact.Mask) {
 	if s.source == nil || s.source.Config.Kind() == config.ChartSource || s.digest != "" {
 		return
 	}
 	for i, m := range s.members {
-		s.members[i].secret = mask.MayHold(m.step.Manifest().Object)
+		s.members[i].secret = s.source.Release != nil || mask.MayHold(m.step.Manifest().Object)
 	}
 }
 

@@ -245,7 +245,9 @@ func (u *undoing) isFreshInstall(key string) bool {
 func (u *undoing) restoreRelease(ctx context.Context, key, name string, earlier inventory.Release) (err error) {
 	source := u.source(name)
 	source.Config.Namespace, source.Config.Release, _ = strings.Cut(key, "/")
-	source.Config.Chart = cmp.Or(source.Config.Chart, source.Config.Release)
+	if source.Config.Kustomize == "" {
+		source.Config.Chart = cmp.Or(source.Config.Chart, source.Config.Release)
+	}
 	var secrets []string
 	if source.Release, source.Hooks, secrets, err = u.failed.d.releases.Deployed(ctx, source.Config, earlier.DeployedDigest); err != nil {
 		return err

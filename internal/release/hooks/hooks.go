@@ -51,7 +51,7 @@ type Options struct {
 // For returns the hooks of an event, such as pre-install, in Helm's order: by
 // weight, then by name, then by kind.
 func For(all []render.Hook, event string) []render.Hook {
-	hooks := slices.DeleteFunc(slices.Clone(all), func(h render.Hook) bool { return !slices.Contains(h.Events, event) })
+	hooks := slices.DeleteFunc(slices.Clone(all), func(h render.Hook) bool { return !h.RunsAt(event) })
 	slices.SortStableFunc(hooks, func(a, b render.Hook) int {
 		x, y := a.Object.ID(), b.Object.ID()
 		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(x.Name, y.Name),

@@ -27,13 +27,14 @@ func (b *builder) renderCharts(ctx context.Context, env render.Env, firstPass bo
 	return fault.Join(errs...)
 }
 
-func (b *builder) renderOffline(ctx context.Context, env render.Env, source *Source) (*render.Output, error) {
+// earlierOutput returns what the source's release has rendered in Options.Like, or nil.
+func (b *builder) earlierOutput(source *Source) *render.Output {
 	if b.opts.Like != nil {
-		if earlier := b.opts.Like().SourceOfRelease(source); earlier != nil && earlier.chartOutput != nil {
-			return source.chart.RenderLike(ctx, env, earlier.chartOutput)
+		if earlier := b.opts.Like().SourceOfRelease(source); earlier != nil {
+			return earlier.chartOutput
 		}
 	}
-	return source.chart.Render(ctx, env, nil, false)
+	return nil
 }
 
 // SourceOfRelease returns the source with the same release as one of another set, or nil.

@@ -117,7 +117,7 @@ type Source struct {
 	derived []string
 	// StandIns are those that a sandbox has put into the source's settings and files.
 	StandIns []string
-	// Release is nil except for charts.
+	// Release is nil except for charts, and for kustomizations with helmCharts.
 	Release *release.Release
 
 	// Uses says whose outputs the source uses, and LooksUp that its chart reads objects other than its own.
@@ -132,7 +132,9 @@ type Source struct {
 	failsWithoutCluster bool
 	transforms          []config.Transform
 	chart               *render.Chart
-	chartOutput         *render.Output
+	// kustomization is set only if it has charts. It is then built when charts are rendered.
+	kustomization *render.Kustomization
+	chartOutput   *render.Output
 	// sketch holds the objects of a waiting source as they load with placeholders. It only guides the order of the sources.
 	sketch []*object.Object
 	// fetchErr is set for a source that is unavailable.
@@ -308,7 +310,7 @@ func (s *Set) checkOnly(deployed []string) error {
 
 func (b *builder) checkUpgrade() error {
 	for _, name := range b.opts.Upgrade {
-		if source := b.Source(name); source == nil || source.Release == nil || !source.Selected {
+		if source := b.Source(name); source == nil || !source.mayHaveChart() || !source.Selected {
 			return fmt.Errorf("--upgrade %s: this run has no chart of that name", name)
 		}
 	}

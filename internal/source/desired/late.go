@@ -44,7 +44,7 @@ func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *S
 		return err
 	}
 	source.sketch = source.Objects
-	source.Waiting, source.Blocker, source.Objects, source.chart = true, blocker, nil, nil
+	source.Waiting, source.Blocker, source.Objects, source.chart, source.kustomization = true, blocker, nil, nil, nil
 	return ctx.Err()
 }
 

@@ -35,6 +35,11 @@ func (b *builder) render(ctx context.Context) error {
 	if err := b.load(ctx, env); err != nil {
 		return err
 	}
+	if b.late == "" {
+		if err := b.checkUpgrade(); err != nil { // only now is it known which kustomizations have charts
+			return err
+		}
+	}
 
 	// Charts see the CRDs that this run installs, and their templates can add
 	// more. So they are rendered again until no new API appears.
@@ -103,18 +108,16 @@ func (b *builder) eachSource(work func(*Source) error) error {
 
 // load renders files and kustomizations. A chart is only loaded, with its crds/ folder; renderChart runs its templates.
 func (s *Source) load(ctx context.Context, env render.Env) (err error) {
-	var output *render.Output
 	switch s.Config.Kind() {
 	case config.ChartSource:
 		if s.chart, err = render.LoadChart(ctx, env, s.Config); err == nil {
-			s.Objects = s.chart.CRDs()
+			s.Objects, s.Secrets = s.chart.CRDs(), s.chart.Secrets()
 		}
 		return err
 	case config.KustomizeSource:
-		output, err = render.Kustomize(ctx, env, s.Config)
-	default:
-		output, err = render.Files(ctx, env, s.Config)
+		return s.loadKustomization(ctx, env)
 	}
+	output, err := render.Files(ctx, env, s.Config)
 	if err == nil {
 		s.Objects, s.Secrets = output.Objects, output.Secrets
 	}
@@ -126,10 +129,12 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 	env.Secrets = slices.Concat(b.config.Secrets(), source.Uses.Secrets, source.derived)
 	env.ReviewValues = source.Selected && !b.opts.SkipValuesReview
 	switch {
+	case source.kustomization != nil:
+		output, err = b.buildKustomization(ctx, env, source)
 	case source.chart == nil:
 		return nil
 	case b.live == nil:
-		output, err = b.renderOffline(ctx, env, source)
+		output, err = source.chart.RenderLike(ctx, env, b.earlierOutput(source))
 	default:
 		var readErr error
 		source.Release.Forced = slices.Contains(b.opts.Upgrade, source.Name)
@@ -140,7 +145,7 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 		err = cmp.Or(readErr, err)
 	}
 	if err != nil {
-		source.LooksUp = source.chart.LooksUp()
+		source.LooksUp = source.chart != nil && source.chart.LooksUp()
 		source.failsWithoutCluster = b.opts.NoClusterYet
 		return err
 	}
@@ -159,7 +164,8 @@ func (b *builder) anyExists(ctx context.Context, source *Source, objects []*obje
 		id := o.ID()
 		id.Namespace = b.namespaceFor(source, id)
 		inventoried := b.live.Inventory.Objects[id].Source != "" // an entry that was rebuilt from its label has none
-		if id.IsCRD() || id.IsNamespace() || inventoried || !b.live.Client.Catalog().Serves(o.GroupVersionKind()) {
+		// A kustomization's objects keep their names under another source, so there they count.
+		if id.IsCRD() || id.IsNamespace() || inventoried && source.kustomization == nil || !b.live.Client.Catalog().Serves(o.GroupVersionKind()) {
 			continue
 		}
 		group.Go(func() error {

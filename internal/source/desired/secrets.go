@@ -73,6 +73,8 @@ func (b *builder) markSecretNames(context.Context) error {
 		known := &redact.Mask{}
 		if known.Add(slices.Concat(fromConfig, source.Uses.Secrets, source.derivedTexts())...); source.chart != nil {
 			known.Add(source.chart.Secrets()...)
+		} else if source.kustomization != nil {
+			known.Add(source.kustomization.ValuesSecrets()...)
 		}
 		namespaces := slices.DeleteFunc(slices.Clone(b.Namespaces), func(o *object.Object) bool { return o.Source != source.Name })
 		for _, o := range slices.Concat(source.Objects, hookObjects(source), namespaces) {

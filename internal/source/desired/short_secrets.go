@@ -121,5 +121,8 @@ func (s *Source) loaded() any {
 	if s.chart != nil {
 		return s.chart.Values()
 	}
+	if s.kustomization != nil {
+		return s.kustomization.Values()
+	}
 	return object.Contents(s.Objects)
 }

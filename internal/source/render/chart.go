@@ -52,6 +52,8 @@ type Chart struct {
 	// review is made once in a run, however often the chart is rendered. It may be nil even if isReviewed is set.
 	review     *ValuesReview
 	isReviewed bool
+	// isInflated is set for one of a kustomization's helmCharts. As under helm template, it is always a first install, and its lookups find nothing.
+	isInflated bool
 	// looksUp is set once a template has called lookup.
 	looksUp bool
 	// printedCRDs holds the APIs of each CRD that the templates are known to have printed.

@@ -6,10 +6,13 @@ import (
 )
 
 // RenderLike renders the chart in order to compare it with an earlier output. It has that one's time, revision and
-// generated values, so only what the chart and its values change comes out differently.
+// generated values, so only what the chart and its values change comes out differently. If earlier is nil or a kustomization's, it is a plain install.
 //
 // The objects' Generated are the fields that a real upgrade would change as well.
 func (c *Chart) RenderLike(ctx context.Context, env Env, earlier *Output) (*Output, error) {
+	if earlier == nil || earlier.renderer == nil {
+		return c.Render(ctx, env, nil, false)
+	}
 	old := new(*earlier.renderer)
 	old.env.Worker, old.env.FindGenerated = env.Worker, false
 	r, err := c.newRenderer(env, old.upgrade)

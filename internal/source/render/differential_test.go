@@ -60,7 +60,7 @@ func sameAsTool(t *testing.T, got []*object.Object, tool string, args ...string)
 
 func TestKustomizationsEqualKustomizeBuild(t *testing.T) {
 	compare := func(t *testing.T, dir string) {
-		out, err := Kustomize(t.Context(), Env{}, config.Source{Kustomize: dir})
+		out, err := kustomize(t.Context(), Env{}, config.Source{Kustomize: dir})
 		ok(t, err)
 		sameAsTool(t, out.Objects, "kustomize", "build", dir)
 	}

@@ -49,6 +49,9 @@ type draft struct {
 
 // execute has the worker run the templates once.
 func (r *renderer) execute(ctx context.Context, revision int, upgrade bool, lookup func(context.Context, query) (map[string]any, error)) (*draft, error) {
+	if r.isInflated {
+		revision = 1
+	}
 	packed, chartErr := packChart(r.chart)
 	values, valuesErr := json.Marshal(r.values)
 	if err := cmp.Or(chartErr, valuesErr); err != nil {

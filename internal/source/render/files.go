@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
@@ -110,19 +109,18 @@ func readInput(ctx context.Context, env Env, src config.Source, location string)
 	if err != nil {
 		return file, err
 	}
+	return openInput(ctx, env, src, file, dir)
+}
+
+// openInput decrypts and expands a file that has its name and its data. Dir is where the paths in its expressions start.
+func openInput(ctx context.Context, env Env, src config.Source, file input, dir string) (input, error) {
 	text, err := manifest.Text(file.name, file.data)
 	if err != nil {
 		return file, err
 	}
 	file.written = text
-	if strings.Contains(text, sopsPrefix) {
-		open := decrypt
-		if sandbox.From(ctx) != nil {
-			open = withoutDecrypting
-		}
-		if text, file.secrets, err = open(ctx, file.name, text); err != nil {
-			return file, err
-		}
+	if text, file.secrets, err = openSOPS(ctx, file.name, text); err != nil {
+		return file, err
 	}
 	env.InputWarnings.checkExpressions(file.name, text, file.secrets)
 	if src.Substitute && env.Expand != nil {

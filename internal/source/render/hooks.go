@@ -26,6 +26,16 @@ type Hook struct {
 	Weight int
 	// DeletePolicies is before-hook-creation where the chart names none, as in Helm.
 	DeletePolicies []string
+	// Installs is set if the hook's chart is new in a kustomization. An upgrade of the source is then an install for the hook.
+	Installs bool
+}
+
+// RunsAt reports whether the hook belongs to an event of its source.
+func (h Hook) RunsAt(event string) bool {
+	if h.Installs {
+		event = strings.Replace(event, "-upgrade", "-install", 1)
+	}
+	return slices.Contains(h.Events, event)
 }
 
 func annotation(u *unstructured.Unstructured, key string) (string, bool) {

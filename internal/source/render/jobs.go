@@ -22,6 +22,7 @@ type job struct {
 	Templates *templatesJob
 	Kustomize *kustomizeJob
 	Keys      *keysJob
+	Name      *nameJob
 }
 
 type result struct {
@@ -33,6 +34,8 @@ type result struct {
 	Resources [][]byte
 	// Cacheable says that they depend on nothing but the job.
 	Cacheable bool
+	// Name is what a nameTemplate printed.
+	Name string
 	// Unknown are the keys of the values that a chart does not know.
 	Unknown []chartkeys.Unknown
 }
@@ -43,6 +46,8 @@ func runJob(j job, ask worker.Ask) (result, error) {
 		return j.Templates.run(ask)
 	case j.Keys != nil:
 		return j.Keys.run()
+	case j.Name != nil:
+		return j.Name.run()
 	default:
 		return j.Kustomize.run(ask)
 	}

@@ -169,10 +169,7 @@ func (r *renderer) readDeployed(ctx context.Context, fields []*field, before *dr
 func (r *renderer) deployedObject(ctx context.Context, o *object.Object, stored map[object.ID]*object.Object) (map[string]any, error) {
 	deployed := stored[o.ID()]
 	if deployed == nil {
-		if !r.upgrade {
-			return nil, nil
-		}
-		live, err := r.cluster.get(ctx, query{o.GetAPIVersion(), o.GetKind(), cmp.Or(o.GetNamespace(), r.namespace()), o.GetName()})
+		live, err := r.liveObject(ctx, o)
 		if len(live) == 0 {
 			return nil, err
 		}
@@ -190,4 +187,14 @@ func (r *renderer) deployedObject(ctx context.Context, o *object.Object, stored 
 	}
 	fields["stringData"] = plain
 	return fields, nil
+}
+
+func (r *renderer) liveObject(ctx context.Context, o *object.Object) (map[string]any, error) {
+	switch {
+	case r.env.findDeployed != nil:
+		return r.env.findDeployed(ctx, o.ID())
+	case r.upgrade:
+		return r.cluster.get(ctx, query{o.GetAPIVersion(), o.GetKind(), cmp.Or(o.GetNamespace(), r.namespace()), o.GetName()})
+	}
+	return nil, nil
 }

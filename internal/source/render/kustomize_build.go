@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+	"sigs.k8s.io/yaml"
 
 	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/render/worker"
@@ -22,11 +24,15 @@ import (
 type kustomizeJob struct {
 	Dir string
 	// Files are those that a kustomizeTree prepared.
-	Files        map[string][]byte
+	Files map[string][]byte
+	// Charts holds, by the path of its file, what a chart has rendered for each use of its kustomization, as lines of JSON.
+	Charts       map[string][][]byte
 	CustomSchema bool
 	Substitute   bool
 	Sandbox      *sandbox.Sandbox
 
+	// holdsSecrets keeps the result out of the cache.
+	holdsSecrets bool
 	// usedMore is set once the result depends on more than the fields above.
 	usedMore bool
 }
@@ -87,7 +93,7 @@ func (j *kustomizeJob) buildWith(filter func([]byte) []byte) (resources []*resou
 	}()
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
-	built, err := krusty.MakeKustomizer(options).Run(&preparedFS{FileSystem: filesys.MakeFsOnDisk(), job: j, filter: filter}, j.Dir)
+	built, err := krusty.MakeKustomizer(options).Run(&preparedFS{FileSystem: filesys.MakeFsOnDisk(), job: j, filter: filter, reads: map[string]int{}}, j.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -121,10 +127,12 @@ type preparedFS struct {
 	filesys.FileSystem
 	job    *kustomizeJob
 	filter func([]byte) []byte
+	// reads counts how often each chart's file has been read.
+	reads map[string]int
 }
 
 func (f *preparedFS) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
-	if _, ok := f.job.Files[path]; ok && strings.Contains(path, downloadsDir) {
+	if _, ok := f.job.Files[path]; ok && strings.Contains(path, memoryDir) {
 		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
 	}
 	dir, file, err := f.FileSystem.CleanedAbs(path)
@@ -135,6 +143,11 @@ func (f *preparedFS) CleanedAbs(path string) (filesys.ConfirmedDir, string, erro
 }
 
 func (f *preparedFS) ReadFile(path string) ([]byte, error) {
+	if uses := f.job.Charts[path]; len(uses) > 0 {
+		data, err := blockYAML(uses[f.reads[path]%len(uses)])
+		f.reads[path]++
+		return f.filter(data), err
+	}
 	if data, ok := f.job.Files[path]; ok {
 		f.job.usedMore = f.job.usedMore || isKustomization(path) && usesPlugins(data)
 		return f.filter(data), nil
@@ -145,4 +158,16 @@ func (f *preparedFS) ReadFile(path string) ([]byte, error) {
 	data, err := f.FileSystem.ReadFile(path)
 	f.job.usedMore = f.job.usedMore || err == nil
 	return f.filter(data), err
+}
+
+// blockYAML converts lines of JSON to the form in which hiddenSchemas finds a CRD's schemas.
+func blockYAML(lines []byte) (stream []byte, _ error) {
+	for line := range bytes.Lines(lines) {
+		document, err := yaml.JSONToYAML(line)
+		if err != nil {
+			return nil, err
+		}
+		stream = append(append(stream, "---\n"...), document...)
+	}
+	return stream, nil
 }

@@ -25,7 +25,7 @@ func (e Env) buildOrReuse(ctx context.Context, src config.Source, j *kustomizeJo
 		}
 	}
 	built, err := e.run(ctx, e.budget(src), job{Kustomize: j}, answer)
-	if e.Fetcher != nil && !e.Temporary && built.Cacheable && len(built.Resources) > 0 {
+	if e.Fetcher != nil && !e.Temporary && !j.holdsSecrets && built.Cacheable && len(built.Resources) > 0 {
 		_ = e.Fetcher.CacheBuild(location, inputs, bytes.Join(built.Resources, separator)) // without it the next run builds again
 	}
 	return built.Resources, err
@@ -40,6 +40,10 @@ func (j *kustomizeJob) digest() [sha256.Size]byte {
 		name, _ := filepath.Rel(j.Dir, path) // both are absolute
 		hash.Write(fmt.Appendf(nil, "%q %d\n", name, len(j.Files[path])))
 		hash.Write(j.Files[path])
+		for _, objects := range j.Charts[path] {
+			hash.Write(fmt.Appendln(nil, len(objects)))
+			hash.Write(objects)
+		}
 	}
 	return [sha256.Size]byte(hash.Sum(nil))
 }

@@ -50,7 +50,7 @@ func TestAKustomizationIsBuiltAgainWheneverItsResultCouldDiffer(t *testing.T) {
 					built = true
 					return 0
 				}
-				out, err := Kustomize(t.Context(), env, config.Source{Kustomize: ".", Substitute: true})
+				out, err := kustomize(t.Context(), env, config.Source{Kustomize: ".", Substitute: true})
 				ok(t, err)
 				equal[any](t, at(out.Objects[0], "data", "text"), want)
 				return built

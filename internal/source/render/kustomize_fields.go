@@ -15,7 +15,12 @@ const (
 	fileOrBase referenceKind = iota
 	yamlFile
 	dataFile
+	// secretFile and secretEnvFile are a secretGenerator's, and may be encrypted.
+	secretFile
+	secretEnvFile
 )
+
+func (k referenceKind) isYAML() bool { return k == fileOrBase || k == yamlFile }
 
 // reference is a field of a kustomization that holds a path or URL.
 type reference struct {
@@ -54,22 +59,21 @@ func references(k *types.Kustomization) []reference {
 	if schema := k.OpenAPI["path"]; schema != "" {
 		refs = append(refs, reference{dataFile, func() string { return schema }, func(to string) { k.OpenAPI["path"] = to }})
 	}
-	var generators []types.KvPairSources
-	for _, generator := range k.ConfigMapGenerator {
-		generators = append(generators, generator.KvPairSources)
-	}
-	for _, generator := range k.SecretGenerator {
-		generators = append(generators, generator.KvPairSources)
-	}
-	for _, generator := range generators {
-		addAll(dataFile, generator.EnvSources)
+	addGenerator := func(generator types.KvPairSources, fileKind, envKind referenceKind) {
+		addAll(envKind, generator.EnvSources)
 		for i, source := range generator.FileSources {
 			if key, location, ok := strings.Cut(source, "="); ok && !fetch.IsHTTP(source) {
-				refs = append(refs, reference{dataFile, func() string { return location }, func(to string) { generator.FileSources[i] = key + "=" + to }})
+				refs = append(refs, reference{fileKind, func() string { return location }, func(to string) { generator.FileSources[i] = key + "=" + to }})
 			} else {
-				add(dataFile, &generator.FileSources[i])
+				add(fileKind, &generator.FileSources[i])
 			}
 		}
+	}
+	for _, generator := range k.ConfigMapGenerator {
+		addGenerator(generator.KvPairSources, dataFile, dataFile)
+	}
+	for _, generator := range k.SecretGenerator {
+		addGenerator(generator.KvPairSources, secretFile, secretEnvFile)
 	}
 	return refs
 }

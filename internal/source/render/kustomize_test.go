@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,6 +25,14 @@ spec:
       containers:
       - {name: web, image: web, args: ["$(NAME)"]}
 `
+
+func kustomize(ctx context.Context, env Env, src config.Source) (*Output, error) {
+	k, err := LoadKustomization(ctx, env, src)
+	if err != nil {
+		return nil, err
+	}
+	return k.Build(ctx, env, Deployed{})
+}
 
 // oldOverlay uses every deprecated field.
 func oldOverlay() tree {
@@ -54,7 +63,7 @@ func TestKustomizeBuildsSilentlyAndConcurrently(t *testing.T) {
 	var group sync.WaitGroup
 	for range 4 {
 		group.Go(func() {
-			out, err := Kustomize(t.Context(), env, config.Source{Name: "web", Kustomize: "prod"})
+			out, err := kustomize(t.Context(), env, config.Source{Name: "web", Kustomize: "prod"})
 			if err != nil {
 				t.Error(err)
 				return
@@ -73,7 +82,7 @@ func TestKustomizeReadsFilesSavedOnWindows(t *testing.T) {
 		return "\xff\xfe" + strings.Join(strings.Split(strings.ReplaceAll(text, "\n", "\r\n"), ""), "\x00") + "\x00"
 	}
 	env := newEnv(t, tree{"kustomization.yaml": windows("resources:\n- a.yaml\n"), "a.yaml": windows(configMap("a") + "---\n" + configMap("b"))})
-	out, err := Kustomize(t.Context(), env, config.Source{Kustomize: "kustomization.yaml"})
+	out, err := kustomize(t.Context(), env, config.Source{Kustomize: "kustomization.yaml"})
 	ok(t, err)
 	equal(t, names(out.Objects), "a b")
 }
@@ -83,7 +92,7 @@ func TestSubstituteExpandsAKustomizationsOutput(t *testing.T) {
 		"kustomization.yaml": "resources: [web.yaml]\nconfigMapGenerator: [{name: c, literals: ['n=${{ vars.n }}']}]\n",
 		"web.yaml":           strings.Replace(deployment, "replicas: 1", "replicas: ${{ vars.n }}\n  quoted: '${{ vars.n }}'", 1),
 	})
-	out, err := Kustomize(t.Context(), env, config.Source{Kustomize: ".", Substitute: true})
+	out, err := kustomize(t.Context(), env, config.Source{Kustomize: ".", Substitute: true})
 	ok(t, err)
 	equal(t, at(out.Objects[0], "data", "n"), "3")
 	equal[any](t, at(out.Objects[1], "spec", "replicas"), int64(3))
@@ -101,14 +110,13 @@ func TestKustomizeMistakesNameThePlace(t *testing.T) {
 		"resourses: []":                   `k/kustomization.yaml: invalid Kustomization: json: unknown field "resourses"`,
 		"resources: []":                   "k: no objects",
 		"generators: [plugin.yaml]":       "plugins are off",
-		"helmCharts: [{name: web}]":       "make each chart a `chart` source",
 		"resources: [a.yaml, again.yaml]": "already registered id",
 	} {
 		env := newEnv(t, tree{
 			"k/kustomization.yaml": kustomization, "k/tab.yaml": "a:\n\tb: 1\n", "k/plugin.yaml": plugin,
 			"k/a.yaml": configMap("a"), "k/again.yaml": configMap("a"), "plain/a.yaml": configMap("a"),
 		})
-		_, err := Kustomize(t.Context(), env, config.Source{Kustomize: "k"})
+		_, err := kustomize(t.Context(), env, config.Source{Kustomize: "k"})
 		fails(t, err, want)
 	}
 }
@@ -131,7 +139,7 @@ func TestNestedRemoteInputsArePinnedAndWorkOffline(t *testing.T) {
 	build := func(env Env) {
 		t.Helper()
 		for _, location := range []string{url, "."} {
-			out, err := Kustomize(t.Context(), env, config.Source{Kustomize: location, Auth: config.Auth{Username: login.Username, Password: login.Password}})
+			out, err := kustomize(t.Context(), env, config.Source{Kustomize: location, Auth: config.Auth{Username: login.Username, Password: login.Password}})
 			ok(t, err)
 			equal(t, names(out.Objects), "bare conf file inner")
 			equal(t, at(out.Objects[1], "data", "app.conf"), "x=1")
@@ -164,7 +172,7 @@ func TestARemoteBaseGetsNeitherLocalFilesNorAnotherHostsPassword(t *testing.T) {
 		"link": "out of the repository", "..": "out of the repository", "local": "may not use a local repository", "other": "HTTP 401",
 		"gone": "repo.git//gone: no such file",
 	} {
-		_, err := Kustomize(t.Context(), env, config.Source{Kustomize: git.RepoURL("repo") + "//" + folder, Auth: config.Auth{Username: login.Username, Password: login.Password}})
+		_, err := kustomize(t.Context(), env, config.Source{Kustomize: git.RepoURL("repo") + "//" + folder, Auth: config.Auth{Username: login.Username, Password: login.Password}})
 		fails(t, err, want)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path"
@@ -13,34 +12,59 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
 
-// downloadsDir exists only in a preparedFS, inside each kustomization that names a remote file.
-const downloadsDir = ".kdeploy-downloads"
+// memoryDir exists only in a preparedFS. It holds what is downloaded, decrypted or rendered for a kustomization.
+const memoryDir = ".kdeploy-downloads"
 
 // kustomizeTree reads a kustomization and its bases before kustomize does. It
 // fetches what is remote and points the kustomizations at the copies, so that
 // pins and the cache apply and git is not needed; and it checks the YAML.
 type kustomizeTree struct {
 	*locator
+	src          config.Source
 	files        map[string][]byte // by path, with links resolved
 	visited      map[string]bool
 	customSchema bool
+	// dataFiles are the paths of the generators' files that kustomize reads itself.
+	dataFiles []string
+	// charted holds, by folder, the kustomizations that lead to a chart.
+	charted map[string]*chartedBase
+	// secrets are the values that SOPS had encrypted. Decrypted also has those that are too short to mask in every object.
+	secrets, decrypted []string
 }
 
 func newKustomizeTree(env Env, src config.Source) *kustomizeTree {
-	return &kustomizeTree{
-		locator: newLocator(env, src),
-		files:   map[string][]byte{}, visited: map[string]bool{},
+	return &kustomizeTree{locator: newLocator(env, src), src: src, files: map[string][]byte{}, visited: map[string]bool{}, charted: map[string]*chartedBase{}}
+}
+
+// addFile returns the path, from the folder, of a file that exists only in memory. Generators take a key from its name.
+func (t *kustomizeTree) addFile(at folder, name string, data []byte) string {
+	local := filepath.Join(memoryDir, strconv.Itoa(len(t.files)), path.Base(path.Clean("/"+name)))
+	t.files[filepath.Join(at.dir, local)] = data
+	return local
+}
+
+// read returns a file or a download that kustomize never sees, with its name for messages.
+func (t *kustomizeTree) read(ctx context.Context, at folder, location string) (name string, data []byte, err error) {
+	if fetch.IsHTTP(location) {
+		data, err = t.env.Fetcher.File(ctx, location, t.auth.forURL(location))
+		return fetch.Redact(location), data, err
 	}
+	file, err := t.enter(ctx, at, location)
+	if err != nil {
+		return "", nil, err
+	}
+	data, err = readFile(t.displayPath(file), file.dir)
+	return t.displayPath(file), data, err
 }
 
 func (t *kustomizeTree) prepareRemote(ctx context.Context, repo fetch.GitURL) (folder, error) {
@@ -59,7 +83,7 @@ func (t *kustomizeTree) prepare(ctx context.Context, at folder) error {
 	names := konfig.RecognizedKustomizationFileNames()
 	found := slices.IndexFunc(names, func(name string) bool {
 		_, err := t.resolve(ctx, at, filepath.Join(at.dir, name))
-		return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) // enter reports the others
+		return !isMissing(err) // enter reports the others
 	})
 	if found < 0 {
 		return fmt.Errorf("%s: not a folder with a kustomization.yaml; use `files` for plain manifests and `chart` for a chart", t.displayPath(at))
@@ -71,25 +95,36 @@ func (t *kustomizeTree) prepare(ctx context.Context, at folder) error {
 	if err := t.readYAML(ctx, file); err != nil {
 		return err
 	}
+	return fault.Prefix(t.displayPath(file)+": ", t.rewrite(ctx, at, file))
+}
+
+// rewrite prepares all that a kustomization refers to, and points it there.
+func (t *kustomizeTree) rewrite(ctx context.Context, at, file folder) error {
 	var k types.Kustomization
 	if err := k.Unmarshal(t.files[file.dir]); err != nil {
-		return fmt.Errorf("%s: %w", t.displayPath(file), err)
-	}
-	if len(k.HelmCharts)+len(k.HelmChartInflationGenerator) > 0 {
-		return fmt.Errorf("%s: helmCharts would run the helm program; make each chart a `chart` source instead", t.displayPath(file))
+		return err
 	}
 	t.customSchema = t.customSchema || len(k.OpenAPI) > 0
 	changed := fixDeprecated(&k)
+	generated, err := t.takeGenerators(ctx, at, &k)
+	if err != nil {
+		return err
+	}
 	for _, ref := range references(&k) {
 		location := ref.get()
 		local, err := t.localize(ctx, at, ref.kind, location)
 		if err != nil {
-			return fmt.Errorf("%s: %w", t.displayPath(file), err)
+			return err
 		}
 		if local != location {
 			ref.set(local)
 			changed = true
 		}
+	}
+	k.Resources, k.Generators = append(k.Resources, generated.resources...), append(k.Generators, generated.generators...)
+	changed = changed || generated.found || len(k.HelmCharts) > 0
+	if err := t.takeCharts(at, file, &k, generated.charts); err != nil {
+		return err
 	}
 	if changed {
 		t.files[file.dir], err = json.Marshal(k)
@@ -99,8 +134,8 @@ func (t *kustomizeTree) prepare(ctx context.Context, at folder) error {
 
 // localize prepares what a kustomization refers to, and returns a local path for it.
 func (t *kustomizeTree) localize(ctx context.Context, at folder, kind referenceKind, location string) (string, error) {
-	if strings.Contains(location, "\n") || strings.HasPrefix(location, "{") {
-		return location, nil // inline YAML or JSON, not a path
+	if isInline(location) {
+		return location, nil
 	}
 	repo, isRepo := fetch.ParseGitURL(location)
 	_, statErr := os.Stat(filepath.Join(at.dir, location))
@@ -109,12 +144,8 @@ func (t *kustomizeTree) localize(ctx context.Context, at folder, kind referenceK
 		return t.remoteBase(ctx, at, location, repo)
 	case fetch.IsHTTP(location):
 		return t.download(ctx, at, kind, location)
-	case kind == dataFile:
-		_, err := t.resolve(ctx, at, filepath.Join(at.dir, location))
-		if _, failed := errors.AsType[*fetch.Error](err); failed {
-			return "", err
-		}
-		return location, nil // kustomize reports a file that is missing
+	case !kind.isYAML():
+		return t.localizeData(ctx, at, kind, location)
 	}
 	target, err := t.enter(ctx, at, location)
 	switch {
@@ -124,6 +155,36 @@ func (t *kustomizeTree) localize(ctx context.Context, at folder, kind referenceK
 		return location, t.prepare(ctx, target)
 	}
 	return location, t.readYAML(ctx, target)
+}
+
+// isInline tells YAML or JSON from a path.
+func isInline(location string) bool {
+	return strings.Contains(location, "\n") || strings.HasPrefix(location, "{")
+}
+
+func (t *kustomizeTree) localizeData(ctx context.Context, at folder, kind referenceKind, location string) (string, error) {
+	path := location
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(at.dir, path)
+	}
+	resolved, err := t.resolve(ctx, at, path)
+	if _, failed := errors.AsType[*fetch.Error](err); failed {
+		return "", err
+	}
+	if _, inside := relativeTo(at.dir, resolved); err != nil || !inside || !isFile(resolved) {
+		return location, nil // kustomize reports it
+	}
+	if kind != dataFile {
+		name, data, err := t.read(ctx, at, location)
+		if err != nil {
+			return "", err
+		}
+		if plain, wasEncrypted, err := t.openSecretData(ctx, name, data, kind); wasEncrypted || err != nil {
+			return t.addFile(at, location, plain), err
+		}
+	}
+	t.dataFiles = append(t.dataFiles, resolved)
+	return location, nil
 }
 
 func isManifestURL(location string) bool {
@@ -151,46 +212,54 @@ func (t *kustomizeTree) remoteBase(ctx context.Context, at folder, location stri
 }
 
 func (t *kustomizeTree) download(ctx context.Context, at folder, kind referenceKind, location string) (string, error) {
-	data, err := t.env.Fetcher.File(ctx, location, t.auth.forURL(location))
+	name, data, err := t.read(ctx, at, location)
 	if err != nil {
 		return "", err
 	}
-	name := fetch.Redact(location)
-	if kind != dataFile {
+	if kind.isYAML() {
 		var documents int
-		if data, documents, err = checkedYAML(ctx, name, data); err != nil {
-			return "", err
-		} else if documents == 0 {
-			return "", fmt.Errorf("%s: the reply is empty", name)
+		if data, documents, err = t.openYAML(ctx, name, data); err == nil && documents == 0 {
+			err = fmt.Errorf("%s: the reply is empty", name)
 		}
+	} else if kind != dataFile {
+		data, _, err = t.openSecretData(ctx, name, data, kind)
+	}
+	if err != nil {
+		return "", err
 	}
 	address, err := url.Parse(name)
 	if err != nil {
 		return "", err
 	}
-	// Generators take a key from the file's name.
-	local := filepath.Join(downloadsDir, strconv.Itoa(len(t.files)), path.Base(path.Clean("/"+address.Path)))
-	t.files[filepath.Join(at.dir, local)] = data
-	return local, nil
+	return t.addFile(at, address.Path, data), nil
 }
 
 func (t *kustomizeTree) readYAML(ctx context.Context, file folder) error {
 	data, err := readFile(t.displayPath(file), file.dir)
 	if err == nil {
-		t.files[file.dir], _, err = checkedYAML(ctx, t.displayPath(file), data)
+		t.files[file.dir], _, err = t.openYAML(ctx, t.displayPath(file), data)
 	}
 	if err == nil && file.repo == "" {
-		t.env.InputWarnings.checkExpressions(t.displayPath(file), string(t.files[file.dir]), nil)
+		t.env.InputWarnings.checkExpressions(t.displayPath(file), string(t.files[file.dir]), t.secrets)
 	}
 	return err
 }
 
-// checkedYAML parses data as a files source would, so that the same limits and error messages apply.
-func checkedYAML(ctx context.Context, name string, data []byte) (text []byte, documents int, err error) {
-	clean, err := manifest.Text(name, data)
+// openYAML decrypts and parses data as a files source would, so that the same limits and error messages apply.
+func (t *kustomizeTree) openYAML(ctx context.Context, name string, data []byte) (plain []byte, documents int, err error) {
+	text, err := manifest.Text(name, data)
 	if err != nil {
 		return nil, 0, err
 	}
-	docs, err := manifest.Documents(ctx, name, []byte(clean))
-	return []byte(clean), len(docs), err
+	text, secrets, err := openSOPS(ctx, name, text)
+	if err != nil {
+		return nil, 0, err
+	}
+	t.addSecrets(secrets...)
+	docs, err := manifest.Documents(ctx, name, []byte(text))
+	return []byte(text), len(docs), err
+}
+
+func (t *kustomizeTree) addSecrets(secrets ...string) {
+	t.secrets, t.decrypted = append(t.secrets, secrets...), append(t.decrypted, secrets...)
 }

@@ -26,7 +26,7 @@ func TestARemoteBaseHasTheSubmodulesThatItUses(t *testing.T) {
 	git.AddSubmodule(t, "app", "private", "../gone.git", conf)
 
 	build := func(env Env, folder string) (*Output, error) {
-		return Kustomize(t.Context(), env, config.Source{Kustomize: git.RepoURL("app") + "//" + folder, Auth: config.Auth{Username: login.Username, Password: login.Password}})
+		return kustomize(t.Context(), env, config.Source{Kustomize: git.RepoURL("app") + "//" + folder, Auth: config.Auth{Username: login.Username, Password: login.Password}})
 	}
 	check := func(env Env, folder string) {
 		t.Helper()

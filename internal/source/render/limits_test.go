@@ -110,7 +110,7 @@ func TestRenderingLeavesTheHostProgramsOutputAlone(t *testing.T) {
 	log.SetOutput(&logged)
 	stderr, done := os.Stderr, make(chan error)
 	go func() {
-		_, kustomizeErr := Kustomize(t.Context(), env, config.Source{Kustomize: "prod"})
+		_, kustomizeErr := kustomize(t.Context(), env, config.Source{Kustomize: "prod"})
 		_, chartErr := tryWeb(t, env, config.Source{Values: map[string]any{"table": "text"}}, nil)
 		done <- errors.Join(kustomizeErr, chartErr)
 	}()

@@ -71,7 +71,7 @@ func TestNoKustomizationTakesMoreThanItsLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			test.files["a.yaml"] = configMap("a", "text: "+strings.Repeat("x", 1<<20))
-			_, err := Kustomize(t.Context(), withWorker(t, newEnv(t, test.files), test.timeout), config.Source{Kustomize: "."})
+			_, err := kustomize(t.Context(), withWorker(t, newEnv(t, test.files), test.timeout), config.Source{Kustomize: "."})
 			fails(t, err, test.want)
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -57,6 +58,9 @@ type Env struct {
 	Worker *Worker
 	// Timeout says how long a source may take to render; nil means no limit.
 	Timeout func(config.Source) time.Duration
+
+	// findDeployed returns the live form of an object of an inflated chart, which the kustomization may have renamed.
+	findDeployed func(context.Context, object.ID) (map[string]any, error)
 }
 
 // Output is a rendered source. Its objects belong to the caller.
@@ -67,11 +71,15 @@ type Output struct {
 	Notes string
 	// Secrets are the values that SOPS had encrypted.
 	Secrets []string
-	// Rendering is set for a chart.
+	// Rendering is set for a chart, and for a kustomization with helmCharts.
 	Rendering *Rendering
+	// Installing holds the keys of those of the Rendering's Charts that are not installed yet.
+	Installing []string
 
 	// renderer has made a chart's Rendering.
 	renderer *renderer
+	// charts are what a kustomization's helmCharts have rendered, by their keys.
+	charts map[string]*Output
 
 	warning, regenerateAdvice string
 	// regenerated and lost are as in draft.
@@ -132,6 +140,11 @@ func fileError(name string, err error) error {
 		return fmt.Errorf("%s: %w; paths start at the folder of the file that names them", name, err)
 	}
 	return fmt.Errorf("%s: %w", name, err)
+}
+
+// isMissing reports whether an error says that a path does not exist.
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 func isDir(path string) bool {

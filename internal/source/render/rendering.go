@@ -54,6 +54,21 @@ type Rendering struct {
 	InDefaults []string `json:"inDefaults,omitempty"`
 	// Review is nil if the defaults account for all values, or they have not been reviewed.
 	Review *ValuesReview `json:"review,omitempty"`
+	// Charts are set for a kustomization, and are the renderings of its helmCharts. Its own Templates hold only the hooks and tests, as it has built them.
+	Charts map[string]*Rendering `json:"charts,omitempty"`
+}
+
+// WithTemplates returns a copy in which each template's text is replaced, also in the Charts.
+func (r *Rendering) WithTemplates(replace func(text string) string) *Rendering {
+	copied := new(*r)
+	copied.Templates, copied.Charts = map[string]string{}, maps.Clone(r.Charts)
+	for name, text := range r.Templates {
+		copied.Templates[name] = replace(text)
+	}
+	for key, inner := range r.Charts {
+		copied.Charts[key] = inner.WithTemplates(replace)
+	}
+	return copied
 }
 
 // Render runs the chart's templates. If previous was made from the same inputs,
@@ -103,6 +118,9 @@ func (c *Chart) newRenderer(env Env, upgrade bool) (*renderer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.isInflated {
+		env.Lookup = nil
+	}
 	return &renderer{Chart: c, env: env, caps: caps, cluster: c.newLookups(env), inputs: c.inputsDigest(c.content, caps), upgrade: upgrade, now: time.Now()}, nil
 }
 
@@ -134,7 +152,7 @@ func (r *renderer) renderAnew(ctx context.Context, revision int, before *draft) 
 	next, err := r.execute(ctx, revision, r.upgrade, r.cluster.use)
 	r.looksUp = r.cluster.usedOtherThan(before.objects, r.crds)
 	// A rendering without a cluster is not stored, and has nothing to keep.
-	if err == nil && (r.env.Lookup != nil || r.env.FindGenerated || len(before.objects) > 0) {
+	if err == nil && (r.env.Lookup != nil || r.env.findDeployed != nil || r.env.FindGenerated || len(before.objects) > 0) {
 		next, err = r.keepGenerated(ctx, next, before)
 	}
 	if err != nil {
@@ -243,7 +261,7 @@ func (r *renderer) output(d *draft) (*Output, error) {
 		Objects: append(c.CRDs(), objects...), Hooks: hooks, Notes: d.Notes, Secrets: c.Secrets(), Rendering: d.Rendering, renderer: r,
 		warning: d.warning, regenerateAdvice: c.regenerateAdvice(), regenerated: d.pathsOf(d.regenerated), lost: d.pathsOf(d.lost),
 	}
-	if len(out.Objects)+len(out.Hooks) == 0 {
+	if len(out.Objects)+len(out.Hooks) == 0 && !c.isInflated {
 		return nil, noObjects("chart " + c.chart.Name())
 	}
 	return out, nil

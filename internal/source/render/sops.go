@@ -10,10 +10,22 @@ import (
 	"github.com/getsops/sops/v3"
 	sopsdecrypt "github.com/getsops/sops/v3/decrypt"
 
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
 
 const sopsPrefix = "ENC[AES256_GCM,"
+
+// openSOPS is decrypt, or in a sandbox withoutDecrypting.
+func openSOPS(ctx context.Context, name, text string) (string, []string, error) {
+	switch {
+	case !strings.Contains(text, sopsPrefix):
+		return text, nil, nil
+	case sandbox.From(ctx) != nil:
+		return withoutDecrypting(ctx, name, text)
+	}
+	return decrypt(ctx, name, text)
+}
 
 // decrypt returns the clear text of a SOPS file and the values that were
 // encrypted. Any other file comes back as it is.

@@ -52,9 +52,3 @@ func TestSOPSValuesReachTheChart(t *testing.T) {
 	equal(t, at(out.Objects[0], "data", "token"), "beta")
 	equal(t, strings.Join(out.Secrets, " "), "4711 alpha beta")
 }
-
-func TestKustomizeRefusesASOPSFile(t *testing.T) {
-	env := newEnv(t, tree{"kustomization.yaml": "resources: [s.yaml]", "s.yaml": testserver.Encrypt(t, useAgeKey(t), "yaml", "^stringData$", secretManifest)})
-	_, err := Kustomize(t.Context(), env, config.Source{Kustomize: "."})
-	fails(t, err, "Secret/db is encrypted with SOPS")
-}
