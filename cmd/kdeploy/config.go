@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/ui"
 )
 
 func newConfig(c *cli) *cobra.Command {
@@ -30,7 +31,7 @@ needs no cluster, and reads no secret store.`,
 			if err != nil {
 				return err
 			}
-			_ = c.log().Warnings(cfg.Warnings()) // a failure to write to standard error cannot be reported
+			c.showProgress(cmd.Context(), func(progress *ui.Progress) { progress.Warn(cfg.Warnings()...) })
 			if !c.json {
 				_, err = c.stdout.Write(text)
 				return outputError(err)

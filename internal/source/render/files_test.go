@@ -76,7 +76,7 @@ func TestSubstitutedValuesStayText(t *testing.T) {
   list: ${{ vars.list }} # stays one
   json: '${{ vars.list }}'
 `})
-	env.Expand = (&config.Config{Vars: map[string]any{"n": 3, "list": []any{"x"}}}).Expand
+	env = withVars(t, env, map[string]any{"n": 3, "list": []any{"x"}})
 	out, err := Files(t.Context(), env, config.Source{Files: []string{"a.yaml"}, Substitute: true})
 	ok(t, err)
 	equal(t, fmt.Sprintf("%#v", at(out.Objects[0], "spec")), fmt.Sprintf("%#v", map[string]any{

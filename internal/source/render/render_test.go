@@ -10,7 +10,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/testing/testserver"
 )
@@ -28,11 +30,18 @@ func newEnv(t *testing.T, files tree) Env {
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	env := Env{
 		Dir: testserver.WriteFiles(t, filepath.Join(temp, "my café [1]"), files),
-		Expand: func(text, _ string) (string, error) {
-			return strings.NewReplacer("${{ vars.n }}", "3", "${{ vars.name }}", "expanded").Replace(text), nil
-		},
 	}
-	return nextRun(t, env, fetch.Options{})
+	return nextRun(t, withVars(t, env, map[string]any{"n": 3, "name": "expanded"}), fetch.Options{})
+}
+
+// withVars evaluates expressions as a run does.
+func withVars(t *testing.T, env Env, vars map[string]any) Env {
+	t.Helper()
+	cfg := &config.Config{Vars: vars, Sources: []config.Source{{Name: "app", Files: []string{"app.yaml"}}}}
+	resolved, err := cfg.Resolve("app", nil, secretstore.NewReader(t.Context(), secretstore.All))
+	ok(t, err)
+	env.Parser, env.Evaluate = cfg.Parser(), resolved.Evaluate
+	return env
 }
 
 func nextRun(t *testing.T, env Env, options fetch.Options) Env {

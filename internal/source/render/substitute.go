@@ -30,8 +30,6 @@ type substitution struct {
 	omitted []string
 }
 
-func newSubstitution() substitution { return substitution{prefix: "x" + rand.Text()} }
-
 // placeholderFor returns the text that takes an expression's place.
 func (s *substitution) placeholderFor(value expand.Value) string {
 	if (value.IsYAML || value.IsWord) && !value.IsOmitted && plainWord.MatchString(value.Text) {
@@ -48,12 +46,9 @@ func (s *substitution) placeholderFor(value expand.Value) string {
 	return placeholder
 }
 
-// replace puts placeholders in the place of the expressions in text. Dir is where their paths start.
-func (s *substitution) replace(env Env, text, dir string) (string, error) {
-	text, failures := env.Parser.Replace(text, func(e *expand.Expression) (string, error) {
-		value, err := env.Evaluate(e, dir)
-		return s.placeholderFor(value), err
-	})
+// replaceExpressions joins the errors, each of which has its line and column.
+func replaceExpressions(parser expand.Parser, text string, value func(*expand.Expression) (string, error)) (string, error) {
+	text, failures := parser.Replace(text, value)
 	var errs []error
 	for _, failure := range failures {
 		errs = append(errs, failure)
@@ -63,20 +58,16 @@ func (s *substitution) replace(env Env, text, dir string) (string, error) {
 
 var errOmitInText = errors.New("omit cannot be a part of longer text; write '' for no text")
 
-func (s *substitution) checkOmitted(scalar string) error {
-	if slices.ContainsFunc(s.omitted, func(omitted string) bool { return scalar != omitted && strings.Contains(scalar, omitted) }) {
-		return errOmitInText
-	}
-	return nil
-}
-
 // substitute prepares a YAML file's text for parsing.
 func substitute(env Env, text, dir string) (string, substitution, error) {
-	s := newSubstitution()
-	text, err := s.replace(env, unquoteExpressions(env.Parser, text), dir)
+	s := substitution{prefix: "x" + rand.Text()}
+	text, err := replaceExpressions(env.Parser, unquoteExpressions(env.Parser, text), func(e *expand.Expression) (string, error) {
+		value, err := env.Evaluate(e, dir)
+		return s.placeholderFor(value), err
+	})
 	if err == nil && len(s.omitted) > 0 {
 		eachScalar(text, func(value string, line int, _ bool) {
-			if s.checkOmitted(value) != nil {
+			if slices.ContainsFunc(s.omitted, func(omitted string) bool { return value != omitted && strings.Contains(value, omitted) }) {
 				err = fmt.Errorf("line %d: %w", line, errOmitInText)
 			}
 		})
