@@ -386,6 +386,7 @@ func TestDiffOfEnvironments(t *testing.T) {
 	configure("dev: {}, new: {}, prod: {vars: {size: 3}}")
 	p.start("diff", "--base", "main", "-c", "deploy/cluster.yaml", "-e", "*", "--detailed-exitcode").exits(2).
 		says(`dev .* none\nnew .* 1 create\S*\nprod .* 1 update\S*\nold .* 1 delete`)
+	p.start("diff", "--base", "main", "-c", "deploy/cluster.yaml", "-e", "*", "--only", "a*").exits(0).says(`new .* 1 create\S*\nprod .* 1 update\S*\nold .* 1 delete`)
 
 	p.write(map[string]string{"deploy/more.yaml": "vars: {size: 2}"})
 	p.dir = filepath.Join(p.dir, "deploy")

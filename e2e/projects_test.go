@@ -286,6 +286,8 @@ func TestOneRunGoesFromNoClusterToAPlatform(t *testing.T) {
 	equal(t, "the app", c.kubectl("get", "configmap/a-0", "-o", "name"), "configmap/a-0")
 	c.expect(report.Summary{Same: 3}, "preview", "--detailed-exitcode")
 
+	c.start("destroy", "--yes", "--delete-data", "--skip", "app").exits(1).says("app would be lost with the cluster; add --skip infra")
+
 	sources("kubecnofig")
 	c.start("up").exits(1).says(`cluster.yaml:4:\d+: cluster.kubeconfig: .*did you mean "kubeconfig"`)
 

@@ -11,7 +11,7 @@ import (
 // layers follow the pipeline. A package may import those of its own layer and of earlier ones.
 var layers = [][]string{
 	{"internal/text", "internal/redact", "internal/object", "internal/fields", "internal/graph", "internal/retry", "internal/atomicfile", "internal/limited", "internal/output", "internal/consent", "internal/sandbox", "internal/secretstore"},
-	{"config", "stacks/report", "internal/fault", "internal/ui"},
+	{"config", "stacks/report", "internal/fault", "internal/ui", "internal/selection"},
 	{"internal/kube", "internal/output/live"},
 	{"internal/state", "internal/impact"},
 	{"internal/source", "internal/transform", "internal/validate", "internal/crdtypes"},

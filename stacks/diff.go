@@ -27,7 +27,7 @@ type DiffRequest struct {
 }
 
 // Diff compares what the config renders to at a git revision and in the working tree. It needs no cluster and no
-// state, and runs no Pulumi project. Of the Options it uses Only, Offline, Parallel, Transforms and OnEvent.
+// state, and runs no Pulumi project. Of the Options it uses Only, Skip, Selector, Offline, Parallel, Transforms and OnEvent.
 //
 // There is a report for each environment, or a single one if the comparison could not start.
 func Diff(ctx context.Context, req DiffRequest, opts Options) (_ []*report.Report, err error) {
@@ -48,7 +48,11 @@ func Diff(ctx context.Context, req DiffRequest, opts Options) (_ []*report.Repor
 	}
 	var environments []*config.Config
 	for _, name := range names {
-		environments = append(environments, &config.Config{Environment: name})
+		environment := &config.Config{Environment: name}
+		if len(names) > 1 && !opts.selection().IsAll() {
+			environment.Sources = comparison.Sources(ctx, name).Sources
+		}
+		environments = append(environments, environment)
 	}
 	opts.Upgrade, opts.Test = nil, false
 	return eachInParallel(ctx, func(ctx context.Context, cfg *config.Config, opts Options) (*report.Report, error) {

@@ -24,6 +24,7 @@ type Operation func(context.Context, *config.Config, Options) (*report.Report, e
 
 // InParallel runs an operation that only reads, such as Preview, for each environment of a config. It runs
 // Options.Parallel of them at a time, or 4 by default. An event's Unit starts with its environment.
+// Options.Only, Skip and Selector have to match in only one of the environments.
 //
 // The reports are in the order of the configs. If the environments cannot be run together, for example because two
 // share a state, nothing is run and there are no reports.
@@ -35,6 +36,7 @@ func InParallel(ctx context.Context, op Operation, configs []*config.Config, opt
 }
 
 func eachInParallel(ctx context.Context, op Operation, configs []*config.Config, opts Options) ([]*report.Report, error) {
+	opts = opts.forAll(configs)
 	if onEvent := opts.OnEvent; onEvent != nil {
 		var oneAtATime sync.Mutex
 		opts.OnEvent = func(event report.Event) {
@@ -67,7 +69,7 @@ func InOrder(ctx context.Context, op Operation, configs []*config.Config, opts O
 	}
 	var reports []*report.Report
 	for i, cfg := range configs {
-		r, err := runEnvironment(ctx, op, cfg, opts)
+		r, err := runEnvironment(ctx, op, cfg, opts.forAll(configs))
 		reports = append(reports, r)
 		if err != nil {
 			for _, later := range configs[i+1:] {

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -13,8 +14,13 @@ import (
 type Options struct {
 	// Kubeconfig is a file. Empty means the config's, $KUBECONFIG, ~/.kube/config, or the pod's own credentials.
 	Kubeconfig string
-	// Only limits the operation to these sources.
+	// Only limits the operation to the sources that match one of these names or globs.
 	Only []string
+	// Skip leaves out the sources that match one of these. They are neither changed nor pruned.
+	Skip []string
+	// Selector limits the operation to the sources whose labels match this Kubernetes label selector.
+	// A source must pass all three. A pattern or a selector that matches no source is an error.
+	Selector string
 
 	// Adopt takes over objects that exist and are not this deployment's.
 	Adopt bool
@@ -33,7 +39,7 @@ type Options struct {
 
 	// SavePlan is a file to which a preview writes its plan.
 	SavePlan string
-	// Plan is such a file. Up or Rollback then does what that preview showed, with its Only and its consent, or fails with ErrPlanDiffers.
+	// Plan is such a file. Up or Rollback then does what that preview showed, with its sources and its consent, or fails with ErrPlanDiffers.
 	Plan string
 	// RollbackOnFailure reverses the writes of an Up or a Rollback that fails. The
 	// operation fails all the same, and its report has that of the rollback.
@@ -49,6 +55,11 @@ type Options struct {
 	Transforms []Transform
 	// ShowSecrets makes Render return secrets in the clear.
 	ShowSecrets bool
+	// KeepPins stops PinAll and UpdateAllCharts from dropping pins. Set it where the config also runs with other variables.
+	KeepPins bool
+	// ConfigFiles are those that config.Load was given. Set them for PinAll and UpdateAllCharts if a config has several
+	// and also has environments: cluster.lock notes which config uses a pin.
+	ConfigFiles []string
 
 	// OnEvent follows the progress. It holds up the run until it returns.
 	OnEvent func(report.Event)
@@ -60,6 +71,9 @@ type Options struct {
 	OnPlan func(plan *report.Report)
 	// OnFailure gets the report of the failure before RollbackOnFailure acts on it.
 	OnFailure func(failed *report.Report)
+
+	// together is as in selection.Selection.
+	together []config.Source
 }
 
 // Transform is a transform written in Go.
@@ -71,7 +85,7 @@ type Transform struct {
 }
 
 func (o Options) desired() desired.Options {
-	build := desired.Options{Only: o.Only, Offline: o.Offline, Upgrade: o.Upgrade}
+	build := desired.Options{Selection: o.selection(), Offline: o.Offline, Upgrade: o.Upgrade}
 	if o.Test {
 		build.Tests = desired.TestsToDeploy
 	}

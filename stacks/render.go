@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/selection"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -20,7 +21,7 @@ type Manifest struct {
 
 // Render returns the sources' objects and hooks, without a cluster. Secrets are masked unless ShowSecrets is set.
 func Render(ctx context.Context, cfg *config.Config, opts Options) ([]Manifest, error) {
-	set, err := renderOffline(ctx, cfg, opts, opts.desired())
+	set, err := renderOffline(ctx, cfg, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -31,19 +32,12 @@ func Render(ctx context.Context, cfg *config.Config, opts Options) ([]Manifest, 
 	return manifests, nil
 }
 
-// Pin fetches every remote source, caches it, and records it in cluster.lock. It returns the number of pins.
-func Pin(ctx context.Context, cfg *config.Config, opts Options) (int, error) {
-	build := opts.desired()
-	build.Pin = true
-	set, err := renderOffline(ctx, cfg, opts, build)
-	if err != nil {
-		return 0, err
-	}
-	return set.Pins, nil
-}
-
-func renderOffline(ctx context.Context, cfg *config.Config, opts Options, build desired.Options) (*desired.Set, error) {
+func renderOffline(ctx context.Context, cfg *config.Config, opts Options) (_ *desired.Set, err error) {
 	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	build := opts.desired()
+	if build.Only, err = build.Selection.Names(ctx, cfg, selection.NamesOf(cfg.Sources)); err != nil {
 		return nil, err
 	}
 	opts.emit(report.Event{Stage: report.StageRendering})

@@ -24,7 +24,7 @@ func WriteTypes(ctx context.Context, cfg *config.Config, language, dir string, o
 	if !slices.Contains(TypeLanguages(), language) {
 		return nil, 0, fmt.Errorf("the language is %q; it must be one of %s", language, strings.Join(TypeLanguages(), ", "))
 	}
-	set, err := renderOffline(ctx, cfg, opts, opts.desired())
+	set, err := renderOffline(ctx, cfg, opts)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -53,7 +53,7 @@ func WriteTypes(ctx context.Context, cfg *config.Config, language, dir string, o
 // WriteCRDSchemas writes a JSON Schema into dir for each kind and version that the config's CRDs define, and
 // returns the files. It replaces files of the same name.
 func WriteCRDSchemas(ctx context.Context, cfg *config.Config, dir string, opts Options) (paths []string, _ error) {
-	set, err := renderOffline(ctx, cfg, opts, opts.desired())
+	set, err := renderOffline(ctx, cfg, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -38,23 +38,42 @@ func newCompletion(c *cli) *cobra.Command {
 	}
 }
 
-// completeSources offers nothing where the config cannot be read: the command itself will say why.
 func (c *cli) completeSources(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	// Cobra parses the flags of the line to complete only after the settings were first read.
-	if err := c.read(cmd.Root().PersistentFlags()); err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	cfg, err := c.load(cmd.Context(), config.LoadIdentity)
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
 	var names []string
-	for _, source := range cfg.Sources {
-		if strings.HasPrefix(source.Name, prefix) {
+	for _, source := range c.sourcesToComplete(cmd) {
+		if strings.HasPrefix(source.Name, prefix) && !slices.Contains(names, source.Name) {
 			names = append(names, source.Name)
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeLabels offers KEY=VALUE for the part after the last comma.
+func (c *cli) completeLabels(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	earlier := prefix[:strings.LastIndex(prefix, ",")+1]
+	var selectors []string
+	for _, source := range c.sourcesToComplete(cmd) {
+		for key, value := range source.Labels {
+			if selector := earlier + key + "=" + value; strings.HasPrefix(selector, prefix) {
+				selectors = append(selectors, selector)
+			}
+		}
+	}
+	slices.Sort(selectors)
+	return slices.Compact(selectors), cobra.ShellCompDirectiveNoFileComp
+}
+
+// sourcesToComplete returns none where the config cannot be read: the command itself will say why.
+func (c *cli) sourcesToComplete(cmd *cobra.Command) (sources []config.Source) {
+	// Cobra parses the flags of the line to complete only after the settings were first read.
+	if err := c.read(cmd.Root().PersistentFlags()); err != nil {
+		return nil
+	}
+	configs, _ := c.loadAll(cmd.Context(), config.LoadIdentity)
+	for _, cfg := range configs {
+		sources = append(sources, cfg.Sources...)
+	}
+	return sources
 }
 
 // completeOutputs offers the names in the config, since the state may take long to reach.

@@ -36,13 +36,15 @@ Without --yes, destroy asks on a terminal and refuses off one.`,
 				return errors.New("destroy deletes the deployment's objects, and there is no terminal to ask on; pass --yes to go ahead")
 			}
 			target := cfg.Name
-			if len(opts.Only) > 0 {
+			if len(opts.Skip) > 0 || opts.Selector != "" {
+				target = "the selected sources of " + cfg.Name
+			} else if len(opts.Only) > 0 {
 				target = strings.Join(opts.Only, ", ") + " of " + cfg.Name
 			}
 			return c.runWithPrompt(cmd.Context(), stacks.Destroy, cfg, opts, yes, "Destroy "+target+"?")
 		},
 	}
-	c.onlyFlag(cmd, &opts.Only)
+	c.selectionFlags(cmd, &opts)
 	consentFlags(cmd, &opts, consent.DeleteData)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	return cmd

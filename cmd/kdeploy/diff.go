@@ -59,7 +59,7 @@ cannot be rendered in this way is named.`,
 	_ = cmd.RegisterFlagCompletionFunc("base", c.completeBases) // the flag exists
 	cmd.Flags().BoolVar(&req.Trust, "trust", false, "let the config use environment variables, SOPS keys, stored logins and files outside the repository; never for a fork")
 	c.markdownFlag(cmd)
-	c.onlyFlag(cmd, &opts.Only)
+	c.selectionFlags(cmd, &opts)
 	return cmd
 }
 

@@ -49,6 +49,23 @@ func (c *cli) loadEach(ctx context.Context, load loader) ([]*config.Config, erro
 	return all, nil
 }
 
+// loadAll is loadEach for a command that uses no cluster, and covers every environment unless -e names some.
+func (c *cli) loadAll(ctx context.Context, load loader) ([]*config.Config, error) {
+	all := *c
+	all.context = "" // one context cannot suit every environment
+	if len(c.environments) == 0 {
+		all.environments, _ = config.Environments(ctx, c.configs) // loading reports what is wrong
+	}
+	configs, err := all.loadEach(ctx, load)
+	if err == nil {
+		c.loaded = new(*configs[0])
+		if len(configs) > 1 {
+			c.loaded.Environment, c.loaded.Cluster.Context = "", ""
+		}
+	}
+	return configs, err
+}
+
 // environmentNames expands the globs of -e. Without any it returns one empty name.
 func (c *cli) environmentNames(ctx context.Context) ([]string, error) {
 	if len(c.environments) == 0 {

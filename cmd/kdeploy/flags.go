@@ -12,10 +12,34 @@ import (
 // The flags here are local to their commands and not bound to Viper, so that an
 // environment variable can never approve a destructive action.
 
-func (c *cli) onlyFlag(cmd *cobra.Command, only *[]string) {
-	cmd.Flags().StringArrayVar(only, "only", nil, "limit the command to this `SOURCE`; repeats")
-	// This fails only for a flag that is missing or has a function already.
+// selectionFlags defines --only, --skip and --selector.
+func (c *cli) selectionFlags(cmd *cobra.Command, opts *stacks.Options) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&opts.Only, "only", nil, "limit the command to this `SOURCE`, a name or a glob; repeats")
+	flags.StringArrayVar(&opts.Skip, "skip", nil, "leave out this `SOURCE`, a name or a glob; repeats")
+	flags.VarP((*labelSelector)(&opts.Selector), "selector", "l", "limit the command to the sources whose labels match this `SELECTOR`, such as tier=app")
+	// These fail only for a flag that is missing or has a function already.
 	_ = cmd.RegisterFlagCompletionFunc("only", c.completeSources)
+	_ = cmd.RegisterFlagCompletionFunc("skip", c.completeSources)
+	_ = cmd.RegisterFlagCompletionFunc("selector", c.completeLabels)
+}
+
+// labelSelector refuses an empty value, with which -l "$UNSET" would select everything. It also refuses a second
+// value, which kubectl and helmfile read in different ways.
+type labelSelector string
+
+func (s *labelSelector) String() string { return string(*s) }
+func (*labelSelector) Type() string     { return "string" }
+
+func (s *labelSelector) Set(selector string) error {
+	switch {
+	case selector == "":
+		return errors.New("it must name a label")
+	case *s != "":
+		return errors.New("give one selector: 'a=1,b=2' requires both labels, and 'a in (1,2)' allows either value")
+	}
+	*s = labelSelector(selector)
+	return nil
 }
 
 // upFlags are those of up and rollback.
@@ -45,7 +69,7 @@ func (c *cli) planFlags(cmd *cobra.Command, opts *stacks.Options) {
 	consentFlags(cmd, opts, consent.Every)
 	cmd.Flags().StringArrayVar(&opts.Upgrade, "upgrade", nil, "render the chart `SOURCE` again, with new random values and certificates; repeats")
 	_ = cmd.RegisterFlagCompletionFunc("upgrade", c.completeSources) // the flag exists
-	c.onlyFlag(cmd, &opts.Only)
+	c.selectionFlags(cmd, opts)
 }
 
 // consentFlags defines a flag for each of the offered consents.

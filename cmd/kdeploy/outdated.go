@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,49 +15,54 @@ import (
 )
 
 func newOutdated(c *cli) *cobra.Command {
-	var only []string
+	var opts stacks.Options
 	var update bool
 	cmd := &cobra.Command{
 		Use:   "outdated",
 		Short: "List newer versions of the remote charts",
 		Long: `List each remote chart's pinned version, the newest that the config allows, and
 the newest of all. Pre-releases count only where the config's version has one.
+Without -e, outdated covers all environments.
 
 --update moves an exact version to the newest, in the file that holds it, and
-the pin of a range to the newest that the range allows.`,
+the pin of a range to the newest that the range allows. It drops unused pins as
+pin does.`,
 		Example: `  kdeploy outdated
   kdeploy outdated --update --only cert-manager && kdeploy preview`,
 		Args:              noArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := c.load(cmd.Context(), config.Load)
+			configs, err := c.loadAll(cmd.Context(), config.Load)
 			if err != nil {
 				return err
 			}
-			return c.outdated(cmd.Context(), cfg, only, update)
+			return c.outdated(cmd.Context(), configs, opts, update)
 		},
 	}
-	c.onlyFlag(cmd, &only)
+	c.selectionFlags(cmd, &opts)
 	cmd.Flags().BoolVar(&update, "update", false, "edit the config, and renew cluster.lock")
 	return cmd
 }
 
-func (c *cli) outdated(ctx context.Context, cfg *config.Config, only []string, update bool) error {
+func (c *cli) outdated(ctx context.Context, configs []*config.Config, opts stacks.Options, update bool) error {
 	var charts []stacks.ChartVersions
-	reload := func(ctx context.Context) (*config.Config, error) { return c.load(ctx, config.Load) }
-	warnings, err := c.withProgress(ctx, stacks.Options{Only: only}, func(opts stacks.Options) (err error) {
+	reload := func(ctx context.Context) ([]*config.Config, error) { return c.loadAll(ctx, config.Load) }
+	warnings, err := c.withProgress(ctx, c.forLock(opts), func(opts stacks.Options) (err error) {
 		if update {
-			charts, err = stacks.UpdateCharts(ctx, cfg, reload, opts)
+			charts, err = stacks.UpdateAllCharts(ctx, configs, reload, opts)
 		} else {
-			charts, err = stacks.Outdated(ctx, cfg, opts)
+			charts, err = stacks.OutdatedAll(ctx, configs, opts)
 		}
 		return err
 	})
-	r := headedReport(cfg)
+	r := headedReport(c.loaded)
 	r.Warnings, r.Errors = warnings, fault.List(err)
 	var rows [][]string
 	for _, chart := range charts {
 		row := []string{chart.Source, chart.Chart, chart.Version, chart.Pinned, chart.Allowed, chart.Newest, chart.Updated, strings.Join(chart.AlsoUpdated, ", ")}
+		if len(configs) > 1 {
+			row = slices.Insert(row, 1, strings.Join(chart.Environments, ", "))
+		}
 		for i, cell := range row {
 			row[i] = cmp.Or(cell, "-")
 		}
@@ -72,10 +78,13 @@ func (c *cli) outdated(ctx context.Context, cfg *config.Config, only []string, u
 	}
 	return c.printReport(r, func(*report.Report) error {
 		titles := []string{"SOURCE", "CHART", "VERSION", "PINNED", "ALLOWED", "NEWEST"}
+		if len(configs) > 1 {
+			titles = slices.Insert(titles, 1, "ENVIRONMENTS")
+		}
 		if update {
 			titles = append(titles, "UPDATED TO")
 		}
-		if update && len(cfg.Environments) > 1 {
+		if update && len(configs[0].Environments) > len(configs) {
 			titles = append(titles, "ALSO MOVES")
 		}
 		switch {

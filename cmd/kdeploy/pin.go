@@ -16,15 +16,22 @@ func newPin(c *cli) *cobra.Command {
 		Short: "Pin remote sources in cluster.lock, and cache them",
 		Long: `Fetch every remote source, record what was fetched in cluster.lock beside the
 first config file, and keep a copy in the cache. Commit cluster.lock, so that
-every run deploys the same content. With the cache, --offline fetches nothing.`,
+every run deploys the same content. With the cache, --offline fetches nothing.
+
+Pin covers all environments, and drops the pins that none uses. With only some
+environments or sources, or with --var, it drops none.`,
 		Example: `  kdeploy pin
   kdeploy pin && kdeploy up --offline`,
 		Args:              noArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var pins int
-			warnings, err := c.withConfig(cmd.Context(), opts, func(cfg *config.Config, opts stacks.Options) (err error) {
-				pins, err = stacks.Pin(cmd.Context(), cfg, opts)
+			configs, err := c.loadAll(cmd.Context(), config.Load)
+			if err != nil {
+				return err
+			}
+			var pins stacks.Pins
+			warnings, err := c.withProgress(cmd.Context(), c.forLock(opts), func(opts stacks.Options) (err error) {
+				pins, err = stacks.PinAll(cmd.Context(), configs, opts)
 				return err
 			})
 			if err != nil {
@@ -34,18 +41,28 @@ every run deploys the same content. With the cache, --offline fetches nothing.`,
 			r.Warnings = warnings
 			document := struct {
 				*report.Report
-				Pins int `json:"pins"`
+				stacks.Pins
 			}{r, pins}
+			var text string
+			for _, input := range pins.Dropped {
+				text += "Dropped " + oneLine(input) + ", which no source uses.\n"
+			}
 			switch {
-			case pins > 0:
-				return c.printResult(document, "cluster.lock has "+ui.Count(pins, "pin")+".")
-			case len(opts.Only) > 0:
+			case pins.Count+len(pins.Dropped) > 0:
+				return c.printResult(document, text+"cluster.lock has "+ui.Count(pins.Count, "pin")+".")
+			case len(opts.Only)+len(opts.Skip) > 0 || opts.Selector != "":
 				return c.printResult(document, "Nothing to pin: no selected source is remote.")
 			default:
 				return c.printResult(document, "Nothing to pin: no source is remote.")
 			}
 		},
 	}
-	c.onlyFlag(cmd, &opts.Only)
+	c.selectionFlags(cmd, &opts)
 	return cmd
+}
+
+// forLock completes the options of a command that writes cluster.lock. A run without --var may need the pins that this one does not.
+func (c *cli) forLock(opts stacks.Options) stacks.Options {
+	opts.ConfigFiles, opts.KeepPins = c.configs, len(c.vars) > 0
+	return opts
 }

@@ -41,7 +41,7 @@ Render needs no cluster; cluster.kubeVersion sets the version that charts see.`,
 			return outputError(writeYAML(cmd.Context(), c.stdout, objects))
 		},
 	}
-	c.onlyFlag(cmd, &opts.Only)
+	c.selectionFlags(cmd, &opts)
 	cmd.Flags().BoolVar(&opts.ShowSecrets, "show-secrets", false, "print secrets in the clear")
 	return cmd
 }

@@ -35,6 +35,6 @@ and does not wait.`,
 			return err
 		},
 	}
-	c.onlyFlag(cmd, &opts.Only)
+	c.selectionFlags(cmd, &opts)
 	return cmd
 }

@@ -28,6 +28,6 @@ changes none of the deployment's objects, and exits with 1 if a test fails.`,
 			return err
 		},
 	}
-	c.onlyFlag(cmd, &opts.Only)
+	c.selectionFlags(cmd, &opts)
 	return cmd
 }

@@ -40,7 +40,7 @@ the files that it has written, and no others.`,
 			return c.writeTypes(cmd.Context(), opts, language, dir)
 		},
 	}
-	c.onlyFlag(cmd, &opts.Only)
+	c.selectionFlags(cmd, &opts)
 	cmd.Flags().StringVar(&language, "language", "", "the SDK's `LANGUAGE`: "+strings.Join(stacks.TypeLanguages(), ", "))
 	cmd.Flags().StringVar(&dir, "out", "", "write it into `DIR`")
 	_ = cmd.RegisterFlagCompletionFunc("language", cobra.FixedCompletions(stacks.TypeLanguages(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists

@@ -28,6 +28,7 @@ in the order given, up to the first that fails.`,
 		Example: `  kdeploy up
   kdeploy up -c cluster.yaml -c prod.yaml --context prod
   kdeploy up --only argocd --var domain=example.org
+  kdeploy up -l tier=app --skip 'tenant-*'
   kdeploy up -e staging -e prod --rollback-on-failure
   kdeploy up --test --rollback-on-failure
   kdeploy up --plan plan.json

@@ -45,6 +45,6 @@ checks first.`,
 			return err
 		},
 	}
-	c.onlyFlag(cmd, &opts.Only)
+	c.selectionFlags(cmd, &opts)
 	return cmd
 }

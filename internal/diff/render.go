@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/sandbox"
+	"github.com/kdeploy/kdeploy/internal/selection"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -35,15 +34,21 @@ func (c *Comparison) Compare(ctx context.Context, environment string, build desi
 	if err != nil {
 		return r, err
 	}
+	baseConfig, baseErr := c.old.load(ctx, load)
+	both := withSourcesOfBoth(baseConfig, cfg)
+	only, err := build.Selection.Names(c.new.sandbox.Enter(ctx), both, selection.NamesOf(both.Sources))
+	if r.Deployment = both.Name; errors.Is(err, selection.ErrOnlyElsewhere) {
+		r.Warnings = append(r.Warnings, err.Error())
+		return r, nil
+	} else if err != nil {
+		return r, err
+	}
 	// Both sides render every source, since an object may have moved to or from one that is not selected.
-	only := build.Only
-	build.Only = nil
 	selects := func(source string) bool { return len(only) == 0 || slices.Contains(only, source) }
 
 	past, present := build, build
 	past.Past, past.SkipValuesReview = true, true
 	past.Tolerates = func(*desired.Source, error) bool { return true }
-	baseConfig, baseErr := c.old.load(ctx, load)
 	charts := c.old.chartsOutside(baseConfig)
 	base := sync.OnceValue(func() side {
 		if baseErr != nil {
@@ -59,13 +64,10 @@ func (c *Comparison) Compare(ctx context.Context, environment string, build desi
 	after := c.new.allowing(charts).render(ctx, cfg, present, mask)
 	before := base()
 
-	if named := cmp.Or(after.config, before.config); named != nil {
-		r.Deployment = named.Name
-	}
 	if cfg != nil {
 		r.Configs = cfg.Files
 	}
-	if err := cmp.Or(ctx.Err(), after.err, checkOnly(only, before, after)); err != nil {
+	if err := cmp.Or(ctx.Err(), after.err); err != nil {
 		return r, err
 	}
 	b := &reportBuilder{Report: r, comparison: c, before: before, after: after, selects: selects, mask: mask}
@@ -93,14 +95,25 @@ func hasUntriedStandIn(source, atBase *desired.Source) bool {
 	})
 }
 
-func checkOnly(only []string, before, after side) error {
-	known := sourceNames(before, after)
-	for _, name := range only {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("--only %s: there is no such source; choose from %s", name, strings.Join(known, ", "))
+// Sources returns a config with an environment's sources on both sides. A side that cannot be read adds none, and Compare reports it.
+func (c *Comparison) Sources(ctx context.Context, environment string) *config.Config {
+	load := c.Load
+	load.Environment = environment
+	before, _ := c.old.load(ctx, load)
+	after, _ := c.new.load(ctx, load)
+	return withSourcesOfBoth(before, after)
+}
+
+// withSourcesOfBoth returns the later config, with the sources that only the earlier has. Either may be nil.
+func withSourcesOfBoth(before, after *config.Config) *config.Config {
+	both := *cmp.Or(after, before, &config.Config{})
+	names := selection.NamesOf(both.Sources)
+	for _, source := range cmp.Or(before, &config.Config{}).Sources {
+		if !slices.Contains(names, source.Name) {
+			both.Sources = append(slices.Clip(both.Sources), source)
 		}
 	}
-	return nil
+	return &both
 }
 
 // sourceNames are in the config's order, followed by those that only the base has.

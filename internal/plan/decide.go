@@ -282,7 +282,7 @@ func (p *Planner) planUnserved(set *desired.Set, step *Step) error {
 	case set.Restores() && (servedOtherwise || p.Client.Catalog().IsNotServed(kind.GroupKind())) && !slices.ContainsFunc(set.Objects(), addsAPI):
 		return kube.UnknownKindError{GroupVersionKind: kind}
 	case defined && !set.Selects(definition.CRD.Source):
-		return fmt.Errorf("its CRD is not installed at %s; add --only %s", kind.Version, definition.CRD.Source)
+		return fmt.Errorf("its CRD is not installed at %s; %s", kind.Version, set.HowToSelect(definition.CRD.Source))
 	case defined:
 		reason = "its CRD is not installed yet"
 	case len(source.DependsOn()) > 0 || slices.ContainsFunc(set.Objects(), addsAPI) || slices.ContainsFunc(set.Sources, mayAddCRD) ||

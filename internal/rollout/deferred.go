@@ -110,7 +110,7 @@ func (b *planning) deferReaders() {
 func (b *planning) checkSelected(u *unit) error {
 	for _, name := range u.waitsFor {
 		if !b.selects(name) && len(b.thoseChanging(name)) == 0 {
-			return fault.WithSource(u.source, fmt.Errorf("it uses outputs that %s does not have yet; add --only %[1]s", name))
+			return fault.WithSource(u.source, fmt.Errorf("it uses outputs that %s does not have yet; %s", name, b.d.Desired.Selection.HowToInclude(name)))
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/output"
+	"github.com/kdeploy/kdeploy/internal/selection"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 )
 
@@ -39,7 +40,7 @@ func TestWhichSourcesAreDeferred(t *testing.T) {
 		},
 		{name: "no cluster yet", app: looksUp, lacksCluster: true, state: waiting, want: "[infra] <nil>"},
 	} {
-		d := offline(Request{Desired: desired.Options{Only: c.only}})
+		d := offline(Request{Desired: desired.Options{Selection: selection.Selection{Only: c.only}}})
 		b := &planning{Plan: planOf(d, "app:same:a"), d: d}
 		b.lacksCluster, b.clusterSources = c.lacksCluster, []string{"infra"}
 		b.needs.Add("app", "db")

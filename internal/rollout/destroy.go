@@ -9,6 +9,7 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
+	"github.com/kdeploy/kdeploy/internal/selection"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -20,7 +21,8 @@ func Destroy(ctx context.Context, req Request) (Result, error) {
 		why := g.writing(commandDestroy)
 		err := d.open(ctx)
 		if makers := clusterSourcesOf(req); len(makers) > 0 {
-			onlyMakers := len(why.only) > 0 && !slices.ContainsFunc(why.only, func(name string) bool { return !slices.Contains(makers, name) })
+			onlyMakers := len(why.only) > 0 && len(d.Desired.Selection.Skip) == 0 &&
+				!slices.ContainsFunc(why.only, func(name string) bool { return !slices.Contains(makers, name) })
 			switch {
 			case errors.Is(err, project.ErrNoCluster), err == nil && !d.session.Found(), err != nil && onlyMakers:
 				return destroyWithoutState(ctx, d, why, g)
@@ -71,7 +73,7 @@ func destroy(ctx context.Context, d *Deployment, why purpose, g *gate) (Result, 
 		err = x.destroyStacks(locked, onCluster)
 	}
 	if err == nil {
-		d.markDestroyed(len(why.only) == 0, underCluster)
+		d.markDestroyed(len(p.only) == 0, underCluster)
 	}
 	if err = d.finish(locked, x, err); err == nil {
 		d.disconnect(ctx)
@@ -95,10 +97,10 @@ func planDestroy(ctx context.Context, d *Deployment, why purpose) (*Plan, error)
 		return b.Plan, ErrOtherOwner
 	}
 	d.events.enter("", report.StagePlanning)
-	empty, err := desired.Empty(d.session.Inventory, why.only)
-	if err != nil {
+	if err := b.selectAmong(ctx, d.deployedSources()); err != nil {
 		return b.Plan, err
 	}
+	empty := desired.Empty(b.only)
 	b.needs, b.planner = desired.Needs(b.config), b.newPlanner(d.session)
 	objects, err := b.planner.PlanDestroy(ctx, empty)
 	if err != nil {
@@ -106,7 +108,24 @@ func planDestroy(ctx context.Context, d *Deployment, why purpose) (*Plan, error)
 	}
 	b.set, b.objects = empty, objects
 	b.warn()
-	return b.Plan, b.planRemovedStacks(ctx)
+	if err := b.planRemovedStacks(ctx); err != nil {
+		return b.Plan, err
+	}
+	return b.Plan, b.checkSkippedSurvive()
+}
+
+// checkSkippedSurvive refuses to destroy the cluster under the objects of a skipped source.
+func (b *planning) checkSkippedSurvive() error {
+	_, underCluster := splitAtCluster(b.Plan)
+	if len(underCluster) == 0 {
+		return nil
+	}
+	for _, entry := range b.d.session.Inventory.Entries() {
+		if b.d.Desired.Selection.Skips(entry.Source) {
+			return fmt.Errorf("the skipped source %s would be lost with the cluster; add --skip %s", entry.Source, underCluster[0].Source)
+		}
+	}
+	return nil
 }
 
 // splitAtCluster sets apart the projects that make the cluster, and those that they need. They take the lock with them.
@@ -129,6 +148,9 @@ func destroyWithoutState(ctx context.Context, d *Deployment, why purpose, g *gat
 	d.disconnect(ctx)
 	b := d.newPlanning(why)
 	stacks, err := knownStacks(ctx, d)
+	if err == nil {
+		err = b.selectAmong(ctx, selection.NamesOf(b.config.Sources), d.deployedSources())
+	}
 	if err == nil {
 		err = b.planStackRemovals(ctx, stacks)
 	}

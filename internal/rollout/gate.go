@@ -34,8 +34,8 @@ func (d *Deployment) openGate() (_ *gate, err error) {
 	if g.saved, err = saved.Read(d.Plan); err != nil {
 		return nil, err
 	}
-	if len(d.Desired.Only) == 0 {
-		d.Desired.Only = g.saved.Only
+	if d.Desired.Selection.IsAll() {
+		d.Desired.Selection.Only = g.saved.Only
 	}
 	d.Consent, d.Desired.Upgrade = g.saved.Consent, g.saved.Upgrade
 	return g, nil

@@ -39,7 +39,8 @@ type purpose struct {
 	command string
 	stage   stage
 	// config is the request's. In a rollback it has the revision's sources.
-	config  *config.Config
+	config *config.Config
+	// only names the selected sources. It is nil if the run is not limited.
 	only    []string
 	consent consent.Set
 	// writing is false in a preview.
@@ -91,7 +92,7 @@ func newPlan(why purpose) *Plan {
 }
 
 func (p *Plan) selects(source string) bool {
-	return len(p.only) == 0 || slices.Contains(p.only, source)
+	return p.only == nil || slices.Contains(p.only, source)
 }
 
 // declares is false for a destroy and a forget, which have no objects to apply.

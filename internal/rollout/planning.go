@@ -9,6 +9,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/release"
+	"github.com/kdeploy/kdeploy/internal/selection"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state/session"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -26,7 +27,7 @@ func (d *Deployment) newPlanning(why purpose) *planning { return &planning{Plan:
 
 // previewing is the purpose of a first plan that is only shown.
 func (d *Deployment) previewing(command string) purpose {
-	return purpose{command: command, config: d.Config, only: d.Desired.Only, consent: d.Consent}
+	return purpose{command: command, config: d.Config, only: d.selectedInConfig(), consent: d.Consent}
 }
 
 // planUp plans the config. Applied are the projects that this run has already brought up to date.
@@ -40,6 +41,9 @@ func planUp(ctx context.Context, d *Deployment, why purpose, applied []*projectU
 		if err := b.connect(ctx); err != nil {
 			return b.Plan, err
 		}
+	}
+	if err := b.selectAmong(ctx, selection.NamesOf(b.config.Sources), d.deployedSources()); err != nil {
+		return b.Plan, err
 	}
 	if why.writing && !b.lacksCluster && !d.session.Found() {
 		d.engines.Prestart() // a first up is sure to need one, and a start takes about as long as a small plan
@@ -110,6 +114,7 @@ func (b *planning) build(ctx context.Context, unrendered map[string]*desired.Blo
 
 func (b *planning) desiredOptions() desired.Options {
 	opts := b.d.Desired
+	opts.Only = b.only
 	opts.Outputs, opts.NoClusterYet, opts.FindGenerated = b.outputs, b.lacksCluster, b.d.SavePlan != ""
 	return opts
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/selection"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -63,6 +64,10 @@ func perform(ctx context.Context, req Request, operation func(*Deployment) (Resu
 			return err
 		})
 	}
+	if errors.Is(err, selection.ErrOnlyElsewhere) {
+		d.events.warn(selection.ErrOnlyElsewhere.Error())
+		err = fault.Without(err, selection.ErrOnlyElsewhere)
+	}
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		// Everything that was under way has failed with context.Canceled. One error says so instead.
 		err = fault.Join(interruptedError{context.Cause(ctx), d.changed}, fault.Without(fault.Without(err, context.Canceled), context.Cause(ctx)))
@@ -86,7 +91,7 @@ func (d *Deployment) checkRequest(ctx context.Context) error {
 	if d.Parallel < 0 {
 		return fmt.Errorf("parallel is %d; it must be 1 or more, or 0 for the default", d.Parallel)
 	}
-	return d.checkEnvironments(ctx)
+	return fault.Join(d.Desired.Selection.Check(), d.checkEnvironments(ctx))
 }
 
 // resultOf describes a plan, as far as it has been carried out.

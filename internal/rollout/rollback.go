@@ -65,6 +65,13 @@ func planRollback(ctx context.Context, d *Deployment, why purpose, number int) (
 	if len(sources) == 0 {
 		return b.Plan, fmt.Errorf("revision %d has no objects; name another, or remove the deployment with kdeploy destroy", target.Number)
 	}
+	var restored []string
+	for _, source := range sources {
+		restored = append(restored, source.Name)
+	}
+	if err := b.selectAmong(ctx, restored, d.deployedSources()); err != nil {
+		return b.Plan, err
+	}
 	for _, source := range sources {
 		b.config.Sources = append(b.config.Sources, source.Config)
 		if source.Release != nil {
@@ -86,7 +93,7 @@ func planRollback(ctx context.Context, d *Deployment, why purpose, number int) (
 	}
 	d.events.warn(leftByRollback(d.session.Inventory, later, complete)...)
 	dateEntries(d.session.Inventory, later, target.Number)
-	set, err := desired.Restored(ctx, b.config, d.session, d.Mask, b.only, target.Number, sources)
+	set, err := desired.Restored(ctx, b.config, d.session, d.Mask, b.desiredOptions(), target.Number, sources)
 	if err != nil {
 		return b.Plan, err
 	}

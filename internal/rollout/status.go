@@ -8,6 +8,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube/ready"
 	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/selection"
 	"github.com/kdeploy/kdeploy/internal/state/lease"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -19,6 +20,9 @@ func Validate(ctx context.Context, req Request) (Result, error) {
 			return Result{}, err
 		}
 		b := d.newPlanning(d.previewing(commandUp))
+		if err := b.selectAmong(ctx, selection.NamesOf(b.config.Sources)); err != nil {
+			return Result{}, err
+		}
 		locateErr := b.locateProjects(nil)
 		set, err := b.build(ctx, nil)
 		if err == nil {

@@ -25,9 +25,9 @@ import (
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/release"
 	"github.com/kdeploy/kdeploy/internal/sandbox"
+	"github.com/kdeploy/kdeploy/internal/selection"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/render"
-	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/internal/state/session"
 	"github.com/kdeploy/kdeploy/internal/validate"
 )
@@ -36,11 +36,13 @@ import (
 type Options struct {
 	// Only selects sources. The others are still rendered, so that an object that moved to one is not pruned.
 	Only []string
+	// Selection is what Only was resolved from. It words the remedy where a run needs another source.
+	Selection selection.Selection
 	// Upgrade names charts to render again, with new generated values.
 	Upgrade []string
-	// Offline reads remote inputs from the cache, and Pin writes cluster.lock: with KeepPins only what that lacks.
-	Offline, Pin, KeepPins bool
-	Edits                  []Edit
+	// Offline reads remote inputs from the cache.
+	Offline bool
+	Edits   []Edit
 	// Outputs is nil where none are known.
 	Outputs *output.Table
 	// Waiting names the sources to leave unrendered. One that only lacks outputs has no Blocker.
@@ -77,14 +79,14 @@ type Set struct {
 	// Kinds are those that the set's CRDs define.
 	Kinds    Definitions
 	Warnings []string
-	Pins     int
 	// Needs has the dependencies that the config states: needs, and the use of an output.
 	Needs *graph.Graph
 	// Revision is set for a set that a rollback restores, and Undo for one that reverses a run.
 	Revision int
 	Undo     *Undo
 
-	only []string
+	only      []string
+	selection selection.Selection
 	// late is the source that this set was built for in mid-run.
 	late string
 	mask *redact.Mask
@@ -139,8 +141,11 @@ type Source struct {
 	fetchErr error
 }
 
-// Selects reports whether --only includes a source, which need not be in the config any more.
+// Selects reports whether the run includes a source, which need not be in the config any more.
 func (s *Set) Selects(source string) bool { return len(s.only) == 0 || slices.Contains(s.only, source) }
+
+// HowToSelect is the remedy for a run that needs a source which is not selected.
+func (s *Set) HowToSelect(source string) string { return s.selection.HowToInclude(source) }
 
 // Source returns nil for a name that is not in the config.
 func (s *Set) Source(name string) *Source {
@@ -178,16 +183,14 @@ func Offline(ctx context.Context, cfg *config.Config, opts Options) (*Set, error
 }
 
 // Empty is the Set that destroy plans with.
-func Empty(inv *inventory.Inventory, only []string) (*Set, error) {
-	set := &Set{only: only}
-	return set, set.checkOnly(inv.Sources())
-}
+func Empty(only []string) *Set { return &Set{only: only} }
 
 // Build builds a Set, for the cluster of live unless that is nil. It adds the secrets that it finds to mask, also
 // when it fails. A source is waiting if it lacks outputs, or has an error that its needs may repair.
 func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask *redact.Mask, opts Options) (*Set, error) {
 	for {
 		set := newSet(cfg, mask, opts.Only)
+		set.selection = opts.Selection
 		b := &builder{Set: set, config: cfg, live: live, opts: opts, work: set.withObjects()}
 		err := b.build(ctx)
 		if err == nil {
@@ -210,12 +213,8 @@ func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask 
 
 func (b *builder) build(ctx context.Context) (err error) {
 	defer func() { b.mask.Add(b.config.Secrets()...) }()
-	var deployed []string
-	if b.live != nil {
-		deployed = b.live.Inventory.Sources()
-	}
 	if b.late == "" {
-		if err := fault.Join(b.checkOnly(deployed), b.checkUpgrade()); err != nil {
+		if err := b.checkUpgrade(); err != nil {
 			return err
 		}
 	}
@@ -223,7 +222,7 @@ func (b *builder) build(ctx context.Context) (err error) {
 	if err := sandbox.From(ctx).Check(lockFile); err != nil {
 		return fmt.Errorf("%s: %w", lockFile, err)
 	}
-	b.fetcher, err = fetch.New(fetch.Options{LockFile: lockFile, Offline: b.opts.Offline, Pin: b.opts.Pin, KeepPins: b.opts.KeepPins, PastPins: b.opts.Past})
+	b.fetcher, err = fetch.New(fetch.Options{LockFile: lockFile, Offline: b.opts.Offline, PastPins: b.opts.Past})
 	if err != nil {
 		return err
 	}
@@ -234,10 +233,7 @@ func (b *builder) build(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if b.opts.Pin {
-		b.Pins, err = b.fetcher.WriteLock()
-	}
-	return err
+	return nil
 }
 
 type builder struct {
@@ -289,21 +285,6 @@ func (s *Source) configure(given config.Source) {
 // withObjects leaves out the Pulumi stacks.
 func (s *Set) withObjects() []*Source {
 	return slices.DeleteFunc(slices.Clone(s.Sources), func(source *Source) bool { return source.Config.IsStack() })
-}
-
-// checkOnly accepts the config's sources, and deployed ones that have left it.
-func (s *Set) checkOnly(deployed []string) error {
-	known := slices.Clone(deployed)
-	for _, source := range s.Sources {
-		known = append(known, source.Name)
-	}
-	slices.Sort(known)
-	for _, name := range s.only {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("--only %s: there is no such source; choose from %s", name, strings.Join(slices.Compact(known), ", "))
-		}
-	}
-	return nil
 }
 
 func (b *builder) checkUpgrade() error {

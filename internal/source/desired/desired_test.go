@@ -8,8 +8,6 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/config"
-	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/internal/testing/testserver"
 )
 
@@ -279,31 +277,12 @@ func TestWhatIsRefused(t *testing.T) {
 			sources: []source{{"a", "wait: [{kind: Widget, condition: Ready}]", configMap("x")}},
 			want:    "a: wait: no Widget of this source matches the condition Ready",
 		},
-		{
-			name:    "--only with an unknown name",
-			sources: []source{{"b", "", configMap("b")}, {"a", "", configMap("a")}},
-			only:    []string{"a", "c"},
-			want:    "--only c: there is no such source; choose from a, b",
-		},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			if _, err := build(t, tc.sources, tc.only...); err == nil || !strings.HasPrefix(err.Error(), tc.want) {
 				t.Errorf("\n got %v\nwant %s…", err, tc.want)
 			}
 		})
-	}
-}
-
-func TestDestroySelectsAmongTheDeployedSources(t *testing.T) {
-	inv := inventory.New()
-	inv.Objects[object.ID{Kind: "ConfigMap", Name: "x"}] = inventory.Entry{Source: "web"}
-	inv.Releases["shop/db"] = inventory.Release{Source: "db"}
-	if set, err := Empty(inv, []string{"db"}); err != nil || !set.Selects("db") || set.Selects("web") {
-		t.Errorf("--only db does not select just db: %v", err)
-	}
-	const want = "--only logs: there is no such source; choose from db, web"
-	if _, err := Empty(inv, []string{"logs"}); err == nil || err.Error() != want {
-		t.Errorf("got %v, want %s", err, want)
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 )
 
 // loadWithOutputs loads even a source that lacks outputs, with placeholders, as far as that goes. So its
-// remote inputs are pinned, and every expression in its files is found. Then it holds the source.
+// remote inputs are checked, and every expression in its files is found. Then it holds the source.
 func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *Source) error {
 	reader := b.opts.Outputs.Reader(b.mask)
 	resolved, err := source.resolveOutputs(b.config, reader)
@@ -110,7 +110,7 @@ func (s *Set) IsWaiting(source string) bool {
 // BuildLate renders one source again, in mid-run. In the new set only that source is selected, and the
 // others are as they were. The two sets share their objects.
 func (s *Set) BuildLate(ctx context.Context, name string, cfg *config.Config, live *session.Session, opts Options) (*Set, error) {
-	late := &Set{Needs: s.Needs.Clone(), only: s.only, late: name, mask: s.mask}
+	late := &Set{Needs: s.Needs.Clone(), only: s.only, selection: s.selection, late: name, mask: s.mask}
 	b := &builder{Set: late, config: cfg, live: live, opts: opts}
 	b.opts.Waiting = nil
 	for _, earlier := range s.Sources {

@@ -29,15 +29,12 @@ func (s *Set) Decides(entry inventory.Entry) bool {
 }
 
 // Restored is the Set of an earlier revision, whose sources are rendered and transformed already. It adds their secrets to mask.
-func Restored(ctx context.Context, cfg *config.Config, live *session.Session, mask *redact.Mask, only []string, revision int, sources []*Source) (*Set, error) {
-	b := restore(&Set{only: only, mask: mask, Revision: revision}, cfg, live, sources)
-	if err := b.checkOnly(live.Inventory.Sources()); err != nil {
-		return nil, err
-	}
+func Restored(ctx context.Context, cfg *config.Config, live *session.Session, mask *redact.Mask, opts Options, revision int, sources []*Source) (*Set, error) {
+	b := restore(&Set{only: opts.Only, selection: opts.Selection, mask: mask, Revision: revision}, cfg, live, sources)
 	// An object that --only selects under its present source would otherwise be skipped under its earlier one.
 	for _, o := range b.Objects() {
 		if entry, owned := live.Inventory.Objects[o.ID()]; owned && !entry.Implicit && b.Selects(entry.Source) && !b.Selects(o.Source) {
-			return nil, fmt.Errorf("--only %s: revision %d has %s in the source %q; add --only %[4]s", entry.Source, revision, o.ID(), o.Source)
+			return nil, fmt.Errorf("%s: revision %d has %s in the source %q; %s", opts.Selection, revision, o.ID(), o.Source, b.HowToSelect(o.Source))
 		}
 	}
 	return b.Set, b.finishRestored(ctx)

@@ -21,6 +21,8 @@ type Options struct {
 	CacheDir string
 	// LockFile need not exist. If it does, every input must be in it, unchanged.
 	LockFile string
+	// Config names the config's files in the lock file. LockOf sets it.
+	Config string
 	// Offline takes everything from the cache.
 	Offline bool
 	// Pin fetches whatever is current, for WriteLock. With KeepPins that is only what the lock file lacks.
@@ -33,7 +35,7 @@ type Options struct {
 type Fetcher struct {
 	options Options
 	cache   cache
-	locked  map[input]pin // nil without a lock file
+	locked  map[input]lockEntry // nil without a lock file
 	// sshConfigs are read in order, and the first value of a setting wins.
 	sshConfigs func() []string
 
@@ -125,7 +127,8 @@ func (f *Fetcher) get(ctx context.Context, in input, fetch download) ([]byte, er
 }
 
 func (f *Fetcher) load(ctx context.Context, in input, fetch download) ([]byte, error) {
-	want, isLocked := f.locked[in]
+	entry, isLocked := f.locked[in]
+	want := entry.pin
 	if !isLocked && f.locked != nil && !f.options.Pin {
 		return nil, fmt.Errorf("not in %s; run `kdeploy pin` to add it", f.lockName())
 	}
@@ -151,7 +154,7 @@ func (f *Fetcher) loadPin(ctx context.Context, want pin, fetch download) (got pi
 	pinned, attempts := want.id() != "", maxAttempts
 	var cached []byte
 	if pinned {
-		if cached, err = f.cache.read(want); err == nil && f.options.PastPins {
+		if cached, err = f.cache.read(want); err == nil && (f.options.PastPins || f.options.KeepPins) {
 			return want, cached, nil
 		} else if err == nil {
 			attempts = 1 // the copy is as good, so a server that is down is not waited for

@@ -57,7 +57,7 @@ func (p project) pin(use func(*Fetcher) error) {
 	p.Helper()
 	f := p.run(Options{Pin: true})
 	p.ok(use(f))
-	_, err := f.WriteLock()
+	_, err := f.WriteLock(false)
 	p.ok(err)
 }
 
@@ -252,8 +252,10 @@ func TestVersion1LockFilesAreReadAndWrittenAlike(t *testing.T) {
 	if _, ok := f.locked[input{Kind: "file", URL: Redact("https://example.com/crds.yaml?v=1")}]; !ok {
 		t.Errorf("no pin for %s", Redact("https://example.com/crds.yaml?v=1"))
 	}
-	f.fetched = f.locked
-	_, err = f.WriteLock()
+	for in, entry := range f.locked {
+		f.fetched[in] = entry.pin
+	}
+	_, err = f.WriteLock(false)
 	p.ok(err)
 	if written, _ := os.ReadFile(f.options.LockFile); string(written) != string(fixture) {
 		t.Errorf("wrote\n%s", written)

@@ -140,9 +140,9 @@ func TestNestedRemoteInputsArePinnedAndWorkOffline(t *testing.T) {
 	}
 	pinning := nextRun(t, env, fetch.Options{Pin: true})
 	build(pinning)
-	pins, err := pinning.Fetcher.WriteLock()
+	lock, err := pinning.Fetcher.WriteLock(false)
 	ok(t, err)
-	equal(t, pins, 6)
+	equal(t, lock.Pins, 6)
 	equal(t, files.Requests("/file.yaml"), 1)
 	build(nextRun(t, env, fetch.Options{}))
 	git.Close()

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,8 +23,9 @@ import (
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 )
 
-// Chart is one source's.
+// Chart is one source's, in one environment.
 type Chart struct {
+	Config *config.Config
 	Source string
 	Chart  string
 	// Version is as the config has it.
@@ -44,66 +46,75 @@ func (c *Chart) ref(version string) fetch.ChartRef {
 	return fetch.ChartRef{Repo: c.source.Repo, Name: c.source.Chart, Version: version}
 }
 
-func lockFile(cfg *config.Config) string { return filepath.Join(cfg.Dir, "cluster.lock") }
-
-// List returns the charts whose repositories answer, and an error for each of the others.
-func List(ctx context.Context, cfg *config.Config, only []string) (charts []*Chart, _ error) {
-	fetcher, err := fetch.New(fetch.Options{LockFile: lockFile(cfg)})
+// List returns the charts whose repositories answer, and an error for each of the others. Selected has the names of
+// the sources to list, for each config. A source's environments follow each other.
+func List(ctx context.Context, configs []*config.Config, selected [][]string) (charts []*Chart, _ error) {
+	fetcher, err := fetch.New(fetch.LockOf(configs[0].Dir, nil))
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range only {
-		if !slices.ContainsFunc(cfg.Sources, func(s config.Source) bool { return s.Name == name }) {
-			return nil, fmt.Errorf("--only %s: there is no such source", name)
+	for i, cfg := range configs {
+		for _, s := range cfg.Sources {
+			isRemote := s.Repo != "" || fetch.IsOCI(s.Chart)
+			if isRemote && !strings.Contains(s.Repo+s.Chart+s.Version, "${{") && slices.Contains(selected[i], s.Name) {
+				charts = append(charts, &Chart{Config: cfg, Source: s.Name, Chart: fetch.Redact(s.Chart), Version: s.Version, source: s})
+			}
 		}
 	}
-	for _, s := range cfg.Sources {
-		isRemote := s.Repo != "" || fetch.IsOCI(s.Chart)
-		if isRemote && !strings.Contains(s.Repo+s.Chart+s.Version, "${{") && (len(only) == 0 || slices.Contains(only, s.Name)) {
-			charts = append(charts, &Chart{Source: s.Name, Chart: fetch.Redact(s.Chart), Version: s.Version, source: s})
-		}
+	order := slices.Concat(selected...)
+	slices.SortStableFunc(charts, func(a, b *Chart) int { return slices.Index(order, a.Source) - slices.Index(order, b.Source) })
+
+	type question struct {
+		ref  fetch.ChartRef
+		auth config.Auth
 	}
+	answers := map[question]func() (fetch.Versions, error){}
 	var group errgroup.Group
 	group.SetLimit(8)
-	errs := make([]error, len(charts))
-	for i, c := range charts {
-		group.Go(func() error {
-			v, err := fetcher.Versions(ctx, c.ref(c.Version), c.source.Auth)
-			c.Pinned, c.Allowed, c.Newest, c.isExact = v.Pinned, v.Allowed, v.Newest, v.IsExact
-			if err != nil {
-				charts[i] = nil
-			}
-			if !errors.Is(err, fetch.ErrNoVersions) {
-				errs[i] = fault.WithSource(c.Source, err)
-			}
-			return nil
-		})
+	for _, c := range charts {
+		if q := (question{c.ref(c.Version), c.source.Auth}); answers[q] == nil {
+			answer := sync.OnceValues(func() (fetch.Versions, error) { return fetcher.Versions(ctx, q.ref, q.auth) })
+			answers[q] = answer
+			group.Go(func() error {
+				_, _ = answer() // each chart gets the result below
+				return nil
+			})
+		}
 	}
-	errs = append(errs, group.Wait())
-	return slices.DeleteFunc(charts, func(c *Chart) bool { return c == nil }), fault.Join(errs...)
+	errs := []error{group.Wait()}
+	charts = slices.DeleteFunc(charts, func(c *Chart) bool {
+		v, err := answers[question{c.ref(c.Version), c.source.Auth}]()
+		c.Pinned, c.Allowed, c.Newest, c.isExact = v.Pinned, v.Allowed, v.Newest, v.IsExact
+		if !errors.Is(err, fetch.ErrNoVersions) {
+			errs = append(errs, fault.WithSource(c.Source, err))
+		}
+		return err != nil
+	})
+	return charts, fault.Distinct(fault.Join(errs...))
 }
 
 // Update moves an exact version to the newest, and the pin of a range to the newest that it allows. Nothing is written
 // until every new chart has been fetched. Where there is no cluster.lock, the caller has to make a whole one.
-func Update(ctx context.Context, cfg *config.Config, charts []*Chart) (warnings []string, needsLock bool, _ error) {
-	_, err := os.Stat(lockFile(cfg))
+func Update(ctx context.Context, configs []*config.Config, charts []*Chart, lock fetch.Options) (warnings []string, needsLock bool, _ error) {
+	lock.Pin = true
+	_, err := os.Stat(lock.LockFile)
 	needsLock = errors.Is(err, fs.ErrNotExist)
-	fetcher, err := fetch.New(fetch.Options{LockFile: lockFile(cfg), Pin: true})
+	fetcher, err := fetch.New(lock)
 	if err != nil {
 		return nil, false, err
 	}
-	others := otherEnvironments(ctx, cfg)
+	others := otherEnvironments(ctx, configs)
 	files := map[string][]byte{}
 	// The last in a line first, so that the columns of the others still hold.
-	ordered := slices.SortedStableFunc(slices.Values(charts), func(a, b *Chart) int { return placeOf(cfg, b.Source).column - placeOf(cfg, a.Source).column })
+	ordered := slices.SortedStableFunc(slices.Values(charts), func(a, b *Chart) int { return b.place().column - a.place().column })
 	edited := map[place]bool{}
 	for _, c := range ordered {
 		version, target := c.Version, c.Allowed
-		switch at := placeOf(cfg, c.Source); {
+		switch at := c.place(); {
 		case !c.isExact && (c.Allowed == "" || c.Allowed == c.Pinned), c.isExact && !fetch.IsNewer(c.Newest, c.Version):
 			continue
 		case !c.isExact:
-		case sharesWithOther(cfg, c, charts):
+		case sharesWithOther(configs, c, charts):
 			warnings = append(warnings, fmt.Sprintf("%s: not updated, since it shares its version with a source that cannot move to %s", c.Source, c.Newest))
 			continue
 		default:
@@ -118,11 +129,11 @@ func Update(ctx context.Context, cfg *config.Config, charts []*Chart) (warnings 
 		if _, err := fetcher.Chart(ctx, c.ref(version), c.source.Auth); err != nil {
 			return warnings, false, fault.WithSource(c.Source, fmt.Errorf("%w; nothing was updated", err))
 		}
-		c.Updated, c.AlsoUpdated = target, movedWith(cfg, c, others)
+		c.Updated, c.AlsoUpdated = target, movedWith(c, others)
 	}
 	// The lock keeps its other entries, so it suits the config before and after the edits.
 	if !needsLock {
-		if _, err := fetcher.WriteLock(); err != nil {
+		if _, err := fetcher.WriteLock(false); err != nil {
 			return warnings, false, err
 		}
 	}
@@ -152,17 +163,26 @@ type place struct {
 	line, column int
 }
 
+func (c *Chart) place() place { return placeOf(c.Config, c.Source) }
+
 func placeOf(cfg *config.Config, source string) (at place) {
 	at.file, at.line, at.column = cfg.VersionPlace(source)
 	return at
 }
 
 // sharesWithOther is true where a variable or an anchor gives the version to a source with another future.
-func sharesWithOther(cfg *config.Config, c *Chart, charts []*Chart) bool {
-	return slices.ContainsFunc(cfg.Sources, func(s config.Source) bool {
-		return s.Version != "" && placeOf(cfg, s.Name) == placeOf(cfg, c.Source) &&
-			!slices.ContainsFunc(charts, func(other *Chart) bool { return other.Source == s.Name && other.Newest == c.Newest })
-	})
+func sharesWithOther(configs []*config.Config, c *Chart, charts []*Chart) bool {
+	for _, cfg := range configs {
+		for _, s := range cfg.Sources {
+			follows := func(other *Chart) bool {
+				return other.Config == cfg && other.Source == s.Name && other.Newest == c.Newest
+			}
+			if s.Version != "" && placeOf(cfg, s.Name) == c.place() && !slices.ContainsFunc(charts, follows) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // replace edits the file's bytes in files, so that all else stays as it was saved.
