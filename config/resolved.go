@@ -2,12 +2,15 @@ package config
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/kdeploy/kdeploy/internal/output"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/text/expand"
@@ -54,7 +57,37 @@ func (c *Config) Resolve(source string, outputs *output.Reader, stores secretsto
 	return r, found.err(c.expandedSecrets().list())
 }
 
-// ResolveAt does the same for the value of a top-level key: cluster.kubeconfig, or outputs.NAME.
+// ResolveAddress is Resolve for work that only fetches. It leaves out the source's other settings, and has no outputs.
+// A secret that cannot be read is no error, since the cache or a stored login may serve.
+func (c *Config) ResolveAddress(ctx context.Context, source string, mask *redact.Mask) (*Resolved, error) {
+	c.expandedSecrets() // so that the copy shares them
+	bare := *c
+	bare.Sources, bare.Transforms = slices.Clone(c.Sources), nil
+	for i := range bare.Sources {
+		s := &bare.Sources[i]
+		s.Values, s.Transforms, s.Outputs, s.Wait = nil, nil, nil, nil
+	}
+	return bare.Resolve(source, new(output.Table).Reader(mask), secretstore.NewReader(ctx, secretstore.Logins))
+}
+
+// IsLocated is false if an output that is pending, or a secret that was not read, says where the source is.
+func (r *Resolved) IsLocated() bool {
+	s := r.Source
+	address := fmt.Sprint(s.Files, s.Kustomize, s.Chart, s.Repo, s.Version, s.ValuesFiles, s.Auth)
+	return !strings.Contains(address, output.Placeholder) && (r.UnreadSecrets() == nil || len(sandbox.StandInsIn(address)) == 0)
+}
+
+// WithUnreadSecrets adds to the error of a fetch which secrets that lacked.
+func (r *Resolved) WithUnreadSecrets(err error) error {
+	for _, reason := range r.UnreadSecrets() {
+		if err != nil {
+			err = fmt.Errorf("%w; %w", err, reason)
+		}
+	}
+	return err
+}
+
+// ResolveAt does the same as Resolve for the value of a top-level key: cluster.kubeconfig, or outputs.NAME.
 // IsComplete is false if a stand-in has taken a secret's place.
 func (c *Config) ResolveAt(key string, outputs *output.Reader, stores secretstore.Reader) (_ any, isComplete bool, _ error) {
 	value := any(c.Cluster.Kubeconfig)

@@ -13,6 +13,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/secretstore"
+	"github.com/kdeploy/kdeploy/internal/selection"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/internal/state/lease"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -26,6 +27,9 @@ func Validate(ctx context.Context, req Request) (Result, error) {
 			return Result{}, err
 		}
 		b := d.newPlanning(d.previewing(commandUp))
+		if err := b.selectAmong(ctx, selection.NamesOf(b.config.Sources)); err != nil {
+			return Result{}, err
+		}
 		locateErr := b.locateProjects(nil)
 		set, err := b.build(ctx, nil)
 		if err == nil {

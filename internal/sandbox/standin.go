@@ -11,13 +11,12 @@ import (
 // A stand-in replaces a value that the sandbox keeps out of reach. It is the same in every run, so it is never a change.
 
 const (
-	envPrefix = "kdeploy-env-"
-	// SecretPrefix starts a secret's stand-in.
-	SecretPrefix = "kdeploysecret"
+	envPrefix    = "kdeploy-env-"
+	secretPrefix = "kdeploysecret"
 )
 
 var (
-	standIn    = regexp.MustCompile(envPrefix + `[a-z0-9-]+|` + SecretPrefix + `[0-9a-f]{27}`)
+	standIn    = regexp.MustCompile(envPrefix + `[a-z0-9-]+|` + secretPrefix + `[0-9a-f]{27}`)
 	notInAName = regexp.MustCompile(`[^a-z0-9]`)
 )
 
@@ -28,7 +27,7 @@ func EnvStandIn(name string) string {
 
 // SecretStandIn is for a secret's name, or its encrypted text. Its 40 characters are also base64, and a DNS label.
 func SecretStandIn(identity string) string {
-	return fmt.Sprintf("%s%x", SecretPrefix, sha256.Sum256([]byte(identity)))[:40]
+	return fmt.Sprintf("%s%x", secretPrefix, sha256.Sum256([]byte(identity)))[:40]
 }
 
 // StandInsIn returns the distinct stand-ins in a text.

@@ -10,7 +10,6 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
-	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
@@ -19,13 +18,13 @@ import (
 )
 
 // loadWithOutputs loads even a source that lacks outputs, with placeholders, as far as that goes. So its
-// remote inputs are pinned, and every expression in its files is found. Then it holds the source.
+// remote inputs are checked, and every expression in its files is found. Then it holds the source.
 func (b *builder) loadWithOutputs(ctx context.Context, env render.Env, source *Source) error {
 	probe, err := b.resolve(ctx, source)
 	env.Evaluate = probe.evaluate
-	loads := err == nil && !lacksLocation(source.Config, output.Placeholder)
-	if unread := probe.resolved.UnreadSecrets(); loads && unread != nil && lacksLocation(source.Config, sandbox.SecretPrefix) {
-		loads, err = false, errAddressUnknown
+	loads := err == nil && probe.resolved.IsLocated()
+	if err == nil && !loads && len(probe.reader.Use().Pending) == 0 {
+		err = errAddressUnknown
 	}
 	if loads {
 		err = source.load(ctx, env)
@@ -63,11 +62,6 @@ func (b *builder) resolve(ctx context.Context, source *Source) (*shortSecretProb
 	source.configure(resolved.Source)
 	source.outputs, source.transforms = reader, resolved.Transforms
 	return &shortSecretProbe{config: b.config, resolved: resolved, reader: reader}, err
-}
-
-// lacksLocation reports whether a source would be fetched with what stands for a value that is not known.
-func lacksLocation(s config.Source, unknown string) bool {
-	return strings.Contains(fmt.Sprint(s.Files, s.Kustomize, s.Chart, s.Repo, s.Version, s.ValuesFiles, s.Auth), unknown)
 }
 
 // Blocker is an error of a source that may go once its needs are done.
@@ -118,7 +112,7 @@ func (s *Set) IsWaiting(source string) bool {
 // BuildLate renders one source again, in mid-run. In the new set only that source is selected, and the
 // others are as they were. The two sets share their objects.
 func (s *Set) BuildLate(ctx context.Context, name string, cfg *config.Config, live *session.Session, opts Options) (*Set, error) {
-	late := &Set{Needs: s.Needs.Clone(), only: s.only, late: name, mask: s.mask}
+	late := &Set{Needs: s.Needs.Clone(), only: s.only, selection: s.selection, late: name, mask: s.mask}
 	b := &builder{Set: late, config: cfg, live: live, opts: opts}
 	b.opts.Waiting = nil
 	for _, earlier := range s.Sources {

@@ -28,10 +28,10 @@ func (w *InputWarnings) checkReferences(values, inline map[string]any, files []v
 func (w *InputWarnings) placeOf(at fieldpath.Path, inline map[string]any, files []valuesFile) string {
 	for _, file := range slices.Backward(files) {
 		if !at.Exists(inline) && slices.ContainsFunc(file.layers, at.Exists) {
-			line, _ := lineOf(asWritten(file.written), slices.Concat(file.at, keysOf(at)))
+			line, _ := lineOf(asWritten(file.written), slices.Concat(file.at, stepKeys(at)))
 			return fmt.Sprintf("%s:%d", file.name, line)
 		}
 	}
-	place, _ := w.config.ValuePlace(w.source.Name, keysOf(at))
+	place, _ := w.config.ValuePlace(w.source.Name, stepKeys(at))
 	return cmp.Or(place, "values")
 }

@@ -53,7 +53,7 @@ func (f valuesFile) narrowed(entry config.ValuesFile) (valuesFile, error) {
 		return f, err
 	}
 	documents := f.layers
-	f.layers, f.at = nil, keysOf(path)
+	f.layers, f.at = nil, stepKeys(path)
 	for _, document := range documents {
 		value, found := path.First(document)
 		if values, isMap := value.(map[string]any); isMap || found && value == nil {
@@ -71,7 +71,7 @@ func (f valuesFile) narrowed(entry config.ValuesFile) (valuesFile, error) {
 	return f, nil
 }
 
-func keysOf(path fieldpath.Path) (keys []string) {
+func stepKeys(path fieldpath.Path) (keys []string) {
 	for _, step := range path {
 		keys = append(keys, step.Key)
 	}
