@@ -33,8 +33,18 @@ func TestExampleConfigsLoad(t *testing.T) {
 		if err != nil || entry.Name() != "cluster.yaml" {
 			return err
 		}
-		if _, err := config.Load(t.Context(), []string{path}, anyEnv()); err != nil {
-			t.Error(err)
+		environments, err := config.Environments(t.Context(), []string{path})
+		if err != nil {
+			return err
+		}
+		opts := anyEnv()
+		for i := range max(1, len(environments)) {
+			if environments != nil {
+				opts.Environment = environments[i]
+			}
+			if _, err := config.Load(t.Context(), []string{path}, opts); err != nil {
+				t.Error(err)
+			}
 		}
 		if err := check(readFile(t, path)); err != nil {
 			t.Errorf("%s: %v", path, err)

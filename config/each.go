@@ -74,7 +74,7 @@ func (d *decoder) itemsOf(source *node, path keyPath) (items []*node) {
 	switch {
 	case latest(written).kind == nullNode || all.omitted:
 		return []*node{nil}
-	case d.hasStandIn(all):
+	case d.hasStandIn(all) || slices.ContainsFunc(all.items, d.hasStandIn):
 		d.found.addAt(all.at, path, "%w", sandbox.Denied("it depends on an environment variable"))
 	case all.kind == mapNode:
 		for _, e := range all.entries {

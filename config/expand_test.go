@@ -1,12 +1,14 @@
 package config_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 func TestLoneVariableKeepsItsType(t *testing.T) {
@@ -53,15 +55,30 @@ func TestVarOptionBeatsTheFileAndKeepsItsSpelling(t *testing.T) {
 func TestExpandUsesTheLoadedVariablesAndEnvironment(t *testing.T) {
 	cfg := mustLoad(t, withEnv(map[string]string{"TOKEN": "s3cret"}), header+oneSource+"vars: {v: 1.10, changed: 1, list: [a, 1]}")
 	cfg.Vars["changed"] = []string{"x"}
-	got, err := cfg.Expand("${{ vars.v }} ${{ vars.changed }} ${{ vars.list }} ${{ secret.TOKEN }}", "")
+	got, err := expandFile(t, cfg, "${{ vars.v }} ${{ vars.changed }} ${{ vars.list }} ${{ secret.TOKEN }}")
 	if err != nil {
 		t.Fatal(err)
 	}
 	wantEqual(t, got, `1.10 ["x"] ["a",1] s3cret`)
 	wantEqual(t, cfg.Secrets(), []string{"s3cret"})
 
-	_, err = cfg.Expand("a\n${{ vars.lists }}\n${{ file.gone }}", "/nowhere")
-	wantProblems(t, err, `line 2: vars.lists is not set; did you mean "list"?`, "line 3: file.gone: cannot read /nowhere/gone: no such file")
+	_, err = expandFile(t, cfg, "a\n${{ vars.lists }}\n  ${{ file.gone }}")
+	wantProblems(t, err, `line 2, column 1: vars.lists is not set; did you mean "list"?`, "line 3, column 3: file.gone: cannot read /nowhere/gone: no such file")
+}
+
+// expandFile expands a text as one of the first source's files.
+func expandFile(t *testing.T, cfg *config.Config, text string) (string, error) {
+	t.Helper()
+	resolved, err := resolve(t, cfg, cfg.Sources[0].Name)
+	text, failures := cfg.Parser().Replace(text, func(e *expand.Expression) (string, error) {
+		value, err := resolved.Evaluate(e, "/nowhere")
+		return value.Text, err
+	})
+	errs := []error{err}
+	for _, failure := range failures {
+		errs = append(errs, failure)
+	}
+	return text, errors.Join(errs...)
 }
 
 func TestConcurrentExpansionsRecordEverySecret(t *testing.T) {
@@ -70,11 +87,11 @@ func TestConcurrentExpansionsRecordEverySecret(t *testing.T) {
 		want = append(want, fmt.Sprint("value-", i))
 		t.Setenv(fmt.Sprint("SECRET_", i), want[i])
 	}
-	var cfg config.Config
+	cfg := &config.Config{Sources: []config.Source{{Name: "app", Files: []string{"app.yaml"}}}}
 	var group sync.WaitGroup
 	for i := range want {
 		group.Go(func() {
-			if _, err := cfg.Expand(fmt.Sprintf("${{ secret.SECRET_%d }}", i), ""); err != nil {
+			if _, err := expandFile(t, cfg, fmt.Sprintf("${{ secret.SECRET_%d }}", i)); err != nil {
 				t.Error(err)
 			}
 		})
@@ -137,8 +154,11 @@ sources:
     chart: ./app
     values: {a: "pin=${{ secret.PIN }}", b: "id=${{ vars.short }}", c: "pw=${{ secret.LONG }}", d: "port=${{ env.PORT }}"}
 `)
+	if err == nil {
+		_, err = resolve(t, cfg, "app")
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantEqual(t, cfg.Secrets(), []string{"hunter22", "id=p4711", "pin=4711", "p4711", "4711"})
+	wantEqual(t, cfg.Secrets(), []string{"hunter22", "id=p4711", "pin=4711", "4711"})
 }

@@ -61,7 +61,7 @@ func (d *decoder) decodeAll(root *node) {
 	d.config.checkIdentity(d.found)
 	d.config.checkContent(d.found, disabled)
 	for i, source := range d.config.Sources {
-		d.config.Sources[i].Needs = slices.DeleteFunc(source.Needs, func(name string) bool { return !d.parser.HasSource(name) })
+		d.config.Sources[i].Needs = d.config.NeedsOf(source)
 	}
 }
 

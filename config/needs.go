@@ -41,6 +41,16 @@ func (c *Config) checkNeeds(found *problems, disabled []string, uses map[string]
 	}
 }
 
+// NeedsOf returns a source's needs without those that are disabled.
+func (c *Config) NeedsOf(source Source) (needs []string) {
+	for _, name := range source.Needs {
+		if slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Name == name && !s.disabled() }) {
+			needs = append(needs, name)
+		}
+	}
+	return needs
+}
+
 // needsOf returns the sources that one needs, or whose outputs its Pulumi config uses.
 func (d *decoder) needsOf(source *node) []string {
 	var needs []string

@@ -1,11 +1,14 @@
 package config_test
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
 	"github.com/kdeploy/kdeploy/config"
+	"github.com/kdeploy/kdeploy/internal/output"
+	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 const withOutputs = `apiVersion: kdeploy/v1
@@ -22,7 +25,7 @@ func TestMistakesWithOutputsHaveTheirPlace(t *testing.T) {
 		app("${{ outputs.infar.a }}"):     `:9:10: source "app": values.a: outputs.infar is unknown; did you mean outputs.infra?`,
 		app("${{ output.db.host }}"):      `:9:10: source "app": values.a: output.db is unknown; did you mean outputs.db?`,
 		app("${{ outputs.app.a }}"):       `:9:10: source "app": values.a: dependency cycle: app -> app`,
-		app("${{ outputs.db.host | a }}"): `:9:10: source "app": values.a: an expression holds one name`,
+		app("${{ outputs.db.host | a }}"): `:9:10: source "app": values.a: the expression is not valid CEL`,
 
 		"  - {name: old, pulumi: a, enabled: false}\n" + app("${{ outputs.old.a }}"):                      `source "old" is disabled, so it has no outputs`,
 		"  - {name: a, pulumi: a, needs: b}\n  - {name: b, pulumi: b, config: {a: '${{ outputs.a.a }}'}}": `:7:38: source "b": config.a: dependency cycle: a -> b -> a`,
@@ -57,28 +60,28 @@ vars:
   db: {url: "db://${{ outputs.db.host }}", port: 1, version: 1.10}
   db.port: 2
 `)
-	known := map[string]any{"infra.namespace": "shop", "infra.registry": "oci://registry", "infra.ports": []any{int64(80)}, "db.host": "${{ outputs.infra.ports }}"}
-	output := func(name string) (any, error) {
-		if known[name] == nil {
-			return nil, errors.New("unknown")
-		}
-		return known[name], nil
-	}
-	resolved, err := cfg.ResolveOutputs("app", output)
+	infra := output.Values{"namespace": "shop", "registry": "oci://registry", "ports": []any{int64(80)}}
+	table := &output.Table{}
+	table.Set("infra", infra)
+	table.Set("db", output.Values{"host": "${{ outputs.infra.ports }}"})
+	resolved, err := cfg.Resolve("app", table.Reader(&redact.Mask{}), secretstore.Without())
 	if err != nil {
 		t.Fatal(err)
 	}
-	app := resolved.Sources[0]
+	app := resolved.Source
 	wantEqual(t, app.Namespace+" "+app.Chart, "shop oci://registry/app")
 	wantEqual(t, app.Values, map[string]any{
 		"whole": []any{int64(80)}, "inText": "ports [80]", "byVar": "db://${{ outputs.infra.ports }}", "exact": int64(2),
 		"escaped": "${{ outputs.db.host }}", "fromEnv": "${{ outputs.db.host }}", "foreign": "${{ outputs.build.digest }}",
 	})
-	text, _ := resolved.Expand("${{ outputs.infra.namespace }} ${{ vars.db.url }} ${{ vars.db.version }}", "")
+	text, _ := cfg.Parser().Replace("${{ outputs.infra.namespace }} ${{ vars.db.url }} ${{ vars.db.version }}", func(e *expand.Expression) (string, error) {
+		value, err := resolved.Evaluate(e, "")
+		return value.Text, err
+	})
 	wantEqual(t, text, "shop db://${{ outputs.infra.ports }} 1.10")
 
-	known["infra.namespace"] = "No Label"
-	if _, err := cfg.ResolveOutputs("app", output); err == nil || !strings.Contains(err.Error(), `:8:16: source "app": namespace: "No Label" is not a DNS label`) {
+	infra["namespace"] = "No Label"
+	if _, err := cfg.Resolve("app", table.Reader(&redact.Mask{}), secretstore.Without()); err == nil || !strings.Contains(err.Error(), `:8:16: source "app": namespace: "No Label" is not a DNS label`) {
 		t.Errorf("got %v", err)
 	}
 }

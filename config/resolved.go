@@ -121,7 +121,7 @@ func (r *Resolved) Evaluate(e *expand.Expression, dir string) (expand.Value, err
 	value, isKept := resolveKeeping(r.resolver, found, "", n.plain())
 	result := expand.Value{Text: expand.TextOf(value), IsOmitted: n.omitted || !isKept}
 	_, isText := value.(string)
-	if n.kind == scalarNode && !isText && n.value == value {
+	if n.kind == scalarNode && !r.parser.IsDeferred(n.text) && !isText {
 		result.Text = n.text // 1.10 keeps its spelling
 	}
 	// A variable's text is read as YAML, as if it had been typed there.

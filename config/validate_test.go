@@ -90,7 +90,6 @@ func invalidConfigs() []invalidConfig {
 		{`sources: [{name: a, chart: ./c, release: A}]`, `42: source "a": release: "A" is not a release name`, false},
 		{`sources: [{name: a, chart: ./c}, {name: b, chart: ./c, release: a}]`, `65: source "b": release: source "a" also installs the release "a"`, false},
 		{`sources: [{name: a, files: a, wait: [{kind: Job}]}]`, `38: source "a": wait[0].condition: missing`, true},
-		{`sources: [{name: a, files: a, needs: b}, {name: b, enabled: false}]`, `38: source "a": needs[0]: source "b" is disabled`, false},
 		{`sources: [{name: a, files: a, needs: a}]`, `38: source "a": needs[0]: dependency cycle: a -> a`, false},
 		{`sources: [{name: a, files: a, needs: b}, {name: b, files: b, needs: c}, {name: c, files: c, needs: b}]`, `100: source "c": needs[0]: dependency cycle: b -> c -> b`, false},
 	}

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
 	"github.com/kdeploy/kdeploy/internal/text/expand"
 	"github.com/kdeploy/kdeploy/internal/text/spell"
 )
@@ -74,8 +76,12 @@ func nodeOf(value any, at position, escape func(string) string) *node {
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			n.entries = append(n.entries, entry{key: escape(key), at: at, value: nodeOf(value[key], at, escape)})
 		}
-	default:
+	case bool, int64, float64:
 		n.text = expand.TextOf(value)
+	default: // a program's own type, such as int or []string
+		var converted any
+		_ = utiljson.Unmarshal([]byte(expand.TextOf(value)), &converted) // what has no JSON is not set
+		return nodeOf(converted, at, escape)
 	}
 	return n
 }

@@ -6,6 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
 func TestEveryExampleConvergesAndIsDestroyed(t *testing.T) {
@@ -79,4 +83,31 @@ func TestTheCommandReferenceIsCurrent(t *testing.T) {
 	if newProject(t, nil).start("docs").exits(0).stdout.String() != string(published) {
 		t.Fatal("run: bin/kdeploy docs > docs/commands.md")
 	}
+}
+
+func TestTheFleetExample(t *testing.T) {
+	t.Parallel()
+	path, err := filepath.Abs("../examples/fleet/cluster.yaml")
+	must(t, err)
+	kubeconfig, _, _ := adminKubeconfig(t)
+	// The environments take turns on one cluster.
+	for _, name := range []string{"dev", "staging", "prod"} {
+		kubeconfig.Contexts[name] = kubeconfig.Contexts[kubeconfig.CurrentContext]
+	}
+	p := newProject(t, nil)
+	must(t, clientcmd.WriteToFile(*kubeconfig, filepath.Join(p.dir, "kubeconfig")))
+	p.env = append(p.env, "KDEPLOY_CONFIG="+path, "KUBECONFIG="+filepath.Join(p.dir, "kubeconfig"))
+	p.start("validate", "-e", "*").exits(0)
+	p.expect(report.Summary{Create: 3}, "preview", "-e", "dev")
+	p.expect(report.Summary{Create: 6}, "preview", "-e", "staging")
+	p.start("up", "-e", "prod").exits(1).says("secret.ALERT_TOKEN is not set")
+
+	withoutSecret := p.env
+	p.env = append(p.env, "ALERT_TOKEN=alert-token")
+	p.expect(report.Summary{Create: 8}, "up", "-e", "prod")
+	equal(t, "the HelmRelease's value, under prod's", p.kubectl("get", "-n", "monitoring", "configmap/monitoring", "-o", "jsonpath={.data.retention}"), "90d")
+	equal(t, "the merged quota", p.kubectl("get", "-n", "tenant-shop", "quota/tenant", "-o", "jsonpath={.spec.hard}"), `{"pods":"50","requests.memory":"8Gi"}`)
+	p.env = withoutSecret
+	p.expect(report.Summary{Same: 4}, "up", "-e", "prod", "-l", "tier=tenant")
+	p.start("destroy", "-e", "prod", "--yes").exits(0)
 }

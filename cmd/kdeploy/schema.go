@@ -51,7 +51,7 @@ func (c *cli) writeCRDSchemas(ctx context.Context, dir string) error {
 		return errors.New("--crds is empty; it must name a folder")
 	}
 	var paths []string
-	_, err := c.withConfig(ctx, stacks.Options{}, func(cfg *config.Config, opts stacks.Options) (err error) {
+	_, err := c.withConfig(ctx, config.LoadOffline, stacks.Options{}, func(cfg *config.Config, opts stacks.Options) (err error) {
 		paths, err = stacks.WriteCRDSchemas(ctx, cfg, dir, opts)
 		return err
 	})

@@ -55,7 +55,7 @@ func (c *cli) writeTypes(ctx context.Context, opts stacks.Options, language, dir
 	}
 	var paths []string
 	var crds int
-	_, err := c.withConfig(ctx, opts, func(cfg *config.Config, opts stacks.Options) (err error) {
+	_, err := c.withConfig(ctx, config.LoadOffline, opts, func(cfg *config.Config, opts stacks.Options) (err error) {
 		paths, crds, err = stacks.WriteTypes(ctx, cfg, language, dir, opts)
 		return err
 	})

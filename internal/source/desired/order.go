@@ -35,9 +35,13 @@ func Needs(cfg *config.Config) *graph.Graph {
 // HasOutputs reports whether other sources can use outputs of the source.
 func HasOutputs(s config.Source) bool { return s.IsStack() || len(s.Outputs) > 0 }
 
-// EnabledSources leaves out those that a Config built in code has turned off.
+// EnabledSources leaves out those that a Config built in code has turned off, also from the needs of the others.
 func EnabledSources(cfg *config.Config) []config.Source {
-	return slices.DeleteFunc(slices.Clone(cfg.Sources), func(s config.Source) bool { return s.Enabled != nil && !*s.Enabled })
+	enabled := slices.DeleteFunc(slices.Clone(cfg.Sources), func(s config.Source) bool { return s.Enabled != nil && !*s.Enabled })
+	for i := 0; len(enabled) < len(cfg.Sources) && i < len(enabled); i++ {
+		enabled[i].Needs = cfg.NeedsOf(enabled[i])
+	}
+	return enabled
 }
 
 // order gives each source what it runs after, and its depth.

@@ -15,8 +15,10 @@ var (
 	// workflow recognises a GitHub Actions workflow, which has its own vars, env and secrets.
 	workflow = regexp.MustCompile(`(?m)^\s*runs-on:|\$\{\{[^}]*\b(secrets\.GITHUB_TOKEN|(github|steps|matrix|needs|runner)\.)`)
 	// ownName finds what only kdeploy's expressions have, among those of other tools.
-	ownName    = regexp.MustCompile(`(^|[^\w.$])((vars|each|secret)[.\[]|environment\b|omit\b|yaml\()`)
-	outputLike = regexp.MustCompile(`(\$?)\$\{\{[ \t]*((?i:outputs?))\.([A-Za-z0-9_-]+)`)
+	ownName = regexp.MustCompile(`(^|[^\w.$])((vars|each|secret)[.\[]|environment\b|omit\b|yaml\()`)
+	// reservedVar is a typo that CEL takes for a keyword.
+	reservedVar = regexp.MustCompile(`(^|[^\w.$])var\.`)
+	outputLike  = regexp.MustCompile(`(\$?)\$\{\{[ \t]*((?i:outputs?))\.([A-Za-z0-9_-]+)`)
 )
 
 // Lookalike is text that was probably meant as an expression.
@@ -69,6 +71,9 @@ func (p Parser) adviceFor(source string) string {
 		return fmt.Sprintf("did you mean %s?", Reference(Ref{scope, match[3]}))
 	}
 	_, err := p.Parse(source)
+	if err != nil && reservedVar.MatchString(source) {
+		err = &unknownNameError{name: "var", meant: string(Vars)}
+	}
 	unknown, isUnknown := errors.AsType[*unknownNameError](err)
 	// GitHub's secrets.A || secrets.B is one typo from ours.
 	isTypo := isUnknown && !unknown.isFunction && unknown.meant != "" && !strings.Contains(source, "||")

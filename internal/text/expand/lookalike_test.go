@@ -1,6 +1,7 @@
 package expand_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/text/expand"
@@ -17,10 +18,8 @@ func TestOnlyWhatIsNearAScopeIsALookalike(t *testing.T) {
 		"runs-on: linux\nenv: {A: '${{ secrets.DB }}'}": "",
 	} {
 		var got string
-		for _, found := range expand.Lookalikes(text) {
-			if found.Misspelt {
-				got += found.Meant.String()
-			}
+		for _, found := range expand.NewParser().Lookalikes(text) {
+			got += strings.TrimSuffix(strings.TrimPrefix(found.Advice, "did you mean ${{ "), " }}?")
 		}
 		if got != want {
 			t.Errorf("%q: suggested %q, want %q", text, got, want)

@@ -1,0 +1,3 @@
+retention: 1d
+alerts:
+  token: ""

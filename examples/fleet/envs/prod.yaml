@@ -1,0 +1,4 @@
+vars:
+  backups: true
+  tenantDefaults:
+    quota: {pods: 50}
