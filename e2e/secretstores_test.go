@@ -32,7 +32,7 @@ sources:
   - {name: plain, namespace: %[1]s, files: plain.yaml, outputs: {name: {kind: Namespace, name: %[1]s, path: metadata.name}}}
   - {name: db, namespace: %[1]s, files: db.yaml, substitute: true}
   - {name: app, namespace: '${{ outputs.plain.name }}', chart: ./chart, values: {token: '${{ secret.TOKEN }}', reversed: '${{ secret.TOKEN.reverse() }}'}}
-`, p.name)
+`, p.id)
 	p.write(map[string]string{"cluster.yaml": config})
 	var seen strings.Builder
 	run := func(code int, args ...string) *process {
@@ -56,12 +56,12 @@ sources:
 	p.env = append(p.env, vault.Env()...)
 	p.write(map[string]string{"cluster.yaml": strings.Replace(config, "/bin/sh", "./missing", 1)})
 	run(1, "up").says(`secret.TOKEN: `)
-	equal(t, "the namespace", p.kubectl("get", "namespace", p.name, "--ignore-not-found"), "")
+	equal(t, "the namespace", p.kubectl("get", "namespace", p.id, "--ignore-not-found"), "")
 
 	p.write(map[string]string{"cluster.yaml": config})
 	run(0, "up")
 	equal(t, "reads of one run", reads(), 1)
-	equal(t, "what CEL has made", p.kubectl("get", "configmap/app", "-n", p.name, "-o", "jsonpath={.data.reversed}"), "dnammoc-morf-kt")
+	equal(t, "what CEL has made", p.kubectl("get", "configmap/app", "-n", p.id, "-o", "jsonpath={.data.reversed}"), "dnammoc-morf-kt")
 
 	vault.Put(t, "db", map[string]string{"password": "second-password"})
 	run(0, "preview", "--only", "db", "--out", "plan.json").says(`Secret/\S+/db +\(secret.DB has changed\)`)
@@ -70,8 +70,8 @@ sources:
 	// Nobody on call needs a login to the store. Drift still shows, and other sources are still pruned.
 	p.env = without
 	run(0, "status", "--detailed-exitcode")
-	p.kubectl("patch", "configmap/db", "-n", p.name, "-p", `{"data": {"level": "debug"}}`)
-	p.kubectl("delete", "configmap/app", "-n", p.name)
+	p.kubectl("patch", "configmap/db", "-n", p.id, "-p", `{"data": {"level": "debug"}}`)
+	p.kubectl("delete", "configmap/app", "-n", p.id)
 	status := run(2, "status", "--detailed-exitcode", "--json").report()
 	equal(t, "the drift", fmt.Sprint(len(status.Changes), status.Changes[0].Kind, status.Changes[0].Drift), "1ConfigMaptrue")
 	equal(t, "the sources", fmt.Sprint(status.Sources[1].Status, " ", status.Sources[2].Status), "ready not-ready")
