@@ -181,6 +181,17 @@ func TestDiffShowsNoGeneratedValue(t *testing.T) {
 	equal(t, "what every upgrade restarts", impactIn(changed), "restart api 2")
 }
 
+func TestDiffOfAKustomizationsChart(t *testing.T) {
+	t.Parallel()
+	p := newRepository(t, map[string]string{
+		"shop/kustomization.yaml":          "namePrefix: my-\nhelmCharts: [{name: web, valuesInline: {level: info}}]",
+		"shop/charts/web/Chart.yaml":       chartYAML,
+		"shop/charts/web/templates/a.yaml": settingsMap("settings", "{{ .Values.level }}") + settingsMap("login", "{{ randAlphaNum 20 }}"),
+	}, "{name: shop, kustomize: shop}")
+	p.edit("shop/kustomization.yaml", "info", "debug")
+	p.diff("update my-settings data.key")
+}
+
 func TestDiffOfTheCorpus(t *testing.T) {
 	t.Parallel()
 	p := newRepository(t, nil, "{name: certs, chart: ./certs, values: {crds: {enabled: true}}}", "{name: ingress, chart: ./ingress}",

@@ -121,14 +121,18 @@ func TestSecretsPassThroughTheEngineEncrypted(t *testing.T) {
 			customResource("Widget", "app", "spec: {password: '{{ $password }}'}") + configMaps("chart", 1),
 		"plain.yaml": fmt.Sprintf(configMap, "substituted", "${{ secret.PLAIN }}") + fmt.Sprintf(configMap, "short", "db://app:${{ secret.SHORT }}@db") +
 			configMaps("plain", 1),
-		"sealed.yaml":                testserver.Encrypt(t, recipient, "yaml", "^data$", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: sealed}\ndata: {value: sealed-x71k}\n"),
-		"overlay/kustomization.yaml": "resources: [a.yaml]",
-		"overlay/a.yaml":             fmt.Sprintf(configMap, "patched", "") + configMaps("overlay", 1),
+		"sealed.yaml":                          testserver.Encrypt(t, recipient, "yaml", "^data$", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: sealed}\ndata: {value: sealed-x71k}\n"),
+		"overlay/kustomization.yaml":           "resources: [a.yaml]",
+		"overlay/a.yaml":                       fmt.Sprintf(configMap, "patched", "") + configMaps("overlay", 1),
+		"inflated/kustomization.yaml":          "namePrefix: inflated-\nhelmCharts: [{name: web, valuesFile: values.yaml}]",
+		"inflated/values.yaml":                 testserver.Encrypt(t, recipient, "yaml", "", "value: inflated-m4t6\n"),
+		"inflated/charts/web/Chart.yaml":       chartYAML,
+		"inflated/charts/web/templates/a.yaml": fmt.Sprintf(configMap, "sealed", "{{ .Values.value | upper }}") + fmt.Sprintf(configMap, "generated", "{{ randAlphaNum 20 }}"),
 	})
 	temp := t.TempDir()
 	cli := p.stockCLI(p.useFolderState())
 	p.env = append(p.env, passphraseEnv, "TMPDIR="+temp, "HOME="+temp, "SOPS_AGE_KEY="+identity, "PLAIN=plain-8fj2", "SHORT=q!7z", "PATCHED=patched-p0q9")
-	p.sources("{name: chart, chart: ./chart}", "{name: crd, files: crd.yaml}", "{name: plain, files: [plain.yaml, sealed.yaml], substitute: true}",
+	p.sources("{name: chart, chart: ./chart}", "{name: crd, files: crd.yaml}", "{name: plain, files: [plain.yaml, sealed.yaml], substitute: true}", "{name: inflated, kustomize: inflated}",
 		`{name: overlay, kustomize: overlay, transforms: [{patch: {match: {name: patched}, merge: {data: {value: '${{ secret.PATCHED }}'}}}}]}`)
 
 	// One write of each source waits, so that all three engines are at work while their folders are read.
@@ -155,14 +159,15 @@ func TestSecretsPassThroughTheEngineEncrypted(t *testing.T) {
 	equal(t, "the run's folders hold the sources", strings.Contains(fmt.Sprint(files), `"name":"generated"`), true)
 
 	generated := p.kubectl("get", "configmap/generated", "-o", "jsonpath={.data.value}")
-	secrets := []string{generated, "plain-8fj2", "q!7z", "patched-p0q9", "sealed-x71k"}
+	secrets := []string{generated, "plain-8fj2", "q!7z", "patched-p0q9", "sealed-x71k", "INFLATED-M4T6",
+		p.kubectl("get", "configmap/inflated-generated", "-o", "jsonpath={.data.value}")}
 	maps.Copy(files, p.readFiles(filepath.Join(p.dir, "state")))
 	files["the output"] = run.output()
 	for name, content := range files {
 		wantNoSecrets(t, name, content, append(secrets, "correct-horse"))
 	}
 	var decrypted string
-	for _, stack := range []string{"src-chart", "src-plain", "src-overlay"} {
+	for _, stack := range []string{"src-chart", "src-plain", "src-overlay", "src-inflated"} {
 		decrypted += cli.stack("export", stack, "--show-secrets")
 	}
 	for _, secret := range secrets {
