@@ -137,6 +137,10 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 		output, err = source.chart.RenderLike(ctx, env, b.earlierOutput(source))
 	default:
 		var readErr error
+		env.IsOwned = func(id object.ID) bool {
+			id.Namespace = b.namespaceFor(source, id)
+			return b.live.Inventory.Objects[id].Source != ""
+		}
 		source.Release.Forced = slices.Contains(b.opts.Upgrade, source.Name)
 		output, err = release.NewManager(b.live).Render(ctx, source.Release, source.chart, env, func(objects []*object.Object) (found bool) {
 			found, readErr = b.anyExists(ctx, source, objects)

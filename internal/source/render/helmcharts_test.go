@@ -173,7 +173,7 @@ func TestHelmChartsMistakesNameThePlace(t *testing.T) {
 
 func TestAChangedChartOrValuesFileMissesTheBuildCache(t *testing.T) {
 	env := withWorker(t, newEnv(t, tree{
-		"kustomization.yaml": "helmCharts: [{name: web, valuesFile: values.yaml}]", "values.yaml": "text: one",
+		"kustomization.yaml": "helmCharts: [{name: web, valuesFile: values.yaml}, {name: empty}]", "values.yaml": "text: one", "charts/empty/Chart.yaml": chartFile("empty", ""),
 		"charts/web/Chart.yaml": chartFile("web", ""), "charts/web/templates/a.yaml": configMap("a", "text: {{ .Values.text }}"),
 	}), 0)
 	var deployed Deployed
@@ -261,4 +261,26 @@ patches: [{patch: '{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: 
 	out, err := kustomize(t.Context(), withWorker(t, env, 0), config.Source{Kustomize: ".", Substitute: true})
 	ok(t, err)
 	equal(t, fmt.Sprint(out.Objects[0].ID(), at(out.Objects[0], "data")), "ConfigMap/expanded/a map[count:4 own:${{ vars.n }} patch:expanded text:EXPANDED]")
+}
+
+func TestRealHelmChartsMatchStockKustomize(t *testing.T) {
+	env := newEnv(t, tree{"kustomization.yaml": `namespace: prod
+namePrefix: my-
+images: [{name: registry.k8s.io/ingress-nginx/controller, newTag: v9}]
+helmCharts:
+- {name: ingress-nginx, releaseName: ingress, kubeVersion: 1.34.0, valuesInline: {controller: {replicaCount: 3, metrics: {enabled: true}}}}
+- {name: redis, releaseName: cache, kubeVersion: 1.34.0, valuesInline: {auth: {password: hunter2}}}
+`})
+	for _, name := range []string{"ingress-nginx", "redis"} {
+		ok(t, os.CopyFS(filepath.Join(env.Dir, "charts", name), os.DirFS(filepath.Join(setting(t, "KDEPLOY_CORPUS"), name))))
+	}
+	out, err := kustomize(t.Context(), withWorker(t, env, 0), config.Source{Kustomize: "."})
+	ok(t, err)
+	built := slices.Concat(out.Objects, objectsOf(out.Hooks))
+	for _, o := range built {
+		if kind := o.GetKind(); strings.HasPrefix(kind, "Cluster") || kind == "IngressClass" || kind == "ValidatingWebhookConfiguration" {
+			o.SetNamespace("")
+		}
+	}
+	sameAsTool(t, built, "kustomize", "build", "--enable-helm", "--helm-command", filepath.Join(setting(t, "KDEPLOY_TEST_TOOLS"), "helm"), env.Dir)
 }

@@ -193,7 +193,7 @@ func (r *renderer) liveObject(ctx context.Context, o *object.Object) (map[string
 	switch {
 	case r.env.findDeployed != nil:
 		return r.env.findDeployed(ctx, o.ID())
-	case r.upgrade:
+	case r.upgrade || r.env.IsOwned != nil && r.env.IsOwned(o.ID()):
 		return r.cluster.get(ctx, query{o.GetAPIVersion(), o.GetKind(), cmp.Or(o.GetNamespace(), r.namespace()), o.GetName()})
 	}
 	return nil, nil

@@ -44,6 +44,8 @@ type Env struct {
 	Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
 	// DeclaresCRD reports whether another source declares the CRD of that name. It may be nil.
 	DeclaresCRD func(name string) bool
+	// IsOwned reports whether the deployment has an object already. A new release that takes it over keeps its generated values. It may be nil.
+	IsOwned func(object.ID) bool
 	// FindGenerated fills in the Generated of the objects of a chart that is rendered anew.
 	FindGenerated bool
 	// ReviewValues fills in the Review of a chart's rendering.
