@@ -147,8 +147,8 @@ func (c *cli) withProgress(ctx context.Context, opts stacks.Options, work func(s
 }
 
 // withConfig is withProgress for a function that takes the config.
-func (c *cli) withConfig(ctx context.Context, opts stacks.Options, work func(*config.Config, stacks.Options) error) (warnings []string, _ error) {
-	cfg, err := c.load(ctx, config.Load)
+func (c *cli) withConfig(ctx context.Context, load loader, opts stacks.Options, work func(*config.Config, stacks.Options) error) (warnings []string, _ error) {
+	cfg, err := c.load(ctx, load)
 	if err != nil {
 		return nil, err
 	}

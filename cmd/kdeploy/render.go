@@ -28,7 +28,7 @@ Render needs no cluster; cluster.kubeVersion sets the version that charts see.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var objects []stacks.Manifest
-			_, err := c.withConfig(cmd.Context(), opts, func(cfg *config.Config, opts stacks.Options) (err error) {
+			_, err := c.withConfig(cmd.Context(), config.Load, opts, func(cfg *config.Config, opts stacks.Options) (err error) {
 				objects, err = stacks.Render(cmd.Context(), cfg, opts)
 				return err
 			})
@@ -41,7 +41,7 @@ Render needs no cluster; cluster.kubeVersion sets the version that charts see.`,
 			return outputError(writeYAML(cmd.Context(), c.stdout, objects))
 		},
 	}
-	c.onlyFlag(cmd, &opts.Only)
+	c.selectionFlags(cmd, &opts)
 	cmd.Flags().BoolVar(&opts.ShowSecrets, "show-secrets", false, "print secrets in the clear")
 	return cmd
 }

@@ -23,7 +23,7 @@ checks first.`,
 		Args:              noArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			configs, err := c.loadEach(cmd.Context(), config.Load)
+			configs, err := c.loadEach(cmd.Context(), config.LoadOffline)
 			if err != nil {
 				return err
 			}
@@ -45,6 +45,6 @@ checks first.`,
 			return err
 		},
 	}
-	c.onlyFlag(cmd, &opts.Only)
+	c.selectionFlags(cmd, &opts)
 	return cmd
 }

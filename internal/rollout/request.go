@@ -14,6 +14,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
+	"github.com/kdeploy/kdeploy/internal/selection"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -56,12 +58,17 @@ type Result struct {
 // perform gives an operation its Deployment, and closes that afterwards.
 func perform(ctx context.Context, req Request, operation func(*Deployment) (Result, error)) (result Result, _ error) {
 	d := newDeployment(req)
+	d.stores = secretstore.NewReader(ctx, secretstore.All)
 	err := d.checkRequest(ctx)
 	if err == nil {
 		err = fault.CatchPanic(func() (err error) {
 			result, err = operation(d)
 			return err
 		})
+	}
+	if errors.Is(err, selection.ErrOnlyElsewhere) {
+		d.events.warn(selection.ErrOnlyElsewhere.Error())
+		err = fault.Without(err, selection.ErrOnlyElsewhere)
 	}
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		// Everything that was under way has failed with context.Canceled. One error says so instead.
@@ -86,7 +93,7 @@ func (d *Deployment) checkRequest(ctx context.Context) error {
 	if d.Parallel < 0 {
 		return fmt.Errorf("parallel is %d; it must be 1 or more, or 0 for the default", d.Parallel)
 	}
-	return d.checkEnvironments(ctx)
+	return fault.Join(d.Desired.Selection.Check(), d.checkEnvironments(ctx))
 }
 
 // resultOf describes a plan, as far as it has been carried out.
@@ -95,7 +102,7 @@ func (d *Deployment) resultOf(p *Plan, done *progress) Result {
 	for _, project := range p.projects {
 		result.Stacks = append(result.Stacks, project.stack.Key())
 	}
-	if result.Outputs, _ = p.ownOutputs(d.Mask); len(p.config.Outputs) == 0 { // the operation reports the error
+	if result.Outputs, _ = p.ownOutputs(d); len(p.config.Outputs) == 0 { // the operation reports the error
 		result.Outputs = map[string]engine.Output{}
 	}
 	return result

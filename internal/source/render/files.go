@@ -123,7 +123,7 @@ func openInput(ctx context.Context, env Env, src config.Source, file input, dir 
 		return file, err
 	}
 	env.InputWarnings.checkExpressions(file.name, text, file.secrets)
-	if src.Substitute && env.Expand != nil {
+	if src.Substitute && env.Evaluate != nil {
 		if text, file.placeholders, err = substitute(env, text, dir); err != nil {
 			return file, fmt.Errorf("%s: %w", file.name, err)
 		}

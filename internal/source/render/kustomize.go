@@ -73,8 +73,9 @@ func (k *Kustomization) run(ctx context.Context, j *kustomizeJob, secrets []stri
 	}
 	resources, err := env.buildOrReuse(ctx, tree.src, j, func(_ context.Context, question []byte) ([]byte, error) {
 		resource, text, _ := strings.Cut(string(question), "\x00")
-		expanded, err := env.Expand(text, tree.expressionDir(k.root))
-		for line := range strings.Lines(expanded) {
+		expanded, err := env.expandScalar(text, tree.expressionDir(k.root))
+		_, unmarked := cutMark(expanded)
+		for line := range strings.Lines(unmarked) {
 			if !strings.Contains(text, line) && slices.ContainsFunc(secrets, func(s string) bool { return s != "" && redact.IsShort(s) && strings.Contains(line, s) }) {
 				derived = append(derived, strings.TrimSpace(line))
 			}
@@ -110,7 +111,7 @@ func resourceObjects(name string, data []byte) ([]*object.Object, error) {
 	return manifest.Object(name, u.Object)
 }
 
-func (t *kustomizeTree) substitutes() bool { return t.src.Substitute && t.env.Expand != nil }
+func (t *kustomizeTree) substitutes() bool { return t.src.Substitute && t.env.Evaluate != nil }
 
 // expressionDir is where the paths in a folder's expressions start.
 func (t *kustomizeTree) expressionDir(at folder) string {

@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kdeploy/kdeploy/internal/sandbox"
@@ -98,28 +96,6 @@ func (j *kustomizeJob) buildWith(filter func([]byte) []byte) (resources []*resou
 		return nil, err
 	}
 	return built.Resources(), nil
-}
-
-// expandNode expands the scalars in the tree rather than the printed YAML, where an
-// expression could be folded over two lines. An unquoted scalar takes the type of its
-// result, as in a file. Fields that only hold strings are the exception, because
-// generators and patches drop the quotes there.
-func expandNode(node *kyaml.Node, expand func(string) string, textOnly bool) {
-	if node.Kind == kyaml.ScalarNode && strings.Contains(node.Value, "${{") {
-		textOnly = textOnly || strings.Contains(node.Value, "secret.") || strings.Contains(node.Value, "file.")
-		if node.Value = expand(node.Value); node.Style == 0 && !textOnly {
-			node.Tag = ""
-		} else {
-			node.Tag = kyaml.NodeTagString
-		}
-		return
-	}
-	textFields := []string{"metadata", "matchLabels", "data", "stringData", "env", "args", "command"}
-	for i, child := range node.Content {
-		isKey := node.Kind == kyaml.MappingNode && i%2 == 0
-		inText := node.Kind == kyaml.MappingNode && !isKey && slices.Contains(textFields, node.Content[i-1].Value)
-		expandNode(child, expand, textOnly || isKey || inText)
-	}
 }
 
 // preparedFS overlays the files that a kustomizeTree prepared on the real file system.

@@ -27,7 +27,7 @@ func TestAKustomizationIsBuiltAgainWheneverItsResultCouldDiffer(t *testing.T) {
 			testserver.WriteFiles(t, env.Dir, tree{"text": "new-value"})
 		}, false},
 		"a variable": {"configMapGenerator: [{name: a, literals: ['text=${{ vars.x }}']}]", func(env *Env) {
-			env.Expand = func(string, string) (string, error) { return "new-value", nil }
+			*env = withVars(t, *env, map[string]any{"x": "new-value"})
 		}, false},
 		"a link": {"resources: [a.yaml]\npatches: [{path: b.yaml}, {path: link}]", func(env *Env) {
 			link := filepath.Join(env.Dir, "link")
@@ -43,7 +43,8 @@ func TestAKustomizationIsBuiltAgainWheneverItsResultCouldDiffer(t *testing.T) {
 				"plugin.yaml": "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}, path: '" + server.URL + "/patch.yaml'}",
 			})
 			ok(t, os.Symlink("a.yaml", filepath.Join(env.Dir, "link")))
-			env.Worker, env.Expand = shared, func(string, string) (string, error) { return "old-value", nil }
+			env = withVars(t, env, map[string]any{"x": "old-value"})
+			env.Worker = shared
 			expect := func(want string) (built bool) {
 				t.Helper()
 				env.Timeout = func(config.Source) time.Duration {

@@ -1,0 +1,90 @@
+package render
+
+import (
+	"slices"
+	"strings"
+
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/kdeploy/kdeploy/internal/text/expand"
+)
+
+// A kustomization's expressions are expanded in the built objects, one scalar at a time. The worker asks for each as text.
+// Where a scalar is one expression in CEL, the answer starts with a mark for what the result is.
+const (
+	omittedMark = "\x00o"
+	textMark    = "\x00t"
+	yamlMark    = "\x00y"
+)
+
+// expandScalar answers for one scalar. Dir is where the paths in its expressions start.
+func (e Env) expandScalar(text, dir string) (string, error) {
+	if whole := expand.Whole(e.Parser.Split(text)); whole != nil && (whole.IsCEL() || whole.Ref.Scope == expand.Each) {
+		switch value, err := e.Evaluate(whole, dir); {
+		case value.IsOmitted:
+			return omittedMark, err
+		case value.IsYAML:
+			return yamlMark + value.Text, err
+		default:
+			return textMark + value.Text, err
+		}
+	}
+	return replaceExpressions(e.Parser, text, func(expression *expand.Expression) (string, error) {
+		value, err := e.Evaluate(expression, dir)
+		if value.IsOmitted {
+			err = errOmitInText
+		}
+		return value.Text, err
+	})
+}
+
+// cutMark returns an empty mark for an answer that has none.
+func cutMark(answer string) (mark, text string) {
+	for _, mark := range []string{omittedMark, textMark, yamlMark} {
+		if text, found := strings.CutPrefix(answer, mark); found {
+			return mark, text
+		}
+	}
+	return "", answer
+}
+
+// expandNode expands the scalars in the tree rather than the printed YAML, where an
+// expression could be folded over two lines. An unquoted scalar takes the type of its
+// result, as in a file. Fields that only hold strings are the exception, because
+// generators and patches drop the quotes there. It returns false for a node that is omitted.
+func expandNode(node *kyaml.Node, expand func(string) string, textOnly bool) (isKept bool) {
+	if node.Kind == kyaml.ScalarNode && strings.Contains(node.Value, "${{") {
+		return expandValue(node, expand(node.Value), textOnly)
+	}
+	textFields := []string{"metadata", "matchLabels", "data", "stringData", "env", "args", "command"}
+	var kept []*kyaml.Node
+	for i := 0; i < len(node.Content); i++ {
+		if child := node.Content[i]; node.Kind != kyaml.MappingNode {
+			if expandNode(child, expand, textOnly) {
+				kept = append(kept, child)
+			}
+			continue
+		}
+		key, value := node.Content[i], node.Content[i+1]
+		if i++; expandNode(key, expand, true) && expandNode(value, expand, textOnly || slices.Contains(textFields, key.Value)) {
+			kept = append(kept, key, value)
+		}
+	}
+	node.Content = kept
+	return true
+}
+
+func expandValue(node *kyaml.Node, answer string, textOnly bool) (isKept bool) {
+	mark, text := cutMark(answer)
+	textOnly = textOnly || mark == textMark || mark == "" && (strings.Contains(node.Value, "secret.") || strings.Contains(node.Value, "file."))
+	if node.Style == 0 && mark == yamlMark && strings.IndexAny(text, "[{") == 0 {
+		if parsed, err := kyaml.Parse(text); err == nil {
+			*node = *parsed.YNode()
+			return true
+		}
+	}
+	if node.Value, node.Tag = text, kyaml.NodeTagString; node.Style == 0 && !textOnly {
+		node.Tag = ""
+	}
+	return mark != omittedMark
+}
