@@ -93,6 +93,8 @@ type Step struct {
 	Grown []Growth
 	// Follows are the ConfigMaps and Secrets whose writes must have succeeded before the workload is written.
 	Follows []object.ID
+	// ChangedSecrets names the config's secrets whose value is new to the object.
+	ChangedSecrets []string
 
 	// manifest is the object as it is sent at creation, and digest is its digest.
 	manifest *unstructured.Unstructured
@@ -192,6 +194,9 @@ func (p *Planner) Plan(ctx context.Context, set *desired.Set) (*Plan, error) {
 	for _, step := range plan.Steps {
 		if step.Action == report.Replace {
 			step.replaces = step.Live.GetUID()
+		}
+		if len(step.Fields) > 0 && step.Live != nil && !step.Drift {
+			step.ChangedSecrets = changedSecrets(step, set.Source(step.Entry.Source).UsedSecrets)
 		}
 		if step.Warning != "" && !slices.Contains(plan.Warnings, step.Warning) {
 			plan.Warnings = append(plan.Warnings, step.Warning)

@@ -53,7 +53,7 @@ func (d *Deployment) report(p *Plan, done *progress) *report.Report {
 		}
 		steps = append(slices.Clip(steps), u.draft...)
 	}
-	b.addSteps(p, steps)
+	b.addSteps(steps, generatedSecretsOf(p))
 	b.addRemovals(p.objects.Removals)
 	b.addImpact(p)
 	for _, hook := range p.hookRuns() {
@@ -147,18 +147,14 @@ func (b reportBuilder) add(change report.Change) {
 	}
 }
 
-func (b reportBuilder) addSteps(p *Plan, steps []*plan.Step) {
-	generated, usedSecrets := generatedSecretsOf(p), map[string]map[string][]string{}
-	for _, u := range p.sources {
-		usedSecrets[u.name] = u.UsedSecrets
-	}
+func (b reportBuilder) addSteps(steps []*plan.Step, generated *generatedSecrets) {
 	for _, step := range steps {
 		if step.Entry.Implicit || step.Action == "" {
 			continue
 		}
 		change := report.Change{
 			Action: step.Action, Status: step.Status, Verified: step.Verified, Object: b.nameOf(step.Entry),
-			Drift: step.Drift, Reason: step.Reason, Fields: step.Fields, Secrets: changedSecrets(step, usedSecrets[step.Entry.Source]),
+			Drift: step.Drift, Reason: step.Reason, Fields: step.Fields, Secrets: step.ChangedSecrets,
 		}
 		if (step.Action == report.Create || step.Action == report.Replace) && step.Manifest() != nil {
 			change.Body = plan.Body(step.Manifest(), b.mask)
