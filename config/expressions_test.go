@@ -265,6 +265,11 @@ func TestEachMakesASourceOfEveryItem(t *testing.T) {
 	}
 }
 
+func TestAMistakeUnderEachIsReportedOnce(t *testing.T) {
+	_, err := load(t, withEnv(nil), header+`sources: [{name: "t-${{ each.key }}", each: [a, b, c], files: a.yaml, timout: 1m}]`)
+	wantProblems(t, err, `a.yaml:3:71: source "t-a": unknown field "timout"`)
+}
+
 func TestASourceIsNotDisabledForWantOfItsItem(t *testing.T) {
 	cfg := mustLoad(t, withEnv(nil), header+`
 sources:

@@ -76,10 +76,14 @@ func (p *problems) format(list []problem, secrets []string) []error {
 		for _, arg := range found.args {
 			args = append(args, sanitizeArg(arg, mask))
 		}
-		err := fmt.Errorf("%s%s"+found.format, args...)
-		if !seen[err.Error()] {
-			seen[err.Error()] = true
-			errs = append(errs, err)
+		// One mistake in a source that has each is reported for its first item only.
+		subject, _ := args[1].(string)
+		if found.at.file != nil {
+			_, subject, _ = strings.Cut(string(found.path), "]")
+		}
+		if mistake := fmt.Sprint(args[0], subject, found.format, args[2:]); !seen[mistake] {
+			seen[mistake] = true
+			errs = append(errs, fmt.Errorf("%s%s"+found.format, args...))
 		}
 	}
 	return errs
