@@ -62,8 +62,8 @@ func TestAChartFromGitIsPinnedAndWorksOffline(t *testing.T) {
 		equal(t, names(out.Objects), "common module web")
 	}
 	pinning := nextRun(t, env, fetch.Options{Pin: true})
-	render(pinning)
-	_, err := pinning.Fetcher.WriteLock()
+	ok(t, Fetch(t.Context(), pinning, src))
+	_, err := pinning.Fetcher.WriteLock(false)
 	ok(t, err)
 	git.Commit(t, "operator", tree{"deploy/chart/templates/a.yaml": configMap("moved")})
 	_, err = LoadChart(t.Context(), nextRun(t, env, fetch.Options{}), src)

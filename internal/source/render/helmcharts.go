@@ -141,7 +141,7 @@ func (k *Kustomization) loadCharts(ctx context.Context) error {
 			c.key += fmt.Sprint(" ", seen[c.key])
 		}
 	}
-	if k.tree.substitutes() {
+	if k.tree.substitutes() && !k.tree.onlyFetches {
 		k.tryExpressions()
 	}
 	return nil
@@ -185,6 +185,9 @@ func (k *Kustomization) loadChart(ctx context.Context, at folder, spec helmChart
 	c.isInflated = true
 	if c.chart, err = t.findChart(ctx, at, spec); err != nil {
 		return nil, err
+	}
+	if t.onlyFetches {
+		return c, t.fetchValues(ctx, at, spec)
 	}
 	if c.values, c.secrets, err = t.chartValues(ctx, at, spec, c.chart); err != nil {
 		return nil, err

@@ -131,8 +131,9 @@ func TestHelmChartsOfARemoteBaseArePinnedAndWorkOffline(t *testing.T) {
 		ok(t, err)
 	}
 	pinning := nextRun(t, env, fetch.Options{Pin: true})
-	build(t.Context(), pinning)
-	_, err := pinning.Fetcher.WriteLock()
+	ok(t, Fetch(t.Context(), pinning, config.Source{Kustomize: git.RepoURL("repo") + "//base"}))
+	ok(t, Fetch(t.Context(), pinning, config.Source{Kustomize: "oci", Auth: config.Auth{PlainHTTP: true}}))
+	_, err := pinning.Fetcher.WriteLock(false)
 	ok(t, err)
 	build(sandbox.New(env.Dir).Enter(t.Context()), nextRun(t, env, fetch.Options{}))
 	git.Close()

@@ -35,9 +35,13 @@ type Kustomization struct {
 
 // LoadKustomization reads, fetches and decrypts a source's kustomization, its bases and their charts.
 func LoadKustomization(ctx context.Context, env Env, src config.Source) (*Kustomization, error) {
-	k := &Kustomization{tree: newKustomizeTree(env, src)}
+	return newKustomizeTree(env, src).load(ctx)
+}
+
+func (t *kustomizeTree) load(ctx context.Context) (*Kustomization, error) {
+	k := &Kustomization{tree: t}
 	var err error
-	if k.root, err = k.tree.root(ctx, src.Kustomize); err == nil && k.tree.charted[k.root.dir] != nil {
+	if k.root, err = k.tree.root(ctx, t.src.Kustomize); err == nil && k.tree.charted[k.root.dir] != nil {
 		err = k.loadCharts(ctx)
 	}
 	if err != nil {

@@ -131,7 +131,9 @@ func (t *kustomizeTree) runKSOPS(ctx context.Context, at folder, config []byte, 
 	var objects []*object.Object
 	for _, location := range generator.Files {
 		name, data, err := t.read(ctx, at, location)
-		if err == nil {
+		if err == nil && t.onlyFetches {
+			continue
+		} else if err == nil {
 			data, _, err = t.openYAML(ctx, name, data)
 		}
 		if err != nil {

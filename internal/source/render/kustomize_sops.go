@@ -51,7 +51,7 @@ func sopsFormat(ctx context.Context, name, text string) string {
 // openSecretData decrypts a file whose content goes into a Secret. Any other file comes back as it is.
 func (t *kustomizeTree) openSecretData(ctx context.Context, name string, data []byte, kind referenceKind) (plain []byte, wasEncrypted bool, err error) {
 	text, err := manifest.Text(name, data)
-	if err != nil || !strings.Contains(text, sopsPrefix) {
+	if err != nil || t.onlyFetches || !strings.Contains(text, sopsPrefix) {
 		return data, false, nil // a file that is no text is not encrypted either
 	}
 	format := sopsFormat(ctx, name, text)

@@ -87,6 +87,13 @@ func TestSOPSWorksInsideAKustomization(t *testing.T) {
 	out, err := kustomize(t.Context(), env, config.Source{Kustomize: "."})
 	ok(t, err)
 	equal(t, strings.Contains(dataOf(t, out.Objects[0]), sopsPrefix), true)
+
+	// Pinning needs no key.
+	t.Setenv("SOPS_AGE_KEY", "")
+	for kustomization := range tests {
+		testserver.WriteFiles(t, env.Dir, tree{"kustomization.yaml": kustomization})
+		ok(t, Fetch(t.Context(), env, config.Source{Kustomize: "."}))
+	}
 }
 
 func TestAKustomizationsErrorsShowNothingDecrypted(t *testing.T) {

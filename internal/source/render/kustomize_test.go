@@ -147,7 +147,7 @@ func TestNestedRemoteInputsArePinnedAndWorkOffline(t *testing.T) {
 		}
 	}
 	pinning := nextRun(t, env, fetch.Options{Pin: true})
-	build(pinning)
+	ok(t, Fetch(t.Context(), pinning, config.Source{Kustomize: ".", Auth: config.Auth{Username: login.Username, Password: login.Password}}))
 	lock, err := pinning.Fetcher.WriteLock(false)
 	ok(t, err)
 	equal(t, lock.Pins, 6)

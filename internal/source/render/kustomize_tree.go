@@ -40,6 +40,8 @@ type kustomizeTree struct {
 	charted map[string]*chartedBase
 	// secrets are the values that SOPS had encrypted. Decrypted also has those that are too short to mask in every object.
 	secrets, decrypted []string
+	// onlyFetches is set by Fetch. Such a tree cannot be built.
+	onlyFetches bool
 }
 
 func newKustomizeTree(env Env, src config.Source) *kustomizeTree {
@@ -153,6 +155,8 @@ func (t *kustomizeTree) localize(ctx context.Context, at folder, kind referenceK
 		return "", err
 	case isDir(target.dir):
 		return location, t.prepare(ctx, target)
+	case t.onlyFetches:
+		return location, nil
 	}
 	return location, t.readYAML(ctx, target)
 }
@@ -213,8 +217,8 @@ func (t *kustomizeTree) remoteBase(ctx context.Context, at folder, location stri
 
 func (t *kustomizeTree) download(ctx context.Context, at folder, kind referenceKind, location string) (string, error) {
 	name, data, err := t.read(ctx, at, location)
-	if err != nil {
-		return "", err
+	if err != nil || t.onlyFetches {
+		return location, err
 	}
 	if kind.isYAML() {
 		var documents int
