@@ -23,7 +23,7 @@ func TestPinAndOutdatedCoverAllEnvironments(t *testing.T) {
 	}
 	publish("1.0.0", "1.1.0", "1.2.0", "1.3.0")
 	chart := func(name, version string) string {
-		return fmt.Sprintf("{name: %s, chart: app, repo: %q, version: %q, valuesFiles: [not-read.yaml]}", name, repo.URL, version)
+		return fmt.Sprintf("{name: %s, chart: app, repo: %q, version: %q, valuesFiles: [not-read.yaml], values: {password: '${{ secret.UNSET }}'}}", name, repo.URL, version)
 	}
 	p := newProject(t, map[string]string{"overlay.yaml": "sources: [" + chart("extra", "1.3.0") + "]"})
 	p.env = append(p.env, "KDEPLOY_CONTEXT=another")
