@@ -63,7 +63,7 @@ func TestAChartFromGitIsPinnedAndWorksOffline(t *testing.T) {
 	}
 	pinning := nextRun(t, env, fetch.Options{Pin: true})
 	render(pinning)
-	_, err := pinning.Fetcher.WriteLock()
+	_, err := pinning.Fetcher.WriteLock(false)
 	ok(t, err)
 	git.Commit(t, "operator", tree{"deploy/chart/templates/a.yaml": configMap("moved")})
 	_, err = LoadChart(t.Context(), nextRun(t, env, fetch.Options{}), src)

@@ -132,7 +132,7 @@ func TestHelmChartsOfARemoteBaseArePinnedAndWorkOffline(t *testing.T) {
 	}
 	pinning := nextRun(t, env, fetch.Options{Pin: true})
 	build(t.Context(), pinning)
-	_, err := pinning.Fetcher.WriteLock()
+	_, err := pinning.Fetcher.WriteLock(false)
 	ok(t, err)
 	build(sandbox.New(env.Dir).Enter(t.Context()), nextRun(t, env, fetch.Options{}))
 	git.Close()
