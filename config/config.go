@@ -185,6 +185,9 @@ type Match struct {
 	Labels    map[string]string `json:"labels,omitempty" doc:"Labels that the object must carry."`
 }
 
+// GivenFiles are those of Files that Load was given, without the environment's.
+func (c *Config) GivenFiles() []string { return c.paths }
+
 // SourceTimeout is the time limit of s: its own, else the config's, else ten minutes.
 func (c *Config) SourceTimeout(s Source) time.Duration {
 	return cmp.Or(s.Timeout, c.Timeout, defaultTimeout)

@@ -65,7 +65,7 @@ func TestFragmentsInTheDocsFitTheSchema(t *testing.T) {
 		for _, block := range fenced.FindAllStringSubmatch(readFile(t, page), -1) {
 			text := block[1]
 			switch first, _, _ := strings.Cut(text, ":"); {
-			case strings.Contains(text, "apiVersion:") || strings.HasPrefix(text, "# yaml-language-server"):
+			case strings.Contains(text, "apiVersion:") || strings.HasPrefix(text, "# yaml-language-server") || strings.HasPrefix(text, "# kustomization.yaml"):
 				continue
 			case first == "- name":
 				text = "sources:\n" + text

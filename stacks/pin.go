@@ -37,7 +37,7 @@ func PinAll(ctx context.Context, configs []*config.Config, opts Options) (Pins, 
 	if err := checkOneConfig(configs); err != nil {
 		return Pins{}, err
 	}
-	options := opts.lockOf(configs[0])
+	options := lockOf(configs[0])
 	options.Pin, options.Offline = true, opts.Offline
 	return pin(ctx, configs, opts, options)
 }
@@ -84,16 +84,7 @@ func pin(ctx context.Context, configs []*config.Config, opts Options, options fe
 	return Pins{lock.Pins, masked(mask, lock.Dropped)}, err
 }
 
-func (o Options) lockOf(cfg *config.Config) fetch.Options {
-	files := o.ConfigFiles
-	if len(files) == 0 {
-		files = cfg.Files
-		if cfg.Environment != "" {
-			files = files[:min(1, len(files))] // the others may be the environment's
-		}
-	}
-	return fetch.LockOf(cfg.Dir, files)
-}
+func lockOf(cfg *config.Config) fetch.Options { return fetch.LockOf(cfg.Dir, cfg.GivenFiles()) }
 
 // mayDropPins reports whether a run sees all that uses the config's pins.
 func (o Options) mayDropPins(configs []*config.Config) bool {
