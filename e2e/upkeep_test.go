@@ -54,10 +54,11 @@ releases:
 
 	importAll := []string{"import", "helm", "--chart", "cert-manager=" + corpus(t, "cert-manager/chart"), "--chart", "random=random"}
 	run := p.start(importAll...).exits(0).says(`(?s)CACHE_OTHER_AUTH_PASSWORD .*RANDOM_DB_KEY .*RANDOM_PIN `)
+	equal(t, "a difference is listed in "+run.output(), strings.Contains(run.output(), "differ") || strings.Contains(run.output(), "not compared"), false)
 	written := run.output() + p.read("cluster.yaml") + fmt.Sprint(readTree(t, filepath.Join(p.dir, "values")))
 	equal(t, "a secret is written", strings.Contains(written, "given-password") || strings.Contains(written, "own-key"), false)
 	equal(t, "a values file", p.read("values/random.yaml"), "db:\n  key: ${{ secret.RANDOM_DB_KEY }}\nfile: ${{ secret.RANDOM_FILE }}\nliteral: $${{ vars.x }}\npin: ${{ secret.RANDOM_PIN }}\n")
-	p.start(importAll...).exits(1).says("cluster.yaml exists")
+	p.start(importAll...).exits(0).says("Nothing was written")
 
 	var planned report.Report
 	must(t, json.Unmarshal([]byte(p.start("preview", "--adopt", "--json").exits(0).stdout.String()), &planned))

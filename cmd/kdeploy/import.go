@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,11 +19,14 @@ func newImport(c *cli) *cobra.Command {
 		Use:   "helm [RELEASE...]",
 		Short: "Write a config for the cluster's Helm releases",
 		Long: `Write cluster.yaml and values files for the Helm releases in the cluster, whether
-Helm, helmfile, Flux or Terraform made them. It changes nothing in the cluster,
-and if one of the files exists it writes nothing.
+Helm, helmfile, Flux or Terraform made them. If the config exists, the releases
+that it lacks are added to it. Nothing in the cluster changes, and if one of the
+other files exists, nothing is written.
 
 Helm does not record where a chart came from, so it is looked for in Helm's
-repository list. Values that end up in a Secret become secret expressions.`,
+repository list. Passwords and keys become secret expressions. Each chart is then
+rendered and compared with what Helm has deployed. A difference, such as a
+post-renderer's, becomes a transform where that is safe, and is listed.`,
 		Example: `  kdeploy import helm
   kdeploy import helm -n cache redis --chart redis=oci://registry.example.com/charts/redis`,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -30,6 +34,10 @@ repository list. Values that end up in a Secret become secret expressions.`,
 			if len(c.configs) > 1 {
 				return errors.New("import writes one config; name one file with -c")
 			}
+			if len(c.environments) > 1 {
+				return errors.New("import reads one cluster; name one environment with -e")
+			}
+			what.Environment, what.Vars = cmp.Or(c.environments...), c.vars
 			what.Config, what.Context, what.Releases, what.Charts = c.configs[0], c.context, releases, map[string]string{}
 			for _, pair := range charts {
 				release, ref, _ := strings.Cut(pair, "=")
@@ -64,20 +72,42 @@ func (c *cli) importHelm(ctx context.Context, what stacks.HelmImport) error {
 	if err != nil {
 		return err
 	}
-	text := "Wrote " + strings.Join(result.Files, ", ") + ".\n"
-	if len(result.Variables) > 0 {
-		text += "\nSet these variables. `helm get values` has each value:\n"
+	return c.printResult(struct {
+		*stacks.Imported
+		Warnings []string `json:"warnings"`
+	}{result, warnings}, describeImport(result))
+}
+
+func describeImport(result *stacks.Imported) string {
+	if len(result.Files) == 0 {
+		return "The config has these releases already. Nothing was written."
 	}
-	for _, v := range result.Variables {
-		text += fmt.Sprintf("  %s  (%s of %s in %s)\n", v.Name, v.Path, v.Release, v.Namespace)
+	text := "Wrote " + strings.Join(result.Files, ", ") + ".\n"
+	for i, v := range result.Variables {
+		if i == 0 || v.Command != result.Variables[i-1].Command {
+			text += "\nSet these variables to the values that `" + v.Command + "` prints:\n"
+		}
+		text += fmt.Sprintf("  %s  (%s)\n", v.Name, strings.TrimSpace(v.Object+" "+v.Path))
+	}
+	var carried, others string
+	for _, d := range result.Differences {
+		line := fmt.Sprintf("  %s: %s %s\n", d.Source, d.Object, cmp.Or(d.Path, "(the whole object)"))
+		if d.CarriedOver {
+			carried += line
+		} else {
+			others += line
+		}
+	}
+	if carried != "" {
+		text += "\nWhat Helm has deployed differs from what the chart prints. The config carries over:\n" + carried
+	}
+	if others != "" {
+		text += "\nThese differences from Helm's manifest are not carried over, and go when the chart is next rendered:\n" + others
 	}
 	if len(result.Gaps) > 0 {
 		text += "\nFill in where the chart is, for: " + strings.Join(result.Gaps, ", ") + ".\n"
 	}
-	return c.printResult(struct {
-		*stacks.Imported
-		Warnings []string `json:"warnings"`
-	}{result, warnings}, text+"\nNext: kdeploy preview --adopt")
+	return text + "\nNext: kdeploy preview --adopt"
 }
 
 // orEmpty makes a list that JSON writes as [] and not as null.

@@ -38,5 +38,18 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	return nil
 }
 
+// Rewrite is Write for a file that exists. It keeps the file's mode, and a link to it.
+func Rewrite(path string, data []byte) error {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(target)
+	if err != nil {
+		return err
+	}
+	return Write(target, data, info.Mode().Perm())
+}
+
 // IsTemp reports whether name is that of a temporary file, from a Write that is still running or was killed.
 func IsTemp(name string) bool { return strings.HasSuffix(name, tempSuffix) }

@@ -25,6 +25,8 @@ type Object struct {
 	Keep bool
 	// RestartsOnConfig workloads restart when a ConfigMap or Secret of the config that they read changes.
 	RestartsOnConfig bool
+	// YieldsToInstalled is set for a CRD that must not replace another version which somebody else has installed.
+	YieldsToInstalled bool
 	// Ignored fields are set at creation, and left to other field managers from then on.
 	Ignored []Mark
 	// Hidden fields are written by admission controllers, and are left out of diffs.

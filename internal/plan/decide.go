@@ -146,6 +146,9 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 	if id.IsCRD() {
 		defer func() { step.Live = metadataOf(live) }()
 	}
+	if foreign && p.leaveInstalledCRD(step, changes, err) {
+		return nil
+	}
 	if foreign && shareable {
 		if err != nil {
 			changes = p.LocalChanges(step)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -81,27 +82,35 @@ func (p *Planner) leftByAdoptions(ctx context.Context, plan *Plan) ([]inventory.
 		}
 		seen[[2]string{name, namespace}] = true
 		stored, err := helmstore.Find(ctx, p.Client, namespace, name)
+		if err != nil {
+			return nil, err
+		}
 		if stored == nil {
-			if err != nil {
-				return nil, err
+			if ownerOf(step.Live) == "" { // the record may be one that these credentials cannot read
+				plan.warnOfHelmRecord(name, namespace)
 			}
 			continue
 		}
-		objects, err := helmstore.Objects(ctx, stored)
-		if err != nil {
-			plan.Warnings = append(plan.Warnings, fmt.Sprintf("the Helm release %q is not checked for objects that the config lacks: %v", name, err))
+		plan.warnOfHelmRecord(name, stored.StoredIn)
+		objects, err := stored.Objects(ctx)
+		unfinished, unfinishedErr := stored.UnfinishedObjects(ctx, p.Client)
+		if err := cmp.Or(err, unfinishedErr); err != nil {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("the Helm release %q is not fully checked for objects that the config lacks: %v", name, err))
 		}
-		for _, o := range objects {
-			id := o.ID()
-			if kind, _ := p.Client.Catalog().Kind(id.GroupKind()); !kind.Namespaced {
-				id.Namespace = ""
-			} else if id.Namespace == "" {
-				id.Namespace = namespace
-			}
+		for _, o := range slices.Concat(objects, unfinished) {
+			id := stored.IDOf(o, p.Client.Catalog())
 			if !slices.ContainsFunc(known, func(left inventory.LeftBehind) bool { return left.ID == id }) {
 				known = append(known, inventory.LeftBehind{ID: id, Version: o.GroupVersionKind().Version, Source: step.Entry.Source, Release: name})
 			}
 		}
 	}
 	return known, nil
+}
+
+func (plan *Plan) warnOfHelmRecord(release, storedIn string) {
+	warning := fmt.Sprintf("objects are adopted from the Helm release %q, and `helm uninstall` would still delete them; "+
+		"retire the release with: kubectl delete secret --namespace %s --selector owner=helm,name=%s", release, storedIn, release)
+	if !slices.Contains(plan.Warnings, warning) {
+		plan.Warnings = append(plan.Warnings, warning)
+	}
 }

@@ -59,10 +59,6 @@ func (p *Planner) adoptionWarning(live *unstructured.Unstructured) string {
 	if owner := ownerOf(live); owner != "" && owner != p.Deployment {
 		return fmt.Sprintf("%s is taken from the deployment %q; take it out of that one's config", object.IDOf(live), owner)
 	}
-	if release, namespace := helmRelease(live); release != "" {
-		return fmt.Sprintf("objects are adopted from the Helm release %q, and `helm uninstall` would still delete them; "+
-			"retire the release with: kubectl delete secret --namespace %s --selector owner=helm,name=%s", release, namespace, release)
-	}
 	return ""
 }
 

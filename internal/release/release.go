@@ -7,9 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"path"
-	"strings"
-
-	helmrelease "helm.sh/helm/v4/pkg/release/v1"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -63,7 +60,7 @@ type Release struct {
 	// Forced has an unchanged chart rendered with new generated values, and its hooks run.
 	Forced bool
 	// inHelm is the release as Helm has it, where this run adopts that.
-	inHelm *helmrelease.Release
+	inHelm *helmstore.Release
 	// before is what the state held of the release when the run was planned.
 	before stored
 	// restored is set for one that a rollback brings back, with its rendering and its digest.
@@ -113,7 +110,7 @@ func (r *Release) Versions() (chart, version, previous string) {
 	}
 	if r.before.Rendering != nil {
 		previous = r.before.Rendering.Version
-	} else if r.inHelm != nil && r.inHelm.Chart != nil && r.inHelm.Chart.Metadata != nil {
+	} else if r.inHelm != nil {
 		previous = r.inHelm.Chart.Metadata.Version
 	}
 	if previous == r.rendering.Version {
@@ -155,17 +152,13 @@ func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, e
 	previous := r.before.Rendering
 	env.Regenerate = r.Forced
 	output, err := chart.Render(ctx, env, previous, r.upgrade && r.inHelm == nil)
-	if err == nil && !recorded && !r.upgrade && installed(output.Objects) {
-		r.upgrade = true
-		namespace, name, _ := strings.Cut(r.key, "/")
-		if r.inHelm, err = helmstore.Find(ctx, m.session.Client, namespace, name); err == nil && r.inHelm == nil {
+	if err == nil && !recorded && !r.upgrade {
+		if r.upgrade, r.inHelm, err = m.findInstalled(ctx, r, chart, output.Objects, installed); r.upgrade && r.inHelm == nil {
 			output, err = chart.Render(ctx, env, previous, true)
 		}
 	}
 	if err == nil && r.inHelm != nil {
-		if output, err = chart.AsHelmHasIt(ctx, env, output.Rendering, r.inHelm); err == nil && (output == nil || r.Forced) {
-			output, err = chart.Render(ctx, env, previous, true)
-		}
+		output, err = chart.Adopt(ctx, env, output.Rendering, r.inHelm.Release, r.inHelm.LastRevision)
 	}
 	if err != nil {
 		return nil, err
@@ -186,7 +179,7 @@ func (m *Manager) Plan(r *Release, objects []*object.Object, allHooks []render.H
 	}
 	r.hooks, r.depth = allHooks, depth
 	record, _ := m.record(r.key)
-	r.hooksDue, r.upgrade = r.digest != record.DeployedDigest || r.Forced, r.upgrade || r.restored && record.Installed
+	r.hooksDue, r.upgrade = r.digest != record.DeployedDigest && !r.adoptsUnchanged(objects) || r.Forced, r.upgrade || r.restored && record.Installed
 	if r.progress = record.Hooks; r.progress.Change != r.digest || r.Forced {
 		r.progress = inventory.HookProgress{}
 	}

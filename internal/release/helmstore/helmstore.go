@@ -6,19 +6,22 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	releasecommon "helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/limited"
@@ -32,81 +35,193 @@ const (
 	maxRecord limited.Size = 64 << 20
 )
 
-// List returns the latest revision of each release that is stored in a namespace, or for "" in any. It leaves out the uninstalled ones.
-func List(ctx context.Context, client *kube.Client, namespace string) ([]*release.Release, error) {
-	return list(ctx, client, namespace, ownerSelector)
+// Release is the revision that Helm has deployed. If none has ever succeeded, it is the latest.
+type Release struct {
+	*release.Release
+	// StoredIn is the namespace of the records. Flux can store a release in another namespace than its objects.
+	StoredIn string
+	// LastRevision and LastStatus are the latest revision's, which may have failed.
+	LastRevision int
+	LastStatus   releasecommon.Status
+	// record is the Secret that holds the release.
+	record *unstructured.Unstructured
+	// unfinished are the Secrets of the other revisions that have failed or are pending.
+	unfinished []*unstructured.Unstructured
+}
+
+// DamagedError is about a record that cannot be used.
+type DamagedError struct {
+	Secret object.ID
+	// Release is the name in the Secret's label.
+	Release string
+	Err     error
+}
+
+func (e *DamagedError) Error() string {
+	return fmt.Sprintf("Helm's record in %s cannot be used: %v; repair or delete that Secret", e.Secret, e.Err)
+}
+
+func (e *DamagedError) Unwrap() error { return e.Err }
+
+func damagedError(secret *unstructured.Unstructured, cause error) *DamagedError {
+	return &DamagedError{Secret: object.IDOf(secret), Release: secret.GetLabels()["name"], Err: cause}
+}
+
+// Damaged returns the error for a release whose content turns out to be unusable.
+func (r *Release) Damaged(cause error) *DamagedError { return damagedError(r.record, cause) }
+
+// List returns the releases that are stored in a namespace, or for "" in any, without the uninstalled ones.
+// If names are given, it reads no others.
+func List(ctx context.Context, client *kube.Client, namespace string, names ...string) (releases []*Release, damaged []*DamagedError, _ error) {
+	selector := ownerSelector
+	if len(names) > 0 {
+		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return chartutil.ValidateReleaseName(name) != nil })
+		if len(names) == 0 {
+			return nil, nil, nil
+		}
+		selector += ",name in (" + strings.Join(names, ",") + ")"
+	}
+	secrets, err := client.List(ctx, kube.Query{Kind: corev1.SchemeGroupVersion.WithKind("Secret"), Namespace: namespace, Labels: selector, Detail: kube.Metadata})
+	if err != nil {
+		return nil, nil, fmt.Errorf("list Helm's releases: %w", err)
+	}
+	slices.SortFunc(secrets, func(a, b *unstructured.Unstructured) int { return cmp.Compare(revisionOf(b), revisionOf(a)) })
+	histories := map[string][]*unstructured.Unstructured{}
+	for _, secret := range secrets {
+		key := secret.GetLabels()["name"] + " " + secret.GetNamespace()
+		histories[key] = append(histories[key], secret)
+	}
+	for _, key := range slices.Sorted(maps.Keys(histories)) {
+		if statusOf(histories[key][0]) == releasecommon.StatusUninstalled {
+			continue
+		}
+		found, err := readDeployed(ctx, client, histories[key])
+		if damage, isDamaged := errors.AsType[*DamagedError](err); isDamaged {
+			damaged = append(damaged, damage)
+		} else if err != nil {
+			return nil, nil, err
+		} else {
+			releases = append(releases, found)
+		}
+	}
+	return releases, damaged, nil
 }
 
 // Find returns nil for a release that Helm does not have, or that may not be read.
-func Find(ctx context.Context, client *kube.Client, namespace, name string) (*release.Release, error) {
-	if len(content.IsLabelValue(name)) > 0 {
-		return nil, nil
-	}
-	// Flux can store a release in another namespace than its objects.
+func Find(ctx context.Context, client *kube.Client, namespace, name string) (*Release, error) {
 	for _, storedIn := range []string{namespace, ""} {
-		found, err := list(ctx, client, storedIn, ownerSelector+",name="+name)
+		found, damaged, err := List(ctx, client, storedIn, name)
 		if err != nil && !apierrors.IsForbidden(err) {
 			return nil, err
 		}
-		if i := slices.IndexFunc(found, func(r *release.Release) bool { return r.Namespace == namespace }); i >= 0 {
+		// A damaged record in another namespace is most likely another release's.
+		if len(damaged) > 0 && storedIn != "" {
+			return nil, damaged[0]
+		}
+		if i := slices.IndexFunc(found, func(r *Release) bool { return r.Namespace == namespace }); i >= 0 {
 			return found[i], nil
 		}
 	}
 	return nil, nil
 }
 
-func list(ctx context.Context, client *kube.Client, namespace, selector string) ([]*release.Release, error) {
-	secrets, err := client.List(ctx, kube.Query{Kind: corev1.SchemeGroupVersion.WithKind("Secret"), Namespace: namespace, Labels: selector, Detail: kube.Metadata})
+// revisionOf returns 0 for a label that is no number.
+func revisionOf(secret *unstructured.Unstructured) int {
+	number, _ := strconv.Atoi(secret.GetLabels()["version"])
+	return number
+}
+
+func statusOf(secret *unstructured.Unstructured) releasecommon.Status {
+	return releasecommon.Status(secret.GetLabels()["status"])
+}
+
+// readDeployed takes a release's Secrets with the latest first.
+func readDeployed(ctx context.Context, client *kube.Client, history []*unstructured.Unstructured) (*Release, error) {
+	deployed := max(0, slices.IndexFunc(history, func(secret *unstructured.Unstructured) bool { return statusOf(secret) == releasecommon.StatusDeployed }))
+	stored, err := read(ctx, client, history[deployed])
 	if err != nil {
-		return nil, fmt.Errorf("list Helm's releases: %w", err)
+		return nil, err
 	}
-	revision := func(secret *unstructured.Unstructured) int {
-		number, _ := strconv.Atoi(secret.GetLabels()["version"]) // anything else comes first
-		return number
-	}
-	slices.SortFunc(secrets, func(a, b *unstructured.Unstructured) int { return cmp.Compare(revision(a), revision(b)) })
-	latest := map[string]*unstructured.Unstructured{}
-	for _, secret := range secrets {
-		latest[secret.GetLabels()["name"]+" "+secret.GetNamespace()] = secret
-	}
-	var releases []*release.Release
-	for _, key := range slices.Sorted(maps.Keys(latest)) {
-		secret := latest[key]
-		if secret.GetLabels()["status"] == string(releasecommon.StatusUninstalled) {
-			continue
-		}
-		stored, err := read(ctx, client, secret)
-		if err != nil {
-			return nil, fmt.Errorf("read Helm's %s: %w", object.IDOf(secret), err)
-		}
-		if stored.Chart != nil && stored.Chart.Metadata != nil && stored.Info != nil {
-			releases = append(releases, stored)
+	r := &Release{Release: stored, record: history[deployed], StoredIn: history[0].GetNamespace()}
+	r.LastRevision, r.LastStatus = max(revisionOf(history[0]), stored.Version), statusOf(history[0])
+	for i, secret := range history {
+		if status := statusOf(secret); i != deployed && (status == releasecommon.StatusFailed || status.IsPending()) {
+			r.unfinished = append(r.unfinished, secret)
 		}
 	}
-	return releases, nil
+	return r, nil
 }
 
 // read stands in for Helm's driver, which decompresses without a limit and takes no context.
 func read(ctx context.Context, client *kube.Client, listed *unstructured.Unstructured) (*release.Release, error) {
 	secret, err := client.Typed.CoreV1().Secrets(listed.GetNamespace()).Get(ctx, listed.GetName(), metav1.GetOptions{})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read Helm's %s: %w", object.IDOf(listed), err)
 	}
-	data, err := base64.StdEncoding.DecodeString(string(secret.Data["release"]))
+	stored, err := decode(secret.Data["release"])
+	if err != nil {
+		return nil, damagedError(listed, err)
+	}
+	return stored, nil
+}
+
+// decode returns a release only if it has all the parts that its users rely on.
+func decode(record []byte) (*release.Release, error) {
+	data, err := base64.StdEncoding.DecodeString(string(record))
 	if isGzip := bytes.HasPrefix(data, []byte("\x1f\x8b")); err == nil && isGzip {
 		data, err = maxRecord.Gunzip(data)
 	}
-	var stored release.Release
+	var r release.Release
 	if err == nil {
-		err = json.Unmarshal(data, &stored)
+		err = utiljson.Unmarshal(data, &r) // keeps whole numbers exact
 	}
-	if err != nil {
-		return nil, fmt.Errorf("its record cannot be used: %w; repair or delete that Secret", err)
+	switch {
+	case err != nil:
+		return nil, err
+	case r.Info == nil || r.Chart == nil || r.Chart.Metadata == nil:
+		return nil, errors.New("it lacks the release's status or its chart")
+	case slices.Contains(r.Hooks, nil) || slices.Contains(r.Chart.Metadata.Dependencies, nil) || slices.Contains(slices.Concat(r.Chart.Templates, r.Chart.Files), nil):
+		return nil, errors.New("one of its hooks, dependencies or files is null")
+	case chartutil.ValidateReleaseName(r.Name) != nil:
+		return nil, fmt.Errorf("%.80q is not a release's name", r.Name)
+	case len(validation.IsDNS1123Label(r.Namespace)) > 0:
+		return nil, fmt.Errorf("%.80q is not a namespace's name", r.Namespace)
 	}
-	return &stored, nil
+	return &r, nil
 }
 
-// Objects decodes a release's manifest, which has no hooks.
-func Objects(ctx context.Context, r *release.Release) ([]*object.Object, error) {
-	return manifest.DecodeTemplate(ctx, "the manifest of "+r.Name, r.Manifest, nil)
+// Objects decodes the release's manifest, which has no hooks.
+func (r *Release) Objects(ctx context.Context) ([]*object.Object, error) {
+	return objectsOf(ctx, r.Release)
+}
+
+// UnfinishedObjects returns the objects of the other revisions that have failed or are pending. Helm may have
+// created any of them, and never deletes them. With an error it returns those that it could read.
+func (r *Release) UnfinishedObjects(ctx context.Context, client *kube.Client) ([]*object.Object, error) {
+	var all []*object.Object
+	var errs []error
+	for _, secret := range r.unfinished {
+		stored, err := read(ctx, client, secret)
+		if err == nil {
+			var objects []*object.Object
+			objects, err = objectsOf(ctx, stored)
+			all = append(all, objects...)
+		}
+		errs = append(errs, err)
+	}
+	return all, cmp.Or(errs...)
+}
+
+func objectsOf(ctx context.Context, r *release.Release) ([]*object.Object, error) {
+	return manifest.DecodeTemplate(ctx, fmt.Sprintf("the manifest of %s's revision %d", r.Name, r.Version), r.Manifest, nil)
+}
+
+// IDOf returns the identity that one of the release's objects has in the cluster.
+func (r *Release) IDOf(o *object.Object, catalog *kube.Catalog) object.ID {
+	id := o.ID()
+	id.Namespace = cmp.Or(id.Namespace, r.Namespace)
+	if kind, served := catalog.Kind(id.GroupKind()); served && !kind.Namespaced {
+		id.Namespace = ""
+	}
+	return id
 }

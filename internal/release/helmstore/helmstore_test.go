@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	chart3 "helm.sh/helm/v3/pkg/chart"
@@ -33,7 +34,7 @@ func TestAReleaseThatHelm3StoredIsRead(t *testing.T) {
 	if found == nil {
 		t.Fatal("the release was not found")
 	}
-	objects, err := Objects(t.Context(), found)
+	objects, err := found.Objects(t.Context())
 	s.Must(err)
 	got := fmt.Sprintf("%d %s %s %v %s %s", found.Version, found.Info.Status, found.Chart.Templates[0].Data, found.Config, found.Hooks[0].Name, objects[0].ID())
 	if want := "3 deployed text map[replicas:2] migrate ConfigMap/a"; got != want {
@@ -51,4 +52,23 @@ func TestAReleaseThatHelm3StoredIsRead(t *testing.T) {
 		_, err = Find(s.Context(), s.Client, s.Namespace, "large")
 		s.Says(err, "Secret/"+s.Namespace+"/large", "larger than the limit of 64 MiB")
 	})
+}
+
+func TestADamagedRecordIsAnError(t *testing.T) {
+	const good = `{"name": "a", "namespace": "b", "info": {}, "chart": {"metadata": {}}, "config": {"id": 9007199254740993}}`
+	encode := func(record string) []byte { return []byte(base64.StdEncoding.EncodeToString([]byte(record))) }
+	if r, err := decode(encode(good)); err != nil || r.Config["id"] != int64(9007199254740993) {
+		t.Fatalf("got %v and %v for a good record", r, err)
+	}
+	for _, edit := range [][2]string{
+		{good, ""}, {good, "null"}, {good, "\x1f\x8b"}, {`"info": {}`, `"info": null`}, {`"metadata": {}`, ""},
+		{`"config"`, `"hooks": [null], "config"`}, {`"metadata": {}`, `"metadata": {}, "templates": [null]`},
+		{`"metadata": {}`, `"metadata": {}, "files": [null]`}, {`"metadata": {}`, `"metadata": {"dependencies": [null]}`},
+		{`"a"`, `"a]\nstate: {}"`}, {`"a"`, `"../a"`}, {`"b"`, `"b; ls"`},
+	} {
+		record := strings.Replace(good, edit[0], edit[1], 1)
+		if _, err := decode(encode(record)); err == nil || strings.Contains(err.Error(), "\n") {
+			t.Errorf("%s: got the error %q", record, err)
+		}
+	}
 }

@@ -3,6 +3,7 @@ package desired
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -64,6 +65,30 @@ func (b *builder) checkGenerated(context.Context) error {
 	}
 	return fault.Join(errs...)
 }
+
+// isInFiles returns a test for the objects of a chart that a source of another kind declares. Those sources are complete before any chart is rendered.
+func (b *builder) isInFiles(chart *Source) func(object.ID) bool {
+	placed := func(source *Source, id object.ID) object.ID {
+		id.Namespace = b.namespaceFor(source, id)
+		return id
+	}
+	declared := sync.OnceValue(func() map[object.ID]bool {
+		ids := map[object.ID]bool{}
+		for _, source := range b.Sources {
+			if source.Release != nil {
+				continue
+			}
+			for _, o := range source.Objects {
+				ids[placed(source, o.ID())] = true
+			}
+		}
+		return ids
+	})
+	return func(id object.ID) bool { return declared()[placed(chart, id)] }
+}
+
+// isFromHelm reports whether the source's objects are still those of an adopted Helm release.
+func (s *Source) isFromHelm() bool { return s.chartOutput != nil && s.chartOutput.Rendering.FromHelm }
 
 func hasCRD(objects []*object.Object, name string) bool {
 	return slices.ContainsFunc(objects, func(o *object.Object) bool { return o.GetName() == name && o.ID().IsCRD() })

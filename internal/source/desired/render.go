@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
@@ -29,7 +28,7 @@ func (b *builder) render(ctx context.Context) error {
 	defer env.Worker.Close()
 	var served []string
 	if b.live != nil {
-		env.KubeVersion, env.Lookup = b.live.Client.Version.GitVersion, b.lookup
+		env.KubeVersion, env.Lookup = b.live.Client.Version.GitVersion, render.LookupIn(b.live.Client, b.addLookedUpSecret)
 		served = b.live.Client.Catalog().APIVersions()
 	}
 	if err := b.load(ctx, env); err != nil {
@@ -132,6 +131,7 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 		output, err = b.renderOffline(ctx, env, source)
 	default:
 		var readErr error
+		env.IsInFiles = b.isInFiles(source)
 		source.Release.Forced = slices.Contains(b.opts.Upgrade, source.Name)
 		output, err = release.NewManager(b.live).Render(ctx, source.Release, source.chart, env, func(objects []*object.Object) (found bool) {
 			found, readErr = b.anyExists(ctx, source, objects)
@@ -179,37 +179,4 @@ func (b *builder) anyExists(ctx context.Context, source *Source, objects []*obje
 		return false, err
 	}
 	return true, nil
-}
-
-// lookup serves a chart's lookup function.
-func (b *builder) lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
-	client, wanted := b.live.Client, schema.FromAPIVersionAndKind(apiVersion, kind)
-	if catalog := client.Catalog(); !catalog.Serves(wanted) {
-		if _, served := catalog.Kind(wanted.GroupKind()); !served && !catalog.IsNotServed(wanted.GroupKind()) {
-			return nil, fmt.Errorf("the server of the API group %s does not answer; try again once it does", wanted.Group)
-		}
-		return map[string]any{}, nil
-	}
-	found := map[string]any{}
-	var err error
-	if name == "" {
-		items := []any{}
-		list, listErr := client.List(ctx, kube.Query{Kind: wanted, Namespace: namespace})
-		for _, item := range list {
-			items = append(items, item.Object)
-			b.addLookedUpSecret(item)
-		}
-		found, err = map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "items": items}, listErr
-	} else if served, _ := client.Catalog().Kind(wanted.GroupKind()); namespace != "" || !served.Namespaced {
-		id := object.ID{Group: wanted.Group, Kind: kind, Namespace: namespace, Name: name}
-		live, getErr := client.Get(ctx, id, wanted.Version, kube.FullObject)
-		if err = getErr; live != nil {
-			found = live.Object
-			b.addLookedUpSecret(live)
-		}
-	}
-	if apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("%w; the chart looks this up, so allow it in the Role", err)
-	}
-	return found, err
 }

@@ -57,7 +57,7 @@ func (b *builder) transform(ctx context.Context) error {
 		for i, t := range all {
 			if i < len(shared) {
 				matched[i] = matched[i] || result.Matched[i]
-			} else if !result.Matched[i] {
+			} else if !result.Matched[i] && !source.isFromHelm() { // Helm's manifest lacks what a post-renderer has excluded
 				b.warn(source, transform.Unmatched(t))
 			}
 		}

@@ -5,11 +5,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	chart "helm.sh/helm/v4/pkg/chart/v2"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
+	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
 
 var (
@@ -25,52 +27,135 @@ var (
 	sourceComment = regexp.MustCompile(`\A# Source: (.+)`)
 )
 
-// AsHelmHasIt returns what Helm has deployed in place of a rendering, so that generated values stay. It returns
-// nil unless the chart and the values are the same, and the cluster still has those generated values.
-func (c *Chart) AsHelmHasIt(ctx context.Context, env Env, fresh *Rendering, deployed *release.Release) (*Output, error) {
-	if deployed.Info.Status != releasecommon.StatusDeployed || !c.isSameAs(deployed) {
-		return nil, nil
-	}
-	stored := new(*fresh)
-	stored.Revision, stored.Complete, stored.Templates = deployed.Version, true, map[string]string{}
-	stored.Generated, stored.ListsGenerated, stored.Restored = nil, false, nil
-	for _, document := range documentStart.Split(deployed.Manifest, -1) {
-		name := path.Join(c.chart.Name(), "templates") // a post-renderer may have dropped the comment
-		if match := sourceComment.FindStringSubmatch(document); match != nil {
-			name = match[1]
-		}
-		stored.addDocument(name, document)
-	}
-	for _, hook := range deployed.Hooks {
-		stored.addDocument(hook.Path, hook.Manifest+"\n")
-	}
-	objects, err := stored.objects(ctx, c.src.Name, c.releaseName())
+// Adopt renders the chart in order to take a release over from Helm, whose latest revision has the number last. Fresh is a rendering as an install.
+// With the same chart and values the result is what Helm has deployed, so that nothing changes, and Rendering.FromHelm is set.
+// Otherwise, or if the cluster no longer has the generated values of that manifest, it is the next revision.
+func (c *Chart) Adopt(ctx context.Context, env Env, fresh *Rendering, deployed *release.Release, last int) (*Output, error) {
+	r, err := c.newRenderer(env, true)
 	if err != nil {
-		return nil, fmt.Errorf("the manifest that Helm has stored: %w", err)
-	}
-	r := &renderer{Chart: c, env: env, cluster: c.newLookups(env), upgrade: true}
-	if rotated, err := r.hasRotatedValue(ctx, objects, fresh.Generated); rotated || err != nil {
 		return nil, err
 	}
-	return (&renderer{Chart: c}).output(&draft{Rendering: stored, objects: objects})
+	yielding, err := r.yieldingCRDs(ctx, deployed.Chart)
+	if err != nil {
+		return nil, err
+	}
+	if !env.Regenerate && deployed.Info.Status == releasecommon.StatusDeployed && c.IsChartOf(deployed) && c.HasValuesOf(deployed) {
+		printed, err := r.decode(ctx, fresh)
+		if err != nil {
+			return nil, err
+		}
+		inHelm, err := r.fromHelm(ctx, printed, deployed)
+		if err != nil {
+			return nil, fmt.Errorf("the manifest that Helm has stored: %w", err)
+		}
+		inHelm.Revision, inHelm.YieldingCRDs = last, yielding
+		if rotated, err := r.hasRotatedValue(ctx, inHelm.objects, printed); err != nil {
+			return nil, err
+		} else if !rotated {
+			return (&renderer{Chart: c}).output(inHelm)
+		}
+	}
+	return r.renderRevision(ctx, last+1, &draft{Rendering: &Rendering{YieldingCRDs: yielding}})
 }
 
-// hasRotatedValue reports whether somebody has changed a generated field since Helm wrote it.
-func (r *renderer) hasRotatedValue(ctx context.Context, inHelm []*object.Object, generated []Generated) (bool, error) {
+// fromHelm returns the fresh rendering with Helm's manifest and hooks as its templates.
+func (r *renderer) fromHelm(ctx context.Context, fresh *draft, deployed *release.Release) (*draft, error) {
+	stored := new(*fresh.Rendering)
+	stored.FromHelm, stored.Complete, stored.Templates = true, true, map[string]string{}
+	stored.Generated, stored.ListsGenerated, stored.Restored = nil, false, nil
+	for template, document := range documentsOf(deployed) {
+		objects, err := manifest.DecodeTemplate(ctx, template, document, hookPreparer(r.releaseName(), isDeployed))
+		if err != nil {
+			return nil, err
+		}
+		adopted := r.adoptable(objects, fresh.objects)
+		if slices.Equal(adopted, objects) {
+			stored.addDocument(template, document)
+			continue
+		}
+		for _, o := range adopted {
+			data, err := object.YAMLSafeJSON(o.Object)
+			if err != nil {
+				return nil, err
+			}
+			stored.addDocument(template, string(data))
+		}
+	}
+	return r.decode(ctx, stored)
+}
+
+// adoptable returns Helm's objects as far as the chart can take them over. In place of one whose API is no longer served comes
+// what the chart prints today, if anything. One that a post-renderer has added is left to the source that declares it.
+func (r *renderer) adoptable(inHelm, printed []*object.Object) (adopted []*object.Object) {
+	for _, o := range inHelm {
+		twin := r.twinOf(o, printed)
+		_, isServed := slices.BinarySearch(r.caps.APIVersions, o.GetAPIVersion()+"/"+o.GetKind())
+		switch {
+		case twin != nil && !isServed:
+			adopted = append(adopted, twin)
+		case twin != nil, isServed && (r.env.IsInFiles == nil || !r.env.IsInFiles(o.ID())):
+			adopted = append(adopted, o)
+		}
+	}
+	return adopted
+}
+
+// twinOf finds an object among others, or returns nil. Its API may have changed, and a post-renderer may have filled in its namespace.
+func (c *Chart) twinOf(o *object.Object, others []*object.Object) (twin *object.Object) {
+	namespaceOf := func(o *object.Object) string { return cmp.Or(o.GetNamespace(), c.namespace()) }
+	for _, other := range others {
+		isSame := other.GetName() == o.GetName() && other.GetKind() == o.GetKind() && namespaceOf(other) == namespaceOf(o)
+		if isSame && (twin == nil || twin.GetAPIVersion() != o.GetAPIVersion()) {
+			twin = other
+		}
+	}
+	return twin
+}
+
+// documentsOf yields the documents of a release's manifest and hooks, each with the name of its template.
+func documentsOf(deployed *release.Release) iter.Seq2[string, string] {
+	return func(yield func(template, document string) bool) {
+		for _, document := range documentStart.Split(deployed.Manifest, -1) {
+			template := path.Join(deployed.Chart.Name(), "templates") // a post-renderer may have dropped the comment
+			if match := sourceComment.FindStringSubmatch(document); match != nil {
+				template = match[1]
+			}
+			if !yield(template, document) {
+				return
+			}
+		}
+		for _, hook := range deployed.Hooks {
+			if !yield(hook.Path, hook.Manifest+"\n") {
+				return
+			}
+		}
+	}
+}
+
+// hasRotatedValue reports whether a field has changed since Helm wrote it that the chart generates, or looks up in its own Secret.
+func (r *renderer) hasRotatedValue(ctx context.Context, inHelm []*object.Object, fresh *draft) (bool, error) {
 	var keys []string
-	for _, value := range generated {
+	for _, value := range fresh.Generated {
 		keys = append(keys, value.Fields...)
 	}
 	for _, o := range inHelm {
-		if !slices.ContainsFunc(keys, func(key string) bool { return strings.HasSuffix(key, " of "+o.ID().String()) }) {
+		printed := r.twinOf(o, fresh.objects)
+		if printed == nil {
 			continue
 		}
-		live, err := r.deployedObject(ctx, o, nil)
+		owner := printed.ID().String()
+		mayLookUp := o.ID().IsSecret() && r.content.mentions("lookup")
+		if !mayLookUp && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasSuffix(key, " of "+owner) }) {
+			continue
+		}
+		live, err := r.deployedObject(ctx, printed, nil)
 		if err != nil {
 			return false, err
 		}
 		for _, change := range fieldpath.Diff(asStored(o), live) {
-			if change.New != nil && slices.Contains(keys, fieldKey(change.Path, o.ID().String())) {
+			now, _ := change.Path.First(asStored(printed))
+			isLookedUp := mayLookUp && change.Path[0].Key == "data" && reflect.DeepEqual(now, change.New)
+			if change.New != nil && (isLookedUp || slices.Contains(keys, fieldKey(change.Path, owner))) {
 				return true, nil
 			}
 		}
@@ -78,22 +163,32 @@ func (r *renderer) hasRotatedValue(ctx context.Context, inHelm []*object.Object,
 	return false, nil
 }
 
-// isSameAs compares all that Helm stores of a chart. Of its dependencies that is their names, versions and values.
-func (c *Chart) isSameAs(deployed *release.Release) bool {
-	// Flux adds a digest to the version.
-	version := func(c *chart.Chart) string { plain, _, _ := strings.Cut(c.Metadata.Version, "+"); return plain }
+// IsChartOf compares all that Helm stores of a chart, except its default values. Of its dependencies that is their names and versions.
+// It leaves out those that only one side has, since the values decide which are enabled.
+func (c *Chart) IsChartOf(deployed *release.Release) bool {
 	theirs := deployed.Chart
-	return c.chart.Name() == theirs.Name() && version(c.chart) == version(theirs) && c.chart.AppVersion() == theirs.AppVersion() &&
-		sameValues(c.values, deployed.Config) && sameValues(withoutNulls(c.chart.Values), withoutNulls(theirs.Values)) &&
-		maps.EqualFunc(filesOf(c.chart), filesOf(theirs), bytes.Equal) &&
-		slices.EqualFunc(c.chart.Metadata.Dependencies, theirs.Metadata.Dependencies, func(a, b *chart.Dependency) bool {
-			return a != nil && b != nil && cmp.Or(a.Alias, a.Name) == cmp.Or(b.Alias, b.Name) && a.Version == b.Version
-		})
+	ourDependencies, theirDependencies := dependenciesOf(c.chart), dependenciesOf(theirs)
+	for name, version := range ourDependencies {
+		if theirVersion, isShared := theirDependencies[name]; isShared && theirVersion != version {
+			return false
+		}
+	}
+	return isSameVersion(c.chart, theirs) && c.chart.AppVersion() == theirs.AppVersion() && maps.EqualFunc(filesOf(c.chart), filesOf(theirs), bytes.Equal)
 }
 
-func withoutNulls(values map[string]any) map[string]any {
-	fields, _ := object.WithoutNulls(values).(map[string]any)
-	return fields
+// isSameVersion ignores the digest that Flux adds to a version.
+func isSameVersion(a, b *chart.Chart) bool {
+	version := func(c *chart.Chart) string { plain, _, _ := strings.Cut(c.Metadata.Version, "+"); return plain }
+	return a.Name() == b.Name() && version(a) == version(b)
+}
+
+// dependenciesOf returns the versions of the enabled dependencies by their names.
+func dependenciesOf(c *chart.Chart) map[string]string {
+	versions := map[string]string{}
+	for _, dependency := range c.Metadata.Dependencies {
+		versions[cmp.Or(dependency.Alias, dependency.Name)] = dependency.Version
+	}
+	return versions
 }
 
 func filesOf(c *chart.Chart) map[string][]byte {
@@ -104,10 +199,5 @@ func filesOf(c *chart.Chart) map[string][]byte {
 	return files
 }
 
-// sameValues takes a number for its text, which is what a secret expression gives.
-func sameValues(ours, theirs map[string]any) bool {
-	return !slices.ContainsFunc(fieldpath.Diff(theirs, ours), func(change fieldpath.Change) bool {
-		number, isNumber := change.Old.(float64)
-		return !isNumber || change.New != strconv.FormatFloat(number, 'f', -1, 64)
-	})
-}
+// UsesRevision reports whether the chart's objects may depend on the number of the release's revision.
+func (c *Chart) UsesRevision() bool { return c.content.mentions("Release.Revision") }

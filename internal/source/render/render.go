@@ -43,6 +43,8 @@ type Env struct {
 	Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
 	// DeclaresCRD reports whether another source declares the CRD of that name. It may be nil.
 	DeclaresCRD func(name string) bool
+	// IsInFiles reports whether a source that is no chart declares the object. It may be nil.
+	IsInFiles func(object.ID) bool
 	// FindGenerated fills in the Generated of the objects of a chart that is rendered anew.
 	FindGenerated bool
 	// ReviewValues fills in the Review of a chart's rendering.

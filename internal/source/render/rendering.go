@@ -52,6 +52,10 @@ type Rendering struct {
 	DerivedFrom string   `json:"derivedFrom,omitempty"`
 	// InDefaults are the keys of the values that the chart's defaults have. They show what a later version has dropped.
 	InDefaults []string `json:"inDefaults,omitempty"`
+	// FromHelm says that Templates is the manifest that Helm had stored, with all that a post-renderer did to it.
+	FromHelm bool `json:"fromHelm,omitempty"`
+	// YieldingCRDs holds, by name, a digest of each CRD in crds/ that yields to an installed one for as long as it has that digest.
+	YieldingCRDs map[string]string `json:"yieldingCRDs,omitempty"`
 	// Review is nil if the defaults account for all values, or they have not been reviewed.
 	Review *ValuesReview `json:"review,omitempty"`
 }
@@ -88,13 +92,17 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 		}
 		revision, before = previous.Revision+1, stored
 	} else if upgrade {
-		revision = 2 // adopted from Helm
+		revision = 2 // adopted, with no record that says more
 	}
+	return r.renderRevision(ctx, revision, before)
+}
+
+func (r *renderer) renderRevision(ctx context.Context, revision int, before *draft) (*Output, error) {
 	next, err := r.renderAnew(ctx, revision, before)
 	if err != nil {
 		return nil, err
 	}
-	next.InDefaults, _ = c.keys.InDefaults(c.values)
+	next.InDefaults, _ = r.keys.InDefaults(r.values)
 	return r.finish(ctx, next, before.Rendering)
 }
 
@@ -140,6 +148,7 @@ func (r *renderer) renderAnew(ctx context.Context, revision int, before *draft) 
 	if err != nil {
 		return nil, err
 	}
+	next.YieldingCRDs = before.YieldingCRDs
 	r = r.offering(next.Generated)
 	r.rememberCRDs(next.objects)
 	if err := r.keepGuardedCRDs(ctx, next); err != nil {
@@ -240,7 +249,7 @@ func (r *renderer) output(d *draft) (*Output, error) {
 		hooks = nil
 	}
 	out := &Output{
-		Objects: append(c.CRDs(), objects...), Hooks: hooks, Notes: d.Notes, Secrets: c.Secrets(), Rendering: d.Rendering, renderer: r,
+		Objects: append(markYielding(c.CRDs(), d.YieldingCRDs), objects...), Hooks: hooks, Notes: d.Notes, Secrets: c.Secrets(), Rendering: d.Rendering, renderer: r,
 		warning: d.warning, regenerateAdvice: c.regenerateAdvice(), regenerated: d.pathsOf(d.regenerated), lost: d.pathsOf(d.lost),
 	}
 	if len(out.Objects)+len(out.Hooks) == 0 {

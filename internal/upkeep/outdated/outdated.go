@@ -127,24 +127,11 @@ func Update(ctx context.Context, cfg *config.Config, charts []*Chart) (warnings 
 		}
 	}
 	for name, data := range files {
-		if err := rewrite(name, data); err != nil {
+		if err := atomicfile.Rewrite(name, data); err != nil {
 			return warnings, false, err
 		}
 	}
 	return warnings, needsLock, nil
-}
-
-// rewrite keeps a file's mode, and a link to it.
-func rewrite(name string, data []byte) error {
-	target, err := filepath.EvalSymlinks(name)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(target)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(target, data, info.Mode().Perm())
 }
 
 type place struct {
