@@ -104,7 +104,7 @@ func TestAnImportKeepsWhatHelmsHistoryHasLeft(t *testing.T) {
 		"app/templates/hook.yaml":    `{apiVersion: v1, kind: ConfigMap, metadata: {name: "hook-{{ .Release.Revision }}", annotations: {helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-failed}}}`,
 		"app/templates/broken.yaml": `{{ if .Values.broken }}{apiVersion: v1, kind: ConfigMap, metadata: {name: left}}
 ---
-{apiVersion: v1, kind: Service, metadata: {name: broken}, spec: {ports: [{port: 99999}]}}{{ end }}`,
+{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: broken}, spec: {}}{{ end }}`,
 		"app/templates/policy.yaml": `{apiVersion: '${ID}.example.com/v1', kind: Policy, metadata: {name: always}}
 ---
 {{ if .Capabilities.APIVersions.Has "${ID}.example.com/v1/Policy" }}{apiVersion: '${ID}.example.com/v1', kind: Policy, metadata: {name: guarded}}{{ end }}`,
@@ -115,6 +115,8 @@ func TestAnImportKeepsWhatHelmsHistoryHasLeft(t *testing.T) {
 		files[dir+"/Chart.yaml"] = "{apiVersion: v2, name: site, version: " + version + ", dependencies: [{name: cache, version: 1.0.0, condition: cache.enabled}]}"
 		files[dir+"/values.yaml"], files[dir+"/templates/web.yaml"] = values, importedWorkload
 		files[dir+"/charts/cache/Chart.yaml"], files[dir+"/charts/cache/values.yaml"] = "{apiVersion: v2, name: cache, version: 1.0.0}", "{size: small}"
+		files[dir+"/templates/login.yaml"] = `{apiVersion: v1, kind: Secret, metadata: {name: login}, data: {
+			pin: {{ dig "data" "pin" (randNumeric 8 | b64enc) (lookup "v1" "Secret" .Release.Namespace "login") | quote }}}}`
 		files[dir+"/charts/cache/templates/a.yaml"] = "{apiVersion: v1, kind: ConfigMap, metadata: {name: cache}, data: {size: '{{ .Values.size }}', zone: '{{ .Values.global.zone }}'}}"
 	}
 	p := newProject(t, files)
@@ -128,15 +130,14 @@ func TestAnImportKeepsWhatHelmsHistoryHasLeft(t *testing.T) {
 	p.helm("install", "reused", "./app", "--create-namespace", "--set", "level=debug").exits(0)
 	p.kubectl("apply", "--server-side", "--force-conflicts", "-f", "newer.yaml")
 	p.helm("upgrade", "reused", "./app", "--reuse-values", "--set", "tag=2").exits(0)
-	// The failed upgrade has the deployed password, and so changes nothing that exists.
-	p.write(map[string]string{"app/templates/web.yaml": p.helm("get", "manifest", "reused").exits(0).stdout.String(), "app/templates/policy.yaml": ""})
+	// The upgrade fails at its last object, after it has changed the password.
 	p.helm("upgrade", "reused", "./app", "--reuse-values", "--set", "broken=true").exits(1)
-	p.write(map[string]string{"app/templates/web.yaml": importedWorkload, "app/templates/policy.yaml": files["app/templates/policy.yaml"]})
 	p.kubectl("delete", "-f", "retired.yaml")
 	eventually(t, "the kind is no longer served", func() bool {
 		return !strings.Contains(p.kubectl("api-resources", "--api-group", p.id+".example.com"), "policies")
 	})
 	p.helm("install", "merged", "./merged").exits(0)
+	p.kubectl("patch", "secret", "login", "--patch", `{"stringData": {"pin": "rotated"}}`)
 	p.write(map[string]string{"record.json": strings.ReplaceAll(p.kubectl("get", "secret", "sh.helm.release.v1.merged.v1", "-o", "json"), `"namespace": "`+p.id, `"namespace": "`+storage)})
 	p.kubectl("create", "-f", "record.json", "--namespace", storage)
 	p.kubectl("delete", "secret", "sh.helm.release.v1.merged.v1")
@@ -173,7 +174,7 @@ func TestAnImportKeepsWhatHelmsHistoryHasLeft(t *testing.T) {
 	// The next change counts on from the failed revision, and keeps the passwords and the newer CRD.
 	p.edit("values/reused2.yaml", "tag: 2", "tag: 2\nother: 1")
 	p.edit("values/merged.yaml", "tag: 2", "tag: 2\nother: 1")
-	p.expect(report.Summary{Create: 1, Update: 1, Delete: 1, Same: 5}, "up")
+	p.expect(report.Summary{Create: 1, Update: 1, Delete: 1, Same: 6}, "up")
 	p.kubectl("get", "job/migrate-4", "configmap/hook-4")
 	equal(t, "the pods and the passwords", p.podsAndPasswords(), before)
 	equal(t, "the CRD has its new field", strings.Contains(p.kubectl("get", "-f", "newer.yaml", "-o", "json"), "colour"), true)
@@ -221,7 +222,7 @@ patches:
 	// A new tag reaches the mirrored image. All else stays, but for the time and the field that was named.
 	p.write(map[string]string{"app/values.yaml": "{tag: 2}"})
 	var changed []string
-	for _, change := range p.expect(report.Summary{Update: 2, Same: 4}, "up").Changes {
+	for _, change := range p.expect(report.Summary{Update: 2, Same: 3}, "up").Changes {
 		for _, field := range change.Fields {
 			changed = append(changed, field.Path)
 		}

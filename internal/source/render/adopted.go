@@ -16,7 +16,9 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	releasecommon "helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
@@ -29,7 +31,7 @@ var (
 
 // Adopt renders the chart in order to take a release over from Helm, whose latest revision has the number last. Fresh is a rendering as an install.
 // With the same chart and values the result is what Helm has deployed, so that nothing changes, and Rendering.FromHelm is set.
-// Otherwise, or if the cluster no longer has the generated values of that manifest, it is the next revision.
+// Otherwise it is the next revision.
 func (c *Chart) Adopt(ctx context.Context, env Env, fresh *Rendering, deployed *release.Release, last int) (*Output, error) {
 	r, err := c.newRenderer(env, true)
 	if err != nil {
@@ -39,36 +41,46 @@ func (c *Chart) Adopt(ctx context.Context, env Env, fresh *Rendering, deployed *
 	if err != nil {
 		return nil, err
 	}
-	if !env.Regenerate && deployed.Info.Status == releasecommon.StatusDeployed && c.IsChartOf(deployed) && c.HasValuesOf(deployed) {
-		printed, err := r.decode(ctx, fresh)
-		if err != nil {
-			return nil, err
-		}
-		inHelm, err := r.fromHelm(ctx, printed, deployed)
-		if err != nil {
-			return nil, fmt.Errorf("the manifest that Helm has stored: %w", err)
-		}
-		inHelm.Revision, inHelm.YieldingCRDs = last, yielding
-		if rotated, err := r.hasRotatedValue(ctx, inHelm.objects, printed); err != nil {
-			return nil, err
-		} else if !rotated {
-			return (&renderer{Chart: c}).output(inHelm)
-		}
+	if env.Regenerate || deployed.Info.Status != releasecommon.StatusDeployed || !c.IsChartOf(deployed) || !c.HasValuesOf(deployed) {
+		return r.renderRevision(ctx, last+1, &draft{Rendering: &Rendering{YieldingCRDs: yielding}})
 	}
-	return r.renderRevision(ctx, last+1, &draft{Rendering: &Rendering{YieldingCRDs: yielding}})
+	printed, err := r.decode(ctx, fresh)
+	if err != nil {
+		return nil, err
+	}
+	inHelm, err := r.fromHelm(ctx, printed, deployed)
+	if err != nil {
+		return nil, err
+	}
+	inHelm.Revision, inHelm.YieldingCRDs = last, yielding
+	return (&renderer{Chart: c}).output(inHelm)
 }
 
 // fromHelm returns the fresh rendering with Helm's manifest and hooks as its templates.
 func (r *renderer) fromHelm(ctx context.Context, fresh *draft, deployed *release.Release) (*draft, error) {
+	asInstall := r.offering(fresh.Generated)
+	asInstall.upgrade = false
+	reached, err := asInstall.trace(ctx, fresh)
+	if err != nil {
+		return nil, err
+	}
+	generated := fresh.pathsOf(slices.Concat(reached...))
 	stored := new(*fresh.Rendering)
 	stored.FromHelm, stored.Complete, stored.Templates = true, true, map[string]string{}
 	stored.Generated, stored.ListsGenerated, stored.Restored = nil, false, nil
 	for template, document := range documentsOf(deployed) {
 		objects, err := manifest.DecodeTemplate(ctx, template, document, hookPreparer(r.releaseName(), isDeployed))
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("the manifest that Helm has stored: %w", err)
 		}
 		adopted := r.adoptable(objects, fresh.objects)
+		for i, o := range adopted {
+			if printed := r.twinOf(o, fresh.objects); printed != nil {
+				if adopted[i], err = r.withLiveValues(ctx, o, printed, generated[printed]); err != nil {
+					return nil, err
+				}
+			}
+		}
 		if slices.Equal(adopted, objects) {
 			stored.addDocument(template, document)
 			continue
@@ -132,35 +144,39 @@ func documentsOf(deployed *release.Release) iter.Seq2[string, string] {
 	}
 }
 
-// hasRotatedValue reports whether a field has changed since Helm wrote it that the chart generates, or looks up in its own Secret.
-func (r *renderer) hasRotatedValue(ctx context.Context, inHelm []*object.Object, fresh *draft) (bool, error) {
-	var keys []string
-	for _, value := range fresh.Generated {
-		keys = append(keys, value.Fields...)
+// withLiveValues gives one of Helm's objects the live values of the fields that the chart generates, or looks up in its own Secret.
+// A person or a failed revision may have changed those. It returns the object itself if nobody has.
+func (r *renderer) withLiveValues(ctx context.Context, inHelm, printed *object.Object, generated []fieldpath.Path) (*object.Object, error) {
+	mayLookUp := inHelm.ID().IsSecret() && r.content.mentions("lookup")
+	if len(generated) == 0 && !mayLookUp {
+		return inHelm, nil
 	}
-	for _, o := range inHelm {
-		printed := r.twinOf(o, fresh.objects)
-		if printed == nil {
-			continue
-		}
-		owner := printed.ID().String()
-		mayLookUp := o.ID().IsSecret() && r.content.mentions("lookup")
-		if !mayLookUp && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasSuffix(key, " of "+owner) }) {
-			continue
-		}
-		live, err := r.deployedObject(ctx, printed, nil)
-		if err != nil {
-			return false, err
-		}
-		for _, change := range fieldpath.Diff(asStored(o), live) {
-			now, _ := change.Path.First(asStored(printed))
-			isLookedUp := mayLookUp && change.Path[0].Key == "data" && reflect.DeepEqual(now, change.New)
-			if change.New != nil && (isLookedUp || slices.Contains(keys, fieldKey(change.Path, owner))) {
-				return true, nil
+	live, err := r.deployedObject(ctx, printed, nil)
+	if err != nil {
+		return nil, err
+	}
+	paths := slices.Clone(generated)
+	if mayLookUp {
+		for _, change := range fieldpath.Diff(inHelm.Object, printed.Object) {
+			if value, _ := change.Path.First(live); reflect.DeepEqual(value, change.New) {
+				paths = append(paths, change.Path)
 			}
 		}
 	}
-	return false, nil
+	result := inHelm.Object
+	for _, path := range paths {
+		result = fields.Rewrite(result, live, path, func(_ fieldpath.Path, stored, present any) any {
+			// The server fills in defaults, so a live map or list is no value of the chart's.
+			if text, isText := present.(string); isText && stored != nil {
+				return text
+			}
+			return stored
+		})
+	}
+	if len(fieldpath.Diff(inHelm.Object, result)) == 0 {
+		return inHelm, nil
+	}
+	return &object.Object{Unstructured: &unstructured.Unstructured{Object: result}}, nil
 }
 
 // IsChartOf compares all that Helm stores of a chart, except its default values. Of its dependencies that is their names and versions.

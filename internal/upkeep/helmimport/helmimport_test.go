@@ -9,6 +9,7 @@ import (
 	release "helm.sh/helm/v4/pkg/release/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/release/helmstore"
@@ -73,6 +74,21 @@ func TestSecretsBecomeVariables(t *testing.T) {
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got the variables %q, want %q", values, got, want)
+		}
+	}
+}
+
+func TestASecretInATransformBecomesAVariable(t *testing.T) {
+	s := newSource(t, "")
+	s.transforms = []config.Transform{
+		{Name: "annotations", Set: map[string]string{"token": "abc", "step": "${{ env.A }}"}},
+		{Name: "patch", Match: config.Match{Kind: "Secret", Name: "own"}, Merge: map[string]any{"data": map[string]any{"b": "YWJj"}}},
+	}
+	text, err := s.text(names{})
+	must(t, err)
+	for _, want := range []string{"token: ${{ secret.APP_METADATA_ANNOTATIONS_TOKEN }}", "step: $${{ env.A }}", "b: ${{ secret.APP_OWN_DATA_B }}"} {
+		if !strings.Contains(text.entries[0], want) {
+			t.Errorf("%s lacks %q", text.entries[0], want)
 		}
 	}
 }
@@ -156,6 +172,9 @@ func TestDifferencesBecomeTransforms(t *testing.T) {
 		"a generated field beside an edited one": {
 			printed: settings("a", "a: x, b: x"), inHelm: settings("a", "a: z, b: z"), generated: "data.a",
 			want: `[{"match":{"kind":"ConfigMap","name":"a"},"merge":{"data":{"b":"z"}},"name":"patch"}]`,
+		},
+		"a generated value in a list that has grown": {
+			printed: pod("args: [x]"), inHelm: pod("args: [x, z]"), generated: "spec.containers[name=a].args[0]",
 		},
 		"another registry": {
 			printed: pod("image: 'a:1'"), inHelm: pod("image: 'mirror:5000/a:1'"),

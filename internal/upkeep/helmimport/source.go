@@ -1,6 +1,7 @@
 package helmimport
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -139,20 +141,23 @@ func (t *sourceText) addFile(path string, documents []map[string]any, ids []obje
 }
 
 func (t *sourceText) transformText(transform config.Transform) (string, error) {
-	merge := transform.Merge
-	transform.Merge = nil
-	var options map[string]any
+	var written map[string]any
 	data, err := json.Marshal(transform)
 	if err == nil {
-		err = utiljson.Unmarshal(data, &options)
+		err = utiljson.Unmarshal(data, &written)
 	}
 	if err != nil {
 		return "", err
 	}
-	delete(options, "name")
-	options, _ = mapLeaves(nil, "", options, func(_ fieldpath.Path, _ string, value any) any { return escapedValue(value) }).(map[string]any)
-	if merge != nil {
-		options["merge"] = t.withVariables(merge, object.ID{Kind: transform.Match.Kind, Name: transform.Match.Name})
+	delete(written, "name")
+	options, _ := mapLeaves(nil, "", written, func(_ fieldpath.Path, _ string, value any) any { return escapedValue(value) }).(map[string]any)
+	in := object.ID{Kind: cmp.Or(transform.Match.Kind, "*"), Name: cmp.Or(transform.Match.Name, "*")}
+	if transform.Merge != nil {
+		options["merge"] = t.withVariables(transform.Merge, in)
+	} else if transform.Set != nil {
+		// The labels and annotations transforms have the name of the field that they edit.
+		fields := t.withVariables(map[string]any{"metadata": map[string]any{transform.Name: written["set"]}}, in)
+		options["set"], _, _ = unstructured.NestedFieldNoCopy(fields, "metadata", transform.Name)
 	}
 	return t.encode(map[string]any{transform.Name: options})
 }

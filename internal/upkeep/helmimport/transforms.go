@@ -183,6 +183,10 @@ func (p pair) mergePatches() []map[string]any {
 	if err := fault.CatchPanic(func() (err error) { patch, err = mergePatch(p.printed, from, to); return err }); err != nil {
 		return nil // the changes stay, and are listed
 	}
+	// A patch that replaces a whole list would hold, and show, the generated values in it.
+	if slices.ContainsFunc(p.printed.Generated, func(path fieldpath.Path) bool { return path.Exists(patch) }) {
+		return nil
+	}
 	unordered, _ := withoutOrder(patch).(map[string]any)
 	return []map[string]any{unordered, patch}
 }
