@@ -87,7 +87,21 @@ func Outputs(ctx context.Context, cfg *config.Config, opts Options) (map[string]
 
 // Forget stops managing a source, and deletes nothing.
 func Forget(ctx context.Context, cfg *config.Config, source string, opts Options) (*report.Report, error) {
-	return reportOf(Owner{}.perform(ctx, cfg, opts, withArgument(rollout.Forget, source)))
+	return ForgetSources(ctx, cfg, Forgetting{Sources: []string{source}}, opts)
+}
+
+// Forgetting says what ForgetSources lets go of.
+type Forgetting struct {
+	// Sources must be empty if All is set.
+	Sources []string
+	All     bool
+	// ToHelm writes Helm's record of each chart. That needs the whole config, with the charts as they are deployed.
+	ToHelm bool
+}
+
+// ForgetSources is Forget for several sources, or for a handover to Helm.
+func ForgetSources(ctx context.Context, cfg *config.Config, what Forgetting, opts Options) (*report.Report, error) {
+	return reportOf(Owner{}.perform(ctx, cfg, opts, withArgument(rollout.Forget, rollout.Forgetting(what))))
 }
 
 func reportOf(outcome *Outcome, err error) (*report.Report, error) { return outcome.Report, err }

@@ -77,7 +77,7 @@ func (b *reportBuilder) pairs() (pairs []impact.Change) {
 	}
 	add := func(before, after *object.Object) {
 		o := cmp.Or(after, before)
-		if b.selects(o.Source) && (before != nil && after != nil || b.whyUnknown(o.Source) == "") {
+		if b.selects(o.Source) && !b.isHandedOver(o.Source) && (before != nil && after != nil || b.whyUnknown(o.Source) == "") {
 			pairs = append(pairs, impact.Change{Name: b.nameOf(o), Before: before, After: after})
 		}
 	}
@@ -147,7 +147,7 @@ func withoutRegenerated(pair impact.Change) *object.Object {
 
 // addHooks lists those that the change of a chart would run.
 func (b *reportBuilder) addHooks(name string) {
-	if b.whyUnknown(name) != "" {
+	if b.whyUnknown(name) != "" || b.isHandedOver(name) {
 		return
 	}
 	if before := b.before.Source(name); before != nil && b.after.SourceOfRelease(before) == nil {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/limited"
 	"github.com/kdeploy/kdeploy/internal/sandbox"
@@ -24,7 +25,9 @@ func (b *reportBuilder) addSource(name string) {
 	if after != nil {
 		source.Objects, source.Chart = len(after.Objects), b.chartOf(cmp.Or(b.before.SourceOfRelease(after), before), after)
 	}
-	if reason := b.whyUnknown(name); reason != "" {
+	if b.isHandedOver(name) {
+		source.Status, source.Chart = report.HandedOver, report.Chart{}
+	} else if reason := b.whyUnknown(name); reason != "" {
 		source.Status, source.Message = report.Skipped, b.text(reason)
 		if b.mayHaveChanged(before, after) {
 			source.Status = report.Deferred
@@ -37,7 +40,18 @@ func (b *reportBuilder) addSource(name string) {
 			b.warn(fmt.Sprintf("%s: diff reads no environment variable, and has put in %s; pass --var, or --trust", name, strings.Join(variables, ", ")))
 		}
 	}
+	if after != nil && after.Config.Handover != "" && !b.isHandedOver(name) {
+		if source.Handover.Status = report.Planned; after.Config.Handover == config.HandOverToHelm {
+			source.Handover.To = string(config.HandOverToHelm)
+		}
+	}
 	b.Sources = append(b.Sources, source)
+}
+
+// isHandedOver reports whether the base has handed the source over, and the working tree does not take it back. No up applies its changes then.
+func (b *reportBuilder) isHandedOver(name string) bool {
+	before, after := b.before.Source(name), b.after.Source(name)
+	return before != nil && before.Config.Handover != "" && (after == nil || after.Config.Handover != "")
 }
 
 func (b *reportBuilder) chartOf(before, after *desired.Source) report.Chart {

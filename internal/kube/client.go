@@ -29,6 +29,8 @@ import (
 const (
 	// Manager is the field manager of everything that kdeploy writes.
 	Manager = "kdeploy"
+	// LeftByPrefix starts the manager under which an adopted object keeps the extras of its former tool.
+	LeftByPrefix = "kdeploy-left-by-"
 	// OwnerLabel holds the name of the deployment that owns an object.
 	OwnerLabel = "kdeploy.io/deployment"
 	// HookLabel names the deployment that made a hook's object. Hooks lack the owner

@@ -157,12 +157,17 @@ func (c *Client) CheckCreate(ctx context.Context, u *unstructured.Unstructured) 
 
 // MergePatch sends a JSON merge patch and returns the object's new metadata.
 func (c *Client) MergePatch(ctx context.Context, id object.ID, version string, patch map[string]any) (*unstructured.Unstructured, error) {
+	return c.MergePatchAs(ctx, Manager, id, version, patch)
+}
+
+// MergePatchAs is MergePatch in the name of another field manager.
+func (c *Client) MergePatchAs(ctx context.Context, manager string, id object.ID, version string, patch map[string]any) (*unstructured.Unstructured, error) {
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return nil, err
 	}
 	return c.send(ctx, http.MethodPatch, id, version, Metadata, func(r *rest.Request) {
-		r.SetHeader("Content-Type", string(types.MergePatchType)).Param("fieldManager", Manager).Body(body)
+		r.SetHeader("Content-Type", string(types.MergePatchType)).Param("fieldManager", manager).Body(body)
 	})
 }
 

@@ -34,6 +34,12 @@ func HoldsData(u *unstructured.Unstructured) bool {
 		id.IsStatefulSet() && policy == "Delete" && len(templates) > 0
 }
 
+// MayOutlastUninstall reports whether such an object is commonly there although its program is not installed.
+func (id ID) MayOutlastUninstall() bool {
+	return id.IsNamespace() || id.IsCRD() || id.IsSecret() || id.Is("", "PersistentVolumeClaim") || id.Is("", "PersistentVolume") ||
+		id.Is("", "ServiceAccount") && id.Name == "default"
+}
+
 // HasSucceeded reports whether a live Job or Pod has run to a good end.
 func HasSucceeded(u *unstructured.Unstructured) bool {
 	completed, _, _ := unstructured.NestedString(u.Object, "status", "completionTime")

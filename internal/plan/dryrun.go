@@ -126,7 +126,7 @@ func (p *Planner) sendStoredForms(ctx context.Context, step *Step, conflicts []c
 }
 
 func isManual(manager string) bool {
-	return strings.HasPrefix(manager, "kubectl") || strings.HasPrefix(manager, leftByPrefix) ||
+	return strings.HasPrefix(manager, "kubectl") || strings.HasPrefix(manager, kube.LeftByPrefix) ||
 		slices.Contains([]string{"k9s", "oc", "before-first-apply", kube.Manager}, manager)
 }
 

@@ -21,9 +21,6 @@ import (
 // An extra is a live field that the manifest lacks, and that only a person or an adopted Helm release has set. Such a
 // manager also owns the defaults of what it has written, so a dry run of the removal says which fields are more than that.
 
-// leftByPrefix starts the manager under which an adopted object keeps the extras of its former tool.
-const leftByPrefix = "kdeploy-left-by-"
-
 // Extra is one such field, masked.
 type Extra struct {
 	report.Field
@@ -88,7 +85,7 @@ func (p *Planner) decideWithExtras(ctx context.Context, step *Step) error {
 		causes := slices.DeleteFunc(slices.Clone(candidates), func(c fields.Found) bool { return !c.Path.MayOverlap(change.Path) })
 		field := p.field(step, change)
 		if len(causes) > 0 && !slices.ContainsFunc(step.Fields, func(planned report.Field) bool { return planned.Path == field.Path }) {
-			step.Extras, confirmed = append(step.Extras, Extra{field, strings.TrimPrefix(causes[0].Manager, leftByPrefix)}), append(confirmed, causes...)
+			step.Extras, confirmed = append(step.Extras, Extra{field, strings.TrimPrefix(causes[0].Manager, kube.LeftByPrefix)}), append(confirmed, causes...)
 		}
 	}
 	switch {
@@ -167,7 +164,7 @@ func formerManagers(step *Step, extras []fields.Found) (entries []metav1.Managed
 		}
 		all := fields.Of(entry)
 		if kept := all.Difference(all.RecursiveDifference(keys)); step.Entry.Adopting && entry.Subresource == "" && !kept.Empty() {
-			entry.Manager, entry.Operation = leftByPrefix+strings.TrimPrefix(entry.Manager, leftByPrefix), metav1.ManagedFieldsOperationUpdate
+			entry.Manager, entry.Operation = kube.LeftByPrefix+strings.TrimPrefix(entry.Manager, kube.LeftByPrefix), metav1.ManagedFieldsOperationUpdate
 			entries = append(entries, fields.With(entry, kept))
 		}
 	}

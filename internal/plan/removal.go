@@ -28,6 +28,8 @@ type Removal struct {
 	Reason string
 	// Disowned objects are somebody else's by now, and leave the inventory.
 	Disowned bool
+	// TakenOver is set for a disowned object that still has the deployment's label and field manager. The run takes those off.
+	TakenOver bool
 	// LeftBehind is set for an object that is nobody's since the adoption of its Helm release.
 	LeftBehind bool
 	// LeftByHook is set for an object that a hook of an uninstalled release has made. Live is nil if a delete hook is yet to make it.
@@ -70,6 +72,13 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		unscoped := o.ID()
 		unscoped.Namespace = ""
 		wanted[o.ID()], wanted[unscoped] = true, true
+	}
+	for _, source := range set.Sources {
+		if source.HandedOver != nil {
+			for _, entry := range source.HandedOver.Entries {
+				wanted[entry.ID] = true
+			}
+		}
 	}
 	if err := p.readRemovals(ctx, set, plan, wanted); err != nil {
 		return err
@@ -130,6 +139,7 @@ func (p *Planner) planRemovals(ctx context.Context, set *desired.Set, plan *Plan
 		}
 	}
 
+	keepForNewOwners(set, plan)
 	plan.remaining = remaining
 	p.forEach(len(plan.Removals), func(i int) { p.checkContents(ctx, plan, plan.Removals[i]) })
 	p.forEach(len(plan.Removals), func(i int) { p.checkClaim(ctx, plan, plan.Removals[i]) })
@@ -279,6 +289,8 @@ func (p *Planner) decideRemoval(removal *Removal) {
 	case !p.isOurs(removal.Live, removal.Entry) && (!removal.LeftBehind || ownerOf(removal.Live) != ""):
 		removal.keep("it no longer carries this deployment's label")
 		removal.Disowned = true
+	case p.whyTakenOver(removal) != "":
+		removal.letGo(p.whyTakenOver(removal))
 	case reason != "":
 		removal.keep(reason)
 	case removal.IsNamespace() && removal.Name == p.LockNamespace:

@@ -53,7 +53,7 @@ func uninstallOf(key string, record inventory.Release, plan *Plan, wanted map[ob
 
 // mayHaveRelease goes by the name alone for a source that is waiting, whose namespace may be an output.
 func mayHaveRelease(s *desired.Source, key string) bool {
-	return s.Release != nil && (s.Release.Key() == key || s.Waiting && path.Base(s.Release.Key()) == path.Base(key))
+	return s.HandedOver != nil && slices.Contains(s.HandedOver.Releases, key) || s.Release != nil && (s.Release.Key() == key || s.Waiting && path.Base(s.Release.Key()) == path.Base(key))
 }
 
 // objectsStay reports whether a release goes on running: with another owner, until a later run, or because all of it is kept.

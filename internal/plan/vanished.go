@@ -16,7 +16,7 @@ func (p *Planner) CheckWritten(ctx context.Context, plan *Plan) (warnings []stri
 	var steps []*Step
 	var reads []*read
 	for _, step := range plan.Steps {
-		if step.Status != report.Done || step.Live == nil || step.Entry.IsCRD() {
+		if step.Status != report.Done || step.Live == nil || step.Unowned || step.Entry.IsCRD() {
 			continue
 		}
 		if _, expires := object.JobTTL(step.Live); !expires {

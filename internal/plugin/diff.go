@@ -111,6 +111,9 @@ func describe(r *report.Report, secrets *redact.Mask) resource.PropertyValue {
 		if source.Status == report.Deferred {
 			changes[source.Name+": deferred"] = escape(consent.AsInputs(source.Message))
 		}
+		if source.Handover.Status != "" {
+			changes[source.Name+": hand over"] = "to " + cmp.Or(source.Handover.To, "another tool")
+		}
 	}
 	return resource.NewPropertyValue(changes)
 }

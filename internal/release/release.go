@@ -210,6 +210,9 @@ func ContentOf(objects []*object.Object, allHooks []render.Hook) (content []map[
 // Installs reports whether the run installs the release, and neither upgrades nor adopts it.
 func (r *Release) Installs() bool { return r.hooksDue && !r.upgrade }
 
+// IsDeployed reports whether the planned objects and hooks are those of the last run that finished the release.
+func (r *Release) IsDeployed() bool { return !r.hooksDue }
+
 // Events returns the hooks that are due before and after the objects are applied.
 func (r *Release) Events() (pre, post Event) {
 	operation := "install"

@@ -12,6 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/history"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
@@ -44,6 +45,8 @@ type execution struct {
 	failed bool
 	// deletedFirst are the removals that came before the writes. A deferred source may make such an object again.
 	deletedFirst []*plan.Removal
+	// letGo holds the objects that the run has handed over.
+	letGo map[object.ID]bool
 	// earlierReleases are the inventory's records from before the run.
 	earlierReleases map[string]inventory.Release
 	// earlierLeftBehind is the inventory's list from before the run.
@@ -98,6 +101,7 @@ func (x *execution) changeCluster(ctx context.Context) error {
 	if err == nil {
 		err = x.applyUnits(ctx, x.plan.units())
 	}
+	x.dropHandedOver()
 	x.d.recordObjects(x.plan.objects, x.revision.Number)
 	if err == nil {
 		err = x.checkWritten(ctx)
@@ -156,6 +160,7 @@ func (x *execution) pruneFirst(ctx context.Context, p *Plan) error {
 }
 
 // prune carries out the remaining removals, and takes what is gone out of the inventory.
+// It also lets go of what another tool has taken over, and of what an interrupted run has begun to let go of.
 func (x *execution) prune(ctx context.Context) error {
 	if err := x.finishRecreations(ctx); err != nil {
 		return err
@@ -166,7 +171,9 @@ func (x *execution) prune(ctx context.Context) error {
 			removal.Status = report.Done
 		}
 	}
-	x.d.recordRemovals(x.plan.objects.Removals)
+	if x.d.recordRemovals(x.plan.objects.Removals); err == nil {
+		err = x.d.finishDepartures(ctx, x.plan.selects)
+	}
 	return err
 }
 

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -71,6 +73,7 @@ func destroy(ctx context.Context, d *Deployment, why purpose, g *gate) (Result, 
 		err = x.destroyStacks(locked, onCluster)
 	}
 	if err == nil {
+		maps.DeleteFunc(d.session.Inventory.Handovers, func(source string, _ inventory.Handover) bool { return x.plan.selects(source) })
 		d.markDestroyed(len(why.only) == 0, underCluster)
 	}
 	if err = d.finish(locked, x, err); err == nil {

@@ -2,140 +2,142 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
-	"github.com/kdeploy/kdeploy/internal/kube"
-	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
+	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-// Forget takes a source out of the state, and deletes nothing.
-func Forget(ctx context.Context, req Request, source string) (Result, error) {
+// Forgetting is as stacks.Forgetting.
+type Forgetting struct {
+	Sources     []string
+	All, ToHelm bool
+}
+
+// Forget takes sources out of the state, and deletes nothing.
+func Forget(ctx context.Context, req Request, what Forgetting) (Result, error) {
 	return perform(ctx, req, func(d *Deployment) (Result, error) {
-		checkKnown := func() error {
-			if known := d.session.Inventory.Sources(); !slices.Contains(known, source) {
-				return fmt.Errorf("the state of %q has no source %q; it has [%s]", d.Config.Name, source, strings.Join(known, ", "))
-			}
-			return nil
+		if what.All == (len(what.Sources) > 0) {
+			return Result{}, errors.New("either name the sources to forget, or ask for all of them")
 		}
 		if err := d.open(ctx); err != nil {
 			return Result{}, err
 		}
-		if err := checkKnown(); err != nil {
+		partings, err := d.planForget(ctx, what)
+		if err != nil {
 			return Result{}, err
 		}
 		ctx, stale, err := d.lock(ctx)
 		if err == nil && stale {
-			err = checkKnown()
+			partings, err = d.planForget(ctx, what)
 		}
 		if err != nil {
 			return Result{}, err
 		}
-		x := newExecution(d, newPlan(purpose{command: commandForget, config: d.Config, only: []string{source}}), nil)
+		x := newExecution(d, newPlan(purpose{command: commandForget, config: d.Config, only: what.Sources}), nil)
 		d.start(x)
-		if err = d.forget(ctx, source); err == nil {
+		if _, err = d.part(ctx, x.plan, partings...); err == nil {
+			err = d.finishDepartures(ctx, x.plan.selects)
+		}
+		if err == nil {
 			err = d.removeUnusedRecords(ctx, x.plan)
 		}
 		err = d.finish(ctx, x, err)
-		return x.result(), err
+		result := x.result()
+		for _, one := range partings {
+			if one.source != "" && err == nil {
+				result.Report.Sources = append(result.Report.Sources, one.describe())
+			}
+		}
+		return result, err
 	})
 }
 
-// forget removes the owner label first, because a rebuilt state would claim labelled objects again.
-func (d *Deployment) forget(ctx context.Context, source string) error {
+func (one *parting) describe() report.Source {
+	source := report.Source{Name: one.source, Status: report.HandedOver, Objects: len(one.entries), Handover: report.Handover{Status: report.Done}}
+	if one.helm != nil {
+		source.Handover.To = string(config.HandOverToHelm)
+	}
+	return source
+}
+
+// planForget fails for whatever it can foresee, so that nothing is let go of then.
+func (d *Deployment) planForget(ctx context.Context, what Forgetting) (partings []*parting, _ error) {
 	inv := d.session.Inventory
-	entries := slices.DeleteFunc(inv.Entries(), func(entry inventory.Entry) bool { return entry.Source != source })
-	for _, entry := range entries {
-		if _, err := d.finishRecreation(ctx, entry, d.Config.SourceTimeout(config.Source{})); err != nil {
-			return err
+	known, names := inv.KnownSources(), union(what.Sources, nil)
+	if what.All {
+		if !d.session.Found() {
+			return nil, fmt.Errorf("%s has %w of %q; if it was lost, kdeploy up rebuilds it", d.session.Store.Location(), ErrNoState, d.Config.Name)
+		}
+		names = append(known, "") // an entry that was rebuilt from its label has no source
+	}
+	for _, name := range names {
+		if !what.All && !slices.Contains(known, name) {
+			return nil, fmt.Errorf("the state of %q has no source %q; it has [%s]", d.Config.Name, name, strings.Join(known, ", "))
+		}
+		one := &parting{source: name, entries: slices.DeleteFunc(inv.Entries(), func(entry inventory.Entry) bool { return entry.Source != name })}
+		one.releases = slices.DeleteFunc(slices.Sorted(maps.Keys(inv.Releases)), func(key string) bool { return inv.Releases[key].Source != name })
+		if err := inParallel(d.session.Client.Parallel, one.entries, func(entry inventory.Entry) error {
+			_, err := d.readMetadata(ctx, entry.ID)
+			return fault.Prefix(fmt.Sprintf("read %s: ", entry.ID), err)
+		}); err != nil {
+			return nil, fault.WithSource(name, err)
+		}
+		partings = append(partings, one)
+	}
+	if what.ToHelm {
+		return partings, d.addHelmRecords(ctx, partings, what.All)
+	}
+	return partings, nil
+}
+
+// addHelmRecords renders the charts from the config, since the state has neither a chart's files nor its values.
+func (d *Deployment) addHelmRecords(ctx context.Context, partings []*parting, skipsOthers bool) error {
+	inv := d.session.Inventory
+	why := d.previewing(commandUp)
+	why.only, why.config = nil, new(*why.config)
+	why.config.Sources = slices.Clone(why.config.Sources)
+	var charts []*parting
+	for _, one := range partings {
+		i := slices.IndexFunc(why.config.Sources, func(source config.Source) bool {
+			return source.Name == one.source && source.Kind() == config.ChartSource && (source.Enabled == nil || *source.Enabled)
+		})
+		isChart := slices.ContainsFunc(one.releases, func(key string) bool { return inv.Releases[key].LeftAt == 0 })
+		isBegun := slices.ContainsFunc(inv.Departures, func(departure inventory.Departure) bool { return departure.Source == one.source })
+		switch {
+		case isChart && i >= 0:
+			why.config.Sources[i].Handover = ""
+			charts, why.only = append(charts, one), append(why.only, one.source)
+		case isChart:
+			return fault.WithSource(one.source, errors.New("the config lacks it, and Helm's record needs its chart and its values; put it back until it is forgotten"))
+		case !skipsOthers && !isBegun:
+			return fault.WithSource(one.source, errors.New("it is no chart that kdeploy manages, so it cannot go to Helm; forget it without --to"))
 		}
 	}
-	var group errgroup.Group
-	group.SetLimit(d.session.Client.Parallel)
-	for _, entry := range entries {
-		group.Go(func() error {
-			if err := fault.CatchPanic(func() error { return d.disown(ctx, entry.ID, nil) }); err != nil {
-				return fmt.Errorf("take the owner label off %s: %w; run forget again", entry.ID, err)
-			}
-			return nil
-		})
+	if len(charts) == 0 {
+		return nil
 	}
-	if err := group.Wait(); err != nil {
+	d.Desired.Only = why.only
+	p, err := planUp(ctx, d, why, nil)
+	if p.set == nil {
 		return err
 	}
-	for _, entry := range entries {
-		delete(inv.Objects, entry.ID)
-	}
-	maps.DeleteFunc(inv.Projects, func(_, owner string) bool { return owner == source })
-	var releases []string
-	for key, record := range maps.Clone(inv.Releases) {
-		if record.Source != source {
-			continue
+	// What would stop an up, such as drift, does not stop this.
+	var errs []error
+	for _, one := range charts {
+		u := p.sources[slices.IndexFunc(p.sources, func(u *sourceUnit) bool { return u.name == one.source })]
+		if u.Waiting || !u.Release.IsDeployed() {
+			err = errors.New("what is deployed differs from the config, so Helm's record would be wrong; run kdeploy up first")
+		} else {
+			one.helm, err = helmRecordOf(ctx, u)
 		}
-		if err := d.releases.Remove(ctx, key); err != nil {
-			return err
-		}
-		releases = append(releases, path.Base(key))
+		errs = append(errs, fault.WithSource(one.source, err))
 	}
-	// The source may have been renamed since it adopted its release.
-	inv.LeftBehind = slices.DeleteFunc(slices.Clone(inv.LeftBehind), func(left inventory.LeftBehind) bool {
-		return left.Source == source || slices.Contains(releases, left.Release) && !slices.Contains(inv.Sources(), left.Source)
-	})
-	return nil
-}
-
-// disown takes the owner label off an object. If formerly is not nil, the object gets the owner and the field managers of that one.
-// The request has the resourceVersion, so it never changes an object that another owner has by then.
-func (d *Deployment) disown(ctx context.Context, id object.ID, formerly *unstructured.Unstructured) error {
-	client := d.session.Client
-	return kube.Retry(ctx, nil, func() (again bool, err error) {
-		live, err := client.Get(ctx, id, "", kube.Metadata)
-		if kube.IsUnknownKind(err) {
-			err = client.CheckKindRemoved(ctx, id.GroupKind())
-			if apierrors.IsForbidden(err) { // no later run could tell either
-				d.events.warn(fmt.Sprintf("%s keeps the label %s, if it exists: %v", id, kube.OwnerLabel, err))
-				err = nil
-			}
-		}
-		if live == nil || live.GetLabels()[kube.OwnerLabel] != d.Config.Name {
-			return false, err
-		}
-		_, err = client.MergePatch(ctx, id, "", map[string]any{"metadata": disownedMetadata(live, formerly)})
-		return apierrors.IsConflict(err) || kube.IsObjectNotFound(err), err
-	})
-}
-
-func disownedMetadata(live, formerly *unstructured.Unstructured) map[string]any {
-	labels := map[string]any{kube.OwnerLabel: nil}
-	metadata := map[string]any{"resourceVersion": live.GetResourceVersion(), "labels": labels}
-	if formerly == nil {
-		return metadata
-	}
-	annotations := map[string]any{}
-	for key, value := range formerly.GetLabels() {
-		if _, has := live.GetLabels()[key]; !has || key == kube.OwnerLabel {
-			labels[key] = value
-		}
-	}
-	for key, value := range formerly.GetAnnotations() {
-		if _, has := live.GetAnnotations()[key]; !has {
-			annotations[key] = value
-		}
-	}
-	metadata["annotations"], metadata["managedFields"] = annotations, formerly.GetManagedFields()
-	if len(formerly.GetManagedFields()) == 0 {
-		metadata["managedFields"] = []metav1.ManagedFieldsEntry{{}} // the server ignores an empty list
-	}
-	return metadata
+	return fault.Join(append(errs, ctx.Err())...)
 }

@@ -110,7 +110,7 @@ func (d *Deployment) recordRevision(ctx context.Context, x *execution, failure e
 func (d *Deployment) snapshotOf(ctx context.Context, p *Plan, earlier ...*history.Revision) (*history.Snapshot, error) {
 	snapshot, isUndo := history.NewSnapshot(d.session.Store.Digest, p.config, d.Mask), p.undo.revision > 0
 	for _, u := range p.sources {
-		if !u.isDeferred() && !isUndo {
+		if !u.isDeferred() && !isUndo && !u.isHandedOver() {
 			snapshot.Add(u.Source, u.steps)
 		}
 	}

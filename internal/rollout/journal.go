@@ -37,7 +37,7 @@ type write struct {
 	removesExtras bool
 }
 
-// journal returns the run's writes in a stable order.
+// journal returns the run's writes in a stable order, without those to objects that it has handed over.
 func (x *execution) journal() []write {
 	writes := map[object.ID]write{}
 	for _, removal := range slices.Concat(x.deletedFirst, x.plan.objects.Removals) {
@@ -56,6 +56,7 @@ func (x *execution) journal() []write {
 			destroys: deletion.destroys || w.Destroys, adopts: w.Adopts, removesExtras: len(step.Removes) > 0, recreates: w.Recreates, grown: grown,
 		}
 	}
+	maps.DeleteFunc(writes, func(id object.ID, _ write) bool { return x.letGo[id] })
 	return slices.SortedFunc(maps.Values(writes), func(a, b write) int { return a.entry.Compare(b.entry.ID) })
 }
 

@@ -185,7 +185,7 @@ func (p *Plan) distributeSteps() {
 		}
 	}
 	for _, u := range p.sources {
-		if u.steps, u.stacks = bySource[u.name], nil; !u.isDeferred() {
+		if u.steps, u.stacks = bySource[u.name], nil; !u.isDeferred() && !u.isHandedOver() {
 			u.stacks = sourceStacks(u.Source, u.steps)
 		}
 	}

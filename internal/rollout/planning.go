@@ -135,7 +135,7 @@ func (b *planning) planObjects(ctx context.Context, set *desired.Set, state *ses
 	b.set, b.objects = set, objects
 	b.distributeSteps()
 	for _, u := range b.sources {
-		refusals = cmp.Or(fault.WithSource(u.name, b.planHooks(u)), refusals)
+		refusals = cmp.Or(fault.WithSource(u.name, fault.Join(b.planHooks(u), b.planHandover(ctx, u, state.Inventory))), refusals)
 	}
 	return refusals, nil
 }

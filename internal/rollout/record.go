@@ -37,6 +37,7 @@ func (d *Deployment) recordIntent(ctx context.Context, x *execution) error {
 		inv.Configs = configsOf(d.Config)
 	}
 	p.objects.MarkIntent(x.revision.Number)
+	d.reviseHandovers(p)
 	if err := fault.Join(d.trackSources(ctx, p), d.recordProjects(ctx, p)); err != nil {
 		return err
 	}
@@ -111,6 +112,9 @@ func (d *Deployment) saveSteps(ctx context.Context, steps []*plan.Step) error {
 
 func (d *Deployment) recordRemovals(removals []*plan.Removal) {
 	for _, removal := range removals {
+		if inv := d.session.Inventory; removal.TakenOver {
+			inv.Departures = append(inv.Departures, inventory.Departure{ID: removal.ID, UID: removal.UID, Source: removal.Source})
+		}
 		if removal.Disowned || removal.Action == report.Delete && removal.Status == report.Done {
 			delete(d.session.Inventory.Objects, removal.ID)
 		}

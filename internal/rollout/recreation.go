@@ -15,9 +15,9 @@ import (
 func (d *Deployment) recreator() apply.Recreator { return apply.Recreator{Session: d.session} }
 
 // finishRecreation puts back a StatefulSet that an earlier run has left in the middle of a resize. For any other object it returns nil.
-// No unit may be running.
 func (d *Deployment) finishRecreation(ctx context.Context, entry inventory.Entry, timeout time.Duration) (*unstructured.Unstructured, error) {
-	recreation := d.session.Inventory.RecreationOf(entry.ID)
+	var recreation *inventory.Recreation
+	d.session.WithInventory(func(inv *inventory.Inventory) { recreation = inv.RecreationOf(entry.ID) })
 	if recreation == nil {
 		return nil, nil
 	}

@@ -47,6 +47,7 @@ func (d *Deployment) report(p *Plan, done *progress) *report.Report {
 	steps := p.objects.Steps
 	for _, u := range p.sources {
 		b.addSource(u.name, len(u.Objects), u.plannedOutcome())
+		b.Sources[len(b.Sources)-1].Handover = b.handoverOf(u)
 		if u.Release != nil {
 			name, version, previous := u.Release.Versions()
 			b.Sources[len(b.Sources)-1].Chart = report.Chart{Name: b.mask.Text(name), Version: b.mask.Text(version), Previous: b.mask.Text(previous)}

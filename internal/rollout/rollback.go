@@ -62,7 +62,7 @@ func planRollback(ctx context.Context, d *Deployment, why purpose, number int) (
 	if err != nil {
 		return b.Plan, err
 	}
-	if len(sources) == 0 {
+	if sources = d.withoutHandedOver(sources); len(sources) == 0 {
 		return b.Plan, fmt.Errorf("revision %d has no objects; name another, or remove the deployment with kdeploy destroy", target.Number)
 	}
 	for _, source := range sources {

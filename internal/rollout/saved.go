@@ -98,7 +98,7 @@ func itemsOf(p *Plan, mask *redact.Mask) (items []saved.Item) {
 		}
 	}
 	for _, u := range p.sources {
-		items = slices.Concat(items, stepItems(p.planner, u), hookItems(u.name, inputsOf(u.Source), u.pre, u.post))
+		items = slices.Concat(items, stepItems(p.planner, u), hookItems(u.name, inputsOf(u.Source), u.pre, u.post), handoverItems(u))
 	}
 	for _, uninstall := range p.objects.Uninstalls {
 		items = append(items, hookItems(uninstall.Source, "", uninstall.PreDelete, uninstall.PostDelete)...)

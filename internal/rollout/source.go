@@ -28,6 +28,12 @@ type sourceUnit struct {
 	pre, post release.Event
 	// yielded is for hooks.Options.
 	yielded map[types.UID]bool
+	// parting is set for a source with handover, once it is planned.
+	parting *parting
+	// finishesHandover is true if the source is another tool's already, and the deployment has yet to let go of some of it.
+	finishesHandover bool
+	// hasParted is set in the source's turn, once the state has it as handed over.
+	hasParted bool
 }
 
 func sourceUnitsOf(set *desired.Set) (units []*sourceUnit) {
@@ -59,6 +65,9 @@ func (u *sourceUnit) provides() []milestone {
 func (u *sourceUnit) plannedOutcome() outcome {
 	if u.isDeferred() {
 		return u.deferredOutcome()
+	}
+	if u.HandedOver != nil {
+		return outcome{status: report.HandedOver}
 	}
 	return outcome{status: report.Planned}
 }

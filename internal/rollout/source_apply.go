@@ -32,12 +32,18 @@ func (u *sourceUnit) apply(ctx context.Context, x *execution, reach func(milesto
 	if err == nil {
 		reach(milestone{source: u.name, applied: true})
 		result = outcome{status: report.Applied}
-		if result.notes, err = t.complete(ctx); err == nil {
+		if result.notes, err = t.complete(ctx); err == nil && t.parting != nil {
+			if err = t.handOver(ctx); err == nil {
+				reach(milestone{source: u.name})
+			}
+		} else if err == nil {
 			reach(milestone{source: u.name}) // settling holds up no other source
 			err = t.settle(ctx)
 		}
 		if err != nil {
 			result.message = "applied, but " + stoppedMessage + " before its waits and hooks had ended"
+		} else if u.HandedOver != nil {
+			result.status = report.HandedOver
 		} else if u.Wait {
 			result.status = report.Ready
 		}
@@ -66,6 +72,9 @@ func (t *sourceTurn) write(ctx context.Context) error {
 		if err := t.resolveDeferral(ctx); err != nil {
 			return err
 		}
+	}
+	if t.HandedOver != nil {
+		return nil
 	}
 	if err := t.writeAhead(ctx, t.Namespaces()); err != nil {
 		return err

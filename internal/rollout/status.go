@@ -59,7 +59,7 @@ func Status(ctx context.Context, req Request) (Result, error) {
 			return d.resultOf(p, found), ctx.Err()
 		}
 		for _, u := range p.sources {
-			if !u.Waiting {
+			if !u.Waiting && u.HandedOver == nil {
 				found.setOutcome(u.name, readinessOf(ctx, d, u))
 			}
 		}

@@ -35,6 +35,9 @@ func Test(ctx context.Context, req Request) (Result, error) {
 		// What an up would change is not this command's to report.
 		whole, r := d.report(p, done), d.newReport()
 		r.Tests, r.Sources = whole.Tests, slices.DeleteFunc(whole.Sources, func(source report.Source) bool { return source.Status == report.Skipped })
+		for i := range r.Sources {
+			r.Sources[i].Handover = report.Handover{}
+		}
 		return Result{Report: r}, err
 	})
 }
@@ -77,8 +80,9 @@ func (u *sourceUnit) tests() release.Event {
 
 // runTests runs the tests of all charts at once. As under Helm, those of one chart run in order, up to the first that fails.
 func (d *Deployment) runTests(ctx context.Context, p *Plan, done *progress) error {
-	tested := slices.DeleteFunc(slices.Clone(p.sources), func(u *sourceUnit) bool { return !u.hasTests() })
-	if len(tested) == 0 && d.Desired.Tests != desired.NoTests && p.command == commandUp && !p.lacksCluster {
+	// A source that the run has handed over was tested before that.
+	tested := slices.DeleteFunc(slices.Clone(p.sources), func(u *sourceUnit) bool { return !u.hasTests() || u.hasParted })
+	if !slices.ContainsFunc(p.sources, (*sourceUnit).hasTests) && d.Desired.Tests != desired.NoTests && p.command == commandUp && !p.lacksCluster {
 		d.events.warn("no test has run, since none of these sources is a chart with test hooks")
 	}
 	errs := make([]error, len(tested))

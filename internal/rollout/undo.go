@@ -137,7 +137,7 @@ func (d *Deployment) completeUndo(ctx context.Context, p *Plan) error {
 	inv, record := d.session.Inventory, p.undo
 	var errs []error
 	for _, adoption := range record.adoptions {
-		if err := d.disown(ctx, adoption.entry.ID, adoption.before); err != nil {
+		if err := d.handBack(ctx, adoption.entry.ID, adoption.before); err != nil {
 			errs = append(errs, fault.WithSource(adoption.entry.Source, fmt.Errorf("hand back %s: %w", adoption.entry.ID, err)))
 		}
 		delete(inv.Objects, adoption.entry.ID) // even so, or the next up would prune it

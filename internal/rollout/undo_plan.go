@@ -45,6 +45,7 @@ func newUndoing(ctx context.Context, failed *execution) (*undoing, error) {
 		added:  desired.Undo{Created: map[object.ID]bool{}, Installed: map[string]bool{}},
 		record: undoRecord{revision: failed.revision.Number, retryTo: failed.revision.RollbackTo, releases: failed.earlierReleases},
 	}
+	maps.DeleteFunc(u.earlier, func(id object.ID, _ inventory.Entry) bool { return failed.letGo[id] })
 	u.record.sources = (&inventory.Inventory{Objects: u.earlier, Releases: failed.earlierReleases}).Sources()
 	if good := d.log.LastGood(failed.revision.Number); good != nil {
 		var err error
@@ -96,6 +97,11 @@ func (u *undoing) reverseObjects(ctx context.Context) error {
 		writes, entries = append(writes, w), append(entries, w.entry)
 	}
 	u.warnings = leftAsTheyAre("the rollback", crds, changedProjects(u.failed.plan))
+	for _, source := range u.failed.plan.sources {
+		if source.hasParted && source.handsOver() {
+			u.warnings = append(u.warnings, leftToNewOwner("the rollback", source.name))
+		}
+	}
 	lives, unread, err := u.failed.plan.planner.ReadLive(ctx, entries)
 	if err != nil {
 		return err
@@ -205,7 +211,7 @@ func (u *undoing) source(name string) *desired.Source {
 	if i := slices.IndexFunc(u.recorded, named); i >= 0 {
 		source.Conditions = append(source.Conditions, u.recorded[i].Conditions...)
 	}
-	source.Config.Outputs, source.Config.CreateNamespace = nil, new(false)
+	source.Config.Outputs, source.Config.CreateNamespace, source.Config.Handover = nil, new(false), ""
 	u.sources = append(u.sources, source)
 	return source
 }

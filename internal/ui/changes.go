@@ -63,6 +63,7 @@ func (v changeView) sections(r *report.Report) (sections []section) {
 	// parts is what one source has.
 	type parts struct {
 		deferred []line
+		handover []line
 		all, own []report.Change
 		repeats  []line
 		hooks    []report.Hook
@@ -82,6 +83,7 @@ func (v changeView) sections(r *report.Report) (sections []section) {
 		if p := of(source.Name); source.Status == report.Deferred && v.phase != ended {
 			p.deferred = []line{markedLine(span{yellow, "?"}, "deferred:", source.Message, "")}
 		}
+		of(source.Name).handover = v.handoverLines(source)
 	}
 	creates := 0
 	for _, change := range r.Changes {
@@ -111,7 +113,7 @@ func (v changeView) sections(r *report.Report) (sections []section) {
 
 	for _, source := range sources {
 		p := bySource[source]
-		lines := slices.Concat(p.deferred, v.objectLines(p.own), p.repeats, v.hookLines(p.hooks), v.unverifiedLines(p.all))
+		lines := slices.Concat(p.deferred, v.objectLines(p.own), p.repeats, v.hookLines(p.hooks), p.handover, v.unverifiedLines(p.all))
 		sections = append(sections, section{cmp.Or(source, noSource), lines})
 	}
 	return slices.DeleteFunc(append(sections, shared), func(s section) bool { return len(s.lines) == 0 })

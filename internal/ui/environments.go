@@ -27,7 +27,7 @@ func (o *Output) MarkdownOfEnvironments(reports []*report.Report) error {
 func environmentTable(reports []*report.Report) []line {
 	rows := [][]span{titles("ENVIRONMENT", "CONTEXT", "SERVER", "STATUS", "CHANGES")}
 	for _, r := range reports {
-		status, changes := environmentStatus(r), actionCounts(r.Summary, hookTally(r, "run"), deferredTally(r))
+		status, changes := environmentStatus(r), actionCounts(r.Summary, hookTally(r, "run"), deferredTally(r), handoverTally(r, "handed over"))
 		if changes == "" && len(r.Errors) == 0 && status.text != string(report.Skipped) {
 			changes = "none"
 		}

@@ -21,6 +21,7 @@ type overviewRow struct {
 	summary        report.Summary
 	hooks          int
 	deferred       bool
+	handsOver      bool
 	images         []imageChange
 	restarts, pods int
 }
@@ -39,6 +40,7 @@ func overviewOf(r *report.Report) []*overviewRow {
 	for _, source := range r.Sources {
 		row := rowOf(source.Name)
 		row.chart, row.deferred = source.Chart, source.Status == report.Deferred
+		row.handsOver = source.Handover.Status != ""
 	}
 	for _, change := range r.Changes {
 		row := rowOf(change.Source)
@@ -72,6 +74,9 @@ func (row *overviewRow) counts() string {
 	parts := []string{actionCounts(row.summary, hooks)}
 	if row.deferred {
 		parts = append(parts, "deferred")
+	}
+	if row.handsOver {
+		parts = append(parts, "hand over")
 	}
 	return strings.Join(slices.DeleteFunc(parts, isEmpty), ", ")
 }

@@ -80,11 +80,11 @@ func sourceTable(r *report.Report) []line {
 			drifted[change.Source]++
 		}
 	}
-	width := len("SOURCE")
+	width, statusWidth := len("SOURCE"), len(report.NotReady)
 	for _, source := range r.Sources {
-		width = max(width, len(source.Name))
+		width, statusWidth = max(width, len(source.Name)), max(statusWidth, len(source.Status))
 	}
-	title := fmt.Sprintf("%-*s  %-9s  OBJECTS  CHANGES  DRIFTED", width, "SOURCE", "STATUS")
+	title := fmt.Sprintf("%-*s  %-*s  OBJECTS  CHANGES  DRIFTED", width, "SOURCE", statusWidth, "STATUS")
 	if slices.ContainsFunc(r.Sources, func(source report.Source) bool { return source.Chart.Name != "" }) {
 		title += "  CHART"
 	}
@@ -92,14 +92,14 @@ func sourceTable(r *report.Report) []line {
 	for _, source := range r.Sources {
 		c := yellow
 		switch source.Status {
-		case report.Ready, report.Applied, report.Done:
+		case report.Ready, report.Applied, report.Done, report.HandedOver:
 			c = green
 		case report.NotReady, report.Failed:
 			c = red
 		}
 		lines = append(lines, line{spans: []span{
 			{plain, fmt.Sprintf("%-*s  ", width, source.Name)},
-			{c, fmt.Sprintf("%-9s", source.Status)},
+			{c, fmt.Sprintf("%-*s", statusWidth, source.Status)},
 			{plain, fmt.Sprintf("  %7d  %7d  %7d", source.Objects, changes[source.Name], drifted[source.Name])},
 			{plain, chartCell(source.Chart)},
 		}})
@@ -140,7 +140,7 @@ func describePlan(r *report.Report) string {
 	counts := listTallies(
 		tally{s.Create, "to create"}, tally{s.Update, "to update"}, tally{s.Replace, "to replace"},
 		tally{s.Delete, "to delete"}, tally{s.Adopt, "to adopt"}, hookTally(r, "to run"),
-		deferredTally(r), tally{s.Keep, "to keep"}, tally{s.Same, "unchanged"})
+		deferredTally(r), handoverTally(r, "to hand over"), tally{s.Keep, "to keep"}, tally{s.Same, "unchanged"})
 	if len(r.Errors) > 0 {
 		return "Plan, with errors: " + counts + "."
 	}
@@ -202,7 +202,7 @@ func outcomeLines(r *report.Report, took time.Duration) []line {
 	}
 	counts := listTallies(
 		tally{s.Create, "created"}, tally{s.Update, "updated"}, tally{s.Replace, "replaced"},
-		tally{s.Delete, "deleted"}, tally{s.Adopt, "adopted"}, hookTally(r, "run"),
+		tally{s.Delete, "deleted"}, tally{s.Adopt, "adopted"}, hookTally(r, "run"), handoverTally(r, "handed over"),
 		tally{s.Keep, "kept"}, tally{s.Same, "unchanged"})
 	return append(lines, textLine(0, bold, fmt.Sprintf("Done in %s: %s.", elapsed(took), counts)))
 }

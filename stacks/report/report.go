@@ -75,12 +75,12 @@ func New(deployment string) *Report {
 func (r *Report) HasChanges() bool {
 	s := r.Summary
 	return s.Create+s.Update+s.Replace+s.Delete+s.Adopt+len(r.Hooks) > 0 ||
-		slices.ContainsFunc(r.Sources, func(source Source) bool { return source.Status == Deferred })
+		slices.ContainsFunc(r.Sources, func(source Source) bool { return source.Status == Deferred || source.Handover.Status != "" })
 }
 
-// IsHealthy reports whether Status has found every source ready, and no object drifted.
+// IsHealthy reports whether Status has found every source ready or handed over, and no object drifted.
 func (r *Report) IsHealthy() bool {
-	return !slices.ContainsFunc(r.Sources, func(source Source) bool { return source.Status != Ready }) &&
+	return !slices.ContainsFunc(r.Sources, func(source Source) bool { return source.Status != Ready && source.Status != HandedOver }) &&
 		!slices.ContainsFunc(r.Changes, func(change Change) bool { return change.Drift })
 }
 
@@ -135,7 +135,7 @@ type Status string
 
 // Changes and hooks are Planned, Done, Failed or Skipped. Sources can also be
 // Ready, NotReady, or Applied where they are not waited for, or Deferred where they
-// can only be planned once the sources that they need are done.
+// can only be planned once the sources that they need are done, or HandedOver where another tool has them.
 const (
 	Planned  Status = "planned"
 	Done     Status = "done"
@@ -145,6 +145,8 @@ const (
 	NotReady Status = "not-ready"
 	Applied  Status = "applied"
 	Deferred Status = "deferred"
+
+	HandedOver Status = "handed-over"
 )
 
 // PulumiResource is the APIVersion of a Pulumi project's resource, whose Kind is its type.
@@ -244,6 +246,16 @@ type Source struct {
 	Notes string `json:"notes,omitempty"`
 	// Chart is empty for another kind of source, and for a chart that is not rendered yet.
 	Chart Chart `json:"chart,omitzero"`
+	// Handover is empty unless this run lets go of the source, or would.
+	Handover Handover `json:"handover,omitzero"`
+}
+
+// Handover is a run's letting go of a source.
+type Handover struct {
+	// To is helm if Helm gets a record of the release, and empty otherwise.
+	To string `json:"to,omitempty"`
+	// Status is Planned, Done or Skipped, or Failed if the next run has to finish it.
+	Status Status `json:"status"`
 }
 
 // Stack is one Pulumi stack. Its name carries no promise.

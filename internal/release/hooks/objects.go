@@ -26,6 +26,9 @@ const (
 	releaseAnnotation = "kdeploy.io/hook-release"
 )
 
+// Annotations returns the keys of those that kdeploy puts on a hook's object.
+func Annotations() []string { return []string{attemptAnnotation, releaseAnnotation} }
+
 var errTerminating = errors.New("it is still being deleted")
 
 // neverDeleted reports whether deleting such an object would delete data.

@@ -120,6 +120,9 @@ type Source struct {
 	// Release is nil except for charts.
 	Release *release.Release
 
+	// HandedOver is set for a source that another tool has. It has no objects.
+	HandedOver *HandedOver
+
 	// Uses says whose outputs the source uses, and LooksUp that its chart reads objects other than its own.
 	Uses    output.Use
 	LooksUp bool
@@ -180,7 +183,7 @@ func Offline(ctx context.Context, cfg *config.Config, opts Options) (*Set, error
 // Empty is the Set that destroy plans with.
 func Empty(inv *inventory.Inventory, only []string) (*Set, error) {
 	set := &Set{only: only}
-	return set, set.checkOnly(inv.Sources())
+	return set, set.checkOnly(inv.KnownSources())
 }
 
 // Build builds a Set, for the cluster of live unless that is nil. It adds the secrets that it finds to mask, also
@@ -212,7 +215,7 @@ func (b *builder) build(ctx context.Context) (err error) {
 	defer func() { b.mask.Add(b.config.Secrets()...) }()
 	var deployed []string
 	if b.live != nil {
-		deployed = b.live.Inventory.Sources()
+		deployed = b.live.Inventory.KnownSources()
 	}
 	if b.late == "" {
 		if err := fault.Join(b.checkOnly(deployed), b.checkUpgrade()); err != nil {
@@ -229,7 +232,10 @@ func (b *builder) build(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.fetcher.Close()) }()
 
-	for _, stage := range []func(context.Context) error{b.render, b.checkReleases, b.transform, b.checkGenerated, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order, b.markSecretNames} {
+	for _, stage := range []func(context.Context) error{
+		b.markRecordedHandovers, b.render, b.skipHandedOver, b.checkReleases, b.transform, b.findHandovers,
+		b.checkGenerated, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order, b.markSecretNames,
+	} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

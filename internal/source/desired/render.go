@@ -78,6 +78,9 @@ func (b *builder) load(ctx context.Context, shared render.Env) error {
 	err := b.eachSource(func(source *Source) error {
 		env := shared
 		env.InputWarnings = warnings[source]
+		if source.HandedOver != nil {
+			return b.loadHandedOver(ctx, env, source)
+		}
 		return source.tolerateFetchError(ctx, b.loadWithOutputs(ctx, env, source))
 	})
 	b.Warnings = append(b.Warnings, b.fetcher.Warnings()...)
@@ -106,6 +109,9 @@ func (s *Source) load(ctx context.Context, env render.Env) (err error) {
 	var output *render.Output
 	switch s.Config.Kind() {
 	case config.ChartSource:
+		if s.HandedOver != nil {
+			return nil
+		}
 		if s.chart, err = render.LoadChart(ctx, env, s.Config); err == nil {
 			s.Objects = s.chart.CRDs()
 		}

@@ -62,8 +62,9 @@ func (b *builder) transform(ctx context.Context) error {
 			}
 		}
 	}
+	mayMatch := func(source *Source) bool { return source.isUnknown() || source.HandedOver != nil }
 	for i, t := range shared {
-		if warning := transform.Unmatched(t); !matched[i] && warning != "" && b.late == "" && !slices.ContainsFunc(b.Sources, (*Source).isUnknown) {
+		if warning := transform.Unmatched(t); !matched[i] && warning != "" && b.late == "" && !slices.ContainsFunc(b.Sources, mayMatch) {
 			b.Warnings = append(b.Warnings, warning)
 		}
 	}

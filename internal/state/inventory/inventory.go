@@ -32,6 +32,10 @@ type Inventory struct {
 	// Projects names the source of each Pulumi project's stack, by where that is. The rest is stored apart, encrypted.
 	Projects   map[string]string `json:"projects,omitempty"`
 	LeftBehind []LeftBehind      `json:"leftBehind,omitempty"`
+	// Handovers are keyed by source.
+	Handovers map[string]Handover `json:"handovers,omitempty"`
+	// Departures are those that have not finished.
+	Departures []Departure `json:"departures,omitempty"`
 	// Recreations are those that have not finished. While there is one, the inventory is stored encrypted.
 	Recreations []*Recreation `json:"recreations,omitempty"`
 	// Revision is the latest in the history, and Contents a digest of its sources. An unchanged run needs no more of the history.
@@ -164,12 +168,15 @@ func New() *Inventory {
 }
 
 // Empty reports whether nothing is left to remember.
-func (inv *Inventory) Empty() bool { return len(inv.Objects)+len(inv.Releases)+len(inv.Projects) == 0 }
+func (inv *Inventory) Empty() bool {
+	return len(inv.Objects)+len(inv.Releases)+len(inv.Projects)+len(inv.Handovers)+len(inv.Departures) == 0
+}
 
 // Clone returns a copy that later changes do not reach.
 func (inv *Inventory) Clone() *Inventory {
 	c := *inv
 	c.Stacks, c.Releases, c.Objects, c.Projects = maps.Clone(inv.Stacks), maps.Clone(inv.Releases), maps.Clone(inv.Objects), maps.Clone(inv.Projects)
+	c.Handovers, c.Departures = maps.Clone(inv.Handovers), slices.Clone(inv.Departures)
 	return &c
 }
 

@@ -168,7 +168,7 @@ func (s *Session) checkCluster(system *unstructured.Unstructured, err error) err
 		s.Moved = true
 		clear(s.Inventory.Objects)
 		clear(s.Inventory.Releases)
-		s.Inventory.Recreations = nil
+		s.Inventory.Recreations, s.Inventory.Handovers, s.Inventory.Departures = nil, nil, nil
 	default:
 		return fmt.Errorf("the state of %q belongs to another cluster (kube-system has UID %s there, and %s at %s); "+
 			"check --context, or give this cluster a state of its own", s.config.Name, s.Inventory.Cluster, system.GetUID(), s.Client.Host)

@@ -1,0 +1,216 @@
+package desired
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	helmrelease "helm.sh/helm/v4/pkg/release/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/output"
+	"github.com/kdeploy/kdeploy/internal/release/helmstore"
+	"github.com/kdeploy/kdeploy/internal/source/render"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
+)
+
+// A source with handover is like any other until it has been installed. From then on it has no objects.
+// The state says when that is. Where it does not, the cluster does.
+
+// HandedOver describes a source that another tool has.
+type HandedOver struct {
+	// Recorded is false if only the cluster has shown it.
+	Recorded bool
+	// Namespaces are set unless it is recorded.
+	Namespaces []string
+	// Entries and Releases are what the deployment still has of the source. A run lets go of them, and deletes none.
+	Entries  []inventory.Entry
+	Releases []string
+}
+
+// markRecordedHandovers comes before the sources are loaded.
+func (b *builder) markRecordedHandovers(context.Context) error {
+	for _, source := range b.work {
+		if b.live == nil || source.Config.Handover == "" {
+			continue
+		}
+		if handover, recorded := b.live.Inventory.Handovers[source.Name]; recorded && !handover.LeftConfig {
+			source.HandedOver = &HandedOver{Recorded: true}
+		}
+	}
+	return nil
+}
+
+// loadHandedOver finds the objects that have moved into the source's files from another source, so that they are not pruned.
+// Nothing of the source is applied, so none of its errors stops the run.
+func (b *builder) loadHandedOver(ctx context.Context, env render.Env, source *Source) error {
+	_ = b.loadWithOutputs(ctx, env, source)
+	for _, o := range slices.Concat(source.Objects, source.sketch) {
+		id := o.ID()
+		id.Namespace = b.namespaceFor(source, id)
+		if entry, listed := b.live.Inventory.Objects[id]; listed {
+			source.HandedOver.Entries = append(source.HandedOver.Entries, entry)
+		}
+	}
+	if source.dropContent(); len(source.Config.Outputs) == 0 {
+		source.Uses, source.Waiting, source.Blocker = output.Use{}, false, nil
+	}
+	return ctx.Err()
+}
+
+func (s *Source) dropContent() {
+	s.Objects, s.sketch, s.Hooks, s.Tests, s.Conditions = nil, nil, nil, nil, nil
+	s.Release, s.chart, s.chartOutput, s.LooksUp = nil, nil, nil, false
+}
+
+// skipHandedOver keeps such sources out of the later stages.
+func (b *builder) skipHandedOver(context.Context) error {
+	b.work = slices.DeleteFunc(slices.Clone(b.work), func(source *Source) bool { return source.HandedOver != nil })
+	return nil
+}
+
+// findHandovers looks in the cluster for the sources whose handover the state lacks. It follows the transforms, which can drop objects.
+func (b *builder) findHandovers(ctx context.Context) error {
+	err := b.eachSource(func(source *Source) error {
+		if b.live == nil || source.Config.Handover == "" || !source.Selected || source.isUnknown() {
+			return nil
+		}
+		lives, err := b.readMetadata(ctx, source.Objects)
+		if err != nil {
+			return err
+		}
+		sighting := sight(source.Objects, lives, b.live.Inventory, b.config.Name)
+		if sighting == absent && source.Release != nil && b.live.Inventory.Releases[source.Release.Key()].Source == "" {
+			// A later version of the chart may have given every object another name.
+			if exists, err := helmstore.Exists(ctx, b.live.Client, source.Config.Namespace, source.Release.Name()); err != nil {
+				return err
+			} else if exists {
+				sighting = theirs
+			}
+		}
+		if sighting == theirs {
+			source.HandedOver = b.remainsOf(source, lives)
+			source.dropContent()
+		}
+		return nil
+	})
+	return cmp.Or(err, b.skipHandedOver(ctx))
+}
+
+// sighting is what the cluster shows of a source.
+type sighting int
+
+const (
+	absent sighting = iota
+	// ours is a source that this deployment manages, or has begun to install.
+	ours
+	theirs
+)
+
+// sight takes the live objects by their IDs. An object that outlasts an uninstall counts only in a source that has no others.
+func sight(objects []*object.Object, lives map[object.ID]*unstructured.Unstructured, inv *inventory.Inventory, deployment string) sighting {
+	telling := slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool {
+		return o.ID().MayOutlastUninstall() || object.HasKeepPolicy(o.Unstructured)
+	})
+	if len(telling) == 0 {
+		telling = slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return o.ID().IsNamespace() })
+	}
+	if len(telling) == 0 {
+		telling = objects
+	}
+	var managed, labelled, foreign bool
+	for _, o := range telling {
+		live, entry := lives[o.ID()], inv.Objects[o.ID()]
+		switch {
+		case live == nil:
+		case entry.Adopting:
+			managed = true
+		case kube.TakenOverBy(live) != "" && live.GetLabels()[kube.OwnerLabel] == deployment:
+			return theirs
+		case live.GetLabels()[kube.OwnerLabel] != deployment && live.GetUID() != entry.UID:
+			foreign = true
+		case entry.Source != "": // an entry that was rebuilt from its label has none
+			managed = true
+		default:
+			labelled = true
+		}
+	}
+	switch {
+	case foreign && !managed:
+		return theirs
+	case managed || labelled:
+		return ours
+	default:
+		return absent
+	}
+}
+
+// remainsOf also has the objects that only their label makes the deployment's, as after a lost state.
+func (b *builder) remainsOf(source *Source, lives map[object.ID]*unstructured.Unstructured) *HandedOver {
+	inv, entries := b.live.Inventory, map[object.ID]inventory.Entry{}
+	for id, live := range lives {
+		if live.GetLabels()[kube.OwnerLabel] == b.config.Name {
+			entries[id] = inventory.Entry{ID: id, UID: live.GetUID()}
+		}
+	}
+	for id, entry := range inv.Objects {
+		if entry.Source == source.Name || lives[id] != nil {
+			entries[id] = entry
+		}
+	}
+	remains := &HandedOver{Namespaces: source.namespaces(), Entries: inventory.Sorted(entries)}
+	for _, key := range slices.Sorted(maps.Keys(inv.Releases)) {
+		if inv.Releases[key].Source == source.Name || source.Release != nil && source.Release.Key() == key {
+			remains.Releases = append(remains.Releases, key)
+		}
+	}
+	return remains
+}
+
+// readMetadata leaves out the objects that are missing or being deleted. Those that cannot be read so far are left for the plan to report.
+func (b *builder) readMetadata(ctx context.Context, objects []*object.Object) (map[object.ID]*unstructured.Unstructured, error) {
+	var group errgroup.Group
+	group.SetLimit(b.live.Client.Parallel)
+	read := make([]*unstructured.Unstructured, len(objects))
+	for i, o := range objects {
+		if _, served := b.live.Client.Catalog().Kind(o.ID().GroupKind()); !served {
+			continue
+		}
+		group.Go(func() error {
+			err := fault.CatchPanic(func() (err error) {
+				read[i], err = b.live.Client.Get(ctx, o.ID(), "", kube.Metadata)
+				return err
+			})
+			if err == nil || apierrors.IsForbidden(err) || kube.IsWebhookDown(err) || kube.IsUnknownKind(err) {
+				return nil
+			}
+			return fmt.Errorf("read %s, to tell whether the source is installed: %w", o.ID(), err)
+		})
+	}
+	err := group.Wait()
+	lives := map[object.ID]*unstructured.Unstructured{}
+	for i, live := range read {
+		if live != nil && live.GetDeletionTimestamp() == nil {
+			lives[objects[i].ID()] = live
+		}
+	}
+	return lives, err
+}
+
+// HelmRelease describes a rendered chart as Helm would store it, given the objects that the deployment owns of it.
+// Members are those that belong in Helm's manifest.
+func (s *Source) HelmRelease(ctx context.Context, owned []*object.Object) (_ *helmrelease.Release, members []*object.Object, _ error) {
+	members = s.chart.FromTemplates(owned)
+	stored, err := s.chart.HelmRelease(ctx, s.chartOutput.Rendering, members, s.Hooks)
+	if err == nil {
+		err = helmstore.CheckSize(stored)
+	}
+	return stored, members, err
+}
