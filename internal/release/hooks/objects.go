@@ -135,8 +135,10 @@ func (r runner) objectFor(hook render.Hook) *unstructured.Unstructured {
 
 // checkReplaceable fails if the hook may not replace an existing object of its name.
 func (r runner) checkReplaceable(hook render.Hook, existing *unstructured.Unstructured) error {
+	// A release keeps what its hooks have left when it moves to another deployment.
+	hasMoved := r.opts.Release != "" && ReleaseOf(existing) == r.opts.Release && existing.GetLabels()[kube.OwnerLabel] == ""
 	for _, label := range []string{kube.HookLabel, kube.OwnerLabel} {
-		if owner := existing.GetLabels()[label]; owner != "" && owner != r.opts.Deployment {
+		if owner := existing.GetLabels()[label]; owner != "" && owner != r.opts.Deployment && !hasMoved {
 			return fmt.Errorf("an object of that name belongs to deployment %q; give the hook another name or namespace", owner)
 		}
 	}
