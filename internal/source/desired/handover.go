@@ -86,22 +86,28 @@ func (b *builder) findHandovers(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		sighting := sight(source.Objects, lives, b.live.Inventory, b.config.Name)
-		if sighting == absent && source.Release != nil && b.live.Inventory.Releases[source.Release.Key()].Source == "" {
-			// A later version of the chart may have given every object another name.
-			if exists, err := helmstore.Exists(ctx, b.live.Client, source.Config.Namespace, source.Release.Name()); err != nil {
-				return err
-			} else if exists {
-				sighting = theirs
-			}
+		seen := sight(source.Objects, lives, b.live.Inventory, b.config.Name)
+		isTheirs := seen == theirs
+		if seen == absent {
+			isTheirs, err = b.isOnlyInHelm(ctx, source) // a later version of the chart may have renamed every object
 		}
-		if sighting == theirs {
-			source.HandedOver = b.remainsOf(source, lives)
-			source.dropContent()
+		if isTheirs {
+			b.markHandedOver(source, lives)
 		}
-		return nil
+		return err
 	})
 	return cmp.Or(err, b.skipHandedOver(ctx))
+}
+
+// isOnlyInHelm reports whether Helm has the release of a source with handover, and the state has not.
+func (b *builder) isOnlyInHelm(ctx context.Context, source *Source) (bool, error) {
+	if b.live == nil || source.Config.Handover == "" || source.Release == nil {
+		return false, nil
+	}
+	if _, recorded := b.live.Inventory.Releases[source.Release.Key()]; recorded {
+		return false, nil
+	}
+	return helmstore.Exists(ctx, b.live.Client, source.Config.Namespace, source.Release.Name())
 }
 
 // sighting is what the cluster shows of a source.
@@ -152,8 +158,8 @@ func sight(objects []*object.Object, lives map[object.ID]*unstructured.Unstructu
 	}
 }
 
-// remainsOf also has the objects that only their label makes the deployment's, as after a lost state.
-func (b *builder) remainsOf(source *Source, lives map[object.ID]*unstructured.Unstructured) *HandedOver {
+// markHandedOver also lists the objects that only their label makes the deployment's, as after a lost state.
+func (b *builder) markHandedOver(source *Source, lives map[object.ID]*unstructured.Unstructured) {
 	inv, entries := b.live.Inventory, map[object.ID]inventory.Entry{}
 	for id, live := range lives {
 		if live.GetLabels()[kube.OwnerLabel] == b.config.Name {
@@ -171,7 +177,8 @@ func (b *builder) remainsOf(source *Source, lives map[object.ID]*unstructured.Un
 			remains.Releases = append(remains.Releases, key)
 		}
 	}
-	return remains
+	source.HandedOver = remains
+	source.dropContent()
 }
 
 // readMetadata leaves out the objects that are missing or being deleted. Those that cannot be read so far are left for the plan to report.

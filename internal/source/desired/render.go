@@ -146,6 +146,11 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 		err = cmp.Or(readErr, err)
 	}
 	if err != nil {
+		// The new owner may have changed what the chart looks up. If that check fails too, the chart's error says more.
+		if isTheirs, _ := b.isOnlyInHelm(ctx, source); isTheirs {
+			b.markHandedOver(source, nil)
+			return nil
+		}
 		source.LooksUp = source.chart.LooksUp()
 		source.failsWithoutCluster = b.opts.NoClusterYet
 		return err
