@@ -63,7 +63,7 @@ func (d *deployment) snapshot() snapshot {
 				password, _, _ := unstructured.NestedString(item.Object, "data", "password")
 				digest, _, _ := unstructured.NestedString(item.Object, "spec", "template", "metadata", "annotations", "kdeploy.io/config-digest")
 				labels, content := item.GetLabels(), fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, item.Object["data"])))
-				live[k] = object{string(item.GetUID()), labels["version"], password, content, digest, labels["kdeploy.io/deployment"] == d.id}
+				live[k] = object{string(item.GetUID()), labels["version"], password, content, digest, labels["kdeploy.io/deployment"] == d.name}
 			}
 		}
 	}
@@ -110,7 +110,7 @@ func (d *deployment) stash() (_ object, found bool) {
 }
 
 func (d *deployment) stateSelector() metav1.ListOptions {
-	return metav1.ListOptions{LabelSelector: "kdeploy.io/state-of=" + d.id}
+	return metav1.ListOptions{LabelSelector: "kdeploy.io/state-of=" + d.name}
 }
 
 func (d *deployment) deleteState() {
@@ -119,8 +119,10 @@ func (d *deployment) deleteState() {
 
 // deleteLock saves the next command the 30 seconds that the lock of a killed one lasts.
 func (d *deployment) deleteLock() {
-	if err := cluster.Admin.CoordinationV1().Leases(stateNamespace).Delete(d.t.Context(), "kdeploy-"+d.id, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
-		must(d.t, err)
+	for _, name := range []string{d.name, d.name + otherSuffix} {
+		if err := cluster.Admin.CoordinationV1().Leases(stateNamespace).Delete(d.t.Context(), "kdeploy-"+name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+			must(d.t, err)
+		}
 	}
 }
 

@@ -84,6 +84,7 @@ type config struct {
 	items   [len(items)]itemConfig
 	// storeSize is that of the StatefulSet's claim, in GiB.
 	storeSize int
+	operator  operatorConfig
 }
 
 type sourceConfig struct {
@@ -161,5 +162,5 @@ func (c config) String() string {
 		}
 		sources = append(sources, strings.TrimSpace(text+" "+c.sources[s].failingPod))
 	}
-	return fmt.Sprintf("[%s] %dGi", strings.Join(sources, "] ["), c.storeSize)
+	return fmt.Sprintf("[%s] %dGi %s", strings.Join(sources, "] ["), c.storeSize, c.operator)
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -26,11 +27,12 @@ import (
 // commandTimeout ends a command that hangs. It is longer than the sources' own timeout.
 const commandTimeout = 6 * time.Minute
 
-// deployment is where one scenario runs. Its id is its name and its namespace.
+// deployment is where one scenario runs. Its id is its namespace, and its first name.
 type deployment struct {
 	t        *testing.T
 	scenario scenario
 	id, dir  string
+	name     string
 	env      []string
 	client   dynamic.Interface
 	totals   *tally
@@ -41,11 +43,13 @@ type deployment struct {
 	latest []*result
 	// lastStore is the StatefulSet as it was last seen.
 	lastStore object
+	operator  operatorMemory
 	memory
 }
 
 func newDeployment(t *testing.T, s scenario, totals *tally) *deployment {
 	d := &deployment{t: t, scenario: s, id: cluster.Namespace(t), dir: t.TempDir(), totals: totals, client: dynamic.NewForConfigOrDie(cluster.RESTConfig())}
+	d.name = d.id
 	kubeconfig, stop, err := cluster.Proxy(func(server http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { d.recorder.Load().serve(w, r, server) })
 	})
@@ -78,19 +82,24 @@ func newDeployment(t *testing.T, s scenario, totals *tally) *deployment {
 
 func (d *deployment) installWithHelm() {
 	d.write(config{})
+	d.helm("install", app.String(), "./chart", "--set", "version=v0,token="+canary)
+}
+
+func (d *deployment) helm(args ...string) {
 	helm, err := localcluster.Tool("helm")
 	must(d.t, err)
-	cmd := exec.CommandContext(d.t.Context(), helm, "install", app.String(), "./chart", "--set", "version=v0,token="+canary,
-		"--namespace", d.id, "--kubeconfig", cluster.Kubeconfig())
+	cmd := exec.CommandContext(d.t.Context(), helm, append(args, "--namespace", d.id, "--kubeconfig", cluster.Kubeconfig())...)
 	cmd.Dir, cmd.Env = d.dir, []string{"HOME=" + d.t.TempDir()}
 	if output, err := cmd.CombinedOutput(); err != nil {
-		d.t.Fatalf("helm: %v\n%s", err, output)
+		d.failf("helm %s: %v\n%s", args[0], err, output)
 	}
 }
 
-func (d *deployment) write(c config) {
-	for name, content := range c.files(d.id) {
-		path := filepath.Join(d.dir, name)
+func (d *deployment) write(c config) { d.writeFiles(d.dir, c.files(d.name, d.id)) }
+
+func (d *deployment) writeFiles(dir string, files map[string]string) {
+	for name, content := range files {
+		path := filepath.Join(dir, name)
 		must(d.t, os.MkdirAll(filepath.Dir(path), 0o700))
 		must(d.t, os.WriteFile(path, []byte(content), 0o600))
 	}
@@ -103,7 +112,8 @@ type result struct {
 	exitCode       int
 	report         report.Report
 	stdout, stderr string
-	writes         []write
+	// writes leaves out those of the source that is handed over.
+	writes, operatorWrites []write
 	// hit says that the fault has happened.
 	hit bool
 }
@@ -127,6 +137,7 @@ func (d *deployment) kdeploy(f fault, args ...string) *result {
 
 	r := &result{args: args, exitCode: cmd.ProcessState.ExitCode(), stdout: stdout.String(), stderr: stderr.String()}
 	r.writes, r.hit = rec.close()
+	r.writes, r.operatorWrites = splitOffOperator(r.writes)
 	d.latest = append(d.latest, r)
 	line := fmt.Sprintf("      kdeploy %s: exit %d", strings.Join(args, " "), r.exitCode)
 	if r.hit {
@@ -146,6 +157,9 @@ func (d *deployment) kdeploy(f fault, args ...string) *result {
 	case r.exitCode >= 0 && json.Unmarshal(stdout.Bytes(), &r.report) != nil:
 		d.failf("the command prints no JSON")
 	}
+	if d.operator.isTheirs && len(r.operatorWrites) > 0 {
+		d.failf("invariant 10: %s was written after its handover", r.operatorWrites[0].key)
+	}
 	d.checkSecretIsHidden("the output", []byte(r.stdout+r.stderr))
 	return r
 }
@@ -153,7 +167,7 @@ func (d *deployment) kdeploy(f fault, args ...string) *result {
 // read runs a command that must not write.
 func (d *deployment) read(args ...string) *result {
 	r := d.kdeploy(fault{}, args...)
-	if len(r.writes) > 0 {
+	if len(r.writes)+len(r.operatorWrites) > 0 {
 		d.failf("%s writes to the cluster", args[0])
 	}
 	return r
@@ -165,7 +179,7 @@ func (d *deployment) failf(format string, args ...any) {
 	var details strings.Builder
 	for _, r := range d.latest {
 		fmt.Fprintf(&details, "\n--- kdeploy %s\n%s", strings.Join(r.args, " "), r.stderr)
-		for _, w := range r.writes {
+		for _, w := range slices.Concat(r.writes, r.operatorWrites) {
 			fmt.Fprintf(&details, "proxy: %s of %s %s: %d\n", w.kind, w.key, w.version, w.status)
 		}
 	}

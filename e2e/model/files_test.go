@@ -10,7 +10,7 @@ import (
 // canary is the secret that must show nowhere.
 const canary = "canary-7hq2x9w4k1"
 
-// In these texts $ID is the deployment's name, and $META an object's name and labels.
+// In these texts $ID is the deployment's namespace, and $META an object's name and labels.
 const (
 	configMap = "{apiVersion: v1, kind: ConfigMap, metadata: {$META}, data: {version: '$VERSION'}}"
 	jobPod    = "template: {spec: {restartPolicy: Never, containers: [{name: main, image: 'main:$VERSION'}]}}"
@@ -40,7 +40,7 @@ var manifests = map[key]string{
 // chartTemplate has ConfigMaps as hooks: the proxy sees each run as a creation, and no pod is waited for.
 const chartTemplate = `
 {{- $name := .Release.Name }}
-{{- $labels := dict "model" .Release.Namespace "version" .Values.version | toJson }}
+{{- $labels := dict (ternary "operator" "model" (eq $name "operator")) .Release.Namespace "version" .Values.version | toJson }}
 {{- $kept := dig "data" "password" (randAlphaNum 16 | b64enc) (lookup "v1" "Secret" .Release.Namespace (print $name "-kept")) }}
 {apiVersion: v1, kind: ConfigMap, metadata: {name: {{ $name }}, labels: {{ $labels }}}, data: {url: 'db://app:{{ .Values.token }}@{{ .Values.version }}', loud: '{{ upper .Values.token }}'}}
 ---
@@ -69,13 +69,13 @@ resources:
       input: {version: "${version}", password: "${password}"}
 `
 
-// files returns the user's folder for a config.
-func (c config) files(id string) map[string]string {
+// files returns the user's folder for a config. Name is the deployment's, and id its namespace.
+func (c config) files(name, id string) map[string]string {
 	files := map[string]string{
 		"chart/Chart.yaml":             "{apiVersion: v2, name: chart, version: 1.0.0}",
 		"chart/templates/objects.yaml": chartTemplate,
 		"infra/Pulumi.yaml":            program,
-		"cluster.yaml":                 "apiVersion: kdeploy/v1\nname: " + id + "\ntimeout: 2m\nsettle: 50ms\nstate: {history: 6}\nsources:\n",
+		"cluster.yaml":                 "apiVersion: kdeploy/v1\nname: " + name + "\ntimeout: 2m\nsettle: 50ms\nstate: {history: 6}\nsources:\n",
 	}
 	declared := c.declared("${{ outputs." + c.name(base) + ".version }}")
 	for s := range slotCount {
@@ -84,6 +84,7 @@ func (c config) files(id string) map[string]string {
 			files[s.String()+".yaml"] = ""
 		}
 	}
+	files["cluster.yaml"] += c.operatorSource(id)
 	for _, k := range slices.Sorted(maps.Keys(declared)) {
 		if d := declared[k]; d.source <= web {
 			files[d.source.String()+".yaml"] += "---\n" + manifest(k, id, d.version) + "\n"
@@ -95,7 +96,7 @@ func (c config) files(id string) map[string]string {
 // source returns the keys of a source in cluster.yaml.
 func (c config) source(s slot, id, version string) string {
 	if s == infra {
-		return fmt.Sprintf("name: %s, pulumi: infra, backend: 'file://stacks', config: {version: %s, password: '${{ secret.CANARY }}'}", c.name(s), version)
+		return fmt.Sprintf("name: %s, pulumi: infra, stack: %s, backend: 'file://stacks', config: {version: %s, password: '${{ secret.CANARY }}'}", c.name(s), id, version)
 	}
 	var needs []string
 	if c.sources[infra].present {

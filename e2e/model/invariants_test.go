@@ -25,9 +25,10 @@ func (d *deployment) check(r *run) {
 	for name, content := range d.stored() {
 		d.checkSecretIsHidden(name, content) // 6
 	}
-	d.checkStore(r)   // 7
-	d.checkRestart(r) // 8
-	d.checkTests(r)   // 9
+	d.checkStore(r)    // 7
+	d.checkRestart(r)  // 8
+	d.checkTests(r)    // 9
+	d.checkHandover(r) // 10
 }
 
 // printedDeletion matches a line of the plans that kdeploy prints before it carries them out.

@@ -1,5 +1,5 @@
 // Package model drives the kdeploy binary through random sequences of edits, commands and faults on a real
-// API server, and checks nine invariants after every command. docs/development.md describes it.
+// API server, and checks its invariants after every command. docs/development.md describes it.
 package model
 
 import (
@@ -41,7 +41,9 @@ func TestModel(t *testing.T) {
 			s := drawScenario(seed, *stepCount)
 			d := newDeployment(t, s, totals)
 			for _, step := range s.steps {
+				d.drawnSteps++
 				d.take(step)
+				d.reorganize(step)
 				totals.add("steps", 1)
 			}
 			d.convergeAndDestroy()

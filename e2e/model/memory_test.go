@@ -9,6 +9,8 @@ import (
 // and never from kdeploy's state. Where a fault leaves a fact in doubt, memory drops it.
 type memory struct {
 	stepNumber int
+	// drawnSteps counts the scenario's steps so far. The test adds others.
+	drawnSteps int
 	// runNumber counts the commands that may write.
 	runNumber int
 	// madeIn holds the run since which an object of that name has existed.

@@ -86,6 +86,9 @@ func parseWrite(r *http.Request, body []byte) (write, bool) {
 		collection, name = r.URL.Path, sent.Metadata.Name
 	}
 	w := write{kind: objectWrite, key: keyOf(kindOfResource[path.Base(collection)], name), version: sent.Metadata.Labels["version"]}
+	if bytes.Contains(body, []byte("sh.helm.release.v1.operator.")) || strings.Contains(name, "sh.helm.release.v1.operator.") {
+		w.key = helmRecordKey
+	}
 	if r.Method == http.MethodDelete {
 		w.kind, w.orphans = deletion, bytes.Contains(body, []byte(`"Orphan"`))
 	}

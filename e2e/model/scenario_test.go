@@ -45,6 +45,10 @@ type step struct {
 	fault fault
 	// repeats runs the command again, if the fault has stopped it.
 	repeats bool
+	// selectsOperator adds that source to --only.
+	selectsOperator bool
+	// move follows the command.
+	move move
 }
 
 func (s step) selects(source slot) bool { return s.only == nil || slices.Contains(s.only, source) }
@@ -92,6 +96,8 @@ func drawScenario(seed uint64, steps int) scenario {
 	for range steps {
 		g.steps = append(g.steps, g.step())
 	}
+	drawOperator(seed, g.steps)
+	drawMoves(seed, g.steps)
 	return g.scenario
 }
 

@@ -37,6 +37,7 @@ func (r *run) wrote(k key) bool {
 func (d *deployment) take(s step) {
 	d.stepNumber++
 	d.latest = nil
+	s.config.operator = d.operator.allows(s.config.operator)
 	d.log = append(d.log, fmt.Sprintf("%4d  %s", d.stepNumber, s.config))
 	d.write(s.config)
 	if s.losesState && !d.settledStore().isOrphaned() { // only the state knows whose that pod is
@@ -129,6 +130,9 @@ func (d *deployment) flagsOf(r *run) (flags []string) {
 	for _, source := range r.only {
 		flags = append(flags, "--only", r.config.name(source))
 	}
+	if r.verb == up && r.only != nil && r.selectsOperator && r.config.operator.isPresent() {
+		flags = append(flags, "--only", r.config.operator.name())
+	}
 	if r.deleteData {
 		flags = append(flags, "--delete-data")
 	}
@@ -142,22 +146,28 @@ func (d *deployment) flagsOf(r *run) (flags []string) {
 
 // convergeAndDestroy checks that the faults have left no object that kdeploy has lost track of.
 func (d *deployment) convergeAndDestroy() {
-	last := step{verb: up, config: d.scenario.steps[len(d.scenario.steps)-1].config, deleteData: true}
-	for s := range last.config.sources {
-		last.config.sources[s].failingPod = ""
-	}
-	for _, s := range d.scenario.steps {
-		last.config.storeSize = max(last.config.storeSize, s.config.storeSize)
-	}
-	if d.stateIsLost {
-		d.take(last) // this one prunes nothing
-	}
-	d.take(last)
+	last := d.converge(d.scenario.steps[len(d.scenario.steps)-1].config)
 	if last.config.sources[infra].present {
 		d.checkMissingStackStopsTheRun()
 	}
 	last.verb = destroy
 	d.take(last)
+}
+
+// converge brings the cluster in line with a config, less what would make that fail. It returns the step that did so.
+func (d *deployment) converge(c config) step {
+	for s := range c.sources {
+		c.sources[s].failingPod = ""
+	}
+	for _, s := range d.scenario.steps[:d.drawnSteps] {
+		c.storeSize = max(c.storeSize, s.config.storeSize)
+	}
+	clean := step{verb: up, config: c, deleteData: true}
+	if d.stateIsLost {
+		d.take(clean) // this one prunes nothing
+	}
+	d.take(clean)
+	return clean
 }
 
 // checkMissingStackStopsTheRun hides the project's backend, as a fresh checkout does.

@@ -71,7 +71,7 @@ func (d *deployment) store() (_ object, exists bool) {
 		if !strings.HasSuffix(version, "-"+size.String()) {
 			version += "-" + size.String()
 		}
-		d.lastStore = object{uid: string(s.pod.UID), version: version, owned: s.set.Labels["kdeploy.io/deployment"] == d.id}
+		d.lastStore = object{uid: string(s.pod.UID), version: version, owned: s.set.Labels["kdeploy.io/deployment"] == d.name}
 	}
 	return d.lastStore, s.pod != nil
 }
