@@ -48,7 +48,8 @@ test: build
 
 # One script at a time, since each takes down an API or a webhook that the whole cluster sees.
 test-operators: build
-	sh tools/install.sh $(CLUSTER_TOOLS) $(NODE_TOOLS) metrics-server cloudnative-pg
+	sh tools/install.sh $(CLUSTER_TOOLS) $(NODE_TOOLS) helm metrics-server cloudnative-pg helm-controller source-controller
+	go mod download -C tools/flux github.com/fluxcd/helm-controller github.com/fluxcd/source-controller
 	go mod download -C tools/operators sigs.k8s.io/metrics-server github.com/cloudnative-pg/cloudnative-pg
 	KDEPLOY_TEST_NODE=required go test -count=1 -timeout 30m -parallel 1 ./e2e/node -operators -run TestOperators $(ARGS)
 

@@ -2,6 +2,7 @@
 # Puts the named programs into .tools/bin, as files or links.
 #
 # kwok, kwokctl and etcd are built from the module in pinned/, and metrics-server and cloudnative-pg from that in operators/.
+# Flux's helm-controller and source-controller are built from the module in flux/.
 # helm, pulumi and its YAML host are built from kdeploy's own module, at the versions that kdeploy links.
 # python needs micromamba, and tsc npm. Any other program is taken from PATH, else installed with micromamba;
 # without micromamba, kwokctl downloads the control plane and kubectl.
@@ -144,6 +145,7 @@ for name; do
 	etcd) build etcd "$pinned" go.etcd.io/etcd/server/v3 ;;
 	metrics-server) build "$name" "$checkout/tools/operators" sigs.k8s.io/metrics-server/cmd/metrics-server ;;
 	cloudnative-pg) build "$name" "$checkout/tools/operators" github.com/cloudnative-pg/cloudnative-pg/cmd/manager ;;
+	helm-controller | source-controller) build "$name" "$checkout/tools/flux" "github.com/fluxcd/$name" ;;
 	helm) build helm "$checkout" helm.sh/helm/v4/cmd/helm ;;
 	pulumi)
 		build pulumi "$checkout" github.com/pulumi/pulumi/pkg/v3/cmd/pulumi \

@@ -18,7 +18,7 @@ import (
 var operators = flag.Bool("operators", false, "run the scripts that deploy real operators")
 
 // TestOperators runs testdata/operators/*.txtar. They read the programs' own charts and manifests from the
-// modules that tools/operators pins.
+// modules that tools/operators and tools/flux pin.
 func TestOperators(t *testing.T) {
 	if !*operators {
 		t.Skip("run make test-operators")
@@ -31,13 +31,16 @@ func TestOperators(t *testing.T) {
 		{Name: "localhost/metrics-server:2", Entrypoint: []string{"/server"}, Files: map[string]string{"/server": metricsServer}},
 		{Name: "localhost/cloudnative-pg:1.30.1", Files: managerFiles},
 		{Name: "localhost/cloudnative-pg:1.30.2", Files: managerFiles},
+		{Name: "localhost/flux:1", Files: map[string]string{"/helm-controller": tool(t, "helm-controller"), "/source-controller": tool(t, "source-controller")}},
 		postgres,
 	} {
 		must(t, cluster.LoadImage(t.Context(), image))
 	}
 	script.Suite{Dir: "testdata/operators", Checkout: "../..", Cluster: cluster, Env: []string{
-		"METRICS_SERVER=" + moduleDir(t, "sigs.k8s.io/metrics-server"),
-		"CLOUDNATIVE_PG=" + moduleDir(t, "github.com/cloudnative-pg/cloudnative-pg"),
+		"METRICS_SERVER=" + moduleDir(t, "operators", "sigs.k8s.io/metrics-server"),
+		"CLOUDNATIVE_PG=" + moduleDir(t, "operators", "github.com/cloudnative-pg/cloudnative-pg"),
+		"HELM_CONTROLLER=" + moduleDir(t, "flux", "github.com/fluxcd/helm-controller"),
+		"SOURCE_CONTROLLER=" + moduleDir(t, "flux", "github.com/fluxcd/source-controller"),
 		"POSTGRES_IMAGE=" + postgres.Name,
 		"POSTGRES_BIN=" + postgresBin,
 	}}.Run(t)
@@ -80,8 +83,8 @@ func filesIn(t *testing.T, dirs ...string) (paths []string) {
 	return paths
 }
 
-func moduleDir(t *testing.T, module string) string {
-	return output(t, "go", "list", "-C", "../../tools/operators", "-m", "-f", "{{.Dir}}", module)
+func moduleDir(t *testing.T, pinnedIn, module string) string {
+	return output(t, "go", "list", "-C", "../../tools/"+pinnedIn, "-m", "-f", "{{.Dir}}", module)
 }
 
 func tool(t *testing.T, name string) string {
