@@ -149,7 +149,7 @@ func (b reportBuilder) handoverOf(u *sourceUnit) report.Handover {
 		return report.Handover{}
 	}
 	handover := report.Handover{Status: b.notStarted}
-	if u.Config.Handover == config.HandOverToHelm {
+	if u.Config.Handover == config.HandOverToHelm && u.HandedOver == nil {
 		handover.To = string(config.HandOverToHelm)
 	}
 	if result, _ := b.done.outcome(u.name); u.hasParted && result.status != report.Failed && result.message == "" {
