@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -11,6 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/pulumi/project"
 	"github.com/kdeploy/kdeploy/internal/selection"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
@@ -73,6 +75,7 @@ func destroy(ctx context.Context, d *Deployment, why purpose, g *gate) (Result, 
 		err = x.destroyStacks(locked, onCluster)
 	}
 	if err == nil {
+		maps.DeleteFunc(d.session.Inventory.Handovers, func(source string, _ inventory.Handover) bool { return x.plan.selects(source) })
 		d.markDestroyed(len(p.only) == 0, underCluster)
 	}
 	if err = d.finish(locked, x, err); err == nil {

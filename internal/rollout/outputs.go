@@ -19,6 +19,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/rollout/schedule"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/source/desired"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/internal/state/inventory"
@@ -71,7 +72,7 @@ func (b *planning) readLiveOutputs(ctx context.Context, source config.Source) er
 		values[name] = output.Pending()
 	}
 	b.outputs.Expect(source.Name, values)
-	resolved, _, err := b.resolve(source.Name)
+	resolved, err := b.config.Resolve(source.Name, b.outputs.Reader(b.d.Mask), secretstore.Without()) // no secret says where an output is
 	selected := b.selects(source.Name)
 	// An error of the source itself comes up when it is rendered.
 	if err != nil || b.lacksCluster || strings.Contains(fmt.Sprint(resolved.Source.Namespace, resolved.Source.Outputs), output.Placeholder) ||

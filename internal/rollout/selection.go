@@ -29,5 +29,5 @@ func (d *Deployment) deployedSources() []string {
 	if d.session == nil {
 		return nil
 	}
-	return d.session.Inventory.Sources()
+	return d.session.Inventory.KnownSources()
 }

@@ -76,9 +76,11 @@ func Status(ctx context.Context, req Request) (Result, error) {
 			return d.resultOf(p, found), ctx.Err()
 		}
 		for _, u := range p.sources {
-			if u.LacksSecrets() && len(u.Uses.Pending) == 0 {
+			switch {
+			case u.HandedOver != nil:
+			case u.LacksSecrets() && len(u.Uses.Pending) == 0:
 				found.setOutcome(u.name, deployedReadinessOf(ctx, d, u))
-			} else if !u.Waiting {
+			case !u.Waiting:
 				found.setOutcome(u.name, readinessOf(ctx, d, u))
 			}
 		}

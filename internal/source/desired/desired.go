@@ -128,6 +128,9 @@ type Source struct {
 	// Release is nil except for charts, and for kustomizations with helmCharts.
 	Release *release.Release
 
+	// HandedOver is set for a source that another tool has. It has no objects.
+	HandedOver *HandedOver
+
 	// Uses says whose outputs the source uses, and LooksUp that its chart reads objects other than its own.
 	Uses    output.Use
 	LooksUp bool
@@ -238,7 +241,10 @@ func (b *builder) build(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.fetcher.Close()) }()
 
-	for _, stage := range []func(context.Context) error{b.render, b.checkReleases, b.transform, b.checkNamesKnown, b.checkGenerated, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order, b.markSecretNames} {
+	for _, stage := range []func(context.Context) error{
+		b.markRecordedHandovers, b.render, b.skipHandedOver, b.checkReleases, b.transform, b.checkNamesKnown, b.findHandovers,
+		b.checkGenerated, b.dropDuplicates, b.merge, b.coverUnavailable, b.validate, b.order, b.markSecretNames,
+	} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

@@ -79,6 +79,9 @@ func (b *builder) load(ctx context.Context, shared render.Env) error {
 	err := b.eachSource(func(source *Source) error {
 		env := shared
 		env.InputWarnings = warnings[source]
+		if source.HandedOver != nil {
+			return b.loadHandedOver(ctx, env, source)
+		}
 		return source.tolerateFetchError(ctx, b.loadWithOutputs(ctx, env, source))
 	})
 	b.Warnings = append(b.Warnings, b.fetcher.Warnings()...)
@@ -110,6 +113,9 @@ func (b *builder) eachSource(work func(*Source) error) error {
 func (s *Source) load(ctx context.Context, env render.Env) (err error) {
 	switch s.Config.Kind() {
 	case config.ChartSource:
+		if s.HandedOver != nil {
+			return nil
+		}
 		if s.chart, err = render.LoadChart(ctx, env, s.Config); err == nil {
 			s.Objects, s.Secrets = s.chart.CRDs(), s.chart.Secrets()
 		}
@@ -150,6 +156,11 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 		err = cmp.Or(readErr, err)
 	}
 	if err != nil {
+		// The new owner may have changed what the chart looks up. If that check fails too, the chart's error says more.
+		if isTheirs, _ := b.isOnlyInHelm(ctx, source); isTheirs {
+			b.markHandedOver(source, nil)
+			return nil
+		}
 		source.LooksUp = source.chart != nil && source.chart.LooksUp()
 		source.failsWithoutCluster = b.opts.NoClusterYet
 		return err
