@@ -133,8 +133,9 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 		var readErr error
 		env.IsInFiles = b.isInFiles(source)
 		source.Release.Forced = slices.Contains(b.opts.Upgrade, source.Name)
-		output, err = release.NewManager(b.live).Render(ctx, source.Release, source.chart, env, func(objects []*object.Object) (found bool) {
-			found, readErr = b.anyExists(ctx, source, objects)
+		output, err = release.NewManager(b.live).Render(ctx, source.Release, source.chart, env, func(objects []*object.Object) bool {
+			found, err := b.anyExists(ctx, source, objects)
+			readErr = cmp.Or(readErr, err)
 			return found
 		})
 		err = cmp.Or(readErr, err)

@@ -69,6 +69,7 @@ func Import(ctx context.Context, client *kube.Client, target *Target, opts Optio
 	im.worker = render.NewWorker()
 	defer im.worker.Close()
 
+	// The releases get their names first, so that a source of added objects takes none of them.
 	var sources []*source
 	for _, r := range releases {
 		sources = append(sources, &source{name: im.sourceNames.take(sourceName(r, releases)), release: r})
