@@ -106,9 +106,11 @@ func (d *Deployment) addHelmRecords(ctx context.Context, partings []*parting, sk
 	var charts []*parting
 	for _, one := range partings {
 		i := slices.IndexFunc(why.config.Sources, func(source config.Source) bool {
-			return source.Name == one.source && source.Kind() == config.ChartSource && (source.Enabled == nil || *source.Enabled)
+			return source.Name == one.source && (source.Enabled == nil || *source.Enabled)
 		})
-		isChart := slices.ContainsFunc(one.releases, func(key string) bool { return inv.Releases[key].LeftAt == 0 })
+		// A kustomization with helmCharts has a release here, which Helm could not upgrade.
+		isChart := slices.ContainsFunc(one.releases, func(key string) bool { return inv.Releases[key].LeftAt == 0 }) &&
+			(i < 0 || why.config.Sources[i].Kind() == config.ChartSource)
 		isBegun := slices.ContainsFunc(inv.Departures, func(departure inventory.Departure) bool { return departure.Source == one.source })
 		switch {
 		case isChart && i >= 0:
@@ -123,7 +125,7 @@ func (d *Deployment) addHelmRecords(ctx context.Context, partings []*parting, sk
 	if len(charts) == 0 {
 		return nil
 	}
-	d.Desired.Only = why.only
+	d.Desired.Selection.Only = why.only
 	p, err := planUp(ctx, d, why, nil)
 	if p.set == nil {
 		return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 	"github.com/kdeploy/kdeploy/internal/transform"
 	"github.com/kdeploy/kdeploy/internal/upkeep/starter"
@@ -193,17 +194,28 @@ func (im *importer) load(ctx context.Context, s *source) (_ *loadedSource, err e
 		return nil, err
 	}
 
-	loaded := &loadedSource{transforms: cfg.Sources[0].Transforms, env: render.Env{
-		Dir: dir, Fetcher: im.fetcher, Expand: cfg.Expand, Worker: im.worker, Timeout: cfg.SourceTimeout,
+	resolve := func(source config.Source) (*config.Resolved, error) {
+		return cfg.Resolve(source.Name, nil, secretstore.NewReader(ctx, secretstore.All))
+	}
+	chart, err := resolve(cfg.Sources[0])
+	if err != nil {
+		return nil, err
+	}
+	loaded := &loadedSource{transforms: chart.Source.Transforms, env: render.Env{
+		Dir: dir, Fetcher: im.fetcher, Parser: cfg.Parser(), Evaluate: chart.Evaluate, Worker: im.worker, Timeout: cfg.SourceTimeout,
 		KubeVersion: im.client.Version.GitVersion, APIVersions: im.client.Catalog().APIVersions(),
 		Lookup: render.LookupIn(im.client, func(live *unstructured.Unstructured) {
 			s.secrets.lookedUp = append(s.secrets.lookedUp, object.SecretData(live)...)
 		}),
 	}}
-	if loaded.chart, err = render.LoadChart(ctx, loaded.env, cfg.Sources[0]); err != nil || len(s.added) == 0 {
+	if loaded.chart, err = render.LoadChart(ctx, loaded.env, chart.Source); err != nil || len(s.added) == 0 {
 		return loaded, err
 	}
-	files, err := render.Files(ctx, loaded.env, cfg.Sources[1])
+	added, err := resolve(cfg.Sources[1])
+	if err != nil {
+		return nil, err
+	}
+	files, err := render.Files(ctx, loaded.env, added.Source)
 	if err != nil {
 		return nil, err
 	}
