@@ -74,6 +74,11 @@ func (m moving) rename() {
 	forgets := m.forgets || m.scenario.hasProject
 	if forgets {
 		m.run(fault{}, "forget", "--all")
+		for k, o := range m.snapshot() {
+			if o.owned && k != stashKey {
+				m.failf("invariant 11: %s has the deployment's label after forget --all", k)
+			}
+		}
 	}
 	m.name = fmt.Sprint(m.id, "-", m.stepNumber)
 	m.write(m.config)

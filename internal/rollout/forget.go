@@ -40,7 +40,11 @@ func Forget(ctx context.Context, req Request, what Forgetting) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		x := newExecution(d, newPlan(purpose{command: commandForget, config: d.Config, only: what.Sources}), nil)
+		why := purpose{command: commandForget, config: d.Config}
+		if !what.All {
+			why.only = what.Sources
+		}
+		x := newExecution(d, newPlan(why), nil)
 		d.start(x)
 		if _, err = d.part(ctx, x.plan, partings...); err == nil {
 			err = d.finishDepartures(ctx, x.plan.selects)
