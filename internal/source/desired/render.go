@@ -89,7 +89,10 @@ func (b *builder) load(ctx context.Context, shared render.Env) error {
 		b.warn(source, warnings[source].List()...)
 	}
 	// A file that has not been read may use a variable.
-	if b.late == "" && !slices.ContainsFunc(b.work, func(s *Source) bool { return s.Config.Substitute && s.isUnknown() && s.sketch == nil }) {
+	mayBeUnread := func(s *Source) bool {
+		return s.Config.Substitute && (s.isUnknown() && s.sketch == nil || s.HandedOver != nil)
+	}
+	if b.late == "" && !slices.ContainsFunc(b.work, mayBeUnread) {
 		b.Warnings = append(b.Warnings, b.config.UnusedVars()...)
 	}
 	return err
