@@ -26,7 +26,7 @@ var manifests = map[key]string{
 	readerKey: "{apiVersion: apps/v1, kind: Deployment, metadata: {$META}, spec: {replicas: 0, selector: {matchLabels: {app: reader}}, " +
 		"template: {metadata: {labels: {app: reader}}, spec: {containers: [{name: main, image: main, " +
 		"envFrom: [{configMapRef: {name: settings}}, {secretRef: {name: login}}, {secretRef: {name: app-random}}, {configMapRef: {name: late}}]}]}}}}",
-	loginKey:     "{apiVersion: v1, kind: Secret, metadata: {$META}, stringData: {token: '${{ secret.CANARY }}', user: user-$VERSION}}",
+	loginKey:     "{apiVersion: v1, kind: Secret, metadata: {$META}, stringData: {token: '${{ secret.STORED }}', user: user-$VERSION}}",
 	sealedKey:    "{apiVersion: v1, kind: ConfigMap, metadata: {$META}, immutable: true, data: {version: $VERSION}}",
 	migrationKey: "{apiVersion: batch/v1, kind: Job, metadata: {$META}, spec: {" + jobPod + "}}",
 	expiringKey:  "{apiVersion: batch/v1, kind: Job, metadata: {$META}, spec: {ttlSecondsAfterFinished: 0, " + jobPod + "}}",
@@ -75,7 +75,7 @@ func (c config) files(name, id string) map[string]string {
 		"chart/Chart.yaml":             "{apiVersion: v2, name: chart, version: 1.0.0}",
 		"chart/templates/objects.yaml": chartTemplate,
 		"infra/Pulumi.yaml":            program,
-		"cluster.yaml":                 "apiVersion: kdeploy/v1\nname: " + name + "\ntimeout: 2m\nsettle: 50ms\nstate: {history: 6}\nsources:\n",
+		"cluster.yaml":                 "apiVersion: kdeploy/v1\nname: " + name + "\ntimeout: 2m\nsettle: 50ms\nstate: {history: 6}\nsecrets: {STORED: {command: [/usr/bin/printenv, CANARY]}}\nsources:\n",
 	}
 	declared := c.declared("${{ outputs." + c.name(base) + ".version }}")
 	for s := range slotCount {
@@ -96,7 +96,7 @@ func (c config) files(name, id string) map[string]string {
 // source returns the keys of a source in cluster.yaml.
 func (c config) source(s slot, id, version string) string {
 	if s == infra {
-		return fmt.Sprintf("name: %s, pulumi: infra, stack: %s, backend: 'file://stacks', config: {version: %s, password: '${{ secret.CANARY }}'}", c.name(s), id, version)
+		return fmt.Sprintf("name: %s, labels: {name: %[1]s}, pulumi: infra, stack: %[2]s, backend: 'file://stacks', config: {version: %[3]s, password: '${{ secret.CANARY }}'}", c.name(s), id, version)
 	}
 	var needs []string
 	if c.sources[infra].present {
@@ -105,10 +105,10 @@ func (c config) source(s slot, id, version string) string {
 	if s.needsDB() && c.sources[db].present {
 		needs = append(needs, c.name(db))
 	}
-	text := fmt.Sprintf("name: %s, namespace: %s, needs: [%s], ", c.name(s), id, strings.Join(needs, ", "))
+	text := fmt.Sprintf("each: [%s], name: '${{ each.key }}', labels: {name: '${{ each.key }}'}, namespace: %s, needs: [%s], ", c.name(s), id, strings.Join(needs, ", "))
 	switch {
 	case s.isChart():
-		return text + fmt.Sprintf("chart: ./chart, release: %s, values: {version: '%s', token: '${{ secret.CANARY }}'}", s, version)
+		return text + fmt.Sprintf("chart: ./chart, release: %s, values: {version: '%s', token: '${{ secret.STORED.trim() }}'}", s, version)
 	case s == base:
 		text += "outputs: {version: {kind: ConfigMap, name: base, path: data.version}}, "
 	case s == web:

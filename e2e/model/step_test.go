@@ -130,8 +130,11 @@ func (d *deployment) flagsOf(r *run) (flags []string) {
 	for _, source := range r.only {
 		flags = append(flags, "--only", r.config.name(source))
 	}
+	isAbsent := func(source slot) bool { return !r.config.sources[source].present }
 	if r.verb == up && r.only != nil && r.selectsOperator && r.config.operator.isPresent() {
 		flags = append(flags, "--only", r.config.operator.name())
+	} else if r.verb == up && len(r.only) == 2 && !slices.ContainsFunc(r.only, isAbsent) {
+		flags = []string{"-l", fmt.Sprintf("name in (%s,%s)", flags[1], flags[3])}
 	}
 	if r.deleteData {
 		flags = append(flags, "--delete-data")
