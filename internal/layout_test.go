@@ -1,4 +1,4 @@
-// Package internal holds only the test of how the packages below it may depend on each other.
+// Package internal holds only tests of the whole tree: how its packages may depend on each other, and the manual.
 package internal
 
 import (
