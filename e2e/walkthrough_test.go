@@ -36,7 +36,6 @@ func TestTheWalkthrough(t *testing.T) {
 	page, readme := readPage(t, walkthroughPath), readPage(t, readmePath)
 	update := os.Getenv("UPDATE_WALKTHROUGH") != ""
 	p := newProject(t, nil)
-	p.env = append(p.env, "USER=you")
 	previewInReadme := false
 
 	page = pageBlock.ReplaceAllStringFunc(page, func(block string) string {
