@@ -57,9 +57,6 @@ type Options struct {
 	ShowSecrets bool
 	// KeepPins stops PinAll and UpdateAllCharts from dropping pins. Set it where the config also runs with other variables.
 	KeepPins bool
-	// ConfigFiles are those that config.Load was given. Set them for PinAll and UpdateAllCharts if a config has several
-	// and also has environments: cluster.lock notes which config uses a pin.
-	ConfigFiles []string
 
 	// OnEvent follows the progress. It holds up the run until it returns.
 	OnEvent func(report.Event)

@@ -62,7 +62,7 @@ func UpdateAllCharts(ctx context.Context, configs []*config.Config, reload func(
 	if err != nil {
 		return publicCharts(configs, charts, err)
 	}
-	warnings, needsLock, err := outdated.Update(ctx, configs, charts, opts.lockOf(configs[0]))
+	warnings, needsLock, err := outdated.Update(ctx, configs, charts, lockOf(configs[0]))
 	opts.warn(distinct(warnings))
 	if err != nil {
 		return publicCharts(configs, charts, err)
@@ -82,7 +82,7 @@ func completeLock(ctx context.Context, configs []*config.Config, opts Options, l
 	if !lacksPins && !mayDrop {
 		return nil
 	}
-	options := opts.lockOf(configs[0])
+	options := lockOf(configs[0])
 	options.Pin, options.KeepPins = true, true
 	_, err := pin(ctx, configs, Options{KeepPins: !mayDrop, OnEvent: opts.OnEvent}, options)
 	if lacksPins || ctx.Err() != nil {

@@ -63,6 +63,6 @@ environments or sources, or with --var, it drops none.`,
 
 // forLock completes the options of a command that writes cluster.lock. A run without --var may need the pins that this one does not.
 func (c *cli) forLock(opts stacks.Options) stacks.Options {
-	opts.ConfigFiles, opts.KeepPins = c.configs, len(c.vars) > 0
+	opts.KeepPins = len(c.vars) > 0
 	return opts
 }

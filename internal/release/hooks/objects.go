@@ -26,6 +26,9 @@ const (
 	releaseAnnotation = "kdeploy.io/hook-release"
 )
 
+// Annotations returns the keys of those that kdeploy puts on a hook's object.
+func Annotations() []string { return []string{attemptAnnotation, releaseAnnotation} }
+
 var errTerminating = errors.New("it is still being deleted")
 
 // neverDeleted reports whether deleting such an object would delete data.
@@ -132,8 +135,10 @@ func (r runner) objectFor(hook render.Hook) *unstructured.Unstructured {
 
 // checkReplaceable fails if the hook may not replace an existing object of its name.
 func (r runner) checkReplaceable(hook render.Hook, existing *unstructured.Unstructured) error {
+	// A release keeps what its hooks have left when it moves to another deployment.
+	hasMoved := r.opts.Release != "" && ReleaseOf(existing) == r.opts.Release && existing.GetLabels()[kube.OwnerLabel] == ""
 	for _, label := range []string{kube.HookLabel, kube.OwnerLabel} {
-		if owner := existing.GetLabels()[label]; owner != "" && owner != r.opts.Deployment {
+		if owner := existing.GetLabels()[label]; owner != "" && owner != r.opts.Deployment && !hasMoved {
 			return fmt.Errorf("an object of that name belongs to deployment %q; give the hook another name or namespace", owner)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
@@ -29,7 +28,7 @@ func (b *builder) render(ctx context.Context) error {
 	defer env.Worker.Close()
 	var served []string
 	if b.live != nil {
-		env.KubeVersion, env.Lookup = b.live.Client.Version.GitVersion, b.lookup
+		env.KubeVersion, env.Lookup = b.live.Client.Version.GitVersion, render.LookupIn(b.live.Client, b.addLookedUpSecret)
 		served = b.live.Client.Catalog().APIVersions()
 	}
 	if err := b.load(ctx, env); err != nil {
@@ -80,6 +79,9 @@ func (b *builder) load(ctx context.Context, shared render.Env) error {
 	err := b.eachSource(func(source *Source) error {
 		env := shared
 		env.InputWarnings = warnings[source]
+		if source.HandedOver != nil {
+			return b.loadHandedOver(ctx, env, source)
+		}
 		return source.tolerateFetchError(ctx, b.loadWithOutputs(ctx, env, source))
 	})
 	b.Warnings = append(b.Warnings, b.fetcher.Warnings()...)
@@ -111,6 +113,9 @@ func (b *builder) eachSource(work func(*Source) error) error {
 func (s *Source) load(ctx context.Context, env render.Env) (err error) {
 	switch s.Config.Kind() {
 	case config.ChartSource:
+		if s.HandedOver != nil {
+			return nil
+		}
 		if s.chart, err = render.LoadChart(ctx, env, s.Config); err == nil {
 			s.Objects, s.Secrets = s.chart.CRDs(), s.chart.Secrets()
 		}
@@ -142,14 +147,21 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 			id.Namespace = b.namespaceFor(source, id)
 			return b.live.Inventory.Objects[id].Source != ""
 		}
+		env.IsInFiles = b.isInFiles(source)
 		source.Release.Forced = slices.Contains(b.opts.Upgrade, source.Name)
-		output, err = release.NewManager(b.live).Render(ctx, source.Release, source.chart, env, func(objects []*object.Object) (found bool) {
-			found, readErr = b.anyExists(ctx, source, objects)
+		output, err = release.NewManager(b.live).Render(ctx, source.Release, source.chart, env, func(objects []*object.Object) bool {
+			found, err := b.anyExists(ctx, source, objects)
+			readErr = cmp.Or(readErr, err)
 			return found
 		})
 		err = cmp.Or(readErr, err)
 	}
 	if err != nil {
+		// The new owner may have changed what the chart looks up. If that check fails too, the chart's error says more.
+		if isTheirs, _ := b.isOnlyInHelm(ctx, source); isTheirs {
+			b.markHandedOver(source, nil)
+			return nil
+		}
 		source.LooksUp = source.chart != nil && source.chart.LooksUp()
 		source.failsWithoutCluster = b.opts.NoClusterYet
 		return err
@@ -190,37 +202,4 @@ func (b *builder) anyExists(ctx context.Context, source *Source, objects []*obje
 		return false, err
 	}
 	return true, nil
-}
-
-// lookup serves a chart's lookup function.
-func (b *builder) lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
-	client, wanted := b.live.Client, schema.FromAPIVersionAndKind(apiVersion, kind)
-	if catalog := client.Catalog(); !catalog.Serves(wanted) {
-		if _, served := catalog.Kind(wanted.GroupKind()); !served && !catalog.IsNotServed(wanted.GroupKind()) {
-			return nil, fmt.Errorf("the server of the API group %s does not answer; try again once it does", wanted.Group)
-		}
-		return map[string]any{}, nil
-	}
-	found := map[string]any{}
-	var err error
-	if name == "" {
-		items := []any{}
-		list, listErr := client.List(ctx, kube.Query{Kind: wanted, Namespace: namespace})
-		for _, item := range list {
-			items = append(items, item.Object)
-			b.addLookedUpSecret(item)
-		}
-		found, err = map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "items": items}, listErr
-	} else if served, _ := client.Catalog().Kind(wanted.GroupKind()); namespace != "" || !served.Namespaced {
-		id := object.ID{Group: wanted.Group, Kind: kind, Namespace: namespace, Name: name}
-		live, getErr := client.Get(ctx, id, wanted.Version, kube.FullObject)
-		if err = getErr; live != nil {
-			found = live.Object
-			b.addLookedUpSecret(live)
-		}
-	}
-	if apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("%w; the chart looks this up, so allow it in the Role", err)
-	}
-	return found, err
 }

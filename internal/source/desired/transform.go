@@ -57,13 +57,14 @@ func (b *builder) transform(ctx context.Context) error {
 		for i, t := range all {
 			if i < len(shared) {
 				matched[i] = matched[i] || result.Matched[i]
-			} else if !result.Matched[i] {
+			} else if !result.Matched[i] && !source.isFromHelm() { // Helm's manifest lacks what a post-renderer has excluded
 				b.warn(source, transform.Unmatched(t))
 			}
 		}
 	}
+	mayMatch := func(source *Source) bool { return source.isUnknown() || source.HandedOver != nil }
 	for i, t := range shared {
-		if warning := transform.Unmatched(t); !matched[i] && warning != "" && b.late == "" && !slices.ContainsFunc(b.Sources, (*Source).isUnknown) {
+		if warning := transform.Unmatched(t); !matched[i] && warning != "" && b.late == "" && !slices.ContainsFunc(b.Sources, mayMatch) {
 			b.Warnings = append(b.Warnings, warning)
 		}
 	}

@@ -21,7 +21,7 @@ import (
 
 // secretNeed says which secrets the set requires for a source.
 func (b *builder) secretNeed(source *Source) secretstore.Need {
-	if !source.Selected {
+	if !source.Selected || source.HandedOver != nil {
 		return secretstore.None
 	}
 	return b.opts.Secrets

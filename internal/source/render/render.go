@@ -44,6 +44,8 @@ type Env struct {
 	DeclaresCRD func(name string) bool
 	// IsOwned reports whether the deployment has an object already. A new release that takes it over keeps its generated values. It may be nil.
 	IsOwned func(object.ID) bool
+	// IsInFiles reports whether a source that is no chart declares the object. It may be nil.
+	IsInFiles func(object.ID) bool
 	// FindGenerated fills in the Generated of the objects of a chart that is rendered anew.
 	FindGenerated bool
 	// ReviewValues fills in the Review of a chart's rendering.
