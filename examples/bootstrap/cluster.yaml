@@ -14,7 +14,7 @@ vars:
 
 cluster:
   kubeconfig: ${{ outputs.infra.kubeconfig }}
-# The project's stack goes there too.
+# The Pulumi project's stack is stored in this backend too.
 state:
   backend: file://${{ vars.state }}
 

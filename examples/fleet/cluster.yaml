@@ -52,7 +52,7 @@ sources:
     namespace: tenant-${{ each.key }}
     chart: ./charts/tenant
     labels: {tier: tenant}
-    needs: [base, monitoring]    # monitoring is no need where it is disabled
+    needs: [base, monitoring]    # where monitoring is disabled, only base counts
     vars:
       host: ${{ each.key }}.${{ vars.domain }}
     values: "${{ merge(vars.tenantDefaults, each.value.?values.orValue({}), {'host': vars.host}) }}"

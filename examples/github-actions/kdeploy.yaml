@@ -1,6 +1,6 @@
 # Previews a pull request as a comment, and on merge applies the plan that was reviewed.
-# If anything has changed since that preview, the deployment stops before it writes, and names it. Then
-# a new pull request, which may be an empty one, shows the plan as it is now.
+# If anything has changed since that preview, the deployment stops before its first write, and names the change.
+# To review the plan as it is now, open a new pull request, which may be empty.
 # Every pull request, also one from a fork, gets a diff without a cluster in the summary of its run.
 #
 # Copy this to .github/workflows/ in the repository that holds cluster.yaml. Fill in env below, and add

@@ -1,4 +1,4 @@
-# No object is of this group, so the webhook is never called.
+# No object has this API group, so the webhook is never called.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:

@@ -1,4 +1,4 @@
-# Deploys the settings alone. With kind: CustomResourceDefinition, a source is just a chart's CRDs.
+# Deploys the settings alone. To deploy only a chart's CRDs, match kind: CustomResourceDefinition.
 apiVersion: kdeploy/v1
 name: example-only
 
