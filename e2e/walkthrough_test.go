@@ -126,6 +126,8 @@ func shortenLike(output, shown string) string {
 }
 
 func sameOutput(a, b string) bool {
-	normalize := func(text string) string { return padding.ReplaceAllString(variableText.ReplaceAllString(text, "*"), "$1 ") }
+	normalize := func(text string) string {
+		return padding.ReplaceAllString(variableText.ReplaceAllString(text, "*"), "$1 ")
+	}
 	return normalize(a) == normalize(b)
 }
