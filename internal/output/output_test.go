@@ -57,7 +57,7 @@ func TestWhatAnExpressionGets(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			mask := &redact.Mask{}
 			reader := newTable().Reader(mask)
-			got, err := reader.Value(tc.name)
+			got, _, err := reader.Read(tc.name)
 			if want := "outputs." + tc.name + ": " + tc.err; (err != nil || tc.err != "") && fmt.Sprint(err) != want {
 				t.Errorf("got the error %q, want %q", err, want)
 			}
@@ -89,7 +89,7 @@ func TestWhatAReaderNotes(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			reader := tc.table.Reader(&redact.Mask{})
 			for _, name := range tc.asks {
-				if _, err := reader.Value(name); err != nil {
+				if _, _, err := reader.Read(name); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -128,7 +128,7 @@ func TestAnOutputThatQuotesASecretIsSecret(t *testing.T) {
 	table.AddSecrets("hunter22")
 	for name, isSecret := range map[string]bool{"app.url": true, "app.host": false} {
 		reader := table.Clone().Reader(&redact.Mask{})
-		value, err := reader.Value(name)
+		value, _, err := reader.Read(name)
 		if err != nil || (reader.Use().Secrets != nil) != isSecret || (reader.PublicIn(value.(string)) == nil) != isSecret {
 			t.Errorf("%s: %v, and the use is %+v", name, err, reader.Use())
 		}

@@ -28,7 +28,11 @@ func environmentTable(reports []*report.Report) []line {
 	rows := [][]span{titles("ENVIRONMENT", "CONTEXT", "SERVER", "STATUS", "CHANGES")}
 	for _, r := range reports {
 		status, changes := environmentStatus(r), actionCounts(r.Summary, hookTally(r, "run"), deferredTally(r), handoverTally(r, "handed over"))
-		if changes == "" && len(r.Errors) == 0 && status.text != string(report.Skipped) {
+		switch {
+		case len(r.Errors) > 0 || status.text == string(report.Skipped):
+		case r.Cluster.Server == "" && r.Base.Commit == "" && r.Summary == (report.Summary{}) && len(r.Sources) > 0:
+			status, changes = span{green, "valid"}, "" // validate compares with nothing
+		case changes == "":
 			changes = "none"
 		}
 		rows = append(rows, []span{

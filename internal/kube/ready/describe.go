@@ -105,7 +105,9 @@ func (w *Waiter) explainOne(ctx context.Context, t *target, summary string) stri
 		detail("%s", pod.message)
 	}
 	for _, e := range latest(events, len(pod.log) > 0) {
-		detail("event: %s/%s: %s", e.InvolvedObject.Kind, e.InvolvedObject.Name, explain(e.Reason, e.Message))
+		if pod.message == "" || e.Message != pod.message { // the scheduler says the same in both
+			detail("event: %s/%s: %s", e.InvolvedObject.Kind, e.InvolvedObject.Name, explain(e.Reason, e.Message))
+		}
 	}
 	if len(pod.log) > 0 {
 		detail("last log lines of container %s:", pod.container)

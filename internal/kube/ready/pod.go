@@ -112,8 +112,12 @@ func worstPod(ctx context.Context, client *kube.Client, live *unstructured.Unstr
 func crashed(pod *corev1.Pod) bool { return problemOf(pod).severity == crashing }
 
 func problemOf(pod *corev1.Pod) podProblem {
+	keepsRunning := pod.Spec.RestartPolicy == corev1.RestartPolicyAlways
+	// A rollout stops the old pods, and their exit codes are no crash.
+	if keepsRunning && pod.DeletionTimestamp != nil {
+		return podProblem{reason: "Terminating", severity: starting}
+	}
 	var worst podProblem
-	keepsRunning := pod.Spec.RestartPolicy == corev1.RestartPolicyAlways && pod.DeletionTimestamp == nil
 	for i, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if t := containerProblem(c, keepsRunning && i >= len(pod.Status.InitContainerStatuses)); t.severity > worst.severity {
 			worst = t
