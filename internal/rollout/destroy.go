@@ -76,7 +76,7 @@ func destroy(ctx context.Context, d *Deployment, why purpose, g *gate) (Result, 
 	}
 	if err == nil {
 		maps.DeleteFunc(d.session.Inventory.Handovers, func(source string, _ inventory.Handover) bool { return x.plan.selects(source) })
-		d.markDestroyed(len(p.only) == 0, underCluster)
+		d.markDestroyed(p.only == nil, underCluster)
 	}
 	if err = d.finish(locked, x, err); err == nil {
 		d.disconnect(ctx)

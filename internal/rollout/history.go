@@ -114,7 +114,7 @@ func (d *Deployment) snapshotOf(ctx context.Context, p *Plan, earlier ...*histor
 			snapshot.Add(u.Source, u.steps)
 		}
 	}
-	if len(p.only) == 0 && !isUndo && !slices.ContainsFunc(p.sources, (*sourceUnit).isDeferred) {
+	if p.only == nil && !isUndo && !slices.ContainsFunc(p.sources, (*sourceUnit).isDeferred) {
 		return snapshot, nil
 	}
 	deployed := union(d.session.Inventory.Sources(), p.undo.sources)
@@ -166,7 +166,7 @@ func (d *Deployment) amendRevision(ctx context.Context, p *Plan) error {
 		return nil
 	}
 	// Without --only the digest shows that there is nothing to amend, and the history need not be read.
-	if len(p.only) == 0 {
+	if p.only == nil {
 		if snapshot, err := d.snapshotOf(ctx, p); err != nil || snapshot.Digest() == inv.Contents {
 			return err
 		}

@@ -120,7 +120,7 @@ func (p *Plan) ownOutputs(d *Deployment) (map[string]engine.Output, error) {
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(p.config.Outputs)) {
 		reader := p.outputs.Reader(d.Mask)
-		value, hasSecrets, err := p.config.ResolveAt("outputs."+name, reader, d.storesFor(len(p.only) == 0))
+		value, hasSecrets, err := p.config.ResolveAt("outputs."+name, reader, d.storesFor(p.only == nil))
 		// The run's own mask also has whatever a source has put into a Secret, such as a host's name.
 		secrets := &redact.Mask{}
 		secrets.Add(p.config.Secrets()...)

@@ -231,14 +231,14 @@ func underAlias(manifest *unstructured.Unstructured, alias object.ID) *unstructu
 
 // unusedStacks names the stored stacks whose shards and sources no longer exist.
 func unusedStacks(p *Plan, inv *inventory.Inventory) (unused []string) {
-	inUse := map[string]bool{state.OutputsStack: len(p.only) > 0 || p.command == commandUp && len(p.config.Outputs) > 0}
+	inUse := map[string]bool{state.OutputsStack: p.only != nil || p.command == commandUp && len(p.config.Outputs) > 0}
 	for _, s := range p.stacks() {
 		inUse[s.name] = true
 	}
 	deployed := inv.Sources()
 	for _, name := range slices.Sorted(maps.Keys(inv.Stacks)) {
 		// The stacks that the run has not looked at stay.
-		unseen := p.command == commandRollback || len(p.only) > 0 && len(p.shards) == 0
+		unseen := p.command == commandRollback || p.only != nil && len(p.shards) == 0
 		if part, isSource := strings.CutPrefix(name, state.SourceStackPrefix); isSource {
 			source, _, _ := strings.Cut(part, ".")
 			unseen = slices.Contains(deployed, source) && (p.undo.revision > 0 || !p.selects(source))

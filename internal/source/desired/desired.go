@@ -153,7 +153,7 @@ type Source struct {
 }
 
 // Selects reports whether the run includes a source, which need not be in the config any more.
-func (s *Set) Selects(source string) bool { return len(s.only) == 0 || slices.Contains(s.only, source) }
+func (s *Set) Selects(source string) bool { return s.only == nil || slices.Contains(s.only, source) }
 
 // HowToSelect is the remedy for a run that needs a source which is not selected.
 func (s *Set) HowToSelect(source string) string { return s.selection.HowToInclude(source) }
