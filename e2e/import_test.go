@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -141,8 +142,8 @@ func TestAnImportKeepsWhatHelmsHistoryHasLeft(t *testing.T) {
 	p.write(map[string]string{"record.json": strings.ReplaceAll(p.kubectl("get", "secret", "sh.helm.release.v1.merged.v1", "-o", "json"), `"namespace": "`+p.id, `"namespace": "`+storage)})
 	p.kubectl("create", "-f", "record.json", "--namespace", storage)
 	p.kubectl("delete", "secret", "sh.helm.release.v1.merged.v1")
-	// This holds {"name":"damaged"}.
-	p.kubectl("create", "secret", "generic", "damaged", "--namespace", storage, "--from-literal", "release=eyJuYW1lIjoiZGFtYWdlZCJ9")
+	damaged := `{"name": "a]\nwait: false", "namespace": "` + p.id + `", "info": {}, "chart": {"metadata": {}}}`
+	p.kubectl("create", "secret", "generic", "damaged", "--namespace", storage, "--from-literal", "release="+base64.StdEncoding.EncodeToString([]byte(damaged)))
 	p.kubectl("label", "secret", "damaged", "--namespace", storage, "owner=helm", "name=reused")
 	before := p.podsAndPasswords()
 
@@ -155,7 +156,7 @@ func TestAnImportKeepsWhatHelmsHistoryHasLeft(t *testing.T) {
 	must(t, os.Remove(filepath.Join(p.dir, "values/reused2.yaml")))
 
 	imported, run := p.importHelm(map[string]string{"MERGED_CLIENT_SECRET": "from-a-values-file"}, charts...)
-	run.says(`not imported: Helm's record in Secret/` + storage + `/damaged`).says(`revision 3 has the status .*failed.*, so the deployed revision 2 is imported`).
+	run.says(`not imported: Helm's record in Secret/` + storage + `/damaged.*is not a release's name`).says(`revision 3 has the status .*failed.*, so the deployed revision 2 is imported`).
 		says(`a failed revision has left ConfigMap/` + p.id + `/left`).says(`Policy/always .* no longer serves; a transform excludes it`).says(`Policy/guarded .* no longer prints it`)
 	equal(t, "the differences", fmt.Sprint(imported.Differences), "[]")
 	equal(t, "the command that prints a variable", imported.Variables[0].Command, "helm get values --all --namespace "+storage+" --revision 1 merged")
@@ -177,6 +178,13 @@ func TestAnImportKeepsWhatHelmsHistoryHasLeft(t *testing.T) {
 	p.expect(report.Summary{Create: 1, Update: 1, Delete: 1, Same: 6}, "up")
 	p.kubectl("get", "job/migrate-4", "configmap/hook-4")
 	equal(t, "the pods and the passwords", p.podsAndPasswords(), before)
+
+	// So does a move to another deployment, after Helm's record is retired.
+	p.kubectl("delete", "secret", "--selector", "owner=helm,name=reused")
+	p.kubectl("delete", "secret", "damaged", "--namespace", storage)
+	p.kubectl("delete", "configmap", "hook-2")
+	p.start("forget", "--all").exits(0)
+	p.start("up", "--adopt").exits(0).says("another version of CustomResourceDefinition/gadgets")
 	equal(t, "the CRD has its new field", strings.Contains(p.kubectl("get", "-f", "newer.yaml", "-o", "json"), "colour"), true)
 }
 
@@ -210,6 +218,10 @@ patches:
 	p.env = append(p.env, "HELM_PLUGINS="+filepath.Join(p.dir, "plugins"))
 	p.helm("install", "post", "./app", "--create-namespace", "--post-renderer", "edit").exits(0)
 	before := p.podsAndPasswords()
+
+	// A patch that does what the post-renderer did is not applied on top of that.
+	p.sources("{name: post, chart: ./app, transforms: [{patch: {match: {name: settings}, json: [{op: remove, path: /data/old}]}}]}")
+	p.start("preview", "--adopt").exits(0)
 
 	p.sources()
 	imported, _ := p.importHelm(map[string]string{

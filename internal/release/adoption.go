@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/release/helmstore"
 	"github.com/kdeploy/kdeploy/internal/source/render"
 )
@@ -34,6 +35,20 @@ func (m *Manager) findInstalled(ctx context.Context, r *Release, chart *render.C
 
 // adoptsUnchanged reports whether the run takes Helm's objects over as they are. Helm has run the hooks for those already.
 func (r *Release) adoptsUnchanged(transformed []*object.Object) bool {
-	isEdited := func(o *object.Object) bool { return len(o.Edited) > 0 && !o.ID().IsCRD() }
+	isEdited := func(o *object.Object) bool { return len(o.Edited) > 0 && !o.ID().IsCRD() && !r.isAsInHelm(o) }
 	return r.inHelm != nil && r.rendering.FromHelm && !slices.ContainsFunc(transformed, isEdited)
+}
+
+// isAsInHelm reports whether Helm's manifest has the same object, perhaps without its namespace.
+func (r *Release) isAsInHelm(o *object.Object) bool {
+	return slices.ContainsFunc(r.helmObjects, func(inHelm *object.Object) bool {
+		if inHelm.GetKind() != o.GetKind() || inHelm.GetName() != o.GetName() {
+			return false
+		}
+		placed := inHelm.DeepCopy()
+		if placed.GetNamespace() == "" || o.GetNamespace() == "" {
+			placed.SetNamespace(o.GetNamespace())
+		}
+		return len(fieldpath.Diff(placed.Object, o.Object)) == 0
+	})
 }

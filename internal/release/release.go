@@ -61,6 +61,8 @@ type Release struct {
 	Forced bool
 	// inHelm is the release as Helm has it, where this run adopts that.
 	inHelm *helmstore.Release
+	// helmObjects are those of its manifest.
+	helmObjects []*object.Object
 	// before is what the state held of the release when the run was planned.
 	before stored
 	// restored is set for one that a rollback brings back, with its rendering and its digest.
@@ -160,7 +162,8 @@ func (m *Manager) Render(ctx context.Context, r *Release, chart *render.Chart, e
 		}
 	}
 	if err == nil && r.inHelm != nil {
-		output, err = chart.Adopt(ctx, env, output.Rendering, r.inHelm.Release, r.inHelm.LastRevision)
+		output, err = chart.Adopt(ctx, env, output.Rendering, r.inHelm.Release, r.inHelm.LastRevision, r.inHelm.IsHandedOver())
+		r.helmObjects, _ = r.inHelm.Objects(ctx) // Adopt fails if it needs them
 	}
 	if err != nil {
 		return nil, err

@@ -49,7 +49,7 @@ type Release struct {
 	unfinished []*unstructured.Unstructured
 }
 
-// DamagedError is about a record that cannot be used.
+// DamagedError is about a record that cannot be used, or may not be read.
 type DamagedError struct {
 	Secret object.ID
 	// Release is the name in the Secret's label.
@@ -58,6 +58,9 @@ type DamagedError struct {
 }
 
 func (e *DamagedError) Error() string {
+	if apierrors.IsForbidden(e.Err) {
+		return fmt.Sprintf("Helm's record in %s cannot be read: %v; use credentials that may get that Secret", e.Secret, e.Err)
+	}
 	return fmt.Sprintf("Helm's record in %s cannot be used: %v; repair or delete that Secret", e.Secret, e.Err)
 }
 
@@ -71,7 +74,7 @@ func damagedError(secret *unstructured.Unstructured, cause error) *DamagedError 
 func (r *Release) Damaged(cause error) *DamagedError { return damagedError(r.record, cause) }
 
 // List returns the releases that are stored in a namespace, or for "" in any, without the uninstalled ones.
-// If names are given, it reads no others.
+// If names are given, it reads no others. A release whose record is deleted meanwhile is left out.
 func List(ctx context.Context, client *kube.Client, namespace string, names ...string) (releases []*Release, damaged []*DamagedError, _ error) {
 	selector := ownerSelector
 	if len(names) > 0 {
@@ -98,10 +101,10 @@ func List(ctx context.Context, client *kube.Client, namespace string, names ...s
 		found, err := readDeployed(ctx, client, histories[key])
 		if damage, isDamaged := errors.AsType[*DamagedError](err); isDamaged {
 			damaged = append(damaged, damage)
-		} else if err != nil {
-			return nil, nil, err
-		} else {
+		} else if err == nil {
 			releases = append(releases, found)
+		} else if !apierrors.IsNotFound(err) {
+			return nil, nil, err
 		}
 	}
 	return releases, damaged, nil
@@ -115,7 +118,7 @@ func Find(ctx context.Context, client *kube.Client, namespace, name string) (*Re
 			return nil, err
 		}
 		// A damaged record in another namespace is most likely another release's.
-		if len(damaged) > 0 && storedIn != "" {
+		if len(damaged) > 0 && storedIn != "" && !apierrors.IsForbidden(damaged[0]) {
 			return nil, damaged[0]
 		}
 		if i := slices.IndexFunc(found, func(r *Release) bool { return r.Namespace == namespace }); i >= 0 {
@@ -155,7 +158,9 @@ func readDeployed(ctx context.Context, client *kube.Client, history []*unstructu
 // read stands in for Helm's driver, which decompresses without a limit and takes no context.
 func read(ctx context.Context, client *kube.Client, listed *unstructured.Unstructured) (*release.Release, error) {
 	secret, err := client.Typed.CoreV1().Secrets(listed.GetNamespace()).Get(ctx, listed.GetName(), metav1.GetOptions{})
-	if err != nil {
+	if apierrors.IsForbidden(err) {
+		return nil, damagedError(listed, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("read Helm's %s: %w", object.IDOf(listed), err)
 	}
 	stored, err := decode(secret.Data["release"])
@@ -207,7 +212,9 @@ func (r *Release) UnfinishedObjects(ctx context.Context, client *kube.Client) ([
 			objects, err = objectsOf(ctx, stored)
 			all = append(all, objects...)
 		}
-		errs = append(errs, err)
+		if !apierrors.IsNotFound(err) {
+			errs = append(errs, err)
+		}
 	}
 	return all, cmp.Or(errs...)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -39,6 +40,27 @@ func TestAReleaseThatHelm3StoredIsRead(t *testing.T) {
 	got := fmt.Sprintf("%d %s %s %v %s %s", found.Version, found.Info.Status, found.Chart.Templates[0].Data, found.Config, found.Hooks[0].Name, objects[0].ID())
 	if want := "3 deployed text map[replicas:2] migrate ConfigMap/a"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+
+	for _, code := range []int{http.StatusNotFound, http.StatusForbidden} {
+		s.Case(fmt.Sprint("a namesake whose record gives ", code, " is passed over"), func(s *kubetest.Space) {
+			s.Create("{apiVersion: v1, kind: Secret, metadata: {name: namesake, labels: {owner: helm, name: web}}}")
+			client := s.Spy(func(w http.ResponseWriter, r *http.Request) bool {
+				isRefused := strings.HasSuffix(r.URL.Path, "/secrets/namesake")
+				if isRefused {
+					kubetest.Refuse(w, code, "refused")
+				}
+				return isRefused
+			})
+			if found, err := Find(s.Context(), client, s.Namespace, "web"); found != nil || err != nil {
+				s.Errorf("got %v and %v, want no release", found, err)
+			}
+			all, damaged, err := List(s.Context(), client, "", "web")
+			s.Must(err)
+			if len(all) != 1 || (len(damaged) > 0) != (code == http.StatusForbidden) {
+				s.Errorf("got %d releases and %v, want the other release, and a forbidden record named", len(all), damaged)
+			}
+		})
 	}
 
 	s.Case("a record that inflates to 700 MiB is refused", func(s *kubetest.Space) {

@@ -28,13 +28,16 @@ const Manager = "helm"
 
 const handoverDescription = "Handed over by kdeploy"
 
+// IsHandedOver reports whether kdeploy has written this revision.
+func (r *Release) IsHandedOver() bool { return r.Info.Description == handoverDescription }
+
 // Exists reports whether Helm has a release that is not uninstalled, as far as its namespace's Secrets may be listed. It decodes no record.
 func Exists(ctx context.Context, client *kube.Client, namespace, name string) (bool, error) {
 	records, err := recordsOf(ctx, client, namespace, name)
 	if apierrors.IsForbidden(err) {
 		return false, nil
 	}
-	return len(records) > 0 && !hasStatus(records[len(records)-1], releasecommon.StatusUninstalled), err
+	return len(records) > 0 && statusOf(records[len(records)-1]) != releasecommon.StatusUninstalled, err
 }
 
 // CheckSize fails if Write would, for the size of the record.
@@ -52,7 +55,7 @@ func Write(ctx context.Context, client *kube.Client, r *release.Release) error {
 	version, isWritten := max(r.Version, 1), false
 	if len(earlier) > 0 {
 		last := earlier[len(earlier)-1]
-		version, isWritten = max(version, versionOf(last)+1), holds(ctx, client, last, r)
+		version, isWritten = max(version, revisionOf(last)+1), holds(ctx, client, last, r)
 	}
 	if isWritten {
 		earlier = earlier[:len(earlier)-1]
@@ -60,8 +63,8 @@ func Write(ctx context.Context, client *kube.Client, r *release.Release) error {
 		return fmt.Errorf("write Helm's record of the release %q: %w", r.Name, err)
 	}
 	for _, record := range earlier {
-		if hasStatus(record, releasecommon.StatusDeployed) {
-			if err := supersede(ctx, client, record); err != nil {
+		if statusOf(record) == releasecommon.StatusDeployed {
+			if err := supersede(ctx, client, record); err != nil && !apierrors.IsNotFound(err) {
 				return fmt.Errorf("mark Helm's %s as superseded: %w", object.IDOf(record), err)
 			}
 		}
@@ -86,23 +89,14 @@ func recordsOf(ctx context.Context, client *kube.Client, namespace, name string)
 	if err != nil {
 		return nil, fmt.Errorf("list Helm's records of the release %q: %w", name, err)
 	}
-	slices.SortFunc(records, func(a, b *unstructured.Unstructured) int { return versionOf(a) - versionOf(b) })
+	slices.SortFunc(records, func(a, b *unstructured.Unstructured) int { return revisionOf(a) - revisionOf(b) })
 	return records, nil
-}
-
-func versionOf(record *unstructured.Unstructured) int {
-	number, _ := strconv.Atoi(record.GetLabels()["version"]) // anything else comes first
-	return number
-}
-
-func hasStatus(record *unstructured.Unstructured, status releasecommon.Status) bool {
-	return record.GetLabels()["status"] == string(status)
 }
 
 // holds reports whether an interrupted run has written that record for the same release.
 func holds(ctx context.Context, client *kube.Client, record *unstructured.Unstructured, r *release.Release) bool {
 	stored, err := read(ctx, client, record)
-	return err == nil && hasStatus(record, releasecommon.StatusDeployed) && stored.Info != nil && stored.Info.Description == handoverDescription &&
+	return err == nil && statusOf(record) == releasecommon.StatusDeployed && stored.Info != nil && stored.Info.Description == handoverDescription &&
 		stored.Manifest == r.Manifest && sameJSON(stored.Config, r.Config)
 }
 

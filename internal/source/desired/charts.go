@@ -13,17 +13,25 @@ import (
 // renderCharts renders every chart once. A chart that prints a CRD only where it is missing leaves it to any
 // other source that declares it. Later passes go one by one from the end, so that of two such charts the first keeps it.
 func (b *builder) renderCharts(ctx context.Context, env render.Env, firstPass bool) error {
+	errs := make([]error, len(b.work))
+	renderOne := func(env render.Env, source *Source) {
+		errs[slices.Index(b.work, source)] = fault.CatchPanic(func() error { return b.renderChart(ctx, env, source) })
+	}
 	if firstPass {
 		loaded := b.Objects()
 		env.DeclaresCRD = func(name string) bool { return hasCRD(loaded, name) }
-		return b.eachSource(func(source *Source) error { return b.renderChart(ctx, env, source) })
-	}
-	errs := make([]error, len(b.work))
-	for i, source := range slices.Backward(b.work) {
-		env.DeclaresCRD = func(name string) bool {
-			return slices.ContainsFunc(b.Sources, func(other *Source) bool { return other != source && hasCRD(other.Objects, name) })
+		_ = b.eachSource(func(source *Source) error { renderOne(env, source); return nil })
+	} else {
+		for _, source := range slices.Backward(b.work) {
+			env.DeclaresCRD = func(name string) bool {
+				return slices.ContainsFunc(b.Sources, func(other *Source) bool { return other != source && hasCRD(other.Objects, name) })
+			}
+			renderOne(env, source)
 		}
-		errs[i] = fault.WithSource(source.Name, fault.CatchPanic(func() error { return b.renderChart(ctx, env, source) }))
+	}
+	// This drops a source's content, which the charts read while they are rendered.
+	for i, source := range b.work {
+		errs[i] = fault.WithSource(source.Name, b.unlessInHelm(ctx, source, errs[i]))
 	}
 	return fault.Join(errs...)
 }

@@ -3,15 +3,18 @@ package desired
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	helmrelease "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -33,6 +36,8 @@ type HandedOver struct {
 	// Entries and Releases are what the deployment still has of the source. A run lets go of them, and deletes none.
 	Entries  []inventory.Entry
 	Releases []string
+	// loadErr is set if the source's files cannot be read, so that any object may have moved into them.
+	loadErr error
 }
 
 // markRecordedHandovers comes before the sources are loaded.
@@ -49,9 +54,17 @@ func (b *builder) markRecordedHandovers(context.Context) error {
 }
 
 // loadHandedOver finds the objects that have moved into the source's files from another source, so that they are not pruned.
-// Nothing of the source is applied, so none of its errors stops the run.
+// Nothing of the source is applied, so none of its errors stops the run. They only postpone the pruning.
 func (b *builder) loadHandedOver(ctx context.Context, env render.Env, source *Source) error {
-	_ = b.loadWithOutputs(ctx, env, source)
+	// Only the names count, so no live value is kept. The build is not cached, since a chart's values may hold secrets.
+	env.Lookup, env.Temporary = nil, true
+	err := b.loadWithOutputs(ctx, env, source)
+	if err == nil && source.Waiting && source.sketch == nil && len(source.Config.Outputs) == 0 {
+		err = errors.New("it needs the outputs of " + strings.Join(source.Uses.Pending, ", "))
+	}
+	if source.Config.Kind() != config.ChartSource {
+		source.HandedOver.loadErr = err
+	}
 	for _, o := range slices.Concat(source.Objects, source.sketch) {
 		id := o.ID()
 		id.Namespace = b.namespaceFor(source, id)
@@ -79,7 +92,7 @@ func (b *builder) skipHandedOver(context.Context) error {
 // findHandovers looks in the cluster for the sources whose handover the state lacks. It follows the transforms, which can drop objects.
 func (b *builder) findHandovers(ctx context.Context) error {
 	err := b.eachSource(func(source *Source) error {
-		if b.live == nil || source.Config.Handover == "" || !source.Selected || source.isUnknown() {
+		if b.live == nil || source.Config.Handover == "" || source.HandedOver != nil || !source.Selected || source.isUnknown() {
 			return nil
 		}
 		lives, err := b.readMetadata(ctx, source.Objects)
@@ -108,6 +121,30 @@ func (b *builder) isOnlyInHelm(ctx context.Context, source *Source) (bool, error
 		return false, nil
 	}
 	return helmstore.Exists(ctx, b.live.Client, source.Config.Namespace, source.Release.Name())
+}
+
+// unlessInHelm returns a source's error, unless only Helm has the source. It then marks that as handed over: the new
+// owner may have changed what the chart looks up, and nothing would be applied. If the check fails too, the source's error says more.
+func (b *builder) unlessInHelm(ctx context.Context, source *Source, failure error) error {
+	if failure == nil {
+		return nil
+	}
+	if isTheirs, _ := b.isOnlyInHelm(ctx, source); !isTheirs {
+		return failure
+	}
+	// An interrupted handover may have left the deployment's label on the objects in Helm's record.
+	var objects []*object.Object
+	if inHelm, _ := helmstore.Find(ctx, b.live.Client, source.Config.Namespace, source.Release.Name()); inHelm != nil {
+		objects, _ = inHelm.Objects(ctx)
+	}
+	source.Objects = append(objects, source.Objects...)
+	b.placeInNamespace(source)
+	lives, err := b.readMetadata(ctx, source.Objects)
+	if err != nil {
+		return failure
+	}
+	b.markHandedOver(source, lives)
+	return nil
 }
 
 // sighting is what the cluster shows of a source.

@@ -10,13 +10,13 @@ import (
 	"github.com/kdeploy/kdeploy/internal/source/render"
 )
 
-// loadKustomization builds one without charts. One with charts becomes a release, and waits for buildKustomization.
+// loadKustomization builds one without charts. Unless it is handed over, one with charts becomes a release, and waits for buildKustomization.
 func (s *Source) loadKustomization(ctx context.Context, env render.Env) error {
 	k, err := render.LoadKustomization(ctx, env, s.Config)
 	if err != nil {
 		return err
 	}
-	if s.Secrets = k.Secrets(); k.HasCharts() {
+	if s.Secrets = k.Secrets(); k.HasCharts() && s.HandedOver == nil {
 		s.kustomization, s.Release, s.Objects = k, release.New(s.Config), k.CRDs()
 		return nil
 	}

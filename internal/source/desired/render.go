@@ -26,10 +26,9 @@ func (b *builder) render(ctx context.Context) error {
 	defer b.collectSecrets()
 	env := b.newEnv()
 	defer env.Worker.Close()
-	var served []string
 	if b.live != nil {
 		env.KubeVersion, env.Lookup = b.live.Client.Version.GitVersion, render.LookupIn(b.live.Client, b.addLookedUpSecret)
-		served = b.live.Client.Catalog().APIVersions()
+		env.APIVersions = b.live.Client.Catalog().APIVersions()
 	}
 	if err := b.load(ctx, env); err != nil {
 		return err
@@ -45,7 +44,7 @@ func (b *builder) render(ctx context.Context) error {
 	var err error
 	for pass := 0; pass <= len(b.work); pass++ {
 		b.Kinds = definitionsIn(b.Objects())
-		versions := slices.Compact(slices.Sorted(slices.Values(slices.Concat(served, env.APIVersions, b.Kinds.apiVersions()))))
+		versions := slices.Compact(slices.Sorted(slices.Values(slices.Concat(env.APIVersions, b.Kinds.apiVersions()))))
 		if pass > 0 && len(versions) == len(env.APIVersions) {
 			break
 		}
@@ -150,7 +149,7 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 			id.Namespace = b.namespaceFor(source, id)
 			return b.live.Inventory.Objects[id].Source != ""
 		}
-		env.IsInFiles = b.isInFiles(source)
+		env.IsInFiles, env.ChangesEveryTime = b.isInFiles(source), b.changesEveryTime(source)
 		source.Release.Forced = slices.Contains(b.opts.Upgrade, source.Name)
 		output, err = release.NewManager(b.live).Render(ctx, source.Release, source.chart, env, func(objects []*object.Object) bool {
 			found, err := b.anyExists(ctx, source, objects)
@@ -160,11 +159,6 @@ func (b *builder) renderChart(ctx context.Context, env render.Env, source *Sourc
 		err = cmp.Or(readErr, err)
 	}
 	if err != nil {
-		// The new owner may have changed what the chart looks up. If that check fails too, the chart's error says more.
-		if isTheirs, _ := b.isOnlyInHelm(ctx, source); isTheirs {
-			b.markHandedOver(source, nil)
-			return nil
-		}
 		source.LooksUp = source.chart != nil && source.chart.LooksUp()
 		source.failsWithoutCluster = b.opts.NoClusterYet
 		return err

@@ -41,6 +41,9 @@ func (b *builder) transform(ctx context.Context) error {
 		if err == nil {
 			err = b.edit(ctx, result.Objects)
 		}
+		if err != nil && b.unlessInHelm(ctx, source, err) == nil {
+			continue
+		}
 		source.retain(result.Objects)
 		if err == nil && len(source.Objects) == 0 && (len(source.Hooks) == 0 || b.losesObjects(source)) {
 			err = errors.New("it has no objects; to remove its objects, take the source out of the config")
@@ -69,6 +72,30 @@ func (b *builder) transform(ctx context.Context) error {
 		}
 	}
 	return fault.Join(errs...)
+}
+
+// changesEveryTime returns the source's render.Env.ChangesEveryTime. Only patches and image rewrites can build on their own result.
+func (b *builder) changesEveryTime(source *Source) func(*object.Object) bool {
+	transforms := slices.DeleteFunc(slices.Concat(source.transforms, source.Config.Transforms), func(t config.Transform) bool {
+		return t.Name != "patch" && t.Name != "images"
+	})
+	if len(transforms) == 0 {
+		return nil
+	}
+	transformed := func(o *object.Object) (*object.Object, error) {
+		copied := &object.Object{Unstructured: o.DeepCopy(), Source: source.Name}
+		copied.SetNamespace(b.namespaceFor(source, o.ID()))
+		_, err := transform.Apply(transforms, []*object.Object{copied}, transform.Env{})
+		return copied, err
+	}
+	return func(o *object.Object) bool {
+		once, err := transformed(o)
+		if err != nil {
+			return true
+		}
+		twice, err := transformed(once)
+		return err != nil || len(fieldpath.Diff(once.Object, twice.Object)) > 0
+	}
 }
 
 // losesObjects distinguishes a chart that has lost all its objects from one that only ever had hooks, or has made hooks of them.

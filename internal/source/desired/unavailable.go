@@ -11,6 +11,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 )
 
@@ -23,12 +24,16 @@ func (s *Source) isUnknown() bool { return s.fetchErr != nil || s.Waiting }
 // HasUnknownSources reports whether a source is not rendered, and so may declare any object.
 func (s *Set) HasUnknownSources() bool { return slices.ContainsFunc(s.Sources, (*Source).isUnknown) }
 
-// Unavailable returns the names of such sources, and of those that are waiting for the whole run. If there are any, nothing may be pruned.
+// Unavailable returns the names of such sources, of those that are waiting for the whole run, and of the handed-over ones that
+// cannot be read, which come with the cause. If there are any, nothing may be pruned.
 func (s *Set) Unavailable() []string {
 	var names []string
 	for _, source := range s.Sources {
 		if source.isUnknown() && !s.Selects(source.Name) {
 			names = append(names, source.Name)
+		} else if source.HandedOver != nil && source.HandedOver.loadErr != nil {
+			cause := s.mask.Message(fault.List(source.HandedOver.loadErr)[0].Message)
+			names = append(names, fmt.Sprintf("%s (%s)", source.Name, sandbox.WithoutStandIns(cause)))
 		}
 	}
 	return names

@@ -86,3 +86,15 @@ func TestADuplicateKeyInAValuesFileGetsAWarning(t *testing.T) {
 	expectLines(t, warningsOf(t, "- {name: web, chart: ./chart, valuesFiles: values.yaml}", map[string]string{"values.yaml": "a: 1\na: 2\n"}),
 		[]string{`web: values.yaml:2: duplicate key "a", first set on line 1; remove one (the last one wins, as in Helm)`})
 }
+
+func TestAReferenceInTheValuesOfHelmChartsGetsAWarning(t *testing.T) {
+	const advice = ", which kdeploy does not look up, so the chart gets that text; name it under secrets, and write ${{ secret.NAME }}"
+	expectLines(t, warningsOf(t, "- {name: web, kustomize: .}", map[string]string{
+		"kustomization.yaml": "helmGlobals: {chartHome: .}\nhelmCharts: [{name: chart, valuesInline: {a: 'op://a/b', c: 'op://a/c'}, additionalValuesFiles: [more.yaml]}]",
+		"more.yaml":          "c: replaced\nb: ref+vault://a/b\n",
+		"chart/values.yaml":  "example: op://a/d\n",
+	}), []string{
+		"web: kustomization.yaml: helmCharts: chart: a starts with op://" + advice,
+		"web: more.yaml:2: b starts with ref+vault://" + advice,
+	})
+}

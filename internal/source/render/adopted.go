@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 	"maps"
 	"path"
@@ -21,7 +20,6 @@ import (
 	"github.com/kdeploy/kdeploy/internal/fields"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
-	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
 
 var (
@@ -31,8 +29,8 @@ var (
 
 // Adopt renders the chart in order to take a release over from Helm, whose latest revision has the number last. Fresh is a rendering as an install.
 // With the same chart and values the result is what Helm has deployed, so that nothing changes, and Rendering.FromHelm is set.
-// Otherwise it is the next revision.
-func (c *Chart) Adopt(ctx context.Context, env Env, fresh *Rendering, deployed *release.Release, last int) (*Output, error) {
+// Otherwise it is the next revision. IsHandedOver says that kdeploy has written the record.
+func (c *Chart) Adopt(ctx context.Context, env Env, fresh *Rendering, deployed *release.Release, last int, isHandedOver bool) (*Output, error) {
 	r, err := c.newRenderer(env, true)
 	if err != nil {
 		return nil, err
@@ -48,7 +46,11 @@ func (c *Chart) Adopt(ctx context.Context, env Env, fresh *Rendering, deployed *
 	if err != nil {
 		return nil, err
 	}
-	inHelm, err := r.fromHelm(ctx, printed, deployed)
+	documents, err := r.beforeTransforms(ctx, deployed, isHandedOver)
+	if err != nil {
+		return nil, err
+	}
+	inHelm, err := r.fromHelm(ctx, printed, documents)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +59,7 @@ func (c *Chart) Adopt(ctx context.Context, env Env, fresh *Rendering, deployed *
 }
 
 // fromHelm returns the fresh rendering with Helm's manifest and hooks as its templates.
-func (r *renderer) fromHelm(ctx context.Context, fresh *draft, deployed *release.Release) (*draft, error) {
+func (r *renderer) fromHelm(ctx context.Context, fresh *draft, documents []helmDocument) (*draft, error) {
 	asInstall := r.offering(fresh.Generated)
 	asInstall.upgrade = false
 	reached, err := asInstall.trace(ctx, fresh)
@@ -68,12 +70,8 @@ func (r *renderer) fromHelm(ctx context.Context, fresh *draft, deployed *release
 	stored := new(*fresh.Rendering)
 	stored.FromHelm, stored.Complete, stored.Templates = true, true, map[string]string{}
 	stored.Generated, stored.ListsGenerated, stored.Restored = nil, false, nil
-	for template, document := range documentsOf(deployed) {
-		objects, err := manifest.DecodeTemplate(ctx, template, document, hookPreparer(r.releaseName(), isDeployed))
-		if err != nil {
-			return nil, fmt.Errorf("the manifest that Helm has stored: %w", err)
-		}
-		adopted := r.adoptable(objects, fresh.objects)
+	for _, document := range documents {
+		adopted := r.adoptable(document.objects, fresh.objects)
 		for i, o := range adopted {
 			if printed := r.twinOf(o, fresh.objects); printed != nil {
 				if adopted[i], err = r.withLiveValues(ctx, o, printed, generated[printed]); err != nil {
@@ -81,8 +79,8 @@ func (r *renderer) fromHelm(ctx context.Context, fresh *draft, deployed *release
 				}
 			}
 		}
-		if slices.Equal(adopted, objects) {
-			stored.addDocument(template, document)
+		if document.text != "" && slices.Equal(adopted, document.objects) {
+			stored.addDocument(document.template, document.text)
 			continue
 		}
 		for _, o := range adopted {
@@ -90,7 +88,7 @@ func (r *renderer) fromHelm(ctx context.Context, fresh *draft, deployed *release
 			if err != nil {
 				return nil, err
 			}
-			stored.addDocument(template, string(data))
+			stored.addDocument(document.template, string(data))
 		}
 	}
 	return r.decode(ctx, stored)
@@ -165,13 +163,7 @@ func (r *renderer) withLiveValues(ctx context.Context, inHelm, printed *object.O
 	}
 	result := inHelm.Object
 	for _, path := range paths {
-		result = fields.Rewrite(result, live, path, func(_ fieldpath.Path, stored, present any) any {
-			// The server fills in defaults, so a live map or list is no value of the chart's.
-			if text, isText := present.(string); isText && stored != nil {
-				return text
-			}
-			return stored
-		})
+		result = fields.Rewrite(result, live, path, presentText)
 	}
 	if len(fieldpath.Diff(inHelm.Object, result)) == 0 {
 		return inHelm, nil

@@ -18,14 +18,14 @@ import (
 // An adoption must not set such a CRD back, nor may the runs after it.
 
 // yieldingCRDs returns the value of Rendering.YieldingCRDs for an adoption. With the chart version that Helm has,
-// all of them yield. With another, only those do that the installed CRD extends.
+// all of them yield. With another, or with nil where Helm has no record, only those do that the installed CRD extends.
 func (r *renderer) yieldingCRDs(ctx context.Context, deployed *chart.Chart) (map[string]string, error) {
 	yielding := map[string]string{}
 	for _, crd := range r.crds {
 		if !crd.ID().IsCRD() {
 			continue
 		}
-		if !isSameVersion(r.chart, deployed) {
+		if deployed == nil || !isSameVersion(r.chart, deployed) {
 			live, err := r.cluster.get(ctx, query{APIVersion: crd.GetAPIVersion(), Kind: crd.GetKind(), Name: crd.GetName()})
 			if err != nil && !apierrors.IsForbidden(err) { // the plan reports that
 				return nil, err

@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/kdeploy/kdeploy/config"
@@ -23,11 +24,36 @@ func Fetch(ctx context.Context, env Env, src config.Source) (err error) {
 		// Values cannot change what is fetched: a dependency that they disable is fetched too.
 		_, err = LoadChart(ctx, env, config.Source{Name: src.Name, Release: src.Release, Chart: src.Chart, Repo: src.Repo, Version: src.Version, Auth: src.Auth})
 	case config.KustomizeSource:
-		tree := newKustomizeTree(env, src)
-		tree.onlyFetches = true
-		_, err = tree.load(ctx)
+		_, err = OutlineOf(ctx, env, src)
 	}
 	return err
+}
+
+// Outline is what a kustomization shows without being built.
+type Outline struct {
+	// Releases are those of its helmCharts, as namespace/name.
+	Releases []string
+	// Folders are its own and those of its bases and components.
+	Folders []string
+}
+
+// OutlineOf reads as much of a kustomization as Fetch does.
+func OutlineOf(ctx context.Context, env Env, src config.Source) (outline Outline, _ error) {
+	tree := newKustomizeTree(env, src)
+	tree.onlyFetches = true
+	k, err := tree.load(ctx)
+	if err != nil {
+		return outline, err
+	}
+	for _, c := range k.charts {
+		outline.Releases = append(outline.Releases, c.release)
+	}
+	for file := range tree.files {
+		if isKustomization(file) {
+			outline.Folders = append(outline.Folders, filepath.Dir(file))
+		}
+	}
+	return outline, nil
 }
 
 // fetchValues gets a chart's values files, which may be URLs or in a submodule. A missing one may be in the chart.

@@ -36,6 +36,8 @@ type helmChart struct {
 	isGenerator bool
 	// file is the path of the resource that takes its place.
 	file string
+	// place is its kustomization's file, for messages.
+	place string
 }
 
 // chartedBase is a kustomization that has charts, itself or in its bases and components.
@@ -58,8 +60,10 @@ type chartUse struct {
 type inflatedChart struct {
 	*Chart
 	spec helmChart
-	// key identifies it from run to run, and place in messages.
-	key, place string
+	// key identifies it from run to run.
+	key string
+	// release is namespace/name, with the prefix and the suffix that its objects get.
+	release string
 	// trail tells apart two that would have the same key.
 	trail string
 }
@@ -158,19 +162,19 @@ func (k *Kustomization) loadChartsOf(ctx context.Context, base *chartedBase, use
 		}
 	}
 	for _, spec := range base.charts {
-		place := k.tree.displayPath(base.file)
+		spec.place = k.tree.displayPath(base.file)
 		if len(k.charts) == maxInflatedCharts {
-			return fmt.Errorf("%s: more than the limit of %d charts in one kustomization; split it into several sources", place, maxInflatedCharts)
+			return fmt.Errorf("%s: more than the limit of %d charts in one kustomization; split it into several sources", spec.place, maxInflatedCharts)
 		}
 		if !spec.isGenerator {
 			spec.Namespace = cmp.Or(spec.Namespace, use.namespace)
 		}
 		loaded, err := k.loadChart(ctx, base.at, spec)
 		if err != nil {
-			return fmt.Errorf("%s: helmCharts: %s: %w", place, spec.Name, err)
+			return fmt.Errorf("%s: helmCharts: %s: %w", spec.place, spec.Name, err)
 		}
-		key := fmt.Sprintf("%s/%s/%s", loaded.namespace(), use.prefix+loaded.releaseName()+use.suffix, spec.Name)
-		k.charts = append(k.charts, &inflatedChart{Chart: loaded, spec: spec, key: key, place: place, trail: use.trail})
+		release := loaded.namespace() + "/" + use.prefix + loaded.releaseName() + use.suffix
+		k.charts = append(k.charts, &inflatedChart{Chart: loaded, spec: spec, key: release + "/" + spec.Name, release: release, trail: use.trail})
 	}
 	return nil
 }

@@ -124,7 +124,7 @@ func (k *Kustomization) inflate(ctx context.Context, env Env, render func(*infla
 	for _, c := range k.charts {
 		out, err := render(c, c.withSettings(env))
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", c.place, err)
+			return nil, fmt.Errorf("%s: %w", c.spec.place, err)
 		}
 		var lines []byte
 		for _, o := range c.resources(ctx, out) {

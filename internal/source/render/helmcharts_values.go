@@ -12,12 +12,14 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 
+	"github.com/kdeploy/kdeploy/internal/object/fieldpath"
 	"github.com/kdeploy/kdeploy/internal/source/fetch"
 	"github.com/kdeploy/kdeploy/internal/source/manifest"
 )
 
 // chartValues merges as kustomize does: valuesInline with the valuesFile, which is the chart's own by default, and then the additionalValuesFiles.
 func (t *kustomizeTree) chartValues(ctx context.Context, at folder, spec helmChart, loaded *chart.Chart) (values map[string]any, secrets []string, err error) {
+	var files []valuesFile
 	mergeFile := func(location string) error {
 		file, err := t.readValues(ctx, at, spec, loaded, location)
 		if err != nil {
@@ -29,9 +31,11 @@ func (t *kustomizeTree) chartValues(ctx context.Context, at folder, spec helmCha
 		if duplicate != "" {
 			t.env.InputWarnings.add("%s (the last one wins, as in Helm)", duplicate)
 		}
-		for _, layer := range layers {
-			mergeValues(values, file.placeholders.restore(layer))
+		for i, layer := range layers {
+			layers[i] = file.placeholders.restore(layer)
+			mergeValues(values, layers[i])
 		}
+		files = append(files, valuesFile{input: file, layers: layers})
 		return err
 	}
 	if values = map[string]any{}; spec.ValuesFile != "" {
@@ -50,6 +54,12 @@ func (t *kustomizeTree) chartValues(ctx context.Context, at folder, spec helmCha
 			return nil, nil, err
 		}
 	}
+	t.env.InputWarnings.checkReferences(values, func(at fieldpath.Path, text string) string {
+		if hasText(spec.ValuesInline, at, text) {
+			return spec.place + ": helmCharts: " + spec.Name
+		}
+		return placeInFiles(files, at, text)
+	})
 	helmNumbers(values)
 	return values, secrets, nil
 }

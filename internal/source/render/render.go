@@ -46,6 +46,8 @@ type Env struct {
 	IsOwned func(object.ID) bool
 	// IsInFiles reports whether a source that is no chart declares the object. It may be nil.
 	IsInFiles func(object.ID) bool
+	// ChangesEveryTime reports whether the source's transforms fail on an object, or would change their own result again. It may be nil.
+	ChangesEveryTime func(*object.Object) bool
 	// FindGenerated fills in the Generated of the objects of a chart that is rendered anew.
 	FindGenerated bool
 	// ReviewValues fills in the Review of a chart's rendering.

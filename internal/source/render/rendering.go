@@ -108,6 +108,9 @@ func (c *Chart) Render(ctx context.Context, env Env, previous *Rendering, upgrad
 		revision, before = previous.Revision+1, stored
 	} else if upgrade {
 		revision = 2 // adopted, with no record that says more
+		if before.YieldingCRDs, err = r.yieldingCRDs(ctx, nil); err != nil {
+			return nil, err
+		}
 	}
 	return r.renderRevision(ctx, revision, before)
 }

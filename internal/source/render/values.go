@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -104,7 +105,13 @@ func loadValues(ctx context.Context, env Env, src config.Source) (values map[str
 		return nil, nil, fmt.Errorf("values: %w", err)
 	}
 	mergeValues(values, inline)
-	env.InputWarnings.checkReferences(values, inline, files)
+	env.InputWarnings.checkReferences(values, func(at fieldpath.Path, text string) string {
+		if !at.Exists(inline) {
+			return placeInFiles(files, at, text)
+		}
+		place, _ := env.InputWarnings.config.ValuePlace(src.Name, stepKeys(at))
+		return cmp.Or(place, "values")
+	})
 	helmNumbers(values)
 	return values, files, nil
 }

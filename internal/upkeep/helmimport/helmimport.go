@@ -48,13 +48,19 @@ type importer struct {
 	fetcher *fetch.Fetcher
 	repos   *fetch.HelmRepos
 	worker  *render.Worker
+	// declared is what the target has already.
+	declared *declared
 	// sourceNames and variableNames are those that are taken.
 	sourceNames, variableNames names
 }
 
 // Import writes a source for each release that the target lacks. It writes all files or none.
 func Import(ctx context.Context, client *kube.Client, target *Target, opts Options) (_ *Result, err error) {
-	im := &importer{opts: opts, client: client, target: target, sourceNames: maps.Clone(target.sourceNames), variableNames: names{}}
+	im := &importer{opts: opts, client: client, target: target, sourceNames: maps.Clone(target.sourceNames)}
+	if im.declared, err = target.readDeclared(ctx, opts.Offline); err != nil {
+		return nil, err
+	}
+	im.variableNames = im.declared.variableNames
 	releases, err := im.chooseReleases(ctx)
 	if err != nil || len(releases) == 0 {
 		return &im.Result, err
@@ -85,7 +91,7 @@ func Import(ctx context.Context, client *kube.Client, target *Target, opts Optio
 		im.variableNames = written.variableNames
 		maps.Copy(files, written.files)
 	}
-	im.Warnings = append(im.Warnings, target.warnings...)
+	im.Warnings = slices.Concat(im.Warnings, target.warnings, im.declared.warnings)
 	im.Files, err = target.write(entries, files, client.Context)
 	return &im.Result, err
 }
@@ -126,7 +132,7 @@ func (im *importer) chooseReleases(ctx context.Context) ([]*helmstore.Release, e
 		isSame := func(other *helmstore.Release) bool { return other.Name == r.Name && other.Namespace == r.Namespace }
 		isAtHome := func(other *helmstore.Release) bool { return isSame(other) && other.StoredIn == other.Namespace }
 		switch {
-		case im.target.hasRelease(r):
+		case im.declared.releases[r.Namespace+"/"+r.Name]:
 		case slices.ContainsFunc(chosen, isSame) || !isAtHome(r) && slices.ContainsFunc(found, isAtHome):
 			im.warn(r, "it has a second record, in the namespace %s, which is not imported", r.StoredIn)
 		default:

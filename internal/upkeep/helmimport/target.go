@@ -19,7 +19,6 @@ import (
 	"github.com/kdeploy/kdeploy/internal/atomicfile"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/limited"
-	"github.com/kdeploy/kdeploy/internal/release/helmstore"
 	"github.com/kdeploy/kdeploy/internal/upkeep/starter"
 )
 
@@ -28,16 +27,18 @@ type Target struct {
 	path string
 	// existing is nil for a new config.
 	existing *config.Config
-	// sources are the existing config's enabled ones, and sourceNames all that any of its files has.
-	sources     []config.Source
-	sourceNames names
+	// withSources has the existing config's enabled sources.
+	withSources *config.Config
+	// files are those of all its environments. SourceNames and secretNames are all that any of those declares.
+	files                    []string
+	sourceNames, secretNames names
 	// warnings apply once a source is added.
 	warnings []string
 }
 
 // OpenTarget reads the config at path if there is one. It needs none of that config's secrets.
 func OpenTarget(ctx context.Context, path string, opts config.LoadOptions) (*Target, error) {
-	t := &Target{path: path, sourceNames: names{}}
+	t := &Target{path: path, sourceNames: names{}, secretNames: names{}}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return t, nil
 	}
@@ -45,12 +46,12 @@ func OpenTarget(ctx context.Context, path string, opts config.LoadOptions) (*Tar
 	if err != nil {
 		return nil, err
 	}
-	withSources, err := cfg.SourcesOfEnvironment(ctx, cfg.Environment)
+	withSources, err := config.LoadSources(ctx, []string{path}, opts)
 	if err != nil {
 		return nil, err
 	}
-	t.existing, t.sources, t.path = cfg, withSources.Sources, cfg.Files[len(cfg.Files)-1]
-	for _, s := range slices.Concat(cfg.Sources, t.sources) {
+	t.existing, t.withSources, t.path = cfg, withSources, cfg.Files[len(cfg.Files)-1]
+	for _, s := range slices.Concat(cfg.Sources, withSources.Sources) {
 		t.sourceNames[s.Name] = true
 	}
 	for _, each := range append(cfg.OtherEnvironments(ctx), cfg) {
@@ -58,6 +59,10 @@ func OpenTarget(ctx context.Context, path string, opts config.LoadOptions) (*Tar
 			t.warnings = append(t.warnings, fmt.Sprintf("the environment %s also reads %s, and so gets the new sources; move them to a file that only %s has, unless it should",
 				each.Environment, t.path, cfg.Environment))
 		}
+		for name := range each.SecretSources {
+			t.secretNames[name] = true
+		}
+		t.files = append(t.files, each.Files...)
 		for _, file := range each.Files {
 			if hasTransforms := t.noteNames(file); hasTransforms && each == cfg {
 				t.warnings = append(t.warnings, "the transforms at the top of "+file+" also apply to the new sources; the preview shows what they change")
@@ -100,12 +105,6 @@ func (t *Target) Connect(ctx context.Context, opts kube.Options) (*kube.Client, 
 }
 
 func (t *Target) dir() string { return filepath.Dir(t.path) }
-
-func (t *Target) hasRelease(r *helmstore.Release) bool {
-	return slices.ContainsFunc(t.sources, func(s config.Source) bool {
-		return s.Kind() == config.ChartSource && cmp.Or(s.Release, s.Name) == r.Name && cmp.Or(s.Namespace, "default") == r.Namespace
-	})
-}
 
 // write creates the files, and then gives the config the entries in one step. It changes all or nothing, and returns the paths.
 func (t *Target) write(entries []string, files map[string][]byte, kubeContext string) ([]string, error) {
