@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +32,12 @@ type evaluation struct {
 	needsRun bool
 	// written holds the scalars that were read, so that a result of 1.10 keeps its spelling, and a version its place.
 	written map[any]*node
+	// repeated are those of them that were read from several places.
+	repeated map[any]bool
+	// respelt is a number that was read, and whose text is not how it is written.
+	respelt *node
+	// standIn is one that a sandbox has given for an environment variable.
+	standIn string
 }
 
 // evaluate returns the value of CEL, or its deferred form.
@@ -44,8 +50,12 @@ func (d *decoder) evaluate(e *expand.Expression, at position) (*node, error) {
 	}
 	switch {
 	case v.dependsOnRun(err):
-		deferred, err := d.parser.Fold(e, func(part *expand.Expression) (string, error) { return d.newEvaluation(part, at).known() })
-		if err != nil {
+		deferred, err := d.parser.Fold(e, func(part *expand.Expression) (string, error) {
+			own := d.newEvaluation(part, at)
+			defer func() { v.respelt = cmp.Or(v.respelt, own.respelt) }()
+			return own.known()
+		})
+		if err = cmp.Or(err, v.checkSpelling(true)); err != nil {
 			return nil, err
 		}
 		return textNode(deferred.String(), at), d.expansion.spend(len(deferred.Source))
@@ -54,11 +64,22 @@ func (d *decoder) evaluate(e *expand.Expression, at position) (*node, error) {
 	case err != nil:
 		return nil, err
 	}
-	return value, v.listErr
+	return value, cmp.Or(v.listErr, v.checkSpelling(false))
+}
+
+var toText = regexp.MustCompile(`\b(text|string|format)\s*\(`)
+
+// checkSpelling refuses an expression that may turn a version such as 1.10 into 1.1. A deferred one keeps no spelling at all.
+func (v *evaluation) checkSpelling(isDeferred bool) error {
+	if v.respelt == nil || !isDeferred && !toText.MatchString(v.expression.Source) {
+		return nil
+	}
+	return fmt.Errorf("the expression reads %s (%s), which is the number %s; put it in quotes if it is text, or else write %[3]s",
+		v.respelt.text, cmp.Or(v.respelt.origin, v.respelt.at), expand.TextOf(v.respelt.value))
 }
 
 func (d *decoder) newEvaluation(e *expand.Expression, at position) *evaluation {
-	return &evaluation{decoder: d, expression: e, at: at, closed: map[*expand.Opaque]*node{}, written: map[any]*node{}}
+	return &evaluation{decoder: d, expression: e, at: at, closed: map[*expand.Opaque]*node{}, written: map[any]*node{}, repeated: map[any]bool{}}
 }
 
 func (v *evaluation) run() (ref.Val, error) {
@@ -105,7 +126,10 @@ func (v *evaluation) scopeValue(scope expand.Scope) ref.Val {
 	case expand.Omit:
 		return expand.Omitted()
 	case expand.Env:
-		return v.envValue(v.config)
+		return v.unlisted(scope, func(name string) ref.Val {
+			text, err := v.config.envText(name)
+			return v.valueOrMiss(name)(textNode(v.parser.Escape(text), v.at), err)
+		})
 	case expand.Vars:
 		return &expand.LazyMap{Keys: v.setVarNames, Lookup: func(name string) ref.Val { return v.valueOrMiss(name)(v.usedVariable(name)) }}
 	case expand.Each:
@@ -163,9 +187,15 @@ func (v *evaluation) celValue(n *node) ref.Val {
 		value = v.parser.Unescape(text)
 	}
 	if _, isBool := value.(bool); !isBool {
+		v.repeated[value] = v.repeated[value] || v.written[value] != nil && v.written[value] != n
 		v.written[value] = n
+		if _, isText := value.(string); !isText && n.text != expand.TextOf(value) {
+			v.respelt = n
+		}
 	}
-	v.noteStandIn(v.config, n.text)
+	if v.config.sandbox != nil {
+		v.standIn = cmp.Or(append(sandbox.StandInsIn(n.text), v.standIn)...)
+	}
 	return types.DefaultTypeAdapter.NativeToValue(value)
 }
 
@@ -177,7 +207,11 @@ func (v *evaluation) celMap(n *node) ref.Val {
 		}
 		return keys
 	}
-	return &expand.LazyMap{Keys: keys, Lookup: func(key string) ref.Val {
+	var isUnset func(string) bool
+	if slices.ContainsFunc(n.entries, func(e entry) bool { return e.value.unsets }) {
+		isUnset = func(key string) bool { return n.get(v.parser.Escape(key)).unsets }
+	}
+	return &expand.LazyMap{Keys: keys, IsUnset: isUnset, Lookup: func(key string) ref.Val {
 		if i := n.index(v.parser.Escape(key)); i >= 0 {
 			return v.celValue(n.entries[i].value)
 		}
@@ -223,7 +257,7 @@ func (v *evaluation) nodeOf(value ref.Val, depth int) (*node, error) {
 			child, err := v.nodeOf(lookup(key), depth+1)
 			if err = cmp.Or(err, v.expansion.spend(len(key))); err != nil {
 				return nil, err
-			} else if !child.omitted {
+			} else if child.unsets = expand.Unsets(value, key); !child.omitted {
 				n.entries = append(n.entries, entry{key: v.parser.Escape(key), at: v.at, value: child})
 			}
 		}
@@ -244,7 +278,11 @@ func (v *evaluation) nodeOf(value ref.Val, depth int) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.copyTo(v.at, cmp.Or(v.written[scalar], nodeOf(scalar, v.at, v.parser.Escape)), depth)
+	n, err = v.copyTo(v.at, cmp.Or(v.written[scalar], nodeOf(scalar, v.at, v.parser.Escape)), depth)
+	if err == nil && (v.repeated[scalar] || strings.Contains(v.expression.Source, n.text)) {
+		n.origin = v.at // it may only equal what was read
+	}
+	return n, err
 }
 
 // isDeferred reports whether a resolved value holds a secret or an output.
@@ -281,80 +319,5 @@ func (d *decoder) asCEL(n *node) string {
 		return string(expand.Omit)
 	default:
 		return expand.TextOf(n.value)
-	}
-}
-
-// lookups notes what CEL did not find, since its own errors say too little.
-type lookups struct {
-	// missed returns the latest key that was not there, and why.
-	missed func() (key string, cause error)
-	// failed is the latest error of reading a name.
-	failed error
-	// listErr is set if the expression has listed a scope that cannot be listed.
-	listErr error
-	// standIn is one that a sandbox has given for an environment variable.
-	standIn string
-}
-
-// failure returns nil for a name that is merely not there, which CEL can ask about.
-func (l *lookups) failure(key string, err error) ref.Val {
-	if errors.Is(err, expand.ErrNotSet) || errors.Is(err, fs.ErrNotExist) {
-		l.missed = func() (string, error) { return key, err }
-		return nil
-	}
-	l.failed = err
-	return types.WrapErr(err)
-}
-
-func (l *lookups) unlisted(scope expand.Scope, lookup func(string) ref.Val) ref.Val {
-	return &expand.LazyMap{Lookup: lookup, OnList: func() {
-		l.listErr = fmt.Errorf("%[1]s cannot be listed; name one entry, as in %[1]s['NAME']", scope)
-	}}
-}
-
-func (l *lookups) envValue(c *Config) ref.Val {
-	return l.unlisted(expand.Env, func(name string) ref.Val {
-		text, err := c.envText(name)
-		if err != nil {
-			return l.failure(name, err)
-		}
-		l.noteStandIn(c, text)
-		return types.String(text)
-	})
-}
-
-func (l *lookups) noteStandIn(c *Config, text string) {
-	if c.sandbox != nil {
-		l.standIn = cmp.Or(append(sandbox.StandInsIn(text), l.standIn)...)
-	}
-}
-
-// ownCause returns the error of kdeploy's own that has made CEL fail, or nil.
-func (l *lookups) ownCause(err error) error {
-	if l.missed != nil {
-		if key, cause := l.missed(); err.Error() == "no such key: "+key {
-			return cause
-		}
-	}
-	switch {
-	case l.failed != nil && errors.Is(err, l.failed):
-		return l.failed
-	case errors.Is(err, expand.ErrTooCostly) || errors.Is(err, errReported):
-		return err
-	default:
-		return nil
-	}
-}
-
-func (l *lookups) explain(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case l.ownCause(err) != nil:
-		return l.ownCause(err)
-	case strings.HasPrefix(err.Error(), "no such overload"):
-		return fmt.Errorf("the expression mixes types (%w); convert one with string(), int() or double()", err)
-	default:
-		return fmt.Errorf("the expression fails: %w", err)
 	}
 }

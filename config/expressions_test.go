@@ -70,6 +70,8 @@ func TestWhatExpressionsGive(t *testing.T) {
 		`${{ {'c': 1, 'a': 2, 'd': 3, 'b': 4}.map(k, k) }}`:          `["a","b","c","d"]`,
 		`${{ vars.zones.map(env, env + '!') }}`:                      `["b!","a!"]`,
 
+		`${{ [vars.n == 'auto', vars.n != 3.0, vars.zones.join('+').replace('+', '-'), sets.contains([1, 2], [1, 1].distinct())] }}`: `[false,false,"b-a",true]`,
+
 		`${{ [omit, 1, {'a': omit}] }}`: `[1,{}]`,
 		`${{ merge(vars.base, {'a': {'y': 3}, 'list': [2], 'drop': null}, null, {'a': omit}) }}`: `{"a":{"x":1,"y":3},"drop":null,"list":[2]}`,
 
@@ -144,12 +146,19 @@ func TestOtherToolsTextStaysText(t *testing.T) {
 
 func TestAnExpressionsErrorHasItsPlace(t *testing.T) {
 	for text, want := range map[string]string{
-		"${{ vars.n + }}":                 "not valid CEL at its character 9",
-		"${{ environment == }}":           "not valid CEL",
-		"${{ vars.n + 'a' }}":             "mixes types",
-		"${{ vars.zone[0] }}":             `vars.zone is not set; did you mean "zones"?`,
-		"${{ vars.db.hots + '' }}":        `there is no key "hots"; did you mean "host"?`,
-		"${{ vars.my-name + '' }}":        "vars['my-name']",
+		"${{ vars.n + }}":                                                "not valid CEL at its character 9",
+		"${{ environment == }}":                                          "not valid CEL",
+		"${{ vars.n + 'a' }}":                                            "mixes types",
+		"${{ vars.zone[0] }}":                                            `vars.zone is not set; did you mean "zones"?`,
+		"${{ vars.db.hots + '' }}":                                       `there is no key "hots"; did you mean "host"?`,
+		"${{ vars.my-name + '' }}":                                       "vars['my-name']",
+		"${{ env.N == 4 }}":                                              "mixes types",
+		"${{ vars.version != '1.10' }}":                                  "mixes types",
+		"${{ '~' + text(vars.version) }}":                                "reads 1.10 (cluster.yaml:6:12), which is the number 1.1; put it in quotes",
+		"${{ secret.PW_a == '' ? '' : vars.version }}":                   "put it in quotes",
+		"${{ lists.range(60000).distinct() }}":                           "exceeds its cost limit",
+		"${{ sets.intersects(lists.range(50000), lists.range(50000)) }}": "exceeds its cost limit",
+		"${{ cel.bind(s, lists.range(60000).map(i, 'a').join(''), size(s.replace('a', s))) }}": "exceeds its cost limit",
 		"${{ vars.n / 0 }}":               "division by zero",
 		"${{ vars.?n }}":                  "add .orValue",
 		"a${{ omit }}":                    "omit and null cannot be",
@@ -194,10 +203,45 @@ func TestWhatIsMadeFromASecretIsSecret(t *testing.T) {
 		wantEqual(t, append([]string{}, cfg.Secrets()...), want)
 	}
 
-	cfg, _ := loadExpression(t, "${{ {'a': 1}[secret.PW_a.reverse()] }}")
-	if _, err := resolve(t, cfg, "app"); err == nil || strings.Contains(err.Error(), "tsrif") || !strings.Contains(err.Error(), "cluster.yaml:18:10") {
-		t.Errorf("got %v", err)
+	for _, lookup := range []string{"{'a': 1}", "env", "secret", "outputs", "outputs.infra"} {
+		cfg, err := loadExpression(t, "${{ "+lookup+"[secret.PW_a.reverse()] }}")
+		if err == nil {
+			_, err = resolve(t, cfg, "app")
+		}
+		if err == nil || strings.Contains(err.Error(), "tsrif") || !strings.Contains(err.Error(), "cluster.yaml:18:10") {
+			t.Errorf("%s: got %v", lookup, err)
+		}
 	}
+}
+
+func TestASecretInAVariableStaysTextInAFile(t *testing.T) {
+	cfg := mustLoad(t, withEnv(map[string]string{"PIN": "0123456"}), header+oneSource+`vars: {pin: "${{ secret.PIN }}", plain: "0123"}`)
+	resolved, _ := resolve(t, cfg, "app")
+	for name, want := range map[string]expand.Value{"pin": {Text: "0123456"}, "plain": {Text: "0123", IsYAML: true}} {
+		got, _ := resolved.Evaluate(expand.Reference(expand.Ref{Scope: expand.Vars, Name: name}), "")
+		wantEqual(t, got, want)
+	}
+}
+
+func TestALaterFilesNullRemovesAnItemForEveryReader(t *testing.T) {
+	cfg := mustLoad(t, withEnv(nil), header+`vars: {tenants: {shop: {}, blog: {}}}
+sources:
+  - {name: "a-${{ each.key }}", each: "${{ merge(vars.tenants, {}) }}", files: a.yaml}
+  - name: b
+    chart: ./b
+    needs: ${{ vars.tenants.map(name, 'a-' + name) }}
+    values: {count: "${{ size(vars.tenants) }}", has: "${{ has(vars.tenants.blog) }}", forHelm: "${{ merge({'blog': 1}, vars.tenants) }}"}
+`, "vars: {tenants: {blog: null, blgo: null}}")
+	wantEqual(t, describeSources(cfg), []string{"a-shop [] map[]", "b [a-shop] map[count:1 forHelm:map[blgo:<nil> blog:<nil> shop:map[]] has:false]"})
+}
+
+func TestADottedVarOptionReachesIntoAMap(t *testing.T) {
+	opts := withEnv(nil)
+	opts.Vars = map[string]string{"tenants.shop.size": "5", "tenants.blog.size": "2", "tenants.shop.sise": "9", "tag.suffix": "x"}
+	cfg := mustLoad(t, opts, header+`vars: {tenants: {shop: {size: 1}, blog: null}, tag: v1}
+sources: [{name: "${{ each.key }}", each: "${{ vars.tenants }}", chart: ./a, values: {a: "${{ each.value.size + 1 }}", b: "${{ vars.tag }}${{ vars.tag.suffix }}"}}]`)
+	wantEqual(t, describeSources(cfg), []string{"shop [] map[a:6 b:v1x]", "blog [] map[a:3 b:v1x]"})
+	wantEqual(t, len(cfg.UnusedVars()), 1)
 }
 
 func TestOmitDropsAKeyOrAnItem(t *testing.T) {
@@ -310,13 +354,15 @@ func TestValuesFilesKeepTheirOptions(t *testing.T) {
 
 func TestAVersionFromAnotherFileHasItsPlaceThere(t *testing.T) {
 	inFolder(t, map[string]string{
-		"cluster.yaml": header + `sources: [{name: a, chart: "oci://a/b", version: "${{ yaml('flux/a.yaml').ref.tag }}"}]`, "flux/a.yaml": "ref:\n  tag: 1.2.3\n",
+		"cluster.yaml": header + `sources: [{name: a, chart: "oci://a/b", version: "${{ yaml('flux/a.yaml').ref.tag }}"},
+{name: b, chart: "oci://a/b", version: "${{ yaml('flux/a.yaml').ref.tag == '1.2.3' ? '1.2.3' : '2' }}"}]`, "flux/a.yaml": "ref:\n  tag: 1.2.3\n",
 	})
 	cfg, err := config.Load(t.Context(), nil, config.LoadOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	wantEqual(t, fmt.Sprintln(cfg.VersionPlace("a")), "flux/a.yaml 2 8\n")
+	wantEqual(t, fmt.Sprintln(cfg.VersionPlace("b")), "cluster.yaml 4 40\n")
 }
 
 func TestVariablesThatNothingDeclaresOrUsesAreNamed(t *testing.T) {

@@ -70,6 +70,9 @@ func mergeByKey(earlier, later *node, rule mergeRule) *node {
 		if i, both := index[e.key]; both {
 			merged.entries[i] = entry{e.key, e.at, layer(earlier.entries[i].value, e.value, rule.forKey(e.key)), e.hasAnchor || earlier.entries[i].hasAnchor}
 		} else {
+			if e.value.kind == nullNode && !e.value.expanded {
+				e.value = &node{at: e.value.at, unsets: true}
+			}
 			merged.entries = append(merged.entries, e)
 		}
 	}

@@ -213,10 +213,8 @@ func (d *decoder) quietly(read func()) bool {
 	if len(d.found.list) == reported {
 		return true
 	}
-	for _, v := range d.resolvedVars[resolved:] {
-		v.resolved = nil
-	}
-	d.found.list, d.found.warnings, d.expansion, d.resolvedVars = d.found.list[:reported], d.found.warnings[:warned], expansion, d.resolvedVars[:resolved]
+	d.forgetResolvedVars(resolved)
+	d.found.list, d.found.warnings, d.expansion = d.found.list[:reported], d.found.warnings[:warned], expansion
 	return false
 }
 

@@ -124,8 +124,11 @@ func (r *Resolved) Evaluate(e *expand.Expression, dir string) (expand.Value, err
 	if n.kind == scalarNode && !r.parser.IsDeferred(n.text) && !isText {
 		result.Text = n.text // 1.10 keeps its spelling
 	}
-	// A variable's text is read as YAML, as if it had been typed there.
-	result.IsYAML, result.IsWord = !isText || e.Ref.Scope == expand.Vars, e.Ref.Scope == expand.Env
+	// A variable's text is read as YAML, as if it had been typed there. That would change a secret, or take it apart.
+	holdsSecret := r.parser.IsDeferred(n.text) && slices.ContainsFunc(slices.Concat(r.config.Secrets(), r.outputs.Use().Secrets), func(secret string) bool {
+		return secret != "" && strings.Contains(result.Text, secret)
+	})
+	result.IsYAML, result.IsWord = !isText || e.Ref.Scope == expand.Vars && !holdsSecret, e.Ref.Scope == expand.Env
 	return result, found.err(r.config.expandedSecrets().list())
 }
 

@@ -49,6 +49,8 @@ type reading struct {
 	*resolver
 	lookups
 	path keyPath
+	// source is that of CEL.
+	source string
 	// secrets are the secret texts that have gone into it. It has an empty one for a secret without text, such as true.
 	secrets []string
 	// names are those of the config's secrets among them.
@@ -109,7 +111,16 @@ func (g *reading) evaluate(e *expand.Expression) (value any, err error) {
 	return value, err
 }
 
+var errOnSecret = errors.New("the expression fails on a secret value, so the cause is not shown; check its types, and try it with a variable in place of the secret")
+
+// mayBeSecret reports whether a name that CEL looks up may be made from a secret, since the expression does not spell out its words.
+func (g *reading) mayBeSecret(name string) bool {
+	words := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("_-.", r) })
+	return g.secrets != nil && slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(g.source, word) })
+}
+
 func (g *reading) evaluateCEL(e *expand.Expression) (any, error) {
+	g.source = e.Source
 	// Every output is asked for, since the branches are not known while one is pending.
 	ahead := &reading{resolver: g.resolver, path: g.path}
 	for _, name := range e.Names(expand.Outputs) {
@@ -131,7 +142,7 @@ func (g *reading) evaluateCEL(e *expand.Expression) (any, error) {
 	case g.isGuess && g.failed == nil:
 		return g.standInFor(e.Source), nil
 	case err != nil && g.ownCause(err) == nil && g.secrets != nil:
-		return nil, errors.New("the expression fails on a secret value, so the cause is not shown; check its types, and try it with a variable in place of the secret")
+		return nil, errOnSecret
 	case err != nil:
 		return nil, g.explain(err)
 	case g.secrets != nil:
@@ -176,7 +187,9 @@ func (g *reading) hideResult(value any, e *expand.Expression, isWhole bool) {
 
 func (g *reading) scopeValue(scope expand.Scope) ref.Val {
 	valueOrMiss := func(key string, value any, err error) ref.Val {
-		if err != nil {
+		if err != nil && g.mayBeSecret(key) {
+			return g.failure(key, hiddenCause{err})
+		} else if err != nil {
 			return g.failure(key, err)
 		}
 		return types.DefaultTypeAdapter.NativeToValue(value)
@@ -185,7 +198,10 @@ func (g *reading) scopeValue(scope expand.Scope) ref.Val {
 	case expand.Omit:
 		return expand.Omitted()
 	case expand.Env:
-		return g.envValue(g.config)
+		return g.unlisted(scope, func(name string) ref.Val {
+			value, err := g.config.envText(name)
+			return valueOrMiss(name, value, err)
+		})
 	case expand.Secret:
 		return g.unlisted(scope, func(name string) ref.Val {
 			value, err := g.secret(name)
@@ -194,7 +210,7 @@ func (g *reading) scopeValue(scope expand.Scope) ref.Val {
 	case expand.Outputs:
 		return g.unlisted(scope, func(source string) ref.Val {
 			if !g.parser.HasSource(source) {
-				return g.failure(source, fmt.Errorf("outputs.%s %w, since no enabled source has that name", source, expand.ErrNotSet))
+				return valueOrMiss(source, nil, fmt.Errorf("outputs.%s %w, since no enabled source has that name", source, expand.ErrNotSet))
 			}
 			return g.unlisted(scope, func(name string) ref.Val {
 				value, err := g.output(source + "." + name)
@@ -212,6 +228,12 @@ func (g *reading) output(name string) (any, error) {
 	return value, err
 }
 
+// hiddenCause is an error that would quote something made from a secret.
+type hiddenCause struct{ error }
+
+func (hiddenCause) Error() string   { return errOnSecret.Error() }
+func (e hiddenCause) Unwrap() error { return e.error }
+
 // secretError is about a secret that was not read.
 type secretError struct {
 	name string
@@ -223,6 +245,9 @@ func (e secretError) Unwrap() error { return e.error }
 func (g *reading) secret(name string) (string, error) {
 	need := g.stores.Need
 	value, err := g.config.secretText(name, g.stores, need == secretstore.All || need == secretstore.Logins && isAddress(g.path))
+	if err != nil && g.mayBeSecret(name) {
+		err = hiddenCause{err}
+	}
 	switch {
 	case err != nil && g.isStrict:
 		return "", secretError{name, err}

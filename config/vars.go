@@ -47,15 +47,63 @@ func (d *decoder) declareVars(root *node, opts LoadOptions) {
 	for name, value := range opts.TypedVars {
 		d.scope.vars[name] = &variable{at: position{file: &file{name: "vars"}}, written: nodeOf(value, root.at, d.parser.Escape)}
 	}
-	for name, text := range opts.Vars {
-		var declared any
-		if v := d.scope.vars[name]; v != nil {
-			declared = latest(v.written).value
-		}
-		value := textNode(d.parser.Escape(text), root.at)
-		value.value = overrideValue(value.text, declared)
-		d.scope.vars[name] = &variable{at: position{file: &file{name: "--var"}}, written: value}
+	// Sorted, so that a.b comes after a.
+	for _, name := range slices.Sorted(maps.Keys(opts.Vars)) {
+		d.override(name, textNode(d.parser.Escape(opts.Vars[name]), root.at))
 	}
+}
+
+// override declares a --var. One whose dots lead into a map sets that key, so that every way to read the map finds it.
+func (d *decoder) override(name string, value *node) {
+	outer, rest, _ := expand.CutKey(name, func(key string) bool { return d.scope.vars[key] != nil })
+	var keys []string
+	declared := &node{}
+	if outer != "" {
+		declared = latest(d.scope.vars[outer].written)
+	}
+	if outer != "" && rest != "" {
+		keys, declared = d.keysInto(d.scope.vars[outer].written, rest)
+	}
+	value.value = overrideValue(value.text, declared.value)
+	if keys == nil {
+		d.scope.vars[name] = &variable{at: position{file: &file{name: "--var"}}, written: value}
+		return
+	}
+	for _, key := range slices.Backward(keys) {
+		value = &node{kind: mapNode, at: value.at, entries: []entry{{key: key, at: value.at, value: value}}}
+	}
+	d.scope.vars[outer].written = layer(d.scope.vars[outer].written, value, mergePlain)
+}
+
+// keysInto follows a dotted name through maps, and returns what is there. The last key may be new.
+// It returns no keys for a name that leads nowhere, or that is more likely a typo.
+func (d *decoder) keysInto(n *node, name string) (keys []string, found *node) {
+	// What is expanded on the way must see the other overrides too.
+	defer d.forgetResolvedVars(len(d.resolvedVars))
+	for name != "" {
+		n = d.tryResolve(n)
+		var known []string
+		for _, e := range n.entries {
+			known = append(known, e.key)
+		}
+		key, rest, exists := expand.CutKey(name, func(key string) bool { return slices.Contains(known, key) })
+		isEmptyItem := n.kind == nullNode && keys != nil
+		if !exists && (n.kind != mapNode && !isEmptyItem || strings.Contains(name, ".") || spell.Closest(name, known) != "") {
+			return nil, &node{}
+		} else if !exists {
+			key, rest = name, ""
+		}
+		keys, n, name = append(keys, key), n.get(key), rest
+	}
+	return keys, latest(n)
+}
+
+// forgetResolvedVars has the variables expanded again that were expanded after the first few.
+func (d *decoder) forgetResolvedVars(kept int) {
+	for _, v := range d.resolvedVars[kept:] {
+		v.resolved = nil
+	}
+	d.resolvedVars = d.resolvedVars[:kept]
 }
 
 // nodeOf makes a value that is not expanded. Its texts go through escape.

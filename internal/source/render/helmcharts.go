@@ -108,7 +108,7 @@ func (t *kustomizeTree) expandChartFields(at folder, kustomization []byte) (*typ
 	for _, name := range []string{"namespace", "helmGlobals", "helmCharts"} {
 		if field := parsed.Field(name); field != nil {
 			expandNode(field.Value.YNode(), func(text string) string {
-				expanded, err := t.env.expandScalar(text, t.expressionDir(at))
+				expanded, err := t.expandScalar(text, t.expressionDir(at))
 				errs = append(errs, err)
 				return expanded
 			}, false)
@@ -272,7 +272,7 @@ func (k *Kustomization) tryExpressions() {
 	t := k.tree
 	try := func(text string) {
 		if strings.Contains(text, "${{") {
-			_, _ = t.env.expandScalar(text, t.expressionDir(k.root))
+			_, _ = t.expandScalar(text, t.expressionDir(k.root))
 		}
 	}
 	for _, data := range t.files {

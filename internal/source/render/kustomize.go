@@ -77,7 +77,7 @@ func (k *Kustomization) run(ctx context.Context, j *kustomizeJob, secrets []stri
 	}
 	resources, err := env.buildOrReuse(ctx, tree.src, j, func(_ context.Context, question []byte) ([]byte, error) {
 		resource, text, _ := strings.Cut(string(question), "\x00")
-		expanded, err := env.expandScalar(text, tree.expressionDir(k.root))
+		expanded, err := tree.expandScalar(text, tree.expressionDir(k.root))
 		_, unmarked := cutMark(expanded)
 		for line := range strings.Lines(unmarked) {
 			if !strings.Contains(text, line) && slices.ContainsFunc(secrets, func(s string) bool { return s != "" && redact.IsShort(s) && strings.Contains(line, s) }) {

@@ -1,6 +1,9 @@
 package render
 
 import (
+	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,7 +13,7 @@ import (
 )
 
 // A kustomization's expressions are expanded in the built objects, one scalar at a time. The worker asks for each as text.
-// Where a scalar is one expression in CEL, the answer starts with a mark for what the result is.
+// The answer starts with a mark, unless YAML is to read it as a word.
 const (
 	omittedMark = "\x00o"
 	textMark    = "\x00t"
@@ -18,24 +21,38 @@ const (
 )
 
 // expandScalar answers for one scalar. Dir is where the paths in its expressions start.
-func (e Env) expandScalar(text, dir string) (string, error) {
-	if whole := expand.Whole(e.Parser.Split(text)); whole != nil && (whole.IsCEL() || whole.Ref.Scope == expand.Each) {
-		switch value, err := e.Evaluate(whole, dir); {
+func (t *kustomizeTree) expandScalar(text, dir string) (string, error) {
+	whole, mark := expand.Whole(t.env.Parser.Split(text)), ""
+	text, failures := t.env.Parser.Replace(text, func(e *expand.Expression) (string, error) {
+		value, err := t.env.Evaluate(e, dir)
+		isTyped := e.IsCEL() || e.Ref.Scope == expand.Each
+		switch {
+		case value.IsOmitted && whole == nil:
+			return "", errOmitInText
 		case value.IsOmitted:
-			return omittedMark, err
-		case value.IsYAML:
-			return yamlMark + value.Text, err
-		default:
-			return textMark + value.Text, err
-		}
-	}
-	return replaceExpressions(e.Parser, text, func(expression *expand.Expression) (string, error) {
-		value, err := e.Evaluate(expression, dir)
-		if value.IsOmitted {
-			err = errOmitInText
+			mark = omittedMark
+		case !value.IsYAML && !value.IsWord && (e.Ref.Scope != expand.Outputs || whole == nil):
+			mark = textMark
+		case whole != nil && isTyped:
+			mark = yamlMark
 		}
 		return value.Text, err
 	})
+	var errs []error
+	for _, failure := range failures {
+		errs = append(errs, t.inItsFile(failure))
+	}
+	return mark + text, errors.Join(errs...)
+}
+
+// inItsFile finds where an expression is written, since a built object no longer knows.
+func (t *kustomizeTree) inItsFile(failure *expand.Error) error {
+	for _, path := range slices.Sorted(maps.Keys(t.files)) {
+		if text := string(t.files[path]); strings.Contains(text, failure.Written) {
+			return fmt.Errorf("%s: %w", t.explain(errors.New(path)), expand.ErrorAt(text, strings.Index(text, failure.Written), failure.Written, failure.Err))
+		}
+	}
+	return failure.Err
 }
 
 // cutMark returns an empty mark for an answer that has none.
@@ -76,7 +93,7 @@ func expandNode(node *kyaml.Node, expand func(string) string, textOnly bool) (is
 
 func expandValue(node *kyaml.Node, answer string, textOnly bool) (isKept bool) {
 	mark, text := cutMark(answer)
-	textOnly = textOnly || mark == textMark || mark == "" && (strings.Contains(node.Value, "secret.") || strings.Contains(node.Value, "file."))
+	textOnly = textOnly || mark == textMark
 	if node.Style == 0 && mark == yamlMark && strings.IndexAny(text, "[{") == 0 {
 		if parsed, err := kyaml.Parse(text); err == nil {
 			*node = *parsed.YNode()

@@ -46,25 +46,20 @@ func (s *substitution) placeholderFor(value expand.Value) string {
 	return placeholder
 }
 
-// replaceExpressions joins the errors, each of which has its line and column.
-func replaceExpressions(parser expand.Parser, text string, value func(*expand.Expression) (string, error)) (string, error) {
-	text, failures := parser.Replace(text, value)
-	var errs []error
-	for _, failure := range failures {
-		errs = append(errs, failure)
-	}
-	return text, errors.Join(errs...)
-}
-
 var errOmitInText = errors.New("omit cannot be a part of longer text; write '' for no text")
 
 // substitute prepares a YAML file's text for parsing.
 func substitute(env Env, text, dir string) (string, substitution, error) {
 	s := substitution{prefix: "x" + rand.Text()}
-	text, err := replaceExpressions(env.Parser, unquoteExpressions(env.Parser, text), func(e *expand.Expression) (string, error) {
+	text, failures := env.Parser.Replace(unquoteExpressions(env.Parser, text), func(e *expand.Expression) (string, error) {
 		value, err := env.Evaluate(e, dir)
 		return s.placeholderFor(value), err
 	})
+	var errs []error
+	for _, failure := range failures {
+		errs = append(errs, failure)
+	}
+	err := errors.Join(errs...)
 	if err == nil && len(s.omitted) > 0 {
 		eachScalar(text, func(value string, line int, _ bool) {
 			if slices.ContainsFunc(s.omitted, func(omitted string) bool { return value != omitted && strings.Contains(value, omitted) }) {

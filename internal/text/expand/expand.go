@@ -71,7 +71,15 @@ type Value struct {
 // Error is an expression that is malformed or has no value.
 type Error struct {
 	Line, Column int // in the text, from 1
-	Err          error
+	// Written is the expression with its braces, to find it elsewhere. It may be secret.
+	Written string
+	Err     error
+}
+
+// ErrorAt returns the error of the expression that starts at an offset in text.
+func ErrorAt(text string, offset int, written string, err error) *Error {
+	before := text[:offset]
+	return &Error{strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[strings.LastIndex(before, "\n")+1:]) + 1, written, err}
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d, column %d: %v", e.Line, e.Column, e.Err) }
@@ -121,13 +129,12 @@ func (p Parser) Replace(text string, value func(*Expression) (string, error)) (s
 	var out strings.Builder
 	var failures []*Error
 	for _, part := range p.Split(text) {
+		written := part.Text
 		if part.Expression != nil {
 			part.Text, part.Err = value(part.Expression)
 		}
 		if out.WriteString(part.Text); part.Err != nil {
-			before := text[:part.Offset]
-			column := utf8.RuneCountInString(before[strings.LastIndex(before, "\n")+1:]) + 1
-			failures = append(failures, &Error{strings.Count(before, "\n") + 1, column, part.Err})
+			failures = append(failures, ErrorAt(text, part.Offset, written, part.Err))
 		}
 	}
 	if failures != nil {

@@ -9,7 +9,6 @@ import (
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
-	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 	"github.com/google/cel-go/ext"
@@ -24,6 +23,8 @@ const (
 	maxDepth  = 250
 	// inKeyOrder is applied to all that a macro loops over. Go's maps have another order in every run.
 	inKeyOrder = "@inKeyOrder"
+	// strictEquals takes the place of == and !=.
+	strictEquals = "@equals"
 )
 
 // language is CEL with kdeploy's libraries. Nothing is type-checked, because YAML mixes types in lists, maps and branches.
@@ -43,8 +44,16 @@ func newLanguage() (*language, error) {
 		cel.Function("merge", cel.Overload("merge", []*cel.Type{dyn, dyn}, dyn, cel.BinaryBinding(merge))),
 		cel.Function("text", cel.Overload("text", []*cel.Type{dyn}, cel.StringType, cel.UnaryBinding(text))),
 		cel.Function(inKeyOrder, cel.Overload(inKeyOrder, []*cel.Type{dyn}, dyn, cel.UnaryBinding(sortKeys))),
+		cel.Function(strictEquals, cel.Overload(strictEquals, []*cel.Type{dyn, dyn}, cel.BoolType, cel.BinaryBinding(equals))),
 		cel.Macros(cel.GlobalMacro("yaml", 1, expandYAML), cel.GlobalVarArgMacro("merge", expandMerge)),
 	)
+	var guards []cel.EnvOption
+	if err == nil {
+		guards, err = checkedAhead(env)
+	}
+	if err == nil {
+		env, err = env.Extend(guards...)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -89,8 +98,12 @@ func (l *language) compile(source string) (cel.Program, error) {
 	}
 	factory, id := ast.NewExprFactory(), ast.MaxID(parsed.NativeRep())
 	ast.PostOrderVisit(parsed.NativeRep().Expr(), ast.NewExprVisitor(func(e ast.Expr) {
-		if e.Kind() == ast.ComprehensionKind {
-			id++
+		switch id++; {
+		case e.AsCall().FunctionName() == operators.Equals:
+			e.SetKindCase(factory.NewCall(e.ID(), strictEquals, e.AsCall().Args()...))
+		case e.AsCall().FunctionName() == operators.NotEquals:
+			e.SetKindCase(factory.NewCall(e.ID(), operators.LogicalNot, factory.NewCall(id, strictEquals, e.AsCall().Args()...)))
+		case e.Kind() == ast.ComprehensionKind:
 			over, moved := e.AsComprehension().IterRange(), factory.NewUnspecifiedExpr(id)
 			moved.SetKindCase(over)
 			over.SetKindCase(factory.NewCall(over.ID(), inKeyOrder, moved))
@@ -138,10 +151,7 @@ func (costBySize) CallCost(function, _ string, args []ref.Val, result ref.Val) *
 	}
 	cost := uint64(1)
 	for _, value := range values {
-		if sized, hasSize := value.(traits.Sizer); hasSize {
-			size, _ := sized.Size().(types.Int)
-			cost += uint64(size) / 10
-		}
+		cost += uint64(sizeOf(value)) / 10
 	}
 	return &cost
 }

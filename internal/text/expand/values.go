@@ -54,6 +54,18 @@ type LazyMap struct {
 	Lookup func(key string) ref.Val
 	// OnList is called when a map without Keys is listed all the same.
 	OnList func()
+	// IsUnset, if set, tells the keys whose null stands for a removal. CEL does not see them, and a result that has the map keeps them.
+	IsUnset func(key string) bool
+}
+
+// Unsets calls IsUnset, if the map is one that has it.
+func Unsets(m traits.Mapper, key string) bool {
+	lazy, isLazy := m.(*LazyMap)
+	return isLazy && lazy.IsUnset != nil && lazy.IsUnset(key)
+}
+
+func (m *LazyMap) visibleKeys() []string {
+	return slices.DeleteFunc(slices.Clone(m.keys()), func(key string) bool { return Unsets(m, key) })
 }
 
 func (m *LazyMap) keys() []string {
@@ -66,7 +78,7 @@ func (m *LazyMap) keys() []string {
 
 func (m *LazyMap) loaded() traits.Mapper {
 	entries := map[ref.Val]ref.Val{}
-	for _, key := range m.keys() {
+	for _, key := range m.visibleKeys() {
 		entries[types.String(key)] = m.Lookup(key)
 	}
 	return types.NewRefValMap(types.DefaultTypeAdapter, entries)
@@ -75,7 +87,7 @@ func (m *LazyMap) loaded() traits.Mapper {
 // Find implements traits.Mapper, as the methods below it do.
 func (m *LazyMap) Find(key ref.Val) (ref.Val, bool) {
 	name, isScalar := key.ConvertToType(types.StringType).(types.String) // YAML's keys are all text here
-	if !isScalar {
+	if !isScalar || Unsets(m, string(name)) {
 		return nil, false
 	}
 	value := m.Lookup(string(name))
@@ -98,14 +110,14 @@ func (m *LazyMap) Contains(key ref.Val) ref.Val {
 }
 
 func (m *LazyMap) Iterator() traits.Iterator {
-	return types.NewStringList(types.DefaultTypeAdapter, slices.Sorted(slices.Values(m.keys()))).Iterator()
+	return types.NewStringList(types.DefaultTypeAdapter, slices.Sorted(slices.Values(m.visibleKeys()))).Iterator()
 }
 
 func (m *LazyMap) Size() ref.Val {
 	if m.Keys == nil {
 		return types.IntZero // asked for by the count of the cost
 	}
-	return types.Int(len(m.Keys()))
+	return types.Int(len(m.visibleKeys()))
 }
 
 func (m *LazyMap) ConvertToNative(t reflect.Type) (any, error) { return m.loaded().ConvertToNative(t) }
@@ -167,7 +179,10 @@ func merge(base, over ref.Val) ref.Val {
 	lowerKeys, inLower := KeysOf(lower)
 	upperKeys, inUpper := KeysOf(upper)
 	keys := slices.Concat(lowerKeys, slices.DeleteFunc(slices.Clone(upperKeys), func(key string) bool { return slices.Contains(lowerKeys, key) }))
-	return &LazyMap{Keys: func() []string { return keys }, Lookup: func(key string) ref.Val {
+	isUnset := func(key string) bool {
+		return Unsets(upper, key) || Unsets(lower, key) && !slices.Contains(upperKeys, key)
+	}
+	return &LazyMap{Keys: func() []string { return keys }, IsUnset: isUnset, Lookup: func(key string) ref.Val {
 		value := inUpper(key)
 		if value == nil || IsOmitted(value) && slices.Contains(lowerKeys, key) {
 			return inLower(key)
