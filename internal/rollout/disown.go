@@ -32,8 +32,8 @@ func (d *Deployment) disown(ctx context.Context, departure inventory.Departure) 
 	}
 	return d.patchMetadata(ctx, departure.ID, manager, func(live *unstructured.Unstructured) map[string]any {
 		owner := cmp.Or(live.GetLabels()[kube.OwnerLabel], live.GetLabels()[kube.HookLabel])
-		onlyLostLabel := owner == "" && live.GetUID() == departure.UID && fields.HasManager(live, kube.IsOurManager)
-		if owner != d.Config.Name && !onlyLostLabel {
+		isKnownByUID := live.GetLabels()[kube.OwnerLabel] == "" && live.GetUID() == departure.UID && fields.HasManager(live, kube.IsOurManager)
+		if owner != d.Config.Name && !isKnownByUID {
 			return nil
 		}
 		return disownedMetadata(live, departure.HelmRelease)

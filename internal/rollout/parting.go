@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	helmrelease "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/fault"
 	"github.com/kdeploy/kdeploy/internal/kube"
@@ -115,24 +116,25 @@ func (d *Deployment) prepareParting(ctx context.Context, p *Plan, one *parting) 
 		if err != nil {
 			return nil, err
 		}
-		for _, id := range left {
-			departures = append(departures, inventory.Departure{ID: id, Source: one.source})
+		for _, id := range slices.SortedFunc(maps.Keys(left), object.ID.Compare) {
+			departures = append(departures, inventory.Departure{ID: id, UID: left[id], Source: one.source})
 		}
 	}
 	return departures, nil
 }
 
-// leftByHooks returns the objects that a release's hooks may have left. An earlier revision may have had hooks of other names.
-func (d *Deployment) leftByHooks(ctx context.Context, one *parting, key string) ([]object.ID, error) {
+// leftByHooks returns the objects that a release's hooks may have left, with their UIDs where those can be listed.
+// An earlier revision may have had hooks of other names.
+func (d *Deployment) leftByHooks(ctx context.Context, one *parting, key string) (map[object.ID]types.UID, error) {
 	stored, err := d.releases.HookObjects(ctx, release.Uninstall{Key: key, Release: inventory.Release{Source: one.source}}, d.Mask)
 	if err != nil {
 		return nil, err
 	}
-	left, places := map[object.ID]bool{}, map[kube.Query]bool{}
+	left, places := map[object.ID]types.UID{}, map[kube.Query]bool{}
 	for _, id := range slices.Concat(stored, one.hooks) {
 		if _, served := d.session.Client.Catalog().Kind(id.GroupKind()); served {
-			left[id] = true
-			places[kube.Query{Kind: id.GroupKind().WithVersion(""), Namespace: id.Namespace, Labels: kube.HookLabel + "=" + d.Config.Name, Detail: kube.Metadata}] = true
+			left[id] = ""
+			places[kube.Query{Kind: id.GroupKind().WithVersion(""), Namespace: id.Namespace, Labels: kube.HookLabel, Detail: kube.Metadata}] = true
 		}
 	}
 	for query := range places {
@@ -141,13 +143,19 @@ func (d *Deployment) leftByHooks(ctx context.Context, one *parting, key string) 
 			return nil, fmt.Errorf("list the objects of the kind %s that hooks have left: %w", query.Kind.Kind, err)
 		}
 		for _, live := range listed {
-			left[object.IDOf(live)] = hooks.ReleaseOf(live) == key || hooks.ReleaseOf(live) == "" && left[object.IDOf(live)]
+			// Another deployment's label means that the release has moved: to this one if it hands it over, and perhaps away if it forgets it.
+			isOurs := live.GetLabels()[kube.HookLabel] == d.Config.Name || one.handover != nil
+			if of := hooks.ReleaseOf(live); of == key && isOurs {
+				left[object.IDOf(live)] = live.GetUID()
+			} else if of != "" {
+				delete(left, object.IDOf(live))
+			}
 		}
 	}
-	maps.DeleteFunc(left, func(id object.ID, isLeft bool) bool {
-		return !isLeft || slices.ContainsFunc(one.entries, func(entry inventory.Entry) bool { return entry.ID == id })
-	})
-	return slices.SortedFunc(maps.Keys(left), object.ID.Compare), nil
+	for _, entry := range one.entries {
+		delete(left, entry.ID)
+	}
+	return left, nil
 }
 
 func (one *parting) removeFrom(inv *inventory.Inventory) {
