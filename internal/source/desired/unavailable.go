@@ -63,6 +63,8 @@ func (b *builder) coverUnavailable(ctx context.Context) error {
 	for _, source := range b.Sources {
 		if source.fetchErr != nil {
 			b.Warnings = append(b.Warnings, fmt.Sprintf("%s: %v; the run goes on without this source, and prunes nothing", source.Name, source.fetchErr))
+		} else if source.Blocker != nil && source.Blocker.LacksSecrets && !source.Selected {
+			b.Warnings = append(b.Warnings, source.NotRendered()+"; the run goes on without this source, and prunes nothing")
 		}
 	}
 	if b.live == nil {
