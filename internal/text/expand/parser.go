@@ -103,7 +103,8 @@ func (p Parser) owns(e *Expression) bool {
 		source, _, _ := strings.Cut(ref.Name, ".")
 		return !p.HasSource(source)
 	}
-	return !e.isAtom && !(slices.Equal(e.scopes, []Scope{Outputs}) && slices.ContainsFunc(e.refs, isForeignOutput))
+	isForeign := e.isAtom || slices.Equal(e.scopes, []Scope{Outputs}) && slices.ContainsFunc(e.refs, isForeignOutput)
+	return !isForeign
 }
 
 func newSyntaxParser() (*parser.Parser, error) {
