@@ -30,6 +30,8 @@ type decoder struct {
 	// stores reads the secrets that cannot wait for the run. With allowsStandIns, one that is not read is no problem.
 	stores         secretstore.Reader
 	allowsStandIns bool
+	// identityOnly is set for LoadIdentity.
+	identityOnly bool
 }
 
 // reject reports a value that cannot be read.

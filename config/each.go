@@ -31,7 +31,8 @@ func (d *decoder) instances(root *node, path func() keyPath, visit func(instance
 			continue
 		}
 		items, isOff := []*node{nil}, d.newInstance(n, nil, path()).disabled
-		if isOff { // its items are read only for their names
+		// Of these only the names are wanted, and those are not worth an error.
+		if isOff || d.identityOnly && n.index("pulumi") < 0 && n.index("stackRef") < 0 {
 			d.quietly(func() { items = d.itemsOf(n, "sources") })
 		} else {
 			items = d.itemsOf(n, "sources")

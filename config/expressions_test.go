@@ -309,6 +309,15 @@ func TestEachMakesASourceOfEveryItem(t *testing.T) {
 	}
 }
 
+func TestAnEachThatFailsStopsADestroyOnlyWhereItMakesStacks(t *testing.T) {
+	for kind, fails := range map[string]bool{"files": false, "pulumi": true} {
+		inFolder(t, map[string]string{"cluster.yaml": header + `sources: [{name: "${{ each.key }}", each: "${{ yaml('gone') }}", ` + kind + `: a}]`})
+		if _, err := config.LoadIdentity(t.Context(), nil, withEnv(nil)); (err != nil) != fails {
+			t.Errorf("%s: got %v", kind, err)
+		}
+	}
+}
+
 func TestAMistakeUnderEachIsReportedOnce(t *testing.T) {
 	_, err := load(t, withEnv(nil), header+`sources: [{name: "t-${{ each.key }}", each: [a, b, c], files: a.yaml, timout: 1m}]`)
 	wantProblems(t, err, `a.yaml:3:71: source "t-a": unknown field "timout"`)
@@ -449,7 +458,7 @@ sources: [{name: a, chart: ./a, namespace: "${{ secret.A }}", values: {a: "${{ s
 	if _, statErr := os.Stat("repo/ran"); err != nil || statErr == nil {
 		t.Fatalf("got %v, and the command has run: %t", err, statErr == nil)
 	}
-	wantEqual(t, resolved.Source.Values, map[string]any{"a": sandbox.SecretStandIn("A"), "b": sandbox.EnvStandIn("STAGE")})
+	wantEqual(t, resolved.Source.Values, map[string]any{"a": sandbox.SecretStandIn("Atouch ran"), "b": sandbox.EnvStandIn("STAGE")})
 	for _, overlay := range []string{"repo/reads.yaml", "repo/each.yaml"} {
 		if _, err := config.Load(ctx, []string{"repo/cluster.yaml", overlay}, config.LoadOptions{}); err == nil || !strings.Contains(err.Error(), "--trust") {
 			t.Errorf("%s: got %v", overlay, err)

@@ -73,6 +73,7 @@ func LoadIdentity(ctx context.Context, paths []string, opts LoadOptions) (*Confi
 }
 
 func (d *decoder) decodeIdentity(root *node) {
+	d.identityOnly = true
 	d.quietly(func() { d.decodeSecrets(root) })
 	// Unknown keys are still errors: ignoring a misspelt "cluster" would select the wrong cluster.
 	d.decodeSettings(root, "vars", "sources", "crds", "wait", "transforms", "outputs")

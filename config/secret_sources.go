@@ -82,11 +82,11 @@ var errNotRead = errors.New("is in a store, which this command does not read")
 
 // secretText reads a secret. Without mayRead, it takes only one that is at hand.
 func (c *Config) secretText(name string, stores secretstore.Reader, mayRead bool) (value string, err error) {
-	if c.sandbox != nil {
-		return sandbox.SecretStandIn(name), nil
-	}
 	value, isGiven := c.givenSecrets[name]
 	source, isStored := c.SecretSources[name]
+	if c.sandbox != nil { // another place is another secret
+		return sandbox.SecretStandIn(name + source.Address + strings.Join(source.Command, " ")), nil
+	}
 	remedy := "give it a value"
 	switch {
 	case isGiven:

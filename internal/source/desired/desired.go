@@ -217,7 +217,7 @@ func Build(ctx context.Context, cfg *config.Config, live *session.Session, mask 
 		}
 		maps.DeleteFunc(more, func(name string, _ *Blocker) bool { _, listed := opts.Waiting[name]; return listed })
 		if len(more) == 0 || ctx.Err() != nil {
-			return nil, b.withUnreadSecrets(err)
+			return nil, b.withStandInHints(err)
 		}
 		maps.Copy(more, opts.Waiting)
 		opts.Waiting = more

@@ -39,14 +39,15 @@ func (s *Source) UnreadSecrets() string {
 	return strings.Join(reasons, "; ")
 }
 
-// mayFailForSecrets reports whether a stand-in may have caused an error. Nothing at all is required of a source that is not selected.
-func (s *Source) mayFailForSecrets(err error) bool {
+// mayFailForSecrets reports whether a stand-in may have caused an error. It gives the benefit of the doubt,
+// unless the operation is there to find the source's mistakes: one without a cluster, for a source that is selected.
+func (b *builder) mayFailForSecrets(s *Source, err error) bool {
 	if !s.LacksSecrets() || s.Waiting || errors.Is(err, errDeclaredTwice) {
 		return false
 	}
 	_, isFetch := errors.AsType[*fetch.Error](err)
 	message := strings.ToLower(err.Error())
-	return !s.Selected || isFetch || errors.Is(err, errAddressUnknown) || len(sandbox.StandInsIn(message)) > 0 || slices.ContainsFunc(s.keysWithStandIns(), func(key string) bool {
+	return !s.Selected || b.live != nil || isFetch || errors.Is(err, errAddressUnknown) || len(sandbox.StandInsIn(message)) > 0 || slices.ContainsFunc(s.keysWithStandIns(), func(key string) bool {
 		return regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToLower(key)) + `\b`).MatchString(message)
 	})
 }
@@ -83,24 +84,26 @@ func (b *builder) checkNamesKnown(context.Context) error {
 }
 
 // blockersForSecrets returns, by source, those of the errors joined in err that a stand-in may have caused.
-// It returns none for an operation that must fetch every source.
 func (b *builder) blockersForSecrets(err error) map[string]*Blocker {
 	blockers := map[string]*Blocker{}
 	for name, own := range fault.BySource(err) {
-		if source := b.Source(name); source != nil && b.secretNeed(source) == secretstore.None && source.mayFailForSecrets(own) {
+		if source := b.Source(name); source != nil && b.mayFailForSecrets(source, own) {
 			blockers[name] = &Blocker{Err: own, LacksSecrets: true}
 		}
 	}
 	return blockers
 }
 
-// withUnreadSecrets adds to the errors of the sources which secrets those lacked.
-func (b *builder) withUnreadSecrets(err error) error {
-	errs := []error{err}
+// withStandInHints adds to the errors that stand. A chart's template may refuse a stand-in without naming it.
+func (b *builder) withStandInHints(err error) error {
+	errs, bySource := []error{err}, fault.BySource(err)
 	for _, source := range b.Sources {
-		if own := fault.BySource(err)[source.Name]; own != nil && source.mayFailForSecrets(own) {
-			errs = append(errs, fault.WithSource(source.Name, errors.New(source.UnreadSecrets())))
+		if bySource[source.Name] != nil && source.LacksSecrets() && source.chart != nil {
+			errs = append(errs, fault.WithSource(source.Name, fmt.Errorf("it was rendered with a stand-in, since %s; if that is the cause, check it with kdeploy render", source.UnreadSecrets())))
 		}
+	}
+	if len(errs) == 1 {
+		return err
 	}
 	return fault.Join(errs...)
 }
