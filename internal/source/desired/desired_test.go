@@ -228,7 +228,7 @@ func TestASourceIsWaitedForWhenASelectedOneNeedsIt(t *testing.T) {
 	sources := []source{{"db", "wait: false", configMap("db")}, {"web", "wait: false, needs: [db]", configMap("web")}, {"logs", "", configMap("logs")}}
 	for only, want := range map[string][]string{"": {"db", "logs"}, "db web": {"db"}, "db": nil} {
 		var got []string
-		for _, s := range mustBuild(t, sources, strings.Fields(only)...).Sources {
+		for _, s := range mustBuild(t, sources, slices.Collect(strings.FieldsSeq(only))...).Sources {
 			if s.Selected && s.Wait {
 				got = append(got, s.Name)
 			}
