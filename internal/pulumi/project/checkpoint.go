@@ -71,9 +71,19 @@ func decompress(to io.Writer, stored []byte) (err error) {
 
 // decode fails for whatever it does not understand, which must never pass for an empty stack.
 func decode(data []byte) (none apitype.DeploymentV3, _ error) {
-	var header struct{ Version int }
+	var header struct {
+		Version    int
+		Checkpoint struct {
+			Stack  string
+			Latest *struct{}
+		}
+	}
 	if err := json.Unmarshal(data, &header); err != nil {
 		return none, damaged(err)
+	}
+	// That is how Pulumi stores a stack that has been made, and never updated.
+	if header.Version == 0 && header.Checkpoint.Stack != "" && header.Checkpoint.Latest == nil {
+		return none, nil
 	}
 	if err := checkFormat(header.Version); err != nil {
 		return none, err

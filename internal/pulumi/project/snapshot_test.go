@@ -44,6 +44,7 @@ func TestACheckpointIsReadOnlyIfItIsUnderstoodAndTheProjectsOwn(t *testing.T) {
 		"newer format":            {"infra/prod.json", `{"version": 99, "checkpoint": {}}`, "has format 99"},
 		"newer feature":           {"infra/prod.json", `{"version": 4, "features": ["teleport"], "checkpoint": {}}`, "teleport; upgrade kdeploy"},
 		"no format":               {"infra/prod.json", `{}`, "damaged"},
+		"no format, not empty":    {"infra/prod.json", `{"version": 0, "checkpoint": {"stack": "prod", "latest": {}}}`, "damaged"},
 		"cut off":                 {"infra/prod.json.gz", gzipped(t, checkpointOf("infra"))[:40], "damaged"},
 		"too large":               {"infra/prod.json.gz", strings.Repeat(gzipped(t, strings.Repeat(" ", 1<<20)), 513), "limit of 512 MiB"},
 	} {
@@ -57,6 +58,16 @@ func TestACheckpointIsReadOnlyIfItIsUnderstoodAndTheProjectsOwn(t *testing.T) {
 				t.Fatalf("it is read as empty, or fails: %v", err)
 			}
 		})
+	}
+}
+
+func TestAStackThatWasNeverUpdatedIsEmpty(t *testing.T) {
+	f := newFixture(t, nil)
+	f.write("infra")
+	// As pulumi stack init writes it.
+	testserver.WriteFiles(t, f.config.Dir, map[string]string{"state/.pulumi/stacks/infra/prod.json": `{"version":0,"checkpoint":{"stack":"organization/infra/prod"}}`})
+	if snapshot, err := f.stack().Read(t.Context()); err != nil || !snapshot.Exists || !snapshot.IsEmpty() {
+		t.Fatalf("got %+v, %v", snapshot, err)
 	}
 }
 
