@@ -466,6 +466,14 @@ sources: [{name: a, chart: ./a, namespace: "${{ secret.A }}", values: {a: "${{ s
 	}
 }
 
+func TestThePrintedConfigShowsNoLogin(t *testing.T) {
+	cfg := mustLoad(t, withEnv(map[string]string{"K": "token: hidden-1"}), header+`cluster: {kubeconfig: "${{ env.K }}"}
+sources: [{name: a, chart: a, repo: "https://me:hidden-2@host/a", valuesFiles: [{path: "https://hidden-3@host/v.yaml", at: spec}], auth: {password: hidden-4}}]`)
+	if text, err := cfg.YAML(); err != nil || strings.Contains(string(text), "hidden") || !strings.Contains(string(text), "@host/v.yaml") {
+		t.Errorf("got %v:\n%s", err, text)
+	}
+}
+
 func TestThePrintedConfigLoadsToTheSame(t *testing.T) {
 	cfg := mustLoad(t, withEnv(nil), tenants, `secrets: {A: "vault://secret/a#b", B: {command: [a, "1"]}}
 transforms: [hpa, {labels: {set: {a: "on"}}}]

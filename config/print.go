@@ -5,21 +5,29 @@ import (
 	"maps"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"time"
 
 	"go.yaml.in/yaml/v4"
 
 	"github.com/kdeploy/kdeploy/internal/redact"
+	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
 
 // YAML returns the config as a file would say it, with its paths relative to Dir. An expression for a
-// secret or an output is written as it is, and a secret that Load has read is masked.
+// secret or an output is written as it is, and a secret that Load has read is masked, as are a kubeconfig and a URL's login.
 func (c *Config) YAML() ([]byte, error) {
 	p := printer{dir: c.Dir, mask: &redact.Mask{}}
 	p.mask.Add(c.Secrets()...)
+	if expand.Whole(c.Parser().SplitDeferred(c.Cluster.Kubeconfig)) == nil {
+		p.mask.Add(c.Cluster.Kubeconfig)
+	}
 	return yaml.Dump(p.node("", reflect.ValueOf(c)), yaml.WithIndent(2), yaml.WithLineWidth(-1))
 }
+
+// login matches what precedes the host of an http(s) or OCI URL. A token may stand there without a user.
+var login = regexp.MustCompile(`((?:https?|oci)://)[^/@\s]+@`)
 
 type printer struct {
 	dir  string
@@ -95,6 +103,7 @@ func (p printer) text(path keyPath, text string) *yaml.Node {
 		if file := ParseValuesFile(text); file.Path != text {
 			return p.fields(path, reflect.ValueOf(writtenValuesFile{Path: file.Path, At: file.At, Optional: file.Optional}))
 		}
+		text = login.ReplaceAllString(text, "${1}"+redact.Placeholder+"@")
 		if rel, err := filepath.Rel(p.dir, text); err == nil && filepath.IsAbs(text) && filepath.IsLocal(rel) {
 			text = "./" + rel
 		}
