@@ -121,7 +121,7 @@ func TestOtherToolsTextStaysText(t *testing.T) {
 		"${{ contains(env.A, 'b') }}": "", "${{ github.ref == vars.n }}": "", "${{ each x in y }}": "", "${{ values.a | upper }}": "", "${{ $labels.x }}": "",
 		"${{ outputs.build.a + 1 }}": "", "${{ it's }}": "",
 
-		"${{ environmet }}":          `did you mean "environment"?`,
+		"${{ envirxnment }}":         `did you mean "environment"?`,
 		"${{ size(var.zones) }}":     `did you mean "vars"?`,
 		"${{ sise(vars.zones) }}":    `did you mean "size"?`,
 		"${{ eahc.key }}":            "did you mean ${{ each.key }}?",
@@ -337,7 +337,7 @@ func TestWhatCannotWaitForASecretSaysSo(t *testing.T) {
 		`enabled: "${{ secret.A == 'a' }}"`:                    "cannot decide this",
 		`valuesFiles: [{path: a, if: "${{ secret.A }}"}]`:      "cannot decide this",
 		`values: "${{ {'a': secret.A + 'b'} }}"`:               "move the expression to a key",
-		`enabled: "${{ environmet == 'a' }}"`:                  `did you mean "environment"?`,
+		`enabled: "${{ envirxnment == 'a' }}"`:                 `did you mean "environment"?`,
 		`valuesFiles: [{pth: a}]`:                              `did you mean "path"?`,
 		`valuesFiles: [{path: a, at: "a[*]"}]`:                 "at one place",
 		`valuesFiles: [{path: "https://a/b", optional: true}]`: "only a local file",

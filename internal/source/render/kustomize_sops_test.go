@@ -47,17 +47,17 @@ func TestSOPSWorksInsideAKustomization(t *testing.T) {
 	}), 0)
 	const plainName = ", options: {disableNameSuffixHash: true}}]"
 	tests := map[string]string{
-		"resources: [db.yaml]":                                                        "db map[password:hunter2]",
-		"resources: [plain.yaml]\npatches: [{path: db.yaml}]":                         "db map[password:hunter2 user:root]",
-		"secretGenerator: [{name: db, envs: [db.env]" + plainName:                     "db map[PASSWORD:hunter2]",
-		"secretGenerator: [{name: db, files: [token, b=token]" + plainName:            "db map[b:hunter2 token:hunter2]",
-		"secretGenerator: [{name: db, files: [values.yaml]" + plainName:               "db map[values.yaml:password: hunter2\n]",
-		"secretGenerator: [{name: db, files: [app.ini]" + plainName:                   "db map[app.ini:[db]\npassword = hunter2\n]",
-		"secretGenerator: [{name: db, files: [app.json]" + plainName:                  "db map[app.json:{\n\t\"data\": \"hunter2\"\n}\n]",
-		"helmCharts: [{name: web, valuesFile: values.yaml}]":                          "db map[password:hunter2]",
-		"helmCharts: [{name: web, additionalValuesFiles: [values.yaml]}]":             "db map[password:hunter2]",
-		"generators: [ksops.yaml]":                                                    "db-HASH map[password:hunter2]",
-		"resources: [plain.yaml]\ngenerators: ['{kind: ksops, files: [merge.yaml]}']": "db map[password:hunter2 user:root]",
+		"resources: [db.yaml]":                                                                                                            "db map[password:hunter2]",
+		"resources: [plain.yaml]\npatches: [{path: db.yaml}]":                                                                             "db map[password:hunter2 user:root]",
+		"secretGenerator: [{name: db, envs: [db.env]" + plainName:                                                                         "db map[PASSWORD:hunter2]",
+		"secretGenerator: [{name: db, files: [token, b=token]" + plainName:                                                                "db map[b:hunter2 token:hunter2]",
+		"secretGenerator: [{name: db, files: [values.yaml]" + plainName:                                                                   "db map[values.yaml:password: hunter2\n]",
+		"secretGenerator: [{name: db, files: [app.ini]" + plainName:                                                                       "db map[app.ini:[db]\npassword = hunter2\n]",
+		"secretGenerator: [{name: db, files: [app.json]" + plainName:                                                                      "db map[app.json:{\n\t\"data\": \"hunter2\"\n}\n]",
+		"helmCharts: [{name: web, valuesFile: values.yaml}]":                                                                              "db map[password:hunter2]",
+		"helmCharts: [{name: web, additionalValuesFiles: [values.yaml]}]":                                                                 "db map[password:hunter2]",
+		"generators: [ksops.yaml]":                                                                                                        "db-HASH map[password:hunter2]",
+		"resources: [plain.yaml]\ngenerators: ['{kind: ksops, files: [merge.yaml]}']":                                                     "db map[password:hunter2 user:root]",
 		"generators: ['{kind: ksops, secretFrom: [{metadata: {name: db}, envs: [quoted.env], files: [a=token], binaryFiles: [token]}]}']": "db map[PASSWORD:hunter2 a:hunter2 token:hunter2]",
 	}
 	for kustomization, want := range tests {
