@@ -17,7 +17,7 @@ PLUGIN = pulumi-resource-kdeploy
 CLUSTER_TOOLS = kube-apiserver kube-controller-manager kube-scheduler kubectl etcd kwok
 NODE_TOOLS = $(if $(filter Linux,$(shell uname)),kubelet kube-proxy)
 TEST_TOOLS = $(CLUSTER_TOOLS) $(NODE_TOOLS) helm helmfile kustomize weed vault pulumi pulumi-language-yaml pulumi-resource-kubernetes python tsc
-BENCH_TOOLS = $(CLUSTER_TOOLS) helm helmfile pulumi pulumi-resource-kubernetes
+BENCH_TOOLS = $(CLUSTER_TOOLS) $(NODE_TOOLS) helm helmfile kustomize pulumi pulumi-resource-kubernetes
 
 # Nothing that make starts can find the user's own cluster or state.
 unexport $(filter-out KDEPLOY_CORPUS KDEPLOY_TEST_%,$(filter KDEPLOY_% PULUMI_% KUBERNETES_% HELM_KUBE%,$(.VARIABLES)))
@@ -100,7 +100,7 @@ cluster:
 	PATH="$(CURDIR)/bin:$(KDEPLOY_TEST_TOOLS):$$PATH" go run ./tools/cluster $(ARGS)
 
 bench: build
-	sh tools/install.sh $(BENCH_TOOLS)
+	sh tools/install.sh $(BENCH_TOOLS) $(if $(NODE_TOOLS),metrics-server cloudnative-pg)
 	go run ./tools/bench $(ARGS)
 
 install: build

@@ -10,7 +10,7 @@ import (
 
 // layers follow the pipeline. A package may import those of its own layer and of earlier ones.
 var layers = [][]string{
-	{"internal/text", "internal/redact", "internal/object", "internal/fields", "internal/graph", "internal/retry", "internal/atomicfile", "internal/limited", "internal/output", "internal/consent", "internal/sandbox", "internal/secretstore"},
+	{"internal/text", "internal/redact", "internal/object", "internal/fields", "internal/graph", "internal/retry", "internal/atomicfile", "internal/limited", "internal/memory", "internal/output", "internal/consent", "internal/sandbox", "internal/secretstore"},
 	{"config", "stacks/report", "internal/fault", "internal/ui", "internal/selection"},
 	{"internal/kube", "internal/output/live"},
 	{"internal/state", "internal/impact"},
@@ -31,7 +31,7 @@ var layers = [][]string{
 // cliImports are all that the CLI may import. It parses flags and prints, and package stacks does the work.
 var cliImports = []string{
 	"cmd", "config", "stacks", "internal/plugin", "internal/ui",
-	"internal/consent", "internal/fault", "internal/object", "internal/redact", "internal/secretstore", "internal/text",
+	"internal/consent", "internal/fault", "internal/memory", "internal/object", "internal/redact", "internal/secretstore", "internal/text",
 }
 
 func isIn(pkg string, folders ...string) bool {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/memory"
 	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/internal/state"
 	"github.com/kdeploy/kdeploy/stacks/report"
@@ -23,7 +24,7 @@ const defaultEnvironmentsAtOnce = 4
 type Operation func(context.Context, *config.Config, Options) (*report.Report, error)
 
 // InParallel runs an operation that only reads, such as Preview, for each environment of a config. It runs
-// Options.Parallel of them at a time, or 4 by default. An event's Unit starts with its environment.
+// Options.Parallel of them at a time, or by default 4, and fewer under a small memory limit. An event's Unit starts with its environment.
 // Options.Only, Skip and Selector have to match in only one of the environments.
 //
 // The reports are in the order of the configs. If the environments cannot be run together, for example because two
@@ -46,7 +47,7 @@ func eachInParallel(ctx context.Context, op Operation, configs []*config.Config,
 		}
 	}
 	var running errgroup.Group
-	running.SetLimit(defaultEnvironmentsAtOnce)
+	running.SetLimit(min(defaultEnvironmentsAtOnce, memory.Available().Children))
 	if opts.Parallel > 0 {
 		running.SetLimit(opts.Parallel)
 	}

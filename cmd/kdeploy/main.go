@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/kdeploy/kdeploy/cmd/kdeploy/ballast"
 	"github.com/kdeploy/kdeploy/internal/plugin"
 	"github.com/kdeploy/kdeploy/internal/ui/noquery"
 	"github.com/kdeploy/kdeploy/stacks"
@@ -17,10 +16,9 @@ import (
 var version string
 
 func main() {
-	ballast.Drop()
+	tuneMemory()
 	noquery.Done()
 	stacks.Reexec()
-	tuneMemory()
 	silenceLibraries()
 	if filepath.Base(os.Args[0]) == plugin.Name {
 		if err := plugin.Serve(signalContext(), buildVersions().Kdeploy); err != nil {

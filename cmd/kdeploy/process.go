@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"math"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -16,17 +17,25 @@ import (
 	"google.golang.org/grpc/grpclog"
 	"k8s.io/klog/v2"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/kdeploy/kdeploy/cmd/kdeploy/ballast"
+	"github.com/kdeploy/kdeploy/internal/memory"
 )
 
-// tuneMemory collects garbage rarely while memory is plentiful. The limit
-// leaves room under 1 GB for the binary's own pages.
+// gcPercent applies to the ballast too. So a heap may grow by a third, and by a third of the ballast.
+const gcPercent = 33
+
+// tuneMemory keeps the heap small, in the engines too, and within the process's share of a cgroup's limit.
 func tuneMemory() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
+		debug.SetGCPercent(gcPercent)
 	}
+	limit := debug.SetMemoryLimit(-1)
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(768 << 20)
+		limit = memory.Available().Heap
 	}
+	// The runtime counts the ballast as memory in use.
+	debug.SetMemoryLimit(min(limit, math.MaxInt64-ballast.Size) + ballast.Size)
 }
 
 // silenceLibraries discards the libraries' logs. Failures that matter are returned as errors.

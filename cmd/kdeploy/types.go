@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -48,11 +45,6 @@ the files that it has written, and no others.`,
 }
 
 func (c *cli) writeTypes(ctx context.Context, opts stacks.Options, language, dir string) error {
-	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
-		// The generators hold all of the SDK, which can be more than the limit.
-		debug.SetMemoryLimit(math.MaxInt64)
-		debug.SetGCPercent(100)
-	}
 	var paths []string
 	var crds int
 	_, err := c.withConfig(ctx, config.LoadOffline, opts, func(cfg *config.Config, opts stacks.Options) (err error) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/apply"
 	"github.com/kdeploy/kdeploy/internal/fault"
+	"github.com/kdeploy/kdeploy/internal/memory"
 	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/pulumi/checkpoint"
 	"github.com/kdeploy/kdeploy/internal/pulumi/engine"
@@ -24,7 +25,7 @@ import (
 )
 
 const (
-	// minEngines run at once even on a small machine, since they mostly wait for the server.
+	// minEngines run at once even with few cores, since they mostly wait for the server.
 	minEngines = 4
 	// engineGracePeriod lets an engine record how far it got after a timeout or an interrupt. Its writes stop at once.
 	engineGracePeriod = 3 * time.Second
@@ -38,7 +39,7 @@ type engines struct {
 
 // newEngines starts no process.
 func newEngines(deployment string, parallel int) *engines {
-	limit := max(minEngines, runtime.GOMAXPROCS(0))
+	limit := min(max(minEngines, runtime.GOMAXPROCS(0)), memory.Available().Children)
 	if parallel > 0 {
 		limit = min(limit, parallel)
 	}

@@ -48,7 +48,7 @@ func (l *lab) timeStep(ctx context.Context, work workload, step step, run func(s
 	awaitQuiet(ctx)
 
 	l.cpu = 0
-	start := time.Now()
+	began := time.Now()
 	if err := run(step); err != nil {
 		return sample{}, err
 	}
@@ -64,7 +64,7 @@ func (l *lab) timeStep(ctx context.Context, work workload, step step, run func(s
 			end = established
 		}
 	}
-	return sample{end.Sub(start), l.memory.take(), l.cpu}, nil
+	return sample{end.Sub(began), l.memory.take(), l.cpu}, nil
 }
 
 func (l *lab) command(ctx context.Context, path string, args ...string) *exec.Cmd {
@@ -79,6 +79,16 @@ func (l *lab) command(ctx context.Context, path string, args ...string) *exec.Cm
 		"HELMFILE_UPGRADE_NOTICE_DISABLED=true", // or it asks GitHub for its latest release
 	}
 	return cmd
+}
+
+// runTools runs one command line after another. Each starts with the name of one of the tools.
+func (l *lab) runTools(ctx context.Context, lines ...[]string) error {
+	for _, line := range lines {
+		if _, err := l.run(l.command(ctx, filepath.Join(l.tools, line[0]), line[1:]...)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // run returns the command's standard output, and keeps track of the memory and CPU time of its processes.

@@ -14,15 +14,18 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/kdeploy/kdeploy/internal/testing/localcluster"
 )
 
 func main() {
-	runs := flag.Int("runs", 3, "how often to run each tool")
+	runs := flag.Int("runs", 5, "how often to run each tool")
 	only := flag.String("only", "", "comma-separated scenario `names` (default: all)")
 	list := flag.Bool("list", false, "list the scenarios and exit")
 	baseline := flag.String("baseline", "", "also run this other kdeploy `binary`, and compare each step with it")
 	noPeers := flag.Bool("no-peers", false, "leave out kubectl, helmfile and plain Pulumi")
 	state := flag.Bool("state", false, "measure the size of the state over 50 runs, in place of the scenarios")
+	nodeTrial := flag.String(nodeTrialFlag, "", "run only this `trial`, on a real node; bench starts itself so")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -46,6 +49,8 @@ func main() {
 		err = errors.New("usage: bench [-runs N] [-only NAMES] [-baseline BINARY] [-no-peers] [-state] [-list], with N at least 1")
 	case b.binary == "":
 		err = errors.New("KDEPLOY_TEST_BINARY is not set; run `make bench`")
+	case *nodeTrial != "":
+		err = b.runRealNodeTrial(ctx, os.Stdout, chosen, *nodeTrial)
 	case *state:
 		err = b.reportStateSizes(ctx, os.Stdout)
 	default:
@@ -92,6 +97,10 @@ func (b bench) report(ctx context.Context, out io.Writer, chosen []scenario, run
 		fmt.Fprintf(out, "\n### %s: %s\n\n", s.name, s.title)
 		if s.needsCorpus() && b.corpus == "" {
 			fmt.Fprintln(out, "Skipped: it needs the corpus's manifests and charts, and KDEPLOY_CORPUS is not set.")
+			continue
+		}
+		if err := localcluster.CheckRealNode(); err != nil && s.trials[0].onRealNode {
+			fmt.Fprintf(out, "Skipped: %v.\n", err)
 			continue
 		}
 		measured, err := b.measure(ctx, s, runs)

@@ -30,14 +30,18 @@ func scenarios(corpus string) []scenario {
 	untargeted := []goal{{firstRun, 0}, {unchanged, 0}, {oneChange, 0}}
 
 	return []scenario{
-		versus("crds", "817 CRDs, until all are established; peak memory should stay under 1500 MB", allCRDs, "kubectl", peer,
+		versus("crds", "817 CRDs, until all are established; peak memory should stay under 512 MB", allCRDs, "kubectl", peer,
 			goal{firstRun, 1}, goal{unchanged, 0.1}, goal{emptyCache, 0}, goal{oneChange, 0.25}),
 		versus("crds-generated", "300 generated CRDs", crds("", 300), "kubectl", peer, goal{firstRun, 1}),
 		versus("crds-prometheus", "the Prometheus operator's 10 CRDs", prometheusCRDs(corpus), "kubectl", peer, goal{firstRun, 1}),
 		versus("platform", platformTitle, charts, "helmfile and kubectl", peer,
-			goal{firstRun, 1.25}, goal{unchanged, 0.15}, goal{emptyCache, 0}, goal{oneChange, 0.6}),
+			goal{firstRun, 0.7}, goal{unchanged, 0.15}, goal{emptyCache, 0}, goal{oneChange, 0.6}),
 		versus("preview", "Argo CD", argo, "kubectl", peer, goal{firstRun, 0}, goal{preview, 0.5}),
-		versus("objects", "2,000 small objects in one source", objects, "kubectl", peer, goal{firstRun, 1.25}, goal{unchanged, 0}),
+		versus("objects", "2,000 small objects in one source", objects, "kubectl", peer, goal{firstRun, 0.9}, goal{unchanged, 0}),
+		onRealNode(versus("node", "metrics-server and CloudNativePG, from an empty node until both are ready", operators(), "helmfile and kubectl", waitingPeer, goal{firstRun, 1})),
+		inRepository(versus("diff", platformTitle+", with one value changed", platform(vendored), "helmfile and kustomize, twice", renderTwice, goal{coldDiff, 0}, goal{warmDiff, 1}), corpus),
+		environments(charts, 3),
+		versus("start", "a process that only prints its version", smallObjects(1, 1), "kubectl", peer, goal{start, 0}),
 		large(smallObjects(1, 10_000)),
 		manySources(smallObjects(200, 1)),
 		versus("pulumi-argocd", "Argo CD", argo, "plain Pulumi", plainPulumi, untargeted[:2]...),
@@ -75,6 +79,22 @@ func versus(name, title string, work workload, otherName string, other tool, goa
 func inProgram(s scenario) scenario {
 	s.trials[0].tool = asResource
 	return s
+}
+
+func onRealNode(s scenario) scenario {
+	for i := range s.trials {
+		s.trials[i].onRealNode = true
+	}
+	return s
+}
+
+func environments(work workload, count int) scenario {
+	of := func(n int) trial {
+		return trial{name: fmt.Sprintf("%d environments", n), tool: withEnvironments, work: work, steps: []step{firstRun, previewAll}, environments: n}
+	}
+	few, many := of(count), of(10*count)
+	compared := row{subject: series{many.name, previewAll}, against: series{few.name, previewAll}, target: 10}
+	return scenario{"environments", "kdeploy on the platform; peak memory should stay under 1 GiB", []trial{many, few}, []row{compared}}
 }
 
 // large compares the cost of a small change with that of the first run.
@@ -148,7 +168,7 @@ func crowded(work, crowd workload) scenario {
 	empty := trial{name: "on an empty cluster", tool: kdeploy, work: work, steps: []step{firstRun, unchanged, emptyCache}}
 	full := empty
 	full.name, full.crowd = "among 817 CRDs", &crowd
-	return scenario{"crowded", "kdeploy on 70 ordinary objects", []trial{full, empty}, stepByStep(full, empty, 1)}
+	return scenario{"crowded", "kdeploy on 70 ordinary objects", []trial{full, empty}, stepByStep(full, empty, 1.1)}
 }
 
 func stepByStep(subject, against trial, target float64) []row {

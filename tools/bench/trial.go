@@ -26,6 +26,10 @@ const (
 	oneChange  step = "one change"
 	oneAdded   step = "one object added"
 	preview    step = "preview, nothing changed"
+	previewAll step = "preview of all environments, nothing changed"
+	start      step = "start and exit"
+	coldDiff   step = "diff, empty cache"
+	warmDiff   step = "diff"
 )
 
 // trial is one tool's steps, one after another on one fresh cluster.
@@ -39,12 +43,18 @@ type trial struct {
 	shards int           // 0 leaves the choice to kdeploy
 	delay  time.Duration // added to each API request
 	crowd  *workload     // on the cluster beforehand
+	// environments is how many the config has for previewAll.
+	environments int
+	onRealNode   bool
 }
 
 // A tool prepares itself, untimed, and returns what carries out a step.
 type tool func(context.Context, *lab, trial) (func(step) error, error)
 
 func (b bench) runTrial(ctx context.Context, t trial, record func(step, sample)) (err error) {
+	if t.onRealNode {
+		return b.startRealNodeTrial(ctx, t, record)
+	}
 	cluster, err := localcluster.Start(ctx)
 	if err != nil {
 		return err

@@ -154,7 +154,7 @@ func platform(corpus string) workload {
 	work.helmfile = true
 	helmfile := "releases:\n"
 	for _, chart := range []struct{ name, path string }{{"redis", "redis"}, {"cert-manager", "cert-manager/chart"}} {
-		release := fmt.Sprintf("name: %s, namespace: %[1]s, chart: %q", chart.name, filepath.Join(corpus, chart.path))
+		release := fmt.Sprintf("name: %s, namespace: %[1]s, chart: %q", chart.name, corpus+"/"+chart.path)
 		work.sources += fmt.Sprintf("  - {%s, valuesFiles: [%s.yaml]}\n", release, chart.name)
 		helmfile += fmt.Sprintf("  - {%s, values: [%s.yaml]}\n", release, chart.name)
 	}

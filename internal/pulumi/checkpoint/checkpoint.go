@@ -67,10 +67,6 @@ func ForState(ctx context.Context, store *state.Store, c *Checkpoint) ([]byte, e
 	if err := c.reencrypt(ctx, store, cipher); err != nil {
 		return nil, err
 	}
-	// These name files on the machine that built kdeploy, and are larger than most objects.
-	for i, resources := 0, c.resources(); i < len(resources); i++ {
-		resources[i].SourcePosition, resources[i].StackTrace = "", nil
-	}
 	return json.Marshal(c)
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,7 +41,7 @@ func Reexec() {
 	}
 	keeper := &engineKeeper{}
 	secrets.DefaultURLMux().RegisterKeeper(strings.TrimSuffix(state.EngineSecretsProvider, "://"), keeper)
-	if err := keepServersPrivate(); err != nil {
+	if err := cmp.Or(keepServersPrivate(), lightenCalls()); err != nil {
 		fmt.Println("error:", err)
 		os.Exit(1)
 	}

@@ -20,12 +20,14 @@ import (
 //go:linkname addGlobalServerOptions google.golang.org/grpc/internal.AddGlobalServerOptions
 var addGlobalServerOptions any
 
+var errOtherGRPC = errors.New("cannot set up the engine's ports with this version of gRPC; build with the one in kdeploy's go.mod")
+
 // keepServersPrivate makes every gRPC server of this process refuse other processes. The engine, the program and
 // the provider talk over loopback ports without a login, where any local user could read secrets or ask for writes.
 func keepServersPrivate() error {
 	add, ok := addGlobalServerOptions.(func(...grpc.ServerOption))
 	if !ok {
-		return errors.New("cannot protect the engine's ports with this version of gRPC; build with the one in kdeploy's go.mod")
+		return errOtherGRPC
 	}
 	add(grpc.Creds(ownProcessOnly{insecure.NewCredentials()}))
 	return nil

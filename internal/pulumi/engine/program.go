@@ -93,13 +93,16 @@ func (c *child) up(ctx context.Context, request *upRequest) error {
 }
 
 // embeddedCLI is the Automation API's way to the CLI in this process. Starting a process costs more than updating
-// a small stack, and Stack.Up alone is four commands.
+// a small stack.
 type embeddedCLI struct{ providerEnv string }
 
 func (embeddedCLI) Version() semver.Version { return sdk.Version }
 
 // Run implements auto.PulumiCommand.
 func (e embeddedCLI) Run(_ context.Context, _ string, _ io.Reader, _, _ []io.Writer, env []string, args ...string) (stdout, stderr string, code int, err error) {
+	if reply, isUnused := unusedReply(args); isUnused {
+		return reply, "", 0, nil
+	}
 	args = append(args, "--non-interactive", "--color=never")
 	if args[0] == "up" {
 		// The provider is here, so the plugins that the checkpoint names must not be downloaded.
@@ -110,4 +113,17 @@ func (e embeddedCLI) Run(_ context.Context, _ string, _ io.Reader, _, _ []io.Wri
 		err = fmt.Errorf("exit code %d", code)
 	}
 	return output.String(), "", code, err
+}
+
+// unusedReply answers the commands with which Stack.Up fills in its result. Each would decode the stack again,
+// and kdeploy reads the checkpoint and the history from the folder.
+func unusedReply(args []string) (reply string, isUnused bool) {
+	switch strings.Join(args[:min(len(args), 2)], " ") {
+	case "stack output":
+		return "{}", true
+	case "stack history":
+		return "[]", true
+	default:
+		return "", false
+	}
 }

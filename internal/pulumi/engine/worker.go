@@ -42,7 +42,7 @@ func startWorker(project string) (*worker, error) {
 	}
 	defer childEnd.Close()
 	child, err := folder.start(context.Background(), func(cmd *exec.Cmd) {
-		cmd.Env = append(cmd.Env, "GOGC=200",
+		cmd.Env = append(cmd.Env,
 			// The checkpoint is written once, at the end. The inventory is what survives a crash.
 			"PULUMI_SKIP_CHECKPOINTS=true",
 			// Otherwise the program fetches each of a component's children again, one call apiece.

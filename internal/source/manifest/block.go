@@ -15,12 +15,12 @@ const (
 // faster than the library. It never reports an error: on anything else (anchors,
 // tags, much flow style, duplicate keys, mistakes) it gives up, and the library decides.
 //
-// Keys and one-line strings are slices of the text, and take no memory of their own.
+// Equal strings share one copy, and none refers to the text. A CRD's text is mostly indentation and repeated descriptions.
 func parseBlock(text string) (any, bool) {
 	if !strings.HasSuffix(text, "\n") || !hasOnlyPrintable(text) {
 		return nil, false
 	}
-	p := blockParser{text: text, words: map[string]any{}, flowLinesLeft: minFlowLines + len(text)/bytesPerFlowLine}
+	p := blockParser{text: text, numbers: map[string]any{}, copies: map[string]any{}, flowLinesLeft: minFlowLines + len(text)/bytesPerFlowLine}
 	p.nextLine()
 	if p.skipBlank(); p.done {
 		return nil, !p.failed
@@ -55,8 +55,12 @@ type blockParser struct {
 	depth  int
 	done   bool
 	failed bool
-	words  map[string]any // short plain scalars, resolved once
 	buffer []byte
+
+	// numbers holds the plain scalars that start like a number, resolved.
+	numbers map[string]any
+	// copies holds each string that has been read.
+	copies map[string]any
 
 	flowLinesLeft int
 }
@@ -152,6 +156,7 @@ func (p *blockParser) mapping(column int, key string) any {
 	fields := map[string]any{}
 	for {
 		count := len(fields)
+		key, _ = p.share(key).(string)
 		if fields[key] = p.value(column); len(fields) == count {
 			return p.giveUp()
 		}

@@ -56,7 +56,7 @@ func (p *blockParser) plain(parent int) any {
 		p.buffer = append(p.buffer, next...)
 	}
 	if len(p.buffer) > 0 {
-		return string(p.buffer)
+		return p.shareBuffer()
 	}
 	if p.failed {
 		return nil
@@ -122,17 +122,34 @@ func (p *blockParser) resolve(word string) any {
 	case "~", "null", "Null", "NULL":
 		return nil
 	}
-	const longestShared = 16
-	numeric := startsLikeNumber(word) && mayBeTyped(word)
-	if !numeric && len(word) > longestShared {
-		return word
+	if !startsLikeNumber(word) || !mayBeTyped(word) {
+		return p.share(word)
 	}
-	value, ok := p.words[word]
-	if !ok {
-		if value = word; numeric {
-			value = p.number(word)
-		}
-		p.words[word] = value
+	value, resolved := p.numbers[word]
+	if !resolved {
+		value = p.number(word)
+		p.numbers[word] = value
+	}
+	return value
+}
+
+// share returns the document's one copy of a string.
+func (p *blockParser) share(text string) any {
+	value, seen := p.copies[text]
+	if !seen {
+		text = strings.Clone(text)
+		value = text
+		p.copies[text] = value
+	}
+	return value
+}
+
+func (p *blockParser) shareBuffer() any {
+	value, seen := p.copies[string(p.buffer)]
+	if !seen {
+		text := string(p.buffer)
+		value = text
+		p.copies[text] = value
 	}
 	return value
 }
@@ -157,7 +174,7 @@ func (p *blockParser) quoted() any {
 		closed, joined := p.quotedLine(quote)
 		if closed {
 			p.finishLine()
-			return string(p.buffer)
+			return p.shareBuffer()
 		}
 		p.nextLine()
 		if emptyLines := p.skipEmpty(); joined {
@@ -267,5 +284,5 @@ func (p *blockParser) blockScalar(parent int) any {
 	if chomp == '+' {
 		p.breakLines(emptyLines)
 	}
-	return string(p.buffer)
+	return p.shareBuffer()
 }

@@ -29,7 +29,16 @@ const (
 // Decode returns the objects in a stream of YAML or JSON documents, with Lists
 // flattened. The origin names the input in errors and in each object's Origin.
 func Decode(ctx context.Context, origin string, data []byte) ([]*object.Object, error) {
-	docs, err := read(ctx, origin, data)
+	text, err := Text(origin, data)
+	if err != nil {
+		return nil, err
+	}
+	return DecodeText(ctx, origin, text)
+}
+
+// DecodeText is Decode for an input that has been through Text.
+func DecodeText(ctx context.Context, origin, text string) ([]*object.Object, error) {
+	docs, err := readText(ctx, origin, text)
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +93,10 @@ func read(ctx context.Context, origin string, data []byte) ([]document, error) {
 	if err != nil {
 		return nil, err
 	}
+	return readText(ctx, origin, text)
+}
+
+func readText(ctx context.Context, origin, text string) ([]document, error) {
 	if strings.HasPrefix(strings.TrimSpace(text), "<") && !strings.HasPrefix(strings.TrimSpace(text), "<<") {
 		return nil, &parseError{origin, 1, "this is an HTML or XML page, not YAML; use the address of the raw file, and check that it needs no login"}
 	}

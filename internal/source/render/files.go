@@ -1,7 +1,6 @@
 package render
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -71,7 +70,7 @@ func decodeFile(ctx context.Context, env Env, src config.Source, location string
 	if err != nil {
 		return Output{}, err
 	}
-	objects, err := manifest.Decode(ctx, file.name, file.data)
+	objects, err := manifest.DecodeText(ctx, file.name, file.text)
 	if err != nil {
 		return Output{}, err
 	}
@@ -81,7 +80,7 @@ func decodeFile(ctx context.Context, env Env, src config.Source, location string
 	// An empty file may come from a failed download or generator. Accepting it would prune
 	// the objects that it should have held.
 	named := slices.ContainsFunc(src.Files, func(entry string) bool { return len(objects) == 0 && env.abs(entry) == location })
-	if len(objects) == 0 && (fetch.IsHTTP(location) || named && len(bytes.TrimSpace(file.data)) == 0) {
+	if len(objects) == 0 && (fetch.IsHTTP(location) || named && strings.TrimSpace(file.text) == "") {
 		return Output{}, fmt.Errorf("%s: empty, with no objects; if that is right, remove it from the source's files", file.name)
 	}
 	return Output{Objects: objects, Secrets: file.secrets}, nil
@@ -90,31 +89,33 @@ func decodeFile(ctx context.Context, env Env, src config.Source, location string
 // input is a manifest or a values file, decrypted and expanded.
 type input struct {
 	name string
-	// written is the text as it is in the file, and data the result.
+	// written is what the file holds, and text the result.
 	written      string
-	data         []byte
+	text         string
 	secrets      []string
 	placeholders substitution
 }
 
 func readInput(ctx context.Context, env Env, src config.Source, location string) (input, error) {
 	file, dir := input{name: env.displayName(location)}, env.Dir
+	var data []byte
 	var err error
 	if fetch.IsHTTP(location) {
-		file.data, err = env.Fetcher.File(ctx, location, env.inputAuth(src, location))
+		data, err = env.Fetcher.File(ctx, location, env.inputAuth(src, location))
 	} else if err = env.checkPath(ctx, env.abs(location)); err == nil {
 		dir = filepath.Dir(env.abs(location))
-		file.data, err = readFile(file.name, env.abs(location))
+		data, err = readFile(file.name, env.abs(location))
 	}
 	if err != nil {
 		return file, err
 	}
-	return openInput(ctx, env, src, file, dir)
+	return openInput(ctx, env, src, file.name, data, dir)
 }
 
-// openInput decrypts and expands a file that has its name and its data. Dir is where the paths in its expressions start.
-func openInput(ctx context.Context, env Env, src config.Source, file input, dir string) (input, error) {
-	text, err := manifest.Text(file.name, file.data)
+// openInput decrypts and expands a file. Dir is where the paths in its expressions start.
+func openInput(ctx context.Context, env Env, src config.Source, name string, data []byte, dir string) (input, error) {
+	file := input{name: name}
+	text, err := manifest.Text(name, data)
 	if err != nil {
 		return file, err
 	}
@@ -128,7 +129,7 @@ func openInput(ctx context.Context, env Env, src config.Source, file input, dir 
 			return file, fmt.Errorf("%s: %w", file.name, err)
 		}
 	}
-	file.data = []byte(text)
+	file.text = text
 	return file, nil
 }
 

@@ -27,7 +27,7 @@ func (t *kustomizeTree) chartValues(ctx context.Context, at folder, spec helmCha
 		}
 		secrets = append(secrets, file.secrets...)
 		t.addSecrets(file.secrets...)
-		layers, duplicate, err := manifest.Values(ctx, file.name, file.data)
+		layers, duplicate, err := manifest.Values(ctx, file.name, []byte(file.text))
 		if duplicate != "" {
 			t.env.InputWarnings.add("%s (the last one wins, as in Helm)", duplicate)
 		}
@@ -81,7 +81,7 @@ func (t *kustomizeTree) readValues(ctx context.Context, at folder, spec helmChar
 	if at.repo == "" && !fetch.IsHTTP(location) {
 		dir = filepath.Dir(t.env.abs(name))
 	}
-	return openInput(ctx, t.env, t.src, input{name: name, data: data}, dir)
+	return openInput(ctx, t.env, t.src, name, data, dir)
 }
 
 // mergeInline uses kustomize's own merge, in which a null removes a key before Helm sees it.

@@ -31,7 +31,7 @@ func readValuesFile(ctx context.Context, env Env, src config.Source, entry confi
 	if file.input, err = readInput(ctx, env, src, entry.Path); err != nil {
 		return file, err
 	}
-	documents, duplicate, err := manifest.Values(ctx, file.name, file.data)
+	documents, duplicate, err := manifest.Values(ctx, file.name, []byte(file.text))
 	if err != nil {
 		return file, err
 	}

@@ -34,6 +34,9 @@ func Open(client kubernetes.Interface, namespace string, options Options) *blob.
 }
 
 type bucket struct {
+	// compressors are reused, since each takes a megabyte and a run writes two blobs for every stack.
+	compressors sync.Pool
+
 	secrets   coreclient.SecretInterface
 	rest      rest.Interface
 	namespace string

@@ -7,8 +7,10 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"gocloud.dev/blob/driver"
@@ -29,11 +31,12 @@ func (b *bucket) NewTypedWriter(ctx context.Context, key, contentType string, op
 		return nil, err
 	}
 	var compressed bytes.Buffer
-	compressor, err := gzip.NewWriterLevel(&compressed, gzip.BestSpeed)
-	if err != nil {
-		return nil, err
+	compressor, reused := b.compressors.Get().(*gzip.Writer)
+	if !reused {
+		compressor, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
 	}
-	return &writer{compressor: compressor, store: func(size int64) error {
+	compressor.Reset(&compressed)
+	return &writer{compressor: compressor, compressors: &b.compressors, store: func(size int64) error {
 		return b.store(ctx, key, compressed.Bytes(), options.IfNotExist, header{
 			Size:               size,
 			CacheControl:       options.CacheControl,
@@ -48,20 +51,29 @@ func (b *bucket) NewTypedWriter(ctx context.Context, key, contentType string, op
 
 // writer compresses into memory, and stores the blob when it is closed.
 type writer struct {
-	compressor *gzip.Writer
-	size       int64
-	store      func(size int64) error
+	compressor  *gzip.Writer
+	compressors *sync.Pool
+	size        int64
+	store       func(size int64) error
 }
 
 func (w *writer) Write(data []byte) (int, error) {
+	if w.compressor == nil {
+		return 0, fs.ErrClosed
+	}
 	w.size += int64(len(data))
 	return w.compressor.Write(data)
 }
 
 func (w *writer) Close() error {
+	if w.compressor == nil {
+		return fs.ErrClosed
+	}
 	if err := w.compressor.Close(); err != nil {
 		return err
 	}
+	w.compressors.Put(w.compressor)
+	w.compressor = nil
 	return w.store(w.size)
 }
 

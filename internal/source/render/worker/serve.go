@@ -15,6 +15,7 @@ const (
 	outOfMemory  = "out of memory"
 	// maxGrowth is what jobs may add to a process that has just started, which takes the rest of 1 GiB.
 	maxGrowth = 768 << 20
+	gcPercent = 75
 )
 
 // Ask sends a question to the parent, and returns its answer.
@@ -37,7 +38,7 @@ func Serve[Job, Result any](run func(Job, Ask) (Result, error)) {
 	runtime.GOMAXPROCS(min(4, runtime.GOMAXPROCS(0)))
 	// Garbage is collected before it can reach the limit.
 	debug.SetMemoryLimit(maxGrowth * 7 / 8)
-	debug.SetGCPercent(200)
+	debug.SetGCPercent(gcPercent)
 	if err := limitMemory(exit); err != nil {
 		exit(err)
 	}
