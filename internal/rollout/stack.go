@@ -40,6 +40,8 @@ type stack struct {
 	digest   string
 }
 
+func (s *stack) isShard() bool { return s.source == nil && s.outputs == nil }
+
 // member is an object in a stack.
 type member struct {
 	entry *inventory.Entry
@@ -204,7 +206,7 @@ func (s *stack) program() engine.Program {
 	if s.outputs != nil {
 		return engine.Program{Outputs: storedOutputs(s.outputs)}
 	}
-	if s.source == nil {
+	if s.isShard() {
 		digests := make(map[string]string, len(s.members))
 		for _, m := range s.members {
 			digests[m.entry.Name] = m.digest

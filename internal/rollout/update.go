@@ -35,6 +35,7 @@ const (
 type engines struct {
 	*engine.Pool
 	slots *semaphore.Weighted
+	limit int64
 }
 
 // newEngines starts no process.
@@ -43,7 +44,16 @@ func newEngines(deployment string, parallel int) *engines {
 	if parallel > 0 {
 		limit = min(limit, parallel)
 	}
-	return &engines{engine.NewPool(deployment), semaphore.NewWeighted(int64(limit))}
+	return &engines{engine.NewPool(deployment), semaphore.NewWeighted(int64(limit)), int64(limit)}
+}
+
+// slotsFor is how many slots an engine takes while it works on these stacks. A shard takes two: the server is
+// the limit for CRDs, and the run already holds all their schemas in memory.
+func (e *engines) slotsFor(stacks []*stack) int64 {
+	if stacks[0].isShard() {
+		return min(2, e.limit)
+	}
+	return 1
 }
 
 // applyStacks updates those of a unit's stacks that have something to write. They share one batch, so
@@ -65,7 +75,7 @@ func (x *execution) applyStacks(ctx context.Context, unit string, stacks []*stac
 	if len(writing) == 0 {
 		return nil
 	}
-	if err := x.d.engines.slots.Acquire(ctx, 1); err != nil {
+	if err := x.d.engines.slots.Acquire(ctx, x.d.engines.slotsFor(writing)); err != nil {
 		return err
 	}
 	return clock.run(ctx, func(ctx context.Context) error { return x.writeStacks(ctx, unit, writing, ids, clock.timeout) })
@@ -108,7 +118,7 @@ func (x *execution) updateStaleStacks(ctx context.Context) error {
 	if len(stale) == 0 {
 		return nil
 	}
-	if err := x.d.engines.slots.Acquire(ctx, 1); err != nil {
+	if err := x.d.engines.slots.Acquire(ctx, x.d.engines.slotsFor(stale)); err != nil {
 		return err
 	}
 	return x.d.engines.eachStack(ctx, context.Background(), stale, func(s *stack) error {
@@ -131,7 +141,7 @@ func (e *engines) eachStack(ctx, blocked context.Context, stacks []*stack, updat
 	needsSlots, allStarted := context.WithCancel(ctx)
 	defer allStarted()
 	work := func() {
-		release := sync.OnceFunc(func() { e.slots.Release(1) })
+		release := sync.OnceFunc(func() { e.slots.Release(e.slotsFor(stacks)) })
 		defer release()
 		defer context.AfterFunc(blocked, release)()
 		defer allStarted()
@@ -143,9 +153,9 @@ func (e *engines) eachStack(ctx, blocked context.Context, stacks []*stack, updat
 	}
 	var running sync.WaitGroup
 	running.Go(work)
-	// One engine keeps the server busy, so more than one for each core would only add their starts.
-	for range min(len(stacks), runtime.GOMAXPROCS(0)) - 1 {
-		if e.slots.Acquire(needsSlots, 1) != nil {
+	// One engine keeps the server and two cores busy, so more would only add their starts and their memory.
+	for range min(len(stacks), max(1, runtime.GOMAXPROCS(0)/2)) - 1 {
+		if e.slots.Acquire(needsSlots, e.slotsFor(stacks)) != nil {
 			break
 		}
 		running.Go(work)
