@@ -156,6 +156,9 @@ func TestASmallChangeToALargeSourceOrToTheCRDsUpdatesOneStack(t *testing.T) {
 	equal(t, "the updates", fmt.Sprint(p.updateCounts()), "map[crds-0:2 crds-1:1 src-app:1 src-app.2:2]")
 	equal(t, "the source's update", cli.history("src-app.2")[0], "succeeded create=1 same=252")
 	equal(t, "the shard's update", cli.history("crds-0")[0], "succeeded create=1 same=3")
+	for _, stack := range []string{"src-app", "crds-0"} {
+		equal(t, stack+" names a file of the build", strings.Contains(cli.stack("export", stack), ".go#"), false)
+	}
 
 	p.write(map[string]string{"a.yaml": strings.Replace(configMaps("a", 501), "app: test", "app: edited", 1) + configMaps("0", 1)})
 	p.expect(report.Summary{Update: 1, Same: 506}, "up")

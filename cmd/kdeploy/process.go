@@ -22,8 +22,12 @@ import (
 	"github.com/kdeploy/kdeploy/internal/memory"
 )
 
-// gcPercent applies to the ballast too. So a heap may grow by a third, and by a third of the ballast.
-const gcPercent = 33
+const (
+	// gcPercent applies to the ballast too. So a heap may grow by a third, and by a third of the ballast.
+	gcPercent = 33
+	// typesGCPercent is for the SDK generators, whose heap of a gigabyte is slow to collect.
+	typesGCPercent = 100
+)
 
 // tuneMemory keeps the heap small, in the engines too, and within the process's share of a cgroup's limit.
 func tuneMemory() {

@@ -37,7 +37,7 @@ func defineSettings(flags *pflag.FlagSet) {
 	flags.String("context", "", "kubeconfig context `NAME`; replaces cluster.context")
 	flags.String("backend", "", "`URL` of the state; replaces state.backend")
 	flags.StringArray("var", nil, "set a variable of the config, as `NAME=VALUE`; repeats")
-	flags.Int("parallel", 0, "have at most `N` requests, N stacks and N environments under way at once (default 32 requests, stacks to suit the cores, and 4 environments)")
+	flags.Int("parallel", 0, "have at most `N` requests, N stacks and N environments under way at once (default 32 requests, stacks to suit the cores and the memory, and up to 4 environments)")
 	flags.Duration("timeout", 0, "time limit of sources that set none, as a `DURATION` such as 90s or 15m")
 	flags.String("settle", "", "for sources that set none, the `DURATION` that a changed workload without a readiness probe must run without a restart, and that a controller has to answer (default 10s); 0s turns both off")
 	flags.Bool("json", false, "print one JSON document, also on failure")

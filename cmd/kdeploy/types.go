@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,6 +47,9 @@ the files that it has written, and no others.`,
 }
 
 func (c *cli) writeTypes(ctx context.Context, opts stacks.Options, language, dir string) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(typesGCPercent)
+	}
 	var paths []string
 	var crds int
 	_, err := c.withConfig(ctx, config.LoadOffline, opts, func(cfg *config.Config, opts stacks.Options) (err error) {

@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"sigs.k8s.io/yaml"
 )
@@ -217,4 +218,25 @@ func BenchmarkBlockReaderAgainstLibrary(b *testing.B) {
 		_, err := libraryValue(text)
 		return err == nil
 	})
+}
+
+func TestEqualStringsShareOneCopyOutsideTheText(t *testing.T) {
+	text := "a: some words\nb: 'some words'\nc: |-\n  some words\nd: x\n"
+	value, ok := parseBlock(text)
+	fields, _ := value.(map[string]any)
+	if !ok || len(fields) != 4 {
+		t.Fatalf("got %v and %t", value, ok)
+	}
+	address := func(value any) uintptr {
+		s, _ := value.(string)
+		return uintptr(unsafe.Pointer(unsafe.StringData(s)))
+	}
+	if address(fields["a"]) != address(fields["b"]) || address(fields["a"]) != address(fields["c"]) {
+		t.Error("equal strings have copies of their own")
+	}
+	for key, value := range fields {
+		if address(key)-address(text) < uintptr(len(text)) || address(value)-address(text) < uintptr(len(text)) {
+			t.Errorf("%s keeps the text in memory", key)
+		}
+	}
 }

@@ -15,6 +15,7 @@ const (
 	outOfMemory  = "out of memory"
 	// maxGrowth is what jobs may add to a process that has just started, which takes the rest of 1 GiB.
 	maxGrowth = 768 << 20
+	// gcPercent is moderate, since a run on several environments has a worker for each.
 	gcPercent = 75
 )
 
