@@ -2,7 +2,10 @@ package rollout
 
 import (
 	"context"
+	"fmt"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -128,19 +131,46 @@ func (d *Deployment) reviseHandovers(p *Plan) {
 	}
 }
 
-// withoutHandedOver leaves a revision's sources that have been handed over since to their new owners.
+// handedOverObject and handedOverRelease spell what Handover.Contents has digests of.
+func handedOverObject(id object.ID) []byte {
+	return fmt.Appendf(nil, "object %s %s", id.Group, id)
+}
+
+func handedOverRelease(key string) []byte { return []byte("release " + key) }
+
+// withoutHandedOver leaves what has been handed over since a revision to its new owners, whichever source it was in then.
 func (d *Deployment) withoutHandedOver(sources []*desired.Source) []*desired.Source {
+	inv, digest, contents := d.session.Inventory, d.session.Store.Digest, sets.New[string]()
+	for _, handover := range inv.Handovers {
+		contents.Insert(handover.Contents...)
+	}
+	// Another source may have adopted it again.
+	isTheirObject := func(o *object.Object) bool {
+		_, owned := inv.Objects[o.ID()]
+		return !owned && contents.Has(digest(handedOverObject(o.ID())))
+	}
+	isTheirRelease := func(key string) bool {
+		_, owned := inv.Releases[key]
+		return !owned && contents.Has(digest(handedOverRelease(key)))
+	}
 	return slices.DeleteFunc(sources, func(source *desired.Source) bool {
-		_, isHandedOver := d.session.Inventory.Handovers[source.Name]
-		if isHandedOver {
+		_, isHandedOver := inv.Handovers[source.Name]
+		theirs := slices.DeleteFunc(slices.Clone(source.Objects), func(o *object.Object) bool { return !isTheirObject(o) })
+		if isHandedOver || source.Release != nil && isTheirRelease(source.Release.Key()) || len(theirs) > 0 && len(theirs) == len(source.Objects) {
 			d.events.warn(leftToNewOwner("a rollback", source.Name))
+			return true
 		}
-		return isHandedOver
+		d.Mask.Add(source.Secrets...) // a name may hold one
+		for _, o := range theirs {
+			d.events.warn(leftToNewOwner("a rollback", o.ID().String()))
+		}
+		source.Objects = slices.DeleteFunc(source.Objects, isTheirObject)
+		return false
 	})
 }
 
-func leftToNewOwner(operation, source string) string {
-	return operation + " leaves " + source + " as it is, since it has been handed over"
+func leftToNewOwner(operation, name string) string {
+	return operation + " leaves " + name + " as it is, since it has been handed over"
 }
 
 // handoverOf is empty for a source whose turn lets go of nothing.

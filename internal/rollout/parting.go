@@ -82,7 +82,7 @@ func (d *Deployment) part(ctx context.Context, p *Plan, partings ...*parting) (p
 		inv.Departures = slices.Concat(inv.Departures, departures)
 		inv.Sealed = inv.Sealed || slices.ContainsFunc(departures, func(departure inventory.Departure) bool { return d.Mask.Contains(departure.String()) })
 		for _, one := range partings {
-			one.removeFrom(inv)
+			one.removeFrom(inv, d.session.Store.Digest)
 			inv.Sealed = inv.Sealed || one.handover != nil && slices.ContainsFunc(one.handover.Namespaces, d.Mask.Contains)
 		}
 	})
@@ -158,15 +158,20 @@ func (d *Deployment) leftByHooks(ctx context.Context, one *parting, key string) 
 	return left, nil
 }
 
-func (one *parting) removeFrom(inv *inventory.Inventory) {
+func (one *parting) removeFrom(inv *inventory.Inventory, digest func([]byte) string) {
+	var contents []string
 	for _, entry := range one.entries {
 		delete(inv.Objects, entry.ID)
+		contents = append(contents, digest(handedOverObject(entry.ID)))
 	}
 	for _, key := range one.releases {
 		delete(inv.Releases, key)
+		contents = append(contents, digest(handedOverRelease(key)))
 	}
 	if one.handover != nil {
-		inv.Handovers = with(inv.Handovers, one.source, *one.handover)
+		handover := *one.handover
+		handover.Contents = union(inv.Handovers[one.source].Contents, contents)
+		inv.Handovers = with(inv.Handovers, one.source, handover)
 	} else {
 		delete(inv.Handovers, one.source)
 		maps.DeleteFunc(inv.Projects, func(_, source string) bool { return source == one.source })

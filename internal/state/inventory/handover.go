@@ -13,6 +13,8 @@ import (
 type Handover struct {
 	// Namespaces are those that its objects were in. No run deletes them.
 	Namespaces []string `json:"namespaces,omitempty"`
+	// Contents are keyed digests of its objects' IDs and its releases' keys. An earlier revision may have those in another source.
+	Contents []string `json:"contents,omitempty"`
 	// LeftConfig is set once the source has left the config. A later source of that name may be another program.
 	LeftConfig bool `json:"leftConfig,omitempty"`
 }
