@@ -257,9 +257,16 @@ func (d *deployment) checkExitCode(r *run) {
 	case r.exitCode == 1 && r.verb == rollback && r.declared == nil && recreatesFailingPod(&r.report):
 	case r.exitCode == 1 && r.verb == up && !r.selects(base) && !r.before.has(base.anchor()): // the output does not exist yet
 	case r.exitCode == 1 && r.defersInSavedPlan() && strings.Contains(r.stderr, "saved plan"): // it permits no late replacement or adoption
+	case refused && d.jobExpiredSincePlan(r):
 	default:
 		d.failf("invariant 5: the command failed by itself")
 	}
+}
+
+// jobExpiredSincePlan is true if a Job that no run has seen succeed removed itself after the preview. It must run again, which the plan does not show.
+func (d *deployment) jobExpiredSincePlan(r *run) bool {
+	return r.saved != nil && d.expiredJob != r.declared[expiringKey].version &&
+		strings.Contains(r.stderr, "/expiring: the plan has no change of it, and the run now has to create it")
 }
 
 func (r *run) defersInSavedPlan() bool {
