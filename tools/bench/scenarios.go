@@ -47,7 +47,7 @@ func scenarios(corpus string) []scenario {
 		versus("pulumi-argocd", "Argo CD", argo, "plain Pulumi", plainPulumi, untargeted[:2]...),
 		inProgram(versus("resource", "Argo CD in a Pulumi program", argo, "plain Pulumi", plainPulumi, goal{firstRun, 0}, goal{preview, 0.2})),
 		versus("pulumi-crds", "100 CRDs", fewCRDs, "plain Pulumi", plainPulumi, untargeted[:2]...),
-		shards(allCRDs, 1, 4, 16),
+		shards(allCRDs),
 		delayed(versus("latency-crds", "817 CRDs", allCRDs, "kubectl", peer, untargeted...)),
 		delayed(versus("latency-platform", platformTitle, charts, "helmfile and kubectl", peer, untargeted...)),
 		delayed(versus("latency-objects", "2,000 small objects", objects, "kubectl", peer, untargeted[:2]...)),
@@ -144,16 +144,11 @@ func delayed(s scenario) scenario {
 	return s
 }
 
-func shards(work workload, counts ...int) scenario {
-	base := trial{name: "default shards", tool: kdeploy, work: work, steps: []step{firstRun, oneChange}}
-	s := scenario{name: "shards", title: "817 CRDs by the number of shards", trials: []trial{base}}
-	for _, count := range counts {
-		t := base
-		t.name, t.shards = fmt.Sprintf("shards: %d", count), count
-		s.trials = append(s.trials, t)
-		s.rows = append(s.rows, stepByStep(t, base, 0)...)
-	}
-	return s
+func shards(work workload) scenario {
+	sharded := trial{name: "default shards", tool: kdeploy, work: work, steps: []step{firstRun, oneChange}}
+	single := sharded
+	single.name, single.shards = "one shard", 1
+	return scenario{"shards", "817 CRDs by the number of shards", []trial{single, sharded}, stepByStep(single, sharded, 0)}
 }
 
 func growth(unit string, count int, work func(int) workload) scenario {
