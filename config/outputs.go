@@ -36,8 +36,10 @@ func hasWildcard(steps fieldpath.Path) bool {
 
 func (c *Config) sourceNames() []string {
 	var names []string
-	for _, source := range c.enabledSources {
-		names = append(names, source.Name)
+	for i := range c.Sources {
+		if !c.Sources[i].disabled() {
+			names = append(names, c.Sources[i].Name)
+		}
 	}
 	return names
 }

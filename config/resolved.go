@@ -33,10 +33,11 @@ type Resolved struct {
 func (c *Config) Resolve(source string, outputs *output.Reader, stores secretstore.Reader) (*Resolved, error) {
 	r := &Resolved{resolver: c.newResolver(c.Parser(), outputs, stores)}
 	found := c.problemsAt()
-	for path, given := range c.enabledSources {
-		if given.Name != source {
+	for i := range c.Sources {
+		if c.Sources[i].Name != source || c.Sources[i].disabled() {
 			continue
 		}
+		path, given := keyPath("sources").index(i), c.Sources[i]
 		found.sourceNames[path], r.given = source, given
 		given.Vars, given.Each = nil, nil // their secrets are read where they are used
 		r.Source = resolveIn(r.resolver, found, path, given)

@@ -47,9 +47,15 @@ func (s Source) check(found *problems, path keyPath) {
 
 // keysSet returns those of keys that are set in the struct, including any that failed to decode.
 func keysSet(found *problems, path keyPath, fields any, keys ...string) []string {
-	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
-		return fieldByKey(reflect.ValueOf(fields), key).Len() == 0 && !found.unreadable[path.key(key)]
-	})
+	v := reflect.ValueOf(fields)
+	set := map[string]bool{}
+	for i := range v.NumField() {
+		if value := v.Field(i); !value.IsZero() { // reading a tag is slow, and most fields are zero
+			key := keyOf(v.Type().Field(i))
+			set[key] = slices.Contains(keys, key) && value.Len() > 0
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !set[key] && !found.unreadable[path.key(key)] })
 }
 
 func (s Source) checkKind(found *problems, path keyPath) {
