@@ -78,7 +78,7 @@ func (b *reportBuilder) pairs() (pairs []impact.Change) {
 	add := func(before, after *object.Object) {
 		o := cmp.Or(after, before)
 		if b.selects(o.Source) && !b.isHandedOver(o.Source) && (before != nil && after != nil || b.whyUnknown(o.Source) == "") {
-			pairs = append(pairs, impact.Change{Name: b.nameOf(o), Before: before, After: after})
+			pairs = append(pairs, impact.NewChange(b.nameOf(o), before, after))
 		}
 	}
 	for _, o := range b.after.Objects() {
@@ -135,7 +135,7 @@ func (b *reportBuilder) addChange(pair impact.Change) {
 // withoutRegenerated returns the old object without the fields that an upgrade generates anew. They are
 // no change of the config, but one in a pod's annotations restarts the pod all the same.
 func withoutRegenerated(pair impact.Change) *object.Object {
-	if pair.Before == nil || pair.After == nil || len(pair.After.Generated) == 0 || pair.ID().IsConfig() {
+	if pair.Before == nil || pair.After == nil || len(pair.After.Generated) == 0 || pair.ID.IsConfig() {
 		return pair.Before
 	}
 	old := new(*pair.Before)

@@ -21,7 +21,7 @@ func (s *Snapshot) AddBaseline(ctx context.Context, planner *plan.Planner, p *pl
 	for _, step := range p.Steps {
 		steps[step.Entry.ID] = step
 	}
-	entries := slices.DeleteFunc(inventory.Sorted(p.Owned), func(e inventory.Entry) bool { return e.IsCRD() || e.Source == "" })
+	entries := inventory.Select(p.Owned, func(e inventory.Entry) bool { return !e.IsCRD() && e.Source != "" })
 	lives, err := planner.ReadOwned(ctx, entries)
 	if err != nil {
 		return 0, fmt.Errorf("record what is deployed as the first revision: %w", err)

@@ -25,7 +25,7 @@ func (c *checker) admit(ctx context.Context, w *candidate, policies podSecurity)
 	pod := kube.PodOf(w.After.Unstructured)
 	_, hasNewPolicy := policies[pod.Namespace]
 	// A Pod has had a dry run of its own.
-	if !c.createsNamespace(pod.Namespace) && !w.ID().Is("", "Pod") {
+	if !c.createsNamespace(pod.Namespace) && !w.ID.Is("", "Pod") {
 		admitted, isAltered, err := c.dryRun(ctx, pod.DeepCopy())
 		switch {
 		case err == nil:
@@ -38,7 +38,7 @@ func (c *checker) admit(ctx context.Context, w *candidate, policies podSecurity)
 		case kube.IsNamespaceNotReady(err), apierrors.IsNotFound(err), apierrors.IsAlreadyExists(err):
 		case strings.Contains(err.Error(), "status unknown for quota"):
 		case kube.IsAdmissionDenied(err) && (isAltered || c.changesPolicyIn(err)):
-			w.unchecked = fmt.Errorf("a policy refuses those of %s so far, which this run may change", w.ID())
+			w.unchecked = fmt.Errorf("a policy refuses those of %s so far, which this run may change", w.ID)
 		case kube.IsBuiltInAdmissionDenied(err) && c.changesLimitsIn(err, pod.Namespace):
 		case kube.IsInvalid(err), kube.IsBuiltInAdmissionDenied(err):
 			w.refusal = refusalText(err)
@@ -81,11 +81,11 @@ func (c *checker) dryRun(ctx context.Context, pod *corev1.Pod) (admitted *corev1
 // changesPolicyIn reports whether the run writes the webhook, the policy or the binding that a refusal names.
 func (c *checker) changesPolicyIn(refusal error) bool {
 	return slices.ContainsFunc(c.Changes, func(change Change) bool {
-		if change.Before == nil || !change.writes() || change.ID().Group != "admissionregistration.k8s.io" {
+		if change.Before == nil || !change.writes() || change.ID.Group != "admissionregistration.k8s.io" {
 			return false
 		}
 		webhooks, _, _ := unstructured.NestedSlice(change.Before.Object, "webhooks")
-		return strings.Contains(refusal.Error(), "'"+change.ID().Name+"'") || slices.ContainsFunc(webhooks, func(webhook any) bool {
+		return strings.Contains(refusal.Error(), "'"+change.ID.Name+"'") || slices.ContainsFunc(webhooks, func(webhook any) bool {
 			fields, _ := webhook.(map[string]any)
 			return strings.Contains(refusal.Error(), fmt.Sprintf("webhook %q", fields["name"]))
 		})

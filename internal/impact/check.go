@@ -50,7 +50,7 @@ type candidate struct {
 func Check(ctx context.Context, client *kube.Client, run Run) (impacts []report.Impact, warnings []string) {
 	c := &checker{run, client, map[object.ID][]Change{}}
 	for _, change := range run.Changes {
-		if id := change.ID(); change.writes() {
+		if id := change.ID; change.writes() {
 			id.Name = ""
 			c.writes[id] = append(c.writes[id], change)
 		}
@@ -60,10 +60,10 @@ func Check(ctx context.Context, client *kube.Client, run Run) (impacts []report.
 	var group errgroup.Group
 	group.SetLimit(c.client.Parallel)
 	for i, change := range slices.Concat(c.Changes, c.Hooks) {
-		if change.After == nil || change.ID().PodSpecKeys() == nil || workloadOf(change.After.Unstructured).replicas == 0 {
+		if change.After == nil || change.ID.PodSpecKeys() == nil || workloadOf(change.After.Unstructured).replicas == 0 {
 			continue
 		}
-		if _, newPolicy := policies[change.ID().Namespace]; newPolicy && !change.ID().RunsOnce() || change.writesPods() {
+		if _, newPolicy := policies[change.ID.Namespace]; newPolicy && !change.ID.RunsOnce() || change.writesPods() {
 			w := &candidate{Change: change, isHook: i >= len(c.Changes)}
 			candidates = append(candidates, w)
 			group.Go(func() error {
@@ -117,5 +117,5 @@ func (c *checker) written(kind, namespace string) []Change {
 func (c Change) writes() bool { return c.After != nil && c.After != c.Before }
 
 func (c *checker) createsNamespace(name string) bool {
-	return slices.ContainsFunc(c.written("Namespace", ""), func(change Change) bool { return change.Before == nil && change.ID().Name == name })
+	return slices.ContainsFunc(c.written("Namespace", ""), func(change Change) bool { return change.Before == nil && change.ID.Name == name })
 }

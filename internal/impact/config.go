@@ -14,15 +14,15 @@ type configs map[object.ID]Change
 func configChanges(changes []Change) configs {
 	found := configs{}
 	for _, c := range changes {
-		if c.ID().IsConfig() {
-			found[c.ID()] = c
+		if c.ID.IsConfig() {
+			found[c.ID] = c
 		}
 	}
 	return found
 }
 
 // ChangesConfig reports whether the object is a ConfigMap or a Secret whose content changes.
-func (c Change) ChangesConfig() bool { return c.ID().IsConfig() && c.changesKey("") }
+func (c Change) ChangesConfig() bool { return c.ID.IsConfig() && c.changesKey("") }
 
 // changesKey takes "" for any key. A deletion changes all of them.
 func (c Change) changesKey(key string) bool {

@@ -26,7 +26,7 @@ type demand struct {
 func (c *checker) demandsIn(namespace string, candidates []*candidate, ranges []corev1.LimitRange) (demands []demand) {
 	written := c.written("LimitRange", namespace)
 	for _, change := range c.Changes {
-		if id := change.ID(); !change.writes() || id.Namespace != namespace || id.PodSpecKeys() == nil {
+		if id := change.ID; !change.writes() || id.Namespace != namespace || id.PodSpecKeys() == nil {
 			continue
 		}
 		d := demandOf(change, ranges, afterRun(ranges, written))

@@ -2,6 +2,7 @@
 package impact
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 // Change is one object before and after a run: either as the server stores it, or on both sides as it is rendered.
 // Only rendered objects carry the transforms' marks, since in stored ones they have had their effect.
 type Change struct {
+	ID object.ID
 	// Name is how a report names the object.
 	Name report.Object
 	// Before is nil for an object that is created, and After for one that is deleted.
@@ -20,12 +22,9 @@ type Change struct {
 	Replaced bool
 }
 
-// ID identifies the object.
-func (c Change) ID() object.ID {
-	if c.After != nil {
-		return c.After.ID()
-	}
-	return c.Before.ID()
+// NewChange takes nil for one of before and after at most.
+func NewChange(name report.Object, before, after *object.Object) Change {
+	return Change{ID: cmp.Or(after, before).ID(), Name: name, Before: before, After: after}
 }
 
 func (c Change) impact(kind report.ImpactType, pods int, reason string) report.Impact {
@@ -37,7 +36,7 @@ func (c Change) impact(kind report.ImpactType, pods int, reason string) report.I
 func Of(changes []Change) (impacts []report.Impact) {
 	configs := configChanges(changes)
 	for _, c := range changes {
-		if c.Before == nil || c.After == nil || !keepsPods(c.After.Unstructured) {
+		if c.Before == nil || c.After == nil || !keepsPods(c.ID, c.After.Unstructured) {
 			continue
 		}
 		before, after := workloadOf(c.Before.Unstructured), workloadOf(c.After.Unstructured)

@@ -35,8 +35,8 @@ func changeOf(t *testing.T, text string) Change {
 		before.WriteString(same + old)
 		after.WriteString(same + current)
 	}
-	c := Change{Before: parse(t, before.String()), After: parse(t, after.String())}
-	c.Name.Name = c.ID().Name
+	c := NewChange(report.Object{}, parse(t, before.String()), parse(t, after.String()))
+	c.Name.Name = c.ID.Name
 	return c
 }
 

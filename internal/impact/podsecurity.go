@@ -17,8 +17,8 @@ type podSecurity map[string]psa.LevelVersion
 func changedPodSecurity(changes []Change) podSecurity {
 	levels := podSecurity{}
 	for _, c := range changes {
-		if c.writes() && c.ID().IsNamespace() && enforcedIn(c.After) != enforcedIn(c.Before) {
-			levels[c.ID().Name] = enforcedIn(c.After)
+		if c.writes() && c.ID.IsNamespace() && enforcedIn(c.After) != enforcedIn(c.Before) {
+			levels[c.ID.Name] = enforcedIn(c.After)
 		}
 	}
 	return levels

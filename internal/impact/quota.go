@@ -23,13 +23,13 @@ import (
 func (c *checker) checkQuotas(ctx context.Context, candidates []*candidate) ([]report.Impact, error) {
 	byNamespace := map[string][]*candidate{}
 	for _, change := range c.Changes {
-		if change.writes() && change.ID().Is("", "ResourceQuota") {
-			byNamespace[change.ID().Namespace] = nil
+		if change.writes() && change.ID.Is("", "ResourceQuota") {
+			byNamespace[change.ID.Namespace] = nil
 		}
 	}
 	for _, w := range candidates {
 		if !w.isHook && w.writesPods() {
-			byNamespace[w.ID().Namespace] = append(byNamespace[w.ID().Namespace], w)
+			byNamespace[w.ID.Namespace] = append(byNamespace[w.ID.Namespace], w)
 		}
 	}
 	impacts, errs := make([][]report.Impact, len(byNamespace)), make([]error, len(byNamespace))
@@ -64,7 +64,7 @@ func (c *checker) checkNamespace(ctx context.Context, namespace string, candidat
 	}
 	demands := c.demandsIn(namespace, candidates, ranges)
 	for _, q := range quotas {
-		at := slices.IndexFunc(written, func(change Change) bool { return change.ID().Name == q.Name })
+		at := slices.IndexFunc(written, func(change Change) bool { return change.ID.Name == q.Name })
 		if at >= 0 {
 			refuseUnspecified(q, demands)
 		}
@@ -92,7 +92,7 @@ func afterRun[T any, P interface {
 	for _, change := range written {
 		var after T
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(change.After.Object, &after) // it has been validated
-		all = append(slices.DeleteFunc(all, func(old T) bool { return P(&old).GetName() == change.ID().Name }), after)
+		all = append(slices.DeleteFunc(all, func(old T) bool { return P(&old).GetName() == change.ID.Name }), after)
 	}
 	return all
 }

@@ -53,7 +53,7 @@ func downtimeOf(c Change, restartsAll bool) string {
 
 // templateChanges have paths from the template's root.
 func templateChanges(c Change) []fieldpath.Change {
-	if c.Before == c.After || c.ID().Is("", "Pod") {
+	if c.Before == c.After || c.ID.Is("", "Pod") {
 		return nil
 	}
 	templateOf := func(workload map[string]any) map[string]any {

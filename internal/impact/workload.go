@@ -11,8 +11,7 @@ import (
 )
 
 // keepsPods reports whether the object is a workload whose pods are meant to go on running, unlike a Job's.
-func keepsPods(u *unstructured.Unstructured) bool {
-	id := object.IDOf(u)
+func keepsPods(id object.ID, u *unstructured.Unstructured) bool {
 	if id.Is("", "Pod") {
 		policy, _, _ := unstructured.NestedString(u.Object, "spec", "restartPolicy")
 		return policy == "" || policy == "Always"

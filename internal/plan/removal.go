@@ -170,10 +170,7 @@ func (p *Planner) readRemovals(ctx context.Context, set *desired.Set, plan *Plan
 	var reads []*read
 	// notRemoved holds, for each kind that is not served, why its objects may exist nonetheless.
 	notRemoved := map[schema.GroupKind]error{}
-	for _, entry := range inventory.Sorted(plan.Owned) {
-		if wanted[entry.ID] || !set.Decides(entry) {
-			continue
-		}
+	for _, entry := range inventory.Select(plan.Owned, func(e inventory.Entry) bool { return !wanted[e.ID] && set.Decides(e) }) {
 		if kind := entry.GroupKind(); p.Client.Catalog().IsNotServed(kind) {
 			if _, checked := notRemoved[kind]; !checked {
 				notRemoved[kind] = p.Client.CheckKindRemoved(ctx, kind)

@@ -83,9 +83,12 @@ func leavingWithData(set *desired.Set, plan *Plan) []inventory.Entry {
 	for _, o := range set.Objects() {
 		declared[o.ID()] = true
 	}
-	return slices.DeleteFunc(inventory.Sorted(plan.Owned), func(entry inventory.Entry) bool {
+	return inventory.Select(plan.Owned, func(entry inventory.Entry) bool {
+		if !hasVolumes(entry.ID) || declared[entry.ID] {
+			return false
+		}
 		source := set.Source(entry.Source)
-		return !hasVolumes(entry.ID) || declared[entry.ID] || source != nil && len(source.Objects) == 0
+		return source == nil || len(source.Objects) > 0
 	})
 }
 

@@ -85,7 +85,7 @@ func (d *Deployment) planForget(ctx context.Context, what Forgetting) (partings 
 		if !what.All && !slices.Contains(known, name) {
 			return nil, fmt.Errorf("the state of %q has no source %q; it has [%s]", d.Config.Name, name, strings.Join(known, ", "))
 		}
-		one := &parting{source: name, entries: slices.DeleteFunc(inv.Entries(), func(entry inventory.Entry) bool { return entry.Source != name })}
+		one := &parting{source: name, entries: inventory.Select(inv.Objects, func(entry inventory.Entry) bool { return entry.Source == name })}
 		one.releases = slices.DeleteFunc(slices.Sorted(maps.Keys(inv.Releases)), func(key string) bool { return inv.Releases[key].Source != name })
 		if err := inParallel(d.session.Client.Parallel, one.entries, func(entry inventory.Entry) error {
 			_, err := d.readMetadata(ctx, entry.ID)

@@ -37,18 +37,18 @@ func (b *planning) assess(ctx context.Context) {
 	own, hooks := b.plannedChanges(names), b.hookChanges(names)
 	isOwn := map[object.ID]bool{}
 	for _, change := range own {
-		isOwn[change.ID()] = true
+		isOwn[change.ID] = true
 	}
 	isReplanned := func(name report.Object) bool {
 		return slices.ContainsFunc(b.sources, func(u *sourceUnit) bool { return u.name == name.Source })
 	}
 	changes := append(slices.DeleteFunc(slices.Clone(earlier.changes), func(c impact.Change) bool {
-		return isOwn[c.ID()] || isReplanned(c.Name) && c.After != nil
+		return isOwn[c.ID] || isReplanned(c.Name) && c.After != nil
 	}), own...)
 	changes = append(changes, b.otherReaders(ctx, changes, names)...)
 
 	findings, warnings := impact.Check(ctx, b.planner.Client, impact.Run{Changes: own, Hooks: hooks, MayCreate: func(id object.ID) bool {
-		return b.hasUnknownObjects() || slices.ContainsFunc(slices.Concat(changes, hooks), func(c impact.Change) bool { return c.After != nil && c.ID() == id })
+		return b.hasUnknownObjects() || slices.ContainsFunc(slices.Concat(changes, hooks), func(c impact.Change) bool { return c.After != nil && c.ID == id })
 	}})
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		b.d.events.warn(warnings...)
@@ -71,22 +71,23 @@ func (b *planning) plannedChanges(names reportBuilder) (changes []impact.Change)
 		if step.Entry.IsCRD() || step.Action == "" {
 			continue
 		}
-		change := impact.Change{Name: names.nameOf(step.Entry), Replaced: step.Action == report.Replace}
+		var before *object.Object
 		if step.Action != report.Create {
-			change.Before = stored(step.Live)
+			before = stored(step.Live)
 		}
-		if outcome := step.Outcome(); outcome == step.Live {
-			change.After = change.Before
-		} else {
-			change.After = stored(outcome)
+		after := before
+		if outcome := step.Outcome(); outcome != step.Live {
+			after = stored(outcome)
 		}
-		if change.After != nil {
+		if after != nil {
+			change := impact.NewChange(names.nameOf(step.Entry), before, after)
+			change.Replaced = step.Action == report.Replace
 			changes = append(changes, change)
 		}
 	}
 	for _, removal := range b.objects.Removals {
 		if removal.Action == report.Delete && removal.Live != nil && removal.IsConfig() {
-			changes = append(changes, impact.Change{Name: names.nameOf(removal.Entry), Before: stored(removal.Live)})
+			changes = append(changes, impact.NewChange(names.nameOf(removal.Entry), stored(removal.Live), nil))
 		}
 	}
 	return changes
@@ -105,7 +106,7 @@ func (b *planning) hookChanges(names reportBuilder) (changes []impact.Change) {
 		for _, hook := range slices.Concat(u.pre.Hooks, u.post.Hooks) {
 			name := names.masked(hookRunOf(u.name, u.pre, hook).Object)
 			if !slices.ContainsFunc(changes, func(c impact.Change) bool { return c.Name == name }) {
-				changes = append(changes, impact.Change{Name: name, After: stored(hook.Object.Unstructured)})
+				changes = append(changes, impact.NewChange(name, nil, stored(hook.Object.Unstructured)))
 			}
 		}
 	}
@@ -116,8 +117,8 @@ func (b *planning) hookChanges(names reportBuilder) (changes []impact.Change) {
 func (b *planning) otherReaders(ctx context.Context, changes []impact.Change, names reportBuilder) (readers []impact.Change) {
 	known, namespaces := map[object.ID]bool{}, map[string]bool{}
 	for _, change := range changes {
-		if known[change.ID()] = true; change.ChangesConfig() {
-			namespaces[change.ID().Namespace] = true
+		if known[change.ID] = true; change.ChangesConfig() {
+			namespaces[change.ID.Namespace] = true
 		}
 	}
 	var entries []inventory.Entry
@@ -131,7 +132,7 @@ func (b *planning) otherReaders(ctx context.Context, changes []impact.Change, na
 	live, unread, err := b.planner.ReadLive(ctx, entries)
 	for _, entry := range entries {
 		if workload := stored(live[entry.ID]); workload != nil {
-			readers = append(readers, impact.Change{Name: names.nameOf(entry), Before: workload, After: workload})
+			readers = append(readers, impact.NewChange(names.nameOf(entry), workload, workload))
 		}
 		err = cmp.Or(err, unread[entry.ID])
 	}
@@ -166,7 +167,7 @@ func (a assessment) carriedOut(objects *plan.Plan) (result assessment) {
 		done[removal.ID] = done[removal.ID] || removal.Status == report.Done
 	}
 	for _, change := range a.changes {
-		if change.Before != change.After && !done[change.ID()] {
+		if change.Before != change.After && !done[change.ID] {
 			change.After, change.Replaced, skipped[change.Name] = change.Before, false, true
 		}
 		if change.Before != nil || change.After != nil {

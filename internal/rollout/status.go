@@ -100,7 +100,7 @@ func readinessOf(ctx context.Context, d *Deployment, u *sourceUnit) outcome {
 
 // deployedReadinessOf goes by the inventory, for a source that was rendered with stand-ins or not at all.
 func deployedReadinessOf(ctx context.Context, d *Deployment, u *sourceUnit) outcome {
-	entries := slices.DeleteFunc(d.session.Inventory.Entries(), func(e inventory.Entry) bool { return e.Source != u.name || e.Implicit })
+	entries := inventory.Select(d.session.Inventory.Objects, func(e inventory.Entry) bool { return e.Source == u.name && !e.Implicit })
 	if len(entries) == 0 {
 		return outcome{status: report.NotReady, message: "it has not been deployed"}
 	}

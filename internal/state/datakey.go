@@ -50,6 +50,7 @@ func (s *Store) loadKey(ctx context.Context, options Options) error {
 	} else {
 		s.key = randomBytes(dataKeySize)
 	}
+	s.digestKey = s.key.derive("digest")
 	if s.protection, err = chooseProtection(options, file.Provider); err != nil {
 		return fmt.Errorf("state in %s: %w", s.location, err)
 	}

@@ -80,7 +80,7 @@ func (s *Store) unseal(name string, envelope []byte) ([]byte, error) {
 // Digest returns an HMAC of data as 32 hex digits. Without the data key, a stored digest cannot be used to test
 // guesses at a secret.
 func (s *Store) Digest(data []byte) string {
-	return hex.EncodeToString(mac(s.key.derive("digest"), data)[:16])
+	return hex.EncodeToString(mac(s.digestKey, data)[:16])
 }
 
 func mac(key, data []byte) []byte {

@@ -37,6 +37,7 @@ type Store struct {
 	deployment string
 	fence      func() error
 	key        dataKey
+	digestKey  []byte     // derived once, since every object needs it
 	protection protection // what the stored key should be wrapped with
 
 	mu         sync.Mutex

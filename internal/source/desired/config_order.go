@@ -12,6 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/graph"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/object"
+	"github.com/kdeploy/kdeploy/internal/state/inventory"
 	"github.com/kdeploy/kdeploy/internal/transform"
 )
 
@@ -184,10 +185,7 @@ func (b *builder) configRefs(ctx context.Context, source *Source) (refs []object
 			}
 		}
 	}
-	for _, entry := range b.live.Inventory.Entries() {
-		if entry.Source != source.Name || !entry.RollsOut() {
-			continue
-		}
+	for _, entry := range inventory.Select(b.live.Inventory.Objects, func(e inventory.Entry) bool { return e.Source == source.Name && e.RollsOut() }) {
 		live, err := b.live.Client.Get(ctx, entry.ID, "", kube.FullObject)
 		if live != nil {
 			refs = append(refs, object.ConfigRefs(live)...)

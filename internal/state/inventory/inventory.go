@@ -185,9 +185,19 @@ func (inv *Inventory) Entries() []Entry { return Sorted(inv.Objects) }
 
 // Sorted orders entries by source, then by identity.
 func Sorted(entries map[object.ID]Entry) []Entry {
-	return slices.SortedFunc(maps.Values(entries), func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(a.Source, b.Source), a.Compare(b.ID))
-	})
+	return Select(entries, func(Entry) bool { return true })
+}
+
+// Select returns the entries that match, in the order of Sorted. It sorts only those.
+func Select(entries map[object.ID]Entry, matches func(Entry) bool) []Entry {
+	var selected []Entry
+	for _, entry := range entries {
+		if matches(entry) {
+			selected = append(selected, entry)
+		}
+	}
+	slices.SortFunc(selected, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.Source, b.Source), a.Compare(b.ID)) })
+	return selected
 }
 
 // Sources returns the names of the sources that own something, sorted.

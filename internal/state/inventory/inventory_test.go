@@ -3,6 +3,7 @@ package inventory
 import (
 	"bytes"
 	"os"
+	"reflect"
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/object"
@@ -33,5 +34,19 @@ func TestAnythingButAWholeInventoryIsAnError(t *testing.T) {
 		if _, err := Decode([]byte(text)); err == nil {
 			t.Errorf("%q was taken for an inventory", text)
 		}
+	}
+}
+
+func TestSelectOrdersTheMatchesBySourceAndIdentity(t *testing.T) {
+	entry := func(source, kind, name string) Entry {
+		return Entry{ID: object.ID{Kind: kind, Name: name}, Source: source}
+	}
+	want := []Entry{entry("a", "Secret", "z"), entry("b", "ConfigMap", "y"), entry("b", "Secret", "x")}
+	entries := map[object.ID]Entry{}
+	for _, e := range append(want, entry("a", "Service", "w")) {
+		entries[e.ID] = e
+	}
+	if got := Select(entries, func(e Entry) bool { return e.Kind != "Service" }); !reflect.DeepEqual(got, want) {
+		t.Errorf("selected %v, want %v", got, want)
 	}
 }
