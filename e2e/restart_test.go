@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
@@ -57,9 +58,8 @@ func TestAKillBetweenTheConfigAndTheWorkloadLosesNoRestart(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newReader(t, "{name: web, files: web.yaml}", "{name: settings, chart: ./chart}")
-			// The server notes the time of a write in whole seconds.
-			p.kubectl("patch", "deployment/web", "--type", "json", "-p", `[{"op": "test", "path": "/metadata/managedFields/0/manager", "value": "kdeploy"},
-				{"op": "replace", "path": "/metadata/managedFields/0/time", "value": "2020-01-01T00:00:00Z"}]`)
+			// The server notes the time of a write in whole seconds, and drops a patch that changes only that time.
+			time.Sleep(time.Second)
 			run, _ := p.startPausedAt("/web", "up")
 			p.kill(run)
 			if losesState {
