@@ -126,12 +126,7 @@ func TestNoDescriptionBreaksAnSDK(t *testing.T) {
 			"text": map[string]any{"type": "string", "description": text},
 		}}
 	}
-	properties, err := json.Marshal(fields)
-	must(t, err)
-	p := newProject(t, map[string]string{"crd.json": `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "widgets.example.com"},
-		"spec": {"group": "example.com", "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"}, "versions": [{"name": "v1", "served": true, "storage": true,
-		"schema": {"openAPIV3Schema": {"type": "object", "description": "a\u0000b", "properties": ` + string(properties) + `}}}]}}`})
-	p.sources("{name: crds, files: crd.json}")
+	p := describedCRDProject(t, "a\x00b", fields)
 	for _, language := range []string{"go", "typescript", "python"} {
 		p.start("types", "--language", language, "--out", language).exits(0)
 		for name, code := range readTree(t, filepath.Join(p.dir, language)) {
@@ -143,4 +138,49 @@ func TestNoDescriptionBreaksAnSDK(t *testing.T) {
 		}
 	}
 	p.startTool("python", "-m", "compileall", "-q", "python").succeeds()
+}
+
+func TestAnSDKHasTheDescriptions(t *testing.T) {
+	t.Parallel()
+	const markdown = "* An item\nwith a line that Markdown would indent"
+	p := describedCRDProject(t, "Of the kind", map[string]any{
+		"spec":   map[string]any{"type": "object", "description": "Of the spec", "properties": map[string]any{"size": map[string]any{"type": "integer", "description": "Of the size"}}},
+		"status": map[string]any{"type": "string", "description": markdown},
+	})
+	for language, files := range map[string]map[string][]string{
+		"typescript": {
+			"example/v1/widget.ts": {"Of the kind", "Of the spec", "* * An item\n     * with a line"},
+			"types/input.ts":       {"Of the spec", "Of the size"},
+			"types/output.ts":      {"Of the spec", "Of the size"},
+		},
+		"python": {
+			"pulumi_crds/example/v1/widget.py":  {"Of the kind", "Of the spec", "An item"},
+			"pulumi_crds/example/v1/_inputs.py": {"Of the spec", "Of the size"},
+			"pulumi_crds/example/v1/outputs.py": {"Of the spec", "Of the size"},
+		},
+		"go": {
+			"example/v1/widget.go":      {"Of the kind", "Of the spec", "An item"},
+			"example/v1/pulumiTypes.go": {"Of the spec", "Of the size"},
+		},
+	} {
+		p.start("types", "--language", language, "--out", language).exits(0)
+		sdk := readTree(t, filepath.Join(p.dir, language))
+		for name, texts := range files {
+			for _, text := range texts {
+				equal(t, fmt.Sprintf("%s has %q", name, text), strings.Contains(sdk[name], text), true)
+			}
+		}
+	}
+}
+
+// describedCRDProject has one CRD, with this description and these fields.
+func describedCRDProject(t *testing.T, description string, fields map[string]any) *project {
+	t.Helper()
+	schema, err := json.Marshal(map[string]any{"type": "object", "description": description, "properties": fields})
+	must(t, err)
+	p := newProject(t, map[string]string{"crd.json": `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "widgets.example.com"},
+		"spec": {"group": "example.com", "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"}, "versions": [{"name": "v1", "served": true, "storage": true,
+		"schema": {"openAPIV3Schema": ` + string(schema) + `}}]}}`})
+	p.sources("{name: crds, files: crd.json}")
+	return p
 }

@@ -48,6 +48,7 @@ func Generate(crds []*unstructured.Unstructured, language Language, goPackage st
 	if err != nil {
 		return nil, fmt.Errorf("describe the CRDs as a Pulumi package: %w", err)
 	}
+	b.descriptions.addTo(pkg)
 
 	var files map[string][]byte
 	switch language {

@@ -39,6 +39,7 @@ func newNames(language Language) *names {
 var (
 	notInIdentifier = regexp.MustCompile(`[^A-Za-z0-9]+`)
 	identifier      = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`)
+	operatorWords   = strings.NewReplacer("*", " any ", "=", " equal ", "!", " not ", "~", " match ", "<", " less ", ">", " greater ")
 )
 
 func pascalCase(text string) string {
@@ -120,7 +121,7 @@ func numbered(name string, claim func(string) bool) string {
 
 // addConstant names an enum's value. Go puts the enum's name before it, and Python writes it in capitals.
 func (n *names) addConstant(module, enum, value string) string {
-	name := pascalCase(strings.NewReplacer("*", " any ", "=", " equal ", "!", " not ", "~", " match ", "<", " less ", ">", " greater ").Replace(value))
+	name := pascalCase(operatorWords.Replace(value))
 	switch {
 	case value == "":
 		name = "Empty"

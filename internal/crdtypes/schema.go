@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/pulumi/pulumi/pkg/v3/codegen/schema"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -24,14 +23,15 @@ type props = apiextensionsv1.JSONSchemaProps
 
 // builder turns CRDs into a package.
 type builder struct {
-	spec  schema.PackageSpec
-	names *names
+	spec         schema.PackageSpec
+	descriptions descriptions
+	names        *names
 	// enums get their values' names last, so that a type keeps its name where a constant would want it too.
 	enums []*enum
 }
 
 func newBuilder(language Language) *builder {
-	b := &builder{names: newNames(language), spec: schema.PackageSpec{
+	b := &builder{descriptions: descriptions{}, names: newNames(language), spec: schema.PackageSpec{
 		Name: packageName, Description: "Custom resources for Pulumi's Kubernetes provider.", AllowedPackageNames: []string{providerName},
 		Types: map[string]schema.ComplexTypeSpec{}, Resources: map[string]schema.ResourceSpec{},
 	}}
@@ -140,32 +140,18 @@ func isTrue(flag *bool) bool { return flag != nil && *flag }
 
 // objectOf leaves out defaults. They are the server's to set, so a field that has one is optional.
 func (b *builder) objectOf(module, name string, s *props, isResource bool) schema.ObjectTypeSpec {
-	object := schema.ObjectTypeSpec{Type: "object", Description: asComment(s.Description), Properties: map[string]schema.PropertySpec{}}
+	object := schema.ObjectTypeSpec{Type: "object", Properties: map[string]schema.PropertySpec{}}
+	b.descriptions[member{token: token(module, name)}] = asComment(s.Description)
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Properties)), func(key string) bool { return !fitsInCode(key) })
 	for i, property := range b.names.properties(keys, isResource) {
 		field := s.Properties[keys[i]]
-		object.Properties[property] = schema.PropertySpec{TypeSpec: b.typeOf(module, name+pascalCase(keys[i]), &field), Description: asComment(field.Description)}
+		object.Properties[property] = schema.PropertySpec{TypeSpec: b.typeOf(module, name+pascalCase(keys[i]), &field)}
+		b.descriptions[member{token(module, name), property}] = asComment(field.Description)
 		if slices.Contains(s.Required, keys[i]) && field.Default == nil && !field.Nullable {
 			object.Required = append(object.Required, property)
 		}
 	}
 	return object
-}
-
-// asComment drops what a compiler refuses even in a comment, such as a NUL or a byte-order mark, and what cannot be seen.
-// It also disables the marks that Pulumi's generators and restoreKeys would act on.
-func asComment(description string) string {
-	visible := strings.Map(func(r rune) rune {
-		switch {
-		case r == '\n' || r == '\t' || unicode.IsGraphic(r):
-			return r
-		case unicode.IsSpace(r):
-			return ' '
-		default:
-			return -1
-		}
-	}, strings.ReplaceAll(description, "\r\n", "\n"))
-	return strings.NewReplacer("{{%", "{{ %", aliasMark, "").Replace(visible)
 }
 
 // objectMeta is the package's own, so that it depends on no version of Pulumi's Kubernetes SDK.
