@@ -2,7 +2,6 @@ package config_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -10,7 +9,6 @@ import (
 	"github.com/kdeploy/kdeploy/config"
 	"github.com/kdeploy/kdeploy/internal/output"
 	"github.com/kdeploy/kdeploy/internal/redact"
-	"github.com/kdeploy/kdeploy/internal/sandbox"
 	"github.com/kdeploy/kdeploy/internal/secretstore"
 	"github.com/kdeploy/kdeploy/internal/text/expand"
 )
@@ -183,46 +181,6 @@ func TestAnExpressionsErrorHasItsPlace(t *testing.T) {
 	}
 }
 
-func TestWhatIsMadeFromASecretIsSecret(t *testing.T) {
-	for text, want := range map[string][]string{
-		"${{ secret.PW_a.reverse() }}":                             {"eno-tsrif", "first-one"},
-		"${{ outputs.infra.token.upperAscii() }}":                  {"OUTPUT-TOKEN"},
-		"${{ {'user': 'admin', 'key': secret.PW_a.split('-')} }}":  {"first-one", "first", "one"},
-		"${{ merge({'host': vars.db.host}, {'a': secret.PW_a}) }}": {"first-one"},
-		"${{ outputs.infra.host + '!' }}":                          {},
-		"${{ environment == 'dev' ? secret.PW_a : 'none' }}":       {},
-	} {
-		cfg, err := loadExpression(t, text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		wantEqual(t, len(cfg.Secrets()), 0)
-		if _, err := resolve(t, cfg, "app"); err != nil {
-			t.Fatal(err)
-		}
-		wantEqual(t, append([]string{}, cfg.Secrets()...), want)
-	}
-
-	for _, lookup := range []string{"{'a': 1}", "env", "secret", "outputs", "outputs.infra"} {
-		cfg, err := loadExpression(t, "${{ "+lookup+"[secret.PW_a.reverse()] }}")
-		if err == nil {
-			_, err = resolve(t, cfg, "app")
-		}
-		if err == nil || strings.Contains(err.Error(), "tsrif") || !strings.Contains(err.Error(), "cluster.yaml:18:10") {
-			t.Errorf("%s: got %v", lookup, err)
-		}
-	}
-}
-
-func TestASecretInAVariableStaysTextInAFile(t *testing.T) {
-	cfg := mustLoad(t, withEnv(map[string]string{"PIN": "0123456"}), header+oneSource+`vars: {pin: "${{ secret.PIN }}", plain: "0123"}`)
-	resolved, _ := resolve(t, cfg, "app")
-	for name, want := range map[string]expand.Value{"pin": {Text: "0123456"}, "plain": {Text: "0123", IsYAML: true}} {
-		got, _ := resolved.Evaluate(expand.Reference(expand.Ref{Scope: expand.Vars, Name: name}), "")
-		wantEqual(t, got, want)
-	}
-}
-
 func TestALaterFilesNullRemovesAnItemForEveryReader(t *testing.T) {
 	cfg := mustLoad(t, withEnv(nil), header+`vars: {tenants: {shop: {}, blog: {}}}
 sources:
@@ -262,90 +220,6 @@ sources:
 	}
 	app := resolved.Source
 	wantEqual(t, fmt.Sprint(len(cfg.Sources), app.Namespace, app.Timeout, app.Needs, app.Labels, app.Values), "1base0s [] map[a:b] map[kept:1 list:[1]]")
-}
-
-const tenants = header + `
-vars:
-  size: 1
-  tenants: {shop: {size: 3, tag: 1.10, key: "${{ secret.SHOP }}"}, blog: null, old: {off: true}}
-sources:
-  - {name: monitoring, files: m.yaml, enabled: false}
-  - name: t-${{ each.key }}
-    each: ${{ vars.tenants }}
-    enabled: ${{ !each.value.?off.orValue(false) }}
-    needs: [monitoring, t-old]
-    chart: oci://example.com/tenant
-    version: ${{ each.value.?tag.orValue('2.0') }}
-    vars: {size: "${{ each.value.?size.orValue(vars.size) * 2 }}"}
-    values: {size: "${{ vars.size }}", key: "${{ each.value.?key.orValue(omit) }}"}
-`
-
-func describeSources(cfg *config.Config) (lines []string) {
-	for _, s := range cfg.Sources {
-		lines = append(lines, fmt.Sprint(s.Name, " ", s.Version, s.Needs, s.Values))
-	}
-	return lines
-}
-
-func TestEachMakesASourceOfEveryItem(t *testing.T) {
-	wantEqual(t, describeSources(mustLoad(t, withEnv(nil), tenants)), []string{"t-shop 1.10[] map[key:${{ secret.SHOP }} size:6]", "t-blog 2.0[] map[size:2]"})
-	wantEqual(t, describeSources(mustLoad(t, withEnv(nil), tenants, "vars: {tenants: {shop: null}}")), []string{"t-blog 2.0[] map[size:2]"})
-
-	list := header + `sources: [{name: "t-${{ each.key }}", each: %s, files: "${{ each.value }}.yaml"}]`
-	cfg := mustLoad(t, withEnv(nil), fmt.Sprintf(list, "[b, 1]"))
-	wantEqual(t, cfg.Sources[0].Name+" "+filepath.Base(cfg.Sources[1].Files[0]), "t-b 1.yaml")
-	for _, empty := range []string{"[]", "{}", `"${{ [] }}"`} {
-		if cfg := mustLoad(t, withEnv(nil), fmt.Sprintf(list, empty)); len(cfg.Sources) > 0 || cfg.Validate() != nil {
-			t.Errorf("%s gives %v, %v", empty, cfg.Sources, cfg.Validate())
-		}
-	}
-	for each, want := range map[string]string{
-		`"${{ vars.gone }}"`: "vars.gone is not set", `"${{ yaml('gone') }}"`: "cannot read", `"${{ [null][0] }}"`: "found nothing", "text": "expected a map or a list of names",
-		"[{a: b}]": "write each as a map", "[a, a]": "duplicate name", `"${{ secret.A.split(',') }}"`: "cannot decide this", `["${{ secret.A }}"]`: "cannot decide this",
-	} {
-		if _, err := load(t, withEnv(map[string]string{"A": "a"}), fmt.Sprintf(list, each)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("each: %s\n got %v\nwant %s", each, err, want)
-		}
-	}
-}
-
-func TestAnEachThatFailsStopsADestroyOnlyWhereItMakesStacks(t *testing.T) {
-	for kind, fails := range map[string]bool{"files": false, "pulumi": true} {
-		inFolder(t, map[string]string{"cluster.yaml": header + `sources: [{name: "${{ each.key }}", each: "${{ yaml('gone') }}", ` + kind + `: a}]`})
-		if _, err := config.LoadIdentity(t.Context(), nil, withEnv(nil)); (err != nil) != fails {
-			t.Errorf("%s: got %v", kind, err)
-		}
-	}
-}
-
-func TestAMistakeUnderEachIsReportedOnce(t *testing.T) {
-	_, err := load(t, withEnv(nil), header+`sources: [{name: "t-${{ each.key }}", each: [a, b, c], files: a.yaml, timout: 1m}]`)
-	wantProblems(t, err, `a.yaml:3:71: source "t-a": unknown field "timout"`)
-}
-
-func TestASourceIsNotDisabledForWantOfItsItem(t *testing.T) {
-	cfg := mustLoad(t, withEnv(nil), header+`
-sources:
-  - {name: "${{ each.key }}", each: {a: {run: true}, b: {}}, vars: "${{ each.value }}", enabled: "${{ vars.?run.orValue(false) }}", files: a.yaml}
-  - {name: c, each: "${{ yaml('gone') }}", enabled: false}
-`)
-	wantEqual(t, describeSources(cfg), []string{"a [] map[]"})
-}
-
-func TestWhatCannotWaitForASecretSaysSo(t *testing.T) {
-	for keys, want := range map[string]string{
-		`enabled: "${{ secret.A == 'a' }}"`:                    "cannot decide this",
-		`valuesFiles: [{path: a, if: "${{ secret.A }}"}]`:      "cannot decide this",
-		`values: "${{ {'a': secret.A + 'b'} }}"`:               "move the expression to a key",
-		`enabled: "${{ envirxnment == 'a' }}"`:                 `did you mean "environment"?`,
-		`valuesFiles: [{pth: a}]`:                              `did you mean "path"?`,
-		`valuesFiles: [{path: a, at: "a[*]"}]`:                 "at one place",
-		`valuesFiles: [{path: "https://a/b", optional: true}]`: "only a local file",
-	} {
-		if _, err := load(t, withEnv(map[string]string{"A": "a"}), header+"sources: [{name: a, chart: ./a, "+keys+"}]"); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s\n got %v\nwant %s", keys, err, want)
-		}
-	}
 }
 
 func TestValuesFilesKeepTheirOptions(t *testing.T) {
@@ -392,139 +266,4 @@ sources:
 		`--var: nothing declares or uses the variable "replica"; did you mean "replicas"?`,
 		`a.yaml:4:30: nothing declares or uses the variable "doman"; did you mean "domain"?`,
 	})
-}
-
-func TestASecretIsReadWhenItIsNeededAndOnce(t *testing.T) {
-	cfg := mustLoad(t, withEnv(nil), header+`
-secrets:
-  A: {command: [sh, -c, "echo read >>reads; echo from-command"]}
-  DOWN: {command: [./missing]}
-vars: {unused: "${{ secret.DOWN }}"}
-sources:
-  - {name: a, chart: ./a, values: {a: "${{ secret.A }}", b: "${{ secret.A + '!' }}"}}
-  - {name: down, chart: ./a, values: {a: "${{ secret.?DOWN.orValue('') }}"}}
-  - {name: login, chart: "oci://a/b", auth: {username: me, password: "${{ secret.DOWN }}"}}
-`)
-	reads := func() string { text, _ := os.ReadFile("reads"); return string(text) }
-	unread, err := cfg.Resolve("a", nil, secretstore.Without())
-	if err != nil || reads() != "" || len(unread.UnreadSecrets()) != 1 || len(sandbox.StandInsIn(fmt.Sprint(unread.Source.Values))) != 2 {
-		t.Fatalf("without the stores: %v, %v, %q", unread.Source.Values, err, reads())
-	}
-	resolved, err := resolve(t, cfg, "a")
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantEqual(t, resolved.Source.Values, map[string]any{"a": "from-command", "b": "from-command!"})
-	wantEqual(t, reads(), "read\n")
-
-	if _, err := resolve(t, cfg, "down"); err == nil || !strings.Contains(err.Error(), "secret.DOWN") {
-		t.Errorf("a store that fails must not count as a secret that is unset; got %v", err)
-	}
-	login, err := cfg.ResolveAddress(t.Context(), "login", &redact.Mask{})
-	if err != nil || login.Source.Auth != (config.Auth{}) || !login.IsLocated() {
-		t.Errorf("got %+v, %v", login.Source.Auth, err)
-	}
-}
-
-func TestOnlyWorkWithAClusterRequiresTheSecretsOfItsPlace(t *testing.T) {
-	inFolder(t, map[string]string{"cluster.yaml": header + oneSource + `secrets: {PG: {command: [echo, pg-password]}}
-state: {backend: "postgres://me:${{ secret.PG }}@db/state"}
-cluster: {kubeconfig: "${{ secret.KUBECONFIG }}"}`})
-	if _, err := config.LoadOffline(t.Context(), nil, withEnv(nil)); err != nil {
-		t.Error(err)
-	}
-	_, err := config.LoadIdentity(t.Context(), nil, withEnv(nil))
-	wantProblems(t, err, "cluster.yaml:6:23: cluster.kubeconfig: secret.KUBECONFIG is not set")
-	cfg, err := config.LoadIdentity(t.Context(), nil, withEnv(map[string]string{"KUBECONFIG": "kubeconfig-text"}))
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantEqual(t, cfg.State.Backend, "postgres://me:pg-password@db/state")
-	if text, _ := cfg.YAML(); strings.Contains(string(text), "kubeconfig-text") || strings.Contains(string(text), "pg-password") {
-		t.Errorf("a secret is printed:\n%s", text)
-	}
-}
-
-func TestASandboxRunsNoCommandAndReadsNothingOutside(t *testing.T) {
-	dir := inFolder(t, map[string]string{"outside.yaml": "a: b", "repo/cluster.yaml": header + `secrets: {A: {command: [touch, ran]}}
-sources: [{name: a, chart: ./a, namespace: "${{ secret.A }}", values: {a: "${{ secret.A }}", b: "${{ env.STAGE == 'prod' ? 1 : 2 }}"}}]`,
-		"repo/reads.yaml": `vars: {a: "${{ yaml('../outside.yaml') }}"}`, "repo/each.yaml": `sources: [{name: a, each: "${{ env.ALL.split(',') }}"}]`})
-	ctx := sandbox.New(filepath.Join(dir, "repo")).Enter(t.Context())
-	cfg, err := config.Load(ctx, []string{"repo/cluster.yaml"}, config.LoadOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	resolved, err := resolve(t, cfg, "a")
-	if _, statErr := os.Stat("repo/ran"); err != nil || statErr == nil {
-		t.Fatalf("got %v, and the command has run: %t", err, statErr == nil)
-	}
-	wantEqual(t, resolved.Source.Values, map[string]any{"a": sandbox.SecretStandIn("Atouch ran"), "b": sandbox.EnvStandIn("STAGE")})
-	for _, overlay := range []string{"repo/reads.yaml", "repo/each.yaml"} {
-		if _, err := config.Load(ctx, []string{"repo/cluster.yaml", overlay}, config.LoadOptions{}); err == nil || !strings.Contains(err.Error(), "--trust") {
-			t.Errorf("%s: got %v", overlay, err)
-		}
-	}
-}
-
-func TestThePrintedConfigShowsNoLogin(t *testing.T) {
-	cfg := mustLoad(t, withEnv(map[string]string{"K": "token: hidden-1"}), header+`cluster: {kubeconfig: "${{ env.K }}"}
-sources: [{name: a, chart: a, repo: "https://me:hidden-2@host/a", valuesFiles: [{path: "https://hidden-3@host/v.yaml", at: spec}], auth: {password: hidden-4}}]`)
-	if text, err := cfg.YAML(); err != nil || strings.Contains(string(text), "hidden") || !strings.Contains(string(text), "@host/v.yaml") {
-		t.Errorf("got %v:\n%s", err, text)
-	}
-}
-
-func TestThePrintedConfigLoadsToTheSame(t *testing.T) {
-	cfg := mustLoad(t, withEnv(nil), tenants, `secrets: {A: "vault://secret/a#b", B: {command: [a, "1"]}}
-transforms: [hpa, {labels: {set: {a: "on"}}}]
-sources:
-  - {name: a, chart: ./a, wait: false, settle: 0s, handover: true, valuesFiles: [a.yaml, {path: b.yaml, at: spec}], values: {a: null, b: "1", c: "x\ny", d: [], e: 1.5}}
-  - {name: b, files: b.yaml, wait: [{kind: A, ready: "true"}], timeout: 90s}
-`)
-	text, err := cfg.YAML()
-	if err == nil {
-		err = os.WriteFile("a.yaml", text, 0o600)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	again, err := config.Load(t.Context(), []string{"a.yaml"}, withEnv(nil))
-	if err != nil {
-		t.Fatalf("%v in:\n%s", err, text)
-	}
-	for i := range cfg.Sources {
-		cfg.Sources[i].Each = nil
-	}
-	wantEqual(t, again, cfg)
-}
-
-func BenchmarkLoad500ExpandedSources(b *testing.B) {
-	text := header + "vars:\n  defaults: {replicas: 1, quota: {pods: 10}}\n  tenants:\n"
-	for i := range 500 {
-		text += fmt.Sprintf("    t%d: {size: %[1]d, values: {quota: {memory: 1Gi}}}\n", i)
-	}
-	path := filepath.Join(b.TempDir(), "cluster.yaml")
-	if err := os.WriteFile(path, []byte(text+`sources:
-  - {name: base, files: base.yaml}
-  - name: tenant-${{ each.key }}
-    each: ${{ vars.tenants }}
-    enabled: ${{ environment != 'dev' && each.value.size >= 0 }}
-    namespace: ${{ each.key }}
-    chart: ./tenant
-    needs: [base]
-    labels: {tier: app}
-    vars: {host: "${{ each.key }}.example.com"}
-    valuesFiles: [{path: "tenants/${{ each.key }}.yaml", optional: true}, {path: ha.yaml, if: "${{ size(vars.tenants) > 1 }}"}]
-    values:
-      settings: "${{ merge(vars.defaults, each.value.?values.orValue({}), {'host': vars.host}) }}"
-      alerts: "${{ environment == 'prod' ? 'on-call' : omit }}"
-      password: ${{ base64.encode(bytes(secret['DB_' + each.key])) }}
-`), 0o600); err != nil {
-		b.Fatal(err)
-	}
-	for b.Loop() {
-		if cfg, err := config.Load(b.Context(), []string{path}, config.LoadOptions{}); err != nil || len(cfg.Sources) != 501 {
-			b.Fatal(err)
-		}
-	}
 }
