@@ -1,7 +1,7 @@
 // Package ballast gives the garbage collector a floor, so that a small heap is not collected all the time.
 //
 // The linked libraries allocate 55 MB in their init functions, and collecting as the heap grows to that size
-// doubles the CPU time of a start. This package imports nothing, so it is initialized before them; importing
+// doubles the CPU time of a start. This package imports next to nothing, so it is initialized before them; importing
 // runtime/debug to turn the collector off would put it after most.
 package ballast
 
