@@ -59,6 +59,9 @@ func (d *deployment) snapshot() snapshot {
 		}
 		must(d.t, err)
 		for _, item := range list.Items {
+			if _, isMap, _ := unstructured.NestedMap(item.Object, "spec", "limits"); item.GetKind() == "Widget" && !isMap {
+				d.t.Fatalf("the Widget's limits are no map: %v", item.Object["spec"])
+			}
 			if k := keyOf(item.GetKind(), item.GetName()); item.GetDeletionTimestamp() == nil && k != expiringKey {
 				password, _, _ := unstructured.NestedString(item.Object, "data", "password")
 				digest, _, _ := unstructured.NestedString(item.Object, "spec", "template", "metadata", "annotations", "kdeploy.io/config-digest")

@@ -31,7 +31,7 @@ var manifests = map[key]string{
 	migrationKey: "{apiVersion: batch/v1, kind: Job, metadata: {$META}, spec: {" + jobPod + "}}",
 	expiringKey:  "{apiVersion: batch/v1, kind: Job, metadata: {$META}, spec: {ttlSecondsAfterFinished: 0, " + jobPod + "}}",
 	claimKey:     "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {$META}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
-	widgetKey:    "{apiVersion: $ID.example.com/v1, kind: Widget, metadata: {$META}, spec: {size: $VERSION}}",
+	widgetKey:    "{apiVersion: $ID.example.com/v1, kind: Widget, metadata: {$META}, spec: {size: $VERSION, limits: {$LIMITS}}}",
 	crdKey: "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.$ID.example.com, labels: {model: $ID, version: $VERSION}}, " +
 		"spec: {group: $ID.example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, subresources: {status: {}}, " +
 		"schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}",
@@ -126,5 +126,9 @@ func manifest(k key, id, version string) string {
 		text = configMap
 	}
 	text = strings.ReplaceAll(text, "$META", "name: $NAME, labels: {model: $ID, version: '$VERSION'}")
-	return strings.NewReplacer("$ID", id, "$NAME", k.name(), "$VERSION", version, "$SIZE", fmt.Sprint(sizeIn(version), "Gi")).Replace(text)
+	limits := ""
+	if strings.TrimRight(version, "02468") != version { // the next version then empties the map
+		limits = "size: 1"
+	}
+	return strings.NewReplacer("$LIMITS", limits, "$ID", id, "$NAME", k.name(), "$VERSION", version, "$SIZE", fmt.Sprint(sizeIn(version), "Gi")).Replace(text)
 }

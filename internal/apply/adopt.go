@@ -6,34 +6,18 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/fields"
-	"github.com/kdeploy/kdeploy/internal/kube"
-	"github.com/kdeploy/kdeploy/internal/object"
 	"github.com/kdeploy/kdeploy/internal/plan"
 )
 
 // dropFormerManagers removes the previous tool from an adopted object's managedFields. While
 // it is listed there, a field that leaves the manifest stays in the cluster. The owners of its extras take their place.
 func (w *Writer) dropFormerManagers(ctx context.Context, live *unstructured.Unstructured, owners []metav1.ManagedFieldsEntry) error {
-	err := kube.Retry(ctx, nil, func() (again bool, err error) {
-		err = w.client.SetManagedFields(ctx, live, append(remainingManagers(live.GetManagedFields()), owners...), corev1.LastAppliedConfigAnnotation)
-		if !apierrors.IsConflict(err) {
-			return false, err
-		}
-		current, readErr := w.client.Get(ctx, object.IDOf(live), live.GroupVersionKind().Version, kube.Metadata)
-		switch {
-		case readErr != nil:
-			return false, readErr
-		case current == nil || current.GetUID() != live.GetUID():
-			return false, err // the conflict has the step planned again
-		}
-		live = current
-		return true, err
-	})
+	remaining := func(entries []fields.Entry) []fields.Entry { return append(remainingManagers(entries), owners...) }
+	err := w.rewriteManagers(ctx, live, remaining, corev1.LastAppliedConfigAnnotation)
 	if err != nil {
 		return fmt.Errorf("take over its fields: %w", err)
 	}

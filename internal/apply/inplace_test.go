@@ -91,6 +91,12 @@ func testChangesInPlace(cluster *kubetest.Space) {
 		{rule: "!has(oldSelf.size) || self.size >= oldSelf.size", message: it can only grow}]`))
 	cluster.Create(crdWith("Login", "", "properties: {token: "+text+", user: "+text+"}, oneOf: [{required: [token]}, {required: [user]}]"))
 	cluster.Create(crdWith("Gadget", "", "properties: {size: "+text+", old: "+text+"}", "properties: {size: "+text+", old: "+text+", mode: {type: string, default: auto}}"))
+	const part = "{type: object, properties: {name: " + text + ", size: " + text + "}}"
+	cluster.Create(crdWith("Pool", "", `properties: {part: `+part+`, spare: `+part+`, note: `+text+`, free: {type: object, x-kubernetes-preserve-unknown-fields: true},
+		preset: {type: object, properties: {mode: {type: string, default: auto}}}, zones: {type: array, default: [all], x-kubernetes-list-type: set, items: `+text+`},
+		members: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], items: {type: object, required: [name], properties: {name: `+text+`, part: `+part+`}}}},
+		x-kubernetes-validations: [{rule: "!has(self.spare) || has(self.spare.size) || has(self.note)"}]`))
+	pool := func(spec string) string { return custom("Pool", "v1", spec) }
 	webhook := "conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://127.0.0.1:1'}}}"
 
 	for _, tc := range []struct {
@@ -102,6 +108,8 @@ func testChangesInPlace(cluster *kubetest.Space) {
 		consent                             consent.Set
 		// want is what the plan shows, and what happens.
 		want, wantErr string
+		// patched says that a patch changes the spec ahead of the apply.
+		patched bool
 	}{
 		{
 			name: "a default excludes the Recreate strategy", before: deployment("", "", ""), after: deployment("strategy: {type: Recreate}", "", ""),
@@ -199,6 +207,24 @@ func testChangesInPlace(cluster *kubetest.Space) {
 			name: "a controller's field needs consent in that move too", before: custom("Gadget", "v1", "size: s"), manager: "operator", patch: "spec: {size: l}",
 			after: custom("Gadget", "v2", "size: m, mode: manual"), wantErr: `spec.size is managed by "operator"`,
 		},
+		{name: "a spec is emptied", before: custom("Store", "v1", "note: a"), after: custom("Store", "v1", ""), want: "spec.note: a -> null"},
+		{name: "a map is emptied beside another change", before: pool("note: a, part: {size: s}"), after: pool("note: b, part: {}"), want: "spec.note: a -> b; spec.part.size: s -> null", patched: true},
+		{name: "a map without a schema is emptied", before: pool("free: {a: {b: c}}"), after: pool("free: {a: {}}"), want: "spec.free.a.b: c -> null"},
+		{name: "an emptied map gets its default", before: pool("preset: {mode: manual}"), after: pool("preset: {}"), want: "spec.preset.mode: manual -> auto"},
+		{name: "or keeps it", before: pool("preset: {mode: auto}"), after: pool("preset: {}")},
+		{name: "an emptied list does not", before: pool("zones: [a]"), after: pool("note: a, zones: []"), want: "spec.note: null -> a; spec.zones: [a] -> []", patched: true},
+		{
+			name: "a map in a list is emptied", before: pool("members: [{name: a, part: {size: s}}, {name: b, part: {size: m}}]"),
+			after: pool("members: [{name: a, part: {size: s}}, {name: b, part: {}}]"), want: "spec.members[name=b].part.size: m -> null",
+		},
+		{
+			name: "a map that holds another manager's key is not", before: pool("part: {size: s}"), manager: "operator", patch: "spec: {part: {name: p}}",
+			after: pool("part: {}"), want: "spec.part.size: s -> null",
+		},
+		{
+			name: "a rule forbids emptying a map first", before: pool("spare: {size: s}"), after: pool("note: a, spare: {}"), consent: consent.AllowReplace,
+			wantErr: "leave it out of the manifest for one run",
+		},
 		{
 			name: "a rule about the old value takes a replacement", before: custom("Store", "v1", "size: 2"), patch: "spec: {note: c}", after: custom("Store", "v1", "size: 1"),
 			wantErr: "cannot be changed in place: spec (it can only grow); undo the change, or set Options.AllowReplace",
@@ -268,7 +294,7 @@ func testChangesInPlace(cluster *kubetest.Space) {
 			if got := changesBetween(before, after); got != tc.want || after.GetUID() != before.GetUID() {
 				s.Errorf("the UID went from %s to %s, and:\n got %s\nwant %s", before.GetUID(), after.GetUID(), got, tc.want)
 			}
-			if after.GetGeneration() > before.GetGeneration()+1 {
+			if after.GetGeneration() > before.GetGeneration()+1 && !tc.patched {
 				s.Errorf("the spec was written %d times", after.GetGeneration()-before.GetGeneration())
 			}
 			if slices.ContainsFunc(after.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == kube.Manager && !plan.IsOurApply(e) }) {
@@ -279,6 +305,15 @@ func testChangesInPlace(cluster *kubetest.Space) {
 			}
 		})
 	}
+
+	cluster.Case("a map that was emptied goes when it leaves the manifest", func(s *kubetest.Space) {
+		for _, spec := range []string{"note: a, part: {size: s}, preset: {mode: manual}", "note: a, part: {}, preset: {}", "note: a"} {
+			s.Must(planFor(s, s.Client, 0, pool(spec)).batch().ApplyAll())
+		}
+		if spec := fmt.Sprint(s.Get(s.Parse(pool(""))).Object["spec"]); spec != "map[note:a zones:[all]]" {
+			s.Errorf("its spec is %s", spec)
+		}
+	})
 
 	cluster.Case("another Service's node port is no reason to replace", func(s *kubetest.Space) {
 		taken := service("type: NodePort, ports: [{port: 80, nodePort: 30093}]")

@@ -125,7 +125,7 @@ func (w *Writer) editCRD(ctx context.Context, step *plan.Step, edit func(crd *un
 		}
 		edited := current.DeepCopy()
 		edit(edited)
-		err = w.client.Update(ctx, current, edited)
+		_, err = w.client.Update(ctx, current, edited)
 		return apierrors.IsConflict(err), err
 	})
 }

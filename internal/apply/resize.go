@@ -47,7 +47,11 @@ func (w *Writer) resize(ctx context.Context, step *plan.Step, onWait func(error)
 // growClaims comes before the recreation. So a template with the new size shows that its claims have grown.
 func (w *Writer) growClaims(ctx context.Context, step *plan.Step) error {
 	for _, growth := range step.Resize.Claims {
-		if err := w.inSlot(ctx, func() error { return w.client.Update(ctx, growth.Live, growth.Grown()) }); err != nil {
+		err := w.inSlot(ctx, func() error {
+			_, err := w.client.Update(ctx, growth.Live, growth.Grown())
+			return err
+		})
+		if err != nil {
 			return fmt.Errorf("grow %s: %w", growth.ID(), err)
 		}
 		step.Grown = append(step.Grown, growth)

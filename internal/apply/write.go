@@ -14,12 +14,8 @@ import (
 	"github.com/kdeploy/kdeploy/stacks/report"
 )
 
-const (
-	// propagationDelay is how long the server may take to act on a CRD or an admission rule that this run changed.
-	propagationDelay = 3 * time.Second
-	// maxHandovers ends a contest with somebody who keeps taking the same fields back.
-	maxHandovers = 3
-)
+// propagationDelay is how long the server may take to act on a CRD or an admission rule that this run changed.
+const propagationDelay = 3 * time.Second
 
 var errTerminating = errors.New("it is still being deleted; see to its finalizers")
 
@@ -75,29 +71,8 @@ func (w *Writer) attempt(ctx context.Context, step *plan.Step, replan bool, onWa
 			return err
 		}
 	}
-	for tries := 0; step.Stripped != nil; tries++ {
-		if tries == maxHandovers {
-			return errors.New("its extras keep coming back; stop whatever sets them, and run again")
-		}
-		planned := step.Fields
-		if err := w.inSlot(ctx, func() error { return w.client.Update(ctx, step.Live, step.Stripped) }); err != nil {
-			return err
-		}
-		if done, err := w.replan(ctx, step); done || err != nil {
-			return err
-		}
-		step.Fields = planned
-	}
-	for handovers := 0; step.Handover != nil; handovers++ {
-		if handovers == maxHandovers {
-			return errors.New("fields that exclude the new values keep coming back; stop whatever sets them, and run again")
-		}
-		if err := w.inSlot(ctx, func() error { return w.client.SetManagedFields(ctx, step.Live, step.Handover) }); err != nil {
-			return err
-		}
-		if done, err := w.replan(ctx, step); done || err != nil {
-			return err
-		}
+	if done, err := w.makeWay(ctx, step); done || err != nil {
+		return err
 	}
 	if step.Action == report.Replace {
 		w.note(step)

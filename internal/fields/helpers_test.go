@@ -27,7 +27,7 @@ func applied(t *testing.T, manager, fields string) Entry {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Entry{Manager: manager, Operation: metav1.ManagedFieldsOperationApply, FieldsV1: metav1.NewFieldsV1(string(raw))}
+	return Entry{Manager: manager, Operation: metav1.ManagedFieldsOperationApply, FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(string(raw))}
 }
 
 // liveObject has the managers "us" and "them".

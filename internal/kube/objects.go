@@ -191,11 +191,10 @@ func (c *Client) DryRunUpdate(ctx context.Context, live, changed *unstructured.U
 }
 
 // Update makes that change, unless the object has been written to since it was read.
-func (c *Client) Update(ctx context.Context, live, changed *unstructured.Unstructured) error {
+func (c *Client) Update(ctx context.Context, live, changed *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	unversioned := live.DeepCopy()
 	unversioned.SetResourceVersion("") // so that the patch has it
-	_, err := c.update(ctx, unversioned, changed, func(*rest.Request) {})
-	return err
+	return c.update(ctx, unversioned, changed, func(*rest.Request) {})
 }
 
 func (c *Client) update(ctx context.Context, live, changed *unstructured.Unstructured, customize func(*rest.Request)) (*unstructured.Unstructured, error) {

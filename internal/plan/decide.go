@@ -169,7 +169,7 @@ func (p *Planner) planExisting(ctx context.Context, step *Step) error {
 func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (changes []fieldpath.Change, raced bool, err error) {
 	live := step.Live
 	step.Send, step.Hidden = p.updateBody(step, live)
-	step.Force, step.Handover, step.Migration, step.predicted = false, nil, nil, nil
+	step.Force, step.Handover, step.Stripped, step.Migration, step.predicted = false, nil, nil, nil, nil
 	if step.Entry.IsCRD() {
 		if err := p.planCRDChange(step, live); err != nil {
 			return nil, false, err
@@ -180,7 +180,7 @@ func (p *Planner) compare(ctx context.Context, step *Step, foreign bool) (change
 	}
 	takeover := func(c conflict) bool { return (foreign || step.Entry.Adopting) && !c.subresource }
 	result, err := p.dryRunUpdate(ctx, step, takeover)
-	if !step.Migration.Rewrites() && p.handoverMayHelp(ctx, step, err) {
+	if !step.Migration.Rewrites() && p.handoverMayHelp(ctx, step, err) || err == nil && emptiedFirst(step) != nil {
 		result, err = p.planHandover(ctx, step, takeover, err)
 	}
 	if errors.Is(err, errStale) {

@@ -36,8 +36,8 @@ func (p *Planner) handoverMayHelp(ctx context.Context, step *Step, err error) bo
 	return failsValidation(err) && !immutableWords.MatchString(refusedFields(err)) && !failsValidation(p.checkCreate(ctx, step))
 }
 
-// planHandover sets step.Handover and returns what the server would store. If no handover helps, it returns the
-// server's reason.
+// planHandover sets step.Handover, or step.Stripped where that is enough, and returns what the server would store.
+// If neither helps, it returns the server's reason.
 func (p *Planner) planHandover(ctx context.Context, step *Step, takeover func(conflict) bool, refusal error) (*unstructured.Unstructured, error) {
 	h := &handover{client: p.Client, step: step, entries: step.Live.GetManagedFields()}
 	if kube.IsSchemaMismatch(refusal) {
@@ -53,6 +53,9 @@ func (p *Planner) planHandover(ctx context.Context, step *Step, takeover func(co
 		return nil, err
 	}
 	if len(removed) == 0 && !kube.IsSchemaMismatch(refusal) {
+		if emptied := emptiedFirst(step); emptied != nil {
+			return result, p.planEmptying(ctx, step, emptied)
+		}
 		// The prediction is valid and the apply is not, so the prediction is wrong. That is no reason to replace the object.
 		return nil, finalError{fmt.Errorf("%w; remove the conflicting field from the live object, and run again", refusal)}
 	}

@@ -145,13 +145,14 @@ type Decision struct {
 	Migration *Migration
 	// Resize must be carried out before a StatefulSet's Send can be applied.
 	Resize *Resize
+	// Stripped is what the object must become before Send can be applied: without its extras, or with maps emptied.
+	Stripped *unstructured.Unstructured
 
-	// Extras stay, and FormerManagers own those of an object that is adopted. Removes are the ones that go: the
-	// object is first changed into Stripped. Without that it is replaced, or they can go only after the apply.
+	// Extras stay, and FormerManagers own those of an object that is adopted. Removes are the ones that go.
+	// Without Stripped the object is replaced, or they can go only after the apply.
 	Extras         []Extra
 	FormerManagers []metav1.ManagedFieldsEntry
 	Removes        []fieldpath.Change
-	Stripped       *unstructured.Unstructured
 
 	// predicted is the result of an update's dry run. It is nil for a CRD, which may be large.
 	predicted *unstructured.Unstructured
