@@ -210,6 +210,8 @@ func testChangesInPlace(cluster *kubetest.Space) {
 		{name: "a spec is emptied", before: custom("Store", "v1", "note: a"), after: custom("Store", "v1", ""), want: "spec.note: a -> null"},
 		{name: "a map is emptied beside another change", before: pool("note: a, part: {size: s}"), after: pool("note: b, part: {}"), want: "spec.note: a -> b; spec.part.size: s -> null", patched: true},
 		{name: "a map without a schema is emptied", before: pool("free: {a: {b: c}}"), after: pool("free: {a: {}}"), want: "spec.free.a.b: c -> null"},
+		{name: "or set to null", before: pool("free: {a: {b: c}}"), after: pool("free: {a: null}"), want: "spec.free.a: {b:c} -> null"},
+		{name: "a null that the schema refuses removes it", before: pool("note: a, part: {size: s}"), after: pool("note: a, part: null"), want: "spec.part: {size:s} -> null"},
 		{name: "an emptied map gets its default", before: pool("preset: {mode: manual}"), after: pool("preset: {}"), want: "spec.preset.mode: manual -> auto"},
 		{name: "or keeps it", before: pool("preset: {mode: auto}"), after: pool("preset: {}")},
 		{name: "an emptied list does not", before: pool("zones: [a]"), after: pool("note: a, zones: []"), want: "spec.note: null -> a; spec.zones: [a] -> []", patched: true},

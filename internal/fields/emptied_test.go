@@ -19,6 +19,7 @@ func TestWhatAnApplyLeavesEmpty(t *testing.T) {
 		{name: "no map that gets another key", live: "m: {a: 1}", ours: "f:m: {f:a: {}}", send: "m: {b: 1}"},
 		{name: "no map with a default", live: "m: {a: 1, b: 1}", ours: "f:m: {f:a: {}}", send: "m: {}"},
 		{name: "no map that becomes a text", live: "m: {a: 1}", ours: "f:m: {f:a: {}}", send: "m: ''"},
+		{name: "no map that becomes a null", live: "m: {a: 1}", ours: "f:m: {f:a: {}}", send: "m: null"},
 		{name: "nothing atomic", live: "m: {a: 1}, l: [a]", ours: "f:m: {}, f:l: {}", send: "m: {}, l: []"},
 		{name: "no status", live: "status: {a: 1}", ours: "f:status: {f:a: {}}", send: "status: {}"},
 	} {

@@ -49,7 +49,10 @@ func (m *merger) maps(live, declared map[string]any, at position) map[string]any
 				result[c.step.Key] = kept
 			}
 		} else if atomic := c.shape.self && !c.shape.hasParts(); !atomic {
-			result[c.step.Key] = m.merge(c)
+			// A declared null stays one, unless other managers' keys are left.
+			if merged := m.merge(c); c.declared != nil || !IsEmpty(merged) {
+				result[c.step.Key] = merged
+			}
 		}
 	}
 	return result
