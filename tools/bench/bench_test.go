@@ -33,7 +33,7 @@ func TestEveryRowComparesStepsThatAreRun(t *testing.T) {
 				runsIt := func(t trial) bool {
 					return t.name == side.trial && slices.Contains(t.steps, side.step) && (side.step != oneChange || t.work.change != nil)
 				}
-				if !slices.ContainsFunc(s.trials, runsIt) {
+				if side != (series{}) && !slices.ContainsFunc(s.trials, runsIt) {
 					t.Errorf("%s: no trial measures %v", s.name, side)
 				}
 			}
@@ -49,6 +49,14 @@ func TestTheTableHoldsMediansAndTheHighestMemory(t *testing.T) {
 	})
 	const figures = "| first run | kdeploy | 2.00 s | 3.00 s | 7 MB | kubectl | 4.00 s | 2.00 s | "
 	if want := figures + "0.50 | 0.25, **missed** |\n" + figures + "0.50 | 0.5, met |\n" + figures + "1.50 (CPU) | 2, met |\n"; !strings.HasSuffix(got, want) {
+		t.Errorf("got\n%swant it to end with\n%s", got, want)
+	}
+}
+
+func TestWithoutItsPeerARowStillHasItsFigures(t *testing.T) {
+	s := versus("a", "a", workload{}, "kubectl", peer, goal{firstRun, 0.9}).withoutPeers()
+	got := table(s.rows, results{{"kdeploy", firstRun}: {{2 * time.Second, 7e6, time.Second}}})
+	if want := "| first run | kdeploy | 2.00 s | 1.00 s | 7 MB | | | | | |\n"; !strings.HasSuffix(got, want) {
 		t.Errorf("got\n%swant it to end with\n%s", got, want)
 	}
 }

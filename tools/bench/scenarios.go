@@ -115,6 +115,7 @@ func manySources(work workload) scenario {
 
 // withBaseline repeats kdeploy's trials with another binary. No step should take more than 15% longer than with that.
 func (s scenario) withBaseline(binary string) scenario {
+	s.rows = slices.DeleteFunc(slices.Clone(s.rows), row.standsAlone)
 	for _, t := range s.trials {
 		if !t.isPeer {
 			twin := t
@@ -126,9 +127,10 @@ func (s scenario) withBaseline(binary string) scenario {
 }
 
 func (s scenario) withoutPeers() scenario {
-	for _, t := range s.trials {
-		if t.isPeer {
-			s.rows = slices.DeleteFunc(slices.Clone(s.rows), func(r row) bool { return r.against.trial == t.name })
+	s.rows = slices.Clone(s.rows)
+	for i, r := range s.rows {
+		if slices.ContainsFunc(s.trials, func(t trial) bool { return t.isPeer && t.name == r.against.trial }) {
+			s.rows[i] = row{subject: r.subject}
 		}
 	}
 	s.trials = slices.DeleteFunc(slices.Clone(s.trials), func(t trial) bool { return t.isPeer })

@@ -30,12 +30,20 @@ type row struct {
 	byCPU bool
 }
 
+// standsAlone is true of a row whose peer is left out.
+func (r row) standsAlone() bool { return r.against == series{} }
+
 func table(rows []row, measured results) string {
 	var out strings.Builder
 	out.WriteString("| work | of | time | CPU | peak memory | against | time | CPU | ratio | target |\n")
 	out.WriteString("| --- | --- | ---: | ---: | ---: | --- | ---: | ---: | ---: | --- |\n")
 	for _, r := range rows {
 		ours, ourCPU := medianSeconds(measured[r.subject])
+		fmt.Fprintf(&out, "| %s | %s | %.2f s | %.2f s | %s |", r.subject.step, r.subject.trial, ours, ourCPU, highestMemory(measured[r.subject]))
+		if r.standsAlone() {
+			out.WriteString(" | | | | |\n")
+			continue
+		}
 		theirs, theirCPU := medianSeconds(measured[r.against])
 		ratio, unit, against := ours/theirs, "", r.against.trial
 		if r.byCPU {
@@ -44,8 +52,7 @@ func table(rows []row, measured results) string {
 		if r.against.trial == r.subject.trial {
 			against = string(r.against.step)
 		}
-		fmt.Fprintf(&out, "| %s | %s | %.2f s | %.2f s | %s | %s | %.2f s | %.2f s | %.2f%s | %s |\n", r.subject.step, r.subject.trial, ours, ourCPU,
-			highestMemory(measured[r.subject]), against, theirs, theirCPU, ratio, unit, verdict(ratio, r.target))
+		fmt.Fprintf(&out, " %s | %.2f s | %.2f s | %.2f%s | %s |\n", against, theirs, theirCPU, ratio, unit, verdict(ratio, r.target))
 	}
 	return out.String()
 }
